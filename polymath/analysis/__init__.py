@@ -1,0 +1,1 @@
+"""Scoring, simulating, auditing and evaluating."""

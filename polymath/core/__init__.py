@@ -1,0 +1,1 @@
+"""The protocols that everything rests on, and the one episode loop."""

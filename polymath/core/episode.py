@@ -1,0 +1,185 @@
+"""One episode, advanced a reply at a time by a person, a script, a model or the trainer."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, Self
+
+from polymath.core.display import Block
+from polymath.core.environment import Environment, Result, T
+from polymath.core.task import Limits, Settings
+from polymath.errors import InputError, ScoringError
+
+Status = Literal["running", "terminated", "truncated"]
+
+MAX_REPLY_CHARACTERS = 2_000_000
+DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    token_ids: tuple[int, ...] | None = None  # as sampled, with the end token if there was one
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+    token_ids: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: str
+    tokens: int
+    over_limit: bool
+    result: Result
+
+
+@dataclass(frozen=True)
+class Score:
+    """How an episode stands."""
+
+    reward: float | None
+    outcome: str
+    tokens: int
+    components: Mapping[str, float]
+    why: str
+    status: Status
+    turns: tuple[Turn, ...]
+    metrics: Mapping[str, float]
+
+    @property
+    def correct(self) -> bool:
+        return self.outcome == "correct"
+
+    @property
+    def format_error(self) -> bool:
+        return any(turn.result.format_error for turn in self.turns)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether it ran into the token limit or the turn limit."""
+        return self.status == "truncated" or any(turn.over_limit for turn in self.turns)
+
+    def to_json(self) -> dict[str, Any]:
+        """The score line of `polymath score` and `/api/score`."""
+        last = self.turns[-1].result if self.turns else None
+        return {
+            "reward": _rounded(self.reward),
+            "outcome": self.outcome,
+            "tokens": self.tokens,
+            "components": {name: _rounded(value) for name, value in self.components.items()},
+            "why": self.why,
+            "span": last.span if last else None,
+            "judge": last.judge if last else None,
+            "status": self.status,
+            "metrics": dict(self.metrics),
+            "turns": [
+                {
+                    "reward": _rounded(turn.result.reward),
+                    "tokens": turn.tokens,
+                    "action": turn.result.action,
+                    "target": turn.result.target,
+                    "observation": turn.result.observation,
+                    "why": turn.result.why,
+                    "format_error": turn.result.format_error,
+                    "over_limit": turn.over_limit,
+                }
+                for turn in self.turns
+            ],
+        }
+
+
+class Episode(Generic[T]):
+    """Closes its game when it ends. To leave one early, call `close` or use it in a `with`."""
+
+    def __init__(self, env: Environment[T], task: T, settings: Settings | None = None) -> None:
+        self.env = env
+        self.task = task
+        self.settings = settings = settings or Settings()
+        own = env.limits(task)
+        self.limits = Limits(settings.token_limit or own.tokens, settings.turn_limit or own.turns)
+        self.status: Status = "running"
+        self.turns: list[Turn] = []
+        self._game = env.start(task, settings, self.limits)
+        self._closed = False
+        system = env.instructions if settings.instructions is None else settings.instructions
+        self.messages = [Message("system", system), Message("user", self._game.opening)]
+
+    @property
+    def done(self) -> bool:
+        return self.status != "running"
+
+    def step(self, reply: Reply | str) -> Turn:
+        if self.done or self._closed:
+            raise InputError("This episode has ended. Start a new one to play on.")
+        if isinstance(reply, str):
+            reply = Reply(reply)
+        text = clean_reply(reply.text)
+        tokens = self.settings.counter.count(text)
+        try:
+            result = self._game.step(text, tokens)
+        except ScoringError as error:
+            result = Result(reward=None, outcome="error", why=str(error))
+        turn = Turn(text, tokens, tokens > self.limits.tokens, result)
+        self.turns.append(turn)
+        if turn.over_limit and self.env.cuts_off:
+            text = self.settings.counter.cut(text, self.limits.tokens)
+        self.messages.append(Message("assistant", text, reply.token_ids))
+        if result.outcome is not None:
+            self.status = "terminated"
+        elif len(self.turns) >= self.limits.turns:
+            self.status = "truncated"
+        if self.done:
+            self.close()
+        else:
+            self.messages.append(Message("user", result.observation))
+        return turn
+
+    def feedback(self) -> Sequence[Block]:
+        return self._game.feedback()
+
+    def score(self) -> Score:
+        results = [turn.result for turn in self.turns]
+        rewards = [result.reward for result in results if result.reward is not None]
+        components: Counter[str] = Counter()
+        for result in results:
+            components.update(result.components)
+        why = results[-1].why if results else "No reply has been played."
+        if self.status == "truncated":
+            why = f"The turn limit of {self.limits.turns} was reached: {why[:1].lower()}{why[1:]}"
+        unended = "truncated" if self.status == "truncated" else "unfinished"
+        return Score(
+            reward=sum(rewards, 0.0) if len(rewards) == len(results) else None,
+            outcome=(results and results[-1].outcome) or unended,
+            tokens=sum(turn.tokens for turn in self.turns),
+            components=dict(components),
+            why=why,
+            status=self.status,
+            turns=tuple(self.turns),
+            metrics=self._game.metrics(),
+        )
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._game.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def clean_reply(text: str) -> str:
+    """Refuse an oversized reply, and replace lone surrogates, which no tokenizer or file takes."""
+    if len(text) > MAX_REPLY_CHARACTERS:
+        raise InputError(f"A reply may have {MAX_REPLY_CHARACTERS:,} characters. Shorten this one.")
+    return text.encode(errors="replace").decode()
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, DECIMALS) + 0.0  # adding 0.0 drops a -0.0

@@ -1,0 +1,92 @@
+"""The one loop in which players meet episodes."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from polymath.core.environment import Environment, Script, T
+from polymath.core.episode import Episode, Reply, Score
+from polymath.core.task import Settings
+from polymath.grading.tokens import TokenCounter, load_counter
+
+# Called with an episode's place in the batch and its reply so far. Raise in it to cancel.
+OnText = Callable[[int, str], None]
+
+CONCURRENT_VERDICTS = 8
+
+
+class Policy(Protocol):
+    """A batched player. A model reads only an episode's `messages` and `limits`."""
+
+    @property
+    def name(self) -> str:
+        """Who is playing, for a person: it names the model, or says "scripted"."""
+
+    @property
+    def counter(self) -> TokenCounter:
+        """The tokenizer that its replies are counted with."""
+
+    def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
+        """The next reply in each episode, in order."""
+
+
+@dataclass(frozen=True)
+class ScriptedPolicy:
+    name: str
+    script: Script[Any]
+    rng: random.Random = field(default_factory=lambda: random.Random(0))
+    counter: TokenCounter = field(default_factory=load_counter)
+
+    def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
+        replies = [Reply(self.script(episode, self.rng)) for episode in episodes]
+        if on_text:
+            for place, reply in enumerate(replies):
+                on_text(place, reply.text)
+        return replies
+
+
+def advance(
+    episodes: Sequence[Episode[Any]], policy: Policy, on_text: OnText | None = None
+) -> None:
+    """Play one turn of every episode that is still running."""
+    places = [place for place, episode in enumerate(episodes) if not episode.done]
+    running = [episodes[place] for place in places]
+    relay = (lambda row, text: on_text(places[row], text)) if on_text else None
+    replies = policy.reply(running, relay) if running else []
+    if len(running) > 1 and running[0].settings.judge.remote:
+        with ThreadPoolExecutor(CONCURRENT_VERDICTS) as pool:
+            list(pool.map(Episode.step, running, replies))
+    else:
+        for episode, reply in zip(running, replies, strict=True):
+            episode.step(reply)
+
+
+def play(
+    episodes: Sequence[Episode[Any]], policy: Policy, on_text: OnText | None = None
+) -> list[Score]:
+    """Play every episode to its end."""
+    try:
+        while not all(episode.done for episode in episodes):
+            advance(episodes, policy, on_text)
+    finally:
+        for episode in episodes:
+            episode.close()
+    return [episode.score() for episode in episodes]
+
+
+def replay(
+    env: Environment[T], task: T, replies: Iterable[str], settings: Settings | None = None
+) -> Score:
+    """Score saved replies. Those that come after the episode's end are not played."""
+    with Episode(env, task, settings) as episode:
+        for reply in replies:
+            if episode.done:
+                break
+            episode.step(reply)
+        return episode.score()
+
+
+def scripted(env: Environment[Any], name: str = "gold", seed: int = 0) -> ScriptedPolicy:
+    return ScriptedPolicy(f"scripted player “{name}”", env.players[name], random.Random(seed))

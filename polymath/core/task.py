@@ -1,0 +1,61 @@
+"""A task, and the terms on which it is played."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from polymath.errors import InputError
+from polymath.grading.judge import Judge, KeywordJudge
+from polymath.grading.tokens import TokenCounter, load_counter
+
+Difficulty = Literal["easy", "medium", "hard"]
+Split = Literal["train", "validation", "test"]
+Rules = Literal["strict", "classic"]
+
+DIFFICULTIES: tuple[Difficulty, ...] = get_args(Difficulty)
+SPLITS: tuple[Split, ...] = get_args(Split)
+RULES: tuple[Rules, ...] = get_args(Rules)
+
+MAX_TOKEN_LIMIT = 4096
+MAX_TURN_LIMIT = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """What anyone may see of a task. An environment's subclass adds what is hidden."""
+
+    id: str
+    question: str
+    difficulty: Difficulty = "easy"
+    # Tasks with one topic (a fact and its rewordings) stay on one side of a split.
+    topic: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    tokens: int  # a reply
+    turns: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How an episode is scored. A limit left as None is the task's own."""
+
+    rules: Rules = "strict"
+    counter: TokenCounter = field(default_factory=load_counter)
+    judge: Judge = field(default_factory=KeywordJudge)
+    token_limit: int | None = None
+    turn_limit: int | None = None
+    weights: Mapping[str, float] | None = None  # in place of the environment's
+    instructions: str | None = None  # in place of the environment's system prompt
+
+    def __post_init__(self) -> None:
+        if self.rules not in RULES:
+            raise InputError(f"Unknown rules {self.rules!r:.40}. Use strict or classic.")
+        _check_limit("token limit", self.token_limit, MAX_TOKEN_LIMIT)
+        _check_limit("turn limit", self.turn_limit, MAX_TURN_LIMIT)
+
+
+def _check_limit(name: str, value: object, most: int) -> None:
+    if value is not None and not (type(value) is int and 1 <= value <= most):
+        raise InputError(f"The {name} must be a whole number from 1 to {most}.")

@@ -1,0 +1,1 @@
+"""Local models: loading, sampling and log-probabilities."""

@@ -1,0 +1,1 @@
+"""Token counts, numbers, answer matching and judges."""

@@ -1,0 +1,50 @@
+"""What a judge is asked and what it answers.
+
+An environment always grades a reply offline first, then hands the case and that verdict to the
+judge. So environments need not know which judge is live, and a fallback is always at hand.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing to judge. Only `rubric` is an instruction; the rest is data."""
+
+    rubric: str  # a yes-or-no question about `text`
+    question: str
+    reference: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float  # 0 to 1
+    why: str  # one sentence for a person
+    span: str | None = None  # the part of the graded text that decided it, verbatim
+    judge: str = "KeywordJudge"
+
+
+class Judge(Protocol):
+    @property
+    def remote(self) -> bool:
+        """Whether `review` asks a model, and so is worth calling concurrently."""
+
+    @property
+    def decisive(self) -> bool:
+        """Whether its verdict counts even where an environment would take it only as advice."""
+
+    def review(self, case: Case, offline: Verdict) -> Verdict:
+        """The verdict that stands. Raises `ScoringError` if there is none."""
+
+
+@dataclass(frozen=True)
+class KeywordJudge:
+    """The offline judge: the environment's own matching has the last word."""
+
+    remote: bool = False
+    decisive: bool = False
+
+    def review(self, case: Case, offline: Verdict) -> Verdict:
+        return offline

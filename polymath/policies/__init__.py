@@ -1,0 +1,1 @@
+"""Who plays: a script, a local model or an OpenAI-compatible endpoint."""

@@ -1,0 +1,1 @@
+"""The JSON routes, and who may do what."""

@@ -1,0 +1,1 @@
+"""The worker: warm-up, GRPO, checkpoints and export."""
