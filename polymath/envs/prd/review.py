@@ -1,0 +1,44 @@
+"""Decide which constraints a PRD meets."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from polymath.envs.prd.constraint import Constraint
+
+
+@dataclass(frozen=True)
+class Finding:
+    constraint: Constraint
+    met: bool
+    why: str  # one sentence for a person
+    span: str | None = None  # the part of the PRD that decided it, verbatim
+
+
+@dataclass(frozen=True)
+class Review:
+    findings: tuple[Finding, ...]
+    readable: bool = True  # whether any of it reads as a requirement
+
+
+def review_keywords(prd: str, constraints: Sequence[Constraint]) -> Review:
+    """Classic rules: a keyword anywhere is enough."""
+    return Review(tuple(_find_keyword(prd, constraint) for constraint in constraints))
+
+
+def _find_keyword(prd: str, constraint: Constraint) -> Finding:
+    found = re.search("|".join(map(re.escape, constraint.keywords)), prd, re.IGNORECASE)
+    if found is None:
+        return Finding(constraint, False, f"The PRD has no keyword of {constraint.expert}'s.")
+    return Finding(constraint, True, f"It has a keyword of {constraint.expert}'s.", found[0])
+
+
+def review_statements(prd: str, constraints: Sequence[Constraint]) -> Review:
+    """Strict rules: each constraint needs a sentence of its own, in the expert's terms."""
+    sentences = {s.strip().lower(): s.strip() for s in re.split(r"[.\n]", prd)}
+    findings = []
+    for constraint in constraints:
+        span = sentences.get(constraint.stated.lower().rstrip("."))
+        why = f"The PRD {'states' if span else 'does not state'} {constraint.expert}'s constraint."
+        findings.append(Finding(constraint, span is not None, why, span))
+    return Review(tuple(findings), readable=len(prd.split()) > 2)
