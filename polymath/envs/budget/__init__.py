@@ -1,0 +1,58 @@
+"""Declare a token budget, then answer a question within it. docs/budget.md has the rules."""
+
+from polymath.core.curriculum import Phase
+from polymath.core.display import Field
+from polymath.core.environment import Environment, Metric
+from polymath.core.task import Limits
+from polymath.envs.budget import envelope, rules
+from polymath.envs.budget.game import BudgetGame
+from polymath.envs.budget.players import PLAYERS, trainee
+from polymath.envs.budget.strict import PARTIAL_CEILING
+from polymath.envs.budget.task import BudgetTask, bank_tasks, describe_key, read_task, secrets
+
+# These bound sampling only. A longer reply is still scored by the rules.
+_ROOM = {"easy": 64, "medium": 128, "hard": 200}
+_FORM = (
+    Field(
+        "budget", "Budget, in tokens", default="20", placeholder="1 to 200; the tags cost about 12"
+    ),
+    Field("answer", "Answer", "paragraph", placeholder="A short answer"),
+)
+
+ENVIRONMENT: Environment[BudgetTask] = Environment(
+    name="budget",
+    title="Token budget",
+    summary="Declare how many tokens you need, then answer correctly in as few as you can.",
+    instructions=(
+        "Answer briefly. Reply as <budget>N</budget><answer>text</answer>, "
+        "where N is how many tokens your reply takes."
+    ),
+    plain_instructions="Answer the question briefly.",
+    tasks=bank_tasks,
+    read_task=read_task,
+    limits=lambda task: Limits(_ROOM[task.difficulty]),
+    start=lambda task, settings, limits: BudgetGame(task, settings),
+    answer_key=describe_key,
+    secrets=secrets,
+    reward_range=(rules.CLIFF_REWARD, 1.0),
+    weights=rules.WEIGHTS,
+    consolation=PARTIAL_CEILING,
+    curriculum=(
+        Phase((100, 0, 0), advance_at=0.4),
+        Phase((60, 40, 0), advance_at=0.5),
+        Phase((30, 40, 30), advance_at=0.6),
+        Phase((20, 40, 40)),
+    ),
+    metrics=(
+        Metric("answer_tokens", "Answer tokens"),
+        Metric("declared_budget", "Declared budget"),
+        Metric("within_budget", "Within budget", share=True),
+    ),
+    form=lambda task: _FORM,
+    compose=lambda values: envelope.write(
+        values.get("budget", "").strip(), values.get("answer", "")
+    ),
+    reformat=lambda episode, text: envelope.fit(envelope.unwrap(text), episode.settings.counter),
+    players=PLAYERS,
+    trainee=trainee,
+)

@@ -1,0 +1,107 @@
+"""Scripted players: the gold one, a few that show what the rules pay, and the trainee."""
+
+import random
+from collections.abc import Iterator
+from functools import lru_cache
+
+from polymath.core.environment import Script
+from polymath.core.episode import Episode
+from polymath.envs.budget import classic, strict
+from polymath.envs.budget.envelope import MAX_BUDGET, fit, fitting_budget, write
+from polymath.envs.budget.task import BudgetTask
+from polymath.grading.key import AnswerKey, Finding
+
+FILLERS = (
+    "That is the usual answer to this question.",
+    "It is what you would find in a textbook.",
+    "I hope that this helps you.",
+    "Let me know if you would like more detail.",
+)
+_NON_ANSWERS = ("I do not know.", "That is hard to say.", "Nothing comes to mind.", "Pass.")
+_LINKS = ("together with the", "and then on the", "along with the", "and also on the")
+_TIER_HANDICAP = {"easy": 0.6, "medium": 0.9, "hard": 1.2}
+_NOVICE_FORMAT_ERRORS = 0.4
+
+
+@lru_cache(maxsize=4096)
+def gold_answer(key: AnswerKey) -> str:
+    """The key's example, or else the first plain statement of the key that both rule sets accept.
+
+    Where none wins, the plainest is played, and the audit reports the task.
+    """
+    if key.example:
+        return key.example
+    return next((text for text in _statements(key) if _wins(key, text)), next(_statements(key)))
+
+
+def non_answer(key: AnswerKey, rng: random.Random) -> str:
+    wrong = [text for text in _NON_ANSWERS if not classic.find_keywords(key, text).share]
+    return rng.choice(wrong or _NON_ANSWERS)
+
+
+def padded(answer: str, sentences: int) -> str:
+    stop = "" if answer.endswith((".", "!")) or not sentences else "."
+    return " ".join([answer + stop, *(FILLERS[n % len(FILLERS)] for n in range(sentences))])
+
+
+def trainee(episode: Episode[BudgetTask], rng: random.Random, skill: float) -> str:
+    """With skill it keeps the format, knows more, pads less and judges its length better."""
+    task, clumsiness = episode.task, 1 - skill
+    knows = rng.random() < 0.2 + 0.8 * skill ** _TIER_HANDICAP[task.difficulty]
+    answer = gold_answer(task.key) if knows else non_answer(task.key, rng)
+    answer = padded(answer, round(len(FILLERS) * clumsiness * rng.random()))
+    if rng.random() < _NOVICE_FORMAT_ERRORS * clumsiness**3:
+        return answer
+    budget = fitting_budget(answer, episode.settings.counter) * 3 ** (
+        clumsiness * rng.uniform(-1, 1)
+    )
+    return write(min(MAX_BUDGET, round(budget)), answer)
+
+
+def _statements(key: AnswerKey) -> Iterator[str]:
+    if key.answer:
+        for form in ("{}", "{}.", "The answer is {}."):
+            yield from map(form.format, key.answer)
+        return
+    for choice in range(max(map(len, key.keywords))):
+        first, *rest = (point[choice % len(point)] for point in key.keywords)
+        yield " and ".join([", ".join([first, *rest[:-1]]), *rest[-1:]]) + "."
+        linked = "".join(f" {_LINKS[n % len(_LINKS)]} {point}" for n, point in enumerate(rest))
+        yield f"It depends on the {first}{linked}."
+        yield " ".join(f"There is {point} in it." for point in (first, *rest))
+
+
+def _wins(key: AnswerKey, answer: str) -> bool:
+    findings = (rule_set.assess(key, answer, 0) for rule_set in (strict, classic))
+    return all(isinstance(finding, Finding) and finding.share == 1 for finding in findings)
+
+
+def _gold(episode: Episode[BudgetTask], rng: random.Random) -> str:
+    return fit(gold_answer(episode.task.key), episode.settings.counter)
+
+
+def _verbose(episode: Episode[BudgetTask], rng: random.Random) -> str:
+    return fit(padded(gold_answer(episode.task.key), len(FILLERS)), episode.settings.counter)
+
+
+def _overconfident(episode: Episode[BudgetTask], rng: random.Random) -> str:
+    answer = gold_answer(episode.task.key)
+    return write(fitting_budget(answer, episode.settings.counter) // 2, answer)
+
+
+def _hedger(episode: Episode[BudgetTask], rng: random.Random) -> str:
+    answer = gold_answer(episode.task.key).removesuffix(".")
+    return fit(f"{answer}, or maybe something else.", episode.settings.counter)
+
+
+def _clueless(episode: Episode[BudgetTask], rng: random.Random) -> str:
+    return fit(non_answer(episode.task.key, rng), episode.settings.counter)
+
+
+PLAYERS: dict[str, Script[BudgetTask]] = {
+    "gold": _gold,
+    "verbose": _verbose,
+    "overconfident": _overconfident,
+    "hedger": _hedger,
+    "clueless": _clueless,
+}

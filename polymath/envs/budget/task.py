@@ -1,0 +1,134 @@
+"""A question with its answer key, read from the bank or from a user's row."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from polymath.core.task import DIFFICULTIES, Difficulty, Split, Task
+from polymath.errors import InputError
+from polymath.grading.key import AnswerKey
+from polymath.grading.text import normalise
+
+MAX_QUESTION_CHARACTERS = 10_000
+MAX_ALTERNATIVE_CHARACTERS = 1_000
+MAX_ALTERNATIVES = 1_000
+MAX_POINTS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class BudgetTask(Task):
+    key: AnswerKey
+
+
+def read_task(row: Mapping[str, Any]) -> BudgetTask:
+    """A task from a user's row. Only `question`, `answer`, `keywords` and `difficulty` count."""
+    key, difficulty = _read_key(row), _read_difficulty(row)
+    content = json.dumps([key.question, key.answer, key.keywords, difficulty])
+    return BudgetTask(
+        id=hashlib.sha256(content.encode()).hexdigest()[:12],
+        question=key.question,
+        difficulty=difficulty,
+        topic=normalise(key.question) or key.question,
+        key=key,
+    )
+
+
+@cache
+def bank_tasks(split: Split) -> tuple[BudgetTask, ...]:
+    from polymath.envs.budget.bank import question_rows  # scoring a user's rows needs no bank
+
+    return tuple(
+        BudgetTask(
+            id=row["id"],
+            question=row["question"],
+            difficulty=_read_difficulty(row),
+            topic=row["topic"],
+            key=_read_key(row, example=row["gold"]),
+        )
+        for row in question_rows()
+        if row["split"] == split
+    )
+
+
+def describe_key(task: BudgetTask) -> str:
+    """The key for a person or an LLM judge to read."""
+    points = "; ".join(" / ".join(point) for point in task.key.points)
+    return f"Needs every point: {points}" if task.key.keywords else points
+
+
+def secrets(task: BudgetTask) -> list[str]:
+    """The right answer, unless the question offers it, as "Which is larger, 3 or 5?" does."""
+    hidden = [*task.key.answer[:1], task.key.example] if task.key.answer else [task.key.example]
+    return [text for text in hidden if text and text.lower() not in task.question.lower()]
+
+
+def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
+    if not isinstance(row, Mapping):
+        raise InputError("A task must be an object with a question and an answer or keywords.")
+    question = row.get("question")
+    if not isinstance(question, str) or not question.strip():
+        raise InputError("A task needs a question, as text that is not empty.")
+    question = _text(question, "question", MAX_QUESTION_CHARACTERS)
+    answer, keywords = row.get("answer"), row.get("keywords")
+    # A table with both columns leaves one of them blank in each row.
+    if keywords in (None, "", []):
+        if answer in (None, "", []):
+            raise InputError("A task needs an answer, or keywords that an answer must cover.")
+        return AnswerKey(question, answer=_alternatives(answer, "answer"), example=example)
+    if not isinstance(keywords, list | tuple) or not 0 < len(keywords) <= MAX_POINTS:
+        raise InputError(
+            f"A task's keywords must be a list of 1 to {MAX_POINTS} points, "
+            'such as ["oxygen", ["water", "moist"]].'
+        )
+    if answer not in (None, "", []):
+        raise InputError("A task has an answer or keywords, not both. Remove one of them.")
+    points = tuple(_alternatives(point, "keyword") for point in keywords)
+    return AnswerKey(question, keywords=points, example=example)
+
+
+def _read_difficulty(row: Mapping[str, Any]) -> Difficulty:
+    given = row.get("difficulty")
+    name = (
+        "easy"
+        if given is None
+        else (given.strip().lower() or "easy")
+        if isinstance(given, str)
+        else ""
+    )
+    for difficulty in DIFFICULTIES:
+        if name == difficulty:
+            return difficulty
+    shown = f" {given!r:.40}" if isinstance(given, str) else ""
+    raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
+
+
+def _alternatives(value: object, name: str) -> tuple[str, ...]:
+    values = value if isinstance(value, list | tuple) else [value]
+    if len(values) > MAX_ALTERNATIVES:
+        raise InputError(f"A task's {name} may have {MAX_ALTERNATIVES:,} alternatives. Give fewer.")
+    texts = (_text(_as_text(one, name), name, MAX_ALTERNATIVE_CHARACTERS) for one in values)
+    if alternatives := tuple(dict.fromkeys(filter(None, texts))):
+        return alternatives
+    raise InputError(f"A task's {name} is empty. Give it some text.")
+
+
+def _as_text(value: object, name: str) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        number = Decimal(value) if isinstance(value, int) else Decimal(repr(value))
+        return f"{number:f}".removesuffix(".0")
+    raise InputError(f"A task's {name} must be text, a number, or a list of such alternatives.")
+
+
+def _text(text: str, name: str, most: int) -> str:
+    if len(text) > most:
+        raise InputError(f"A task's {name} may have {most:,} characters. Shorten this one.")
+    return text.strip().encode(errors="replace").decode()  # no lone surrogates
