@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator
 from functools import lru_cache
 
-from polymath.core.environment import Script
 from polymath.core.episode import Episode
 from polymath.envs.budget import classic, strict
 from polymath.envs.budget.envelope import MAX_BUDGET, fit, fitting_budget, write
@@ -98,7 +97,7 @@ def _clueless(episode: Episode[BudgetTask], rng: random.Random) -> str:
     return fit(non_answer(episode.task.key, rng), episode.settings.counter)
 
 
-PLAYERS: dict[str, Script[BudgetTask]] = {
+PLAYERS = {
     "gold": _gold,
     "verbose": _verbose,
     "overconfident": _overconfident,
