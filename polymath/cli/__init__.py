@@ -1,17 +1,60 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
+import os
 import sys
+from collections.abc import Sequence
+from typing import NoReturn
 
 import typer
 
-from polymath.errors import InputError, PolymathError, first_line
+from polymath.cli import audit, play, score, simulate, tasks
+from polymath.errors import InputError, PolymathError
 
-app = typer.Typer(
+_FAILED = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+# Not called `app`: importing the module of the `app` command would take that name.
+cli = typer.Typer(
     help="Teach a small language model to be right in fewer tokens, and check its reward.",
     add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 
+cli.command("play")(play.play)
+cli.command("score")(score.score)
+cli.command("simulate")(simulate.simulate)
+cli.command("audit")(audit.audit)
+cli.command("tasks")(tasks.tasks)
 
-def main() -> None:
-    app()
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. A failure is one line on stderr, with exit code 2 if the input was bad."""
+    args = sys.argv[1:] if args is None else args
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show every reply
+    try:
+        code = cli(args or ["--help"], prog_name="polymath", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "polymath"
+        _fail(f"{error.format_message().rstrip('.')}. See `{command} --help`.", _BAD_INPUT)
+    except PolymathError as error:
+        _fail(str(error), _BAD_INPUT if isinstance(error, InputError) else _FAILED)
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(_INTERRUPTED)
+    except OSError as error:
+        # Python flushes stdout once more as it exits, and would report the same failure again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(_FAILED)
+        _fail(str(error), _FAILED)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print("Error:", *message.split(), file=sys.stderr)
+    sys.exit(code)

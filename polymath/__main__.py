@@ -1,0 +1,3 @@
+from polymath.cli import main
+
+main()

@@ -1,0 +1,104 @@
+"""Score saved replies through the episode loop, with no model."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from polymath.core.environment import Environment
+from polymath.core.episode import Score, clean_reply
+from polymath.core.loop import CONCURRENT_VERDICTS, replay
+from polymath.core.task import Settings, Task
+from polymath.errors import InputError
+
+_Item = TypeVar("_Item")
+_Scored = TypeVar("_Scored")
+
+
+@dataclass(frozen=True)
+class SavedEpisode:
+    """A row that has been found fit to score."""
+
+    env: Environment[Any]
+    task: Task
+    replies: tuple[str, ...]
+    settings: Settings
+
+    def score(self) -> Score:
+        score = replay(self.env, self.task, self.replies, self.settings)
+        late = len(self.replies) - len(score.turns)
+        if not late:
+            return score
+        which = "1 reply after the end was" if late == 1 else f"{late:,} replies after the end were"
+        return replace(score, why=f"{score.why.rstrip('.')} ({which} not played).")
+
+
+def score_row(
+    env: Environment[Any], row: Mapping[str, Any], settings: Settings | None = None
+) -> Score:
+    """Score a row: a `task` id or a task's own keys, and `reply` or `replies`."""
+    return read_saved(env, row, settings or Settings()).score()
+
+
+def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings) -> SavedEpisode:
+    """Check a row without scoring it. Its own limits take the place of those in `settings`."""
+    limits = {
+        name: _whole(row[name])
+        for name in ("token_limit", "turn_limit")
+        if row.get(name) not in (None, "")
+    }
+    settings = replace(settings, **limits) if limits else settings
+    return SavedEpisode(env, _task(env, row), _replies(row), settings)
+
+
+def score_all(saved: Sequence[SavedEpisode]) -> Iterator[Score]:
+    """The scores in order, each as soon as it is known."""
+    return each(SavedEpisode.score, saved, any(row.settings.judge.remote for row in saved))
+
+
+def each(
+    scorer: Callable[[_Item], _Scored], items: Sequence[_Item], remote: bool
+) -> Iterator[_Scored]:
+    """`map`, with several items at once where the time goes on waiting for a remote judge."""
+    if not remote:
+        yield from map(scorer, items)
+        return
+    with ThreadPoolExecutor(CONCURRENT_VERDICTS) as pool:
+        yield from pool.map(scorer, items)
+
+
+def _task(env: Environment[Any], row: Mapping[str, Any]) -> Task:
+    named = row.get("task") is not None
+    has_key = row.get("answer") is not None or row.get("keywords") is not None
+    task: Task
+    if env.read_task and (not named or (has_key and "question" in row)):
+        task = env.read_task(row)
+    elif named:
+        task = env.find_task(row["task"])
+    else:
+        example = next(env.all_tasks()).id
+        raise InputError(f'The row names no task. Add one, such as "task": "{example}".')
+    return task
+
+
+def _replies(row: Mapping[str, Any]) -> tuple[str, ...]:
+    one, many = row.get("reply"), row.get("replies")
+    if one is None and many is None:
+        raise InputError('The row has no reply. Add "reply", or a list called "replies".')
+    if one is not None and many is not None and many != [one]:
+        raise InputError('The row has both "reply" and "replies". Keep one.')
+    replies = [one] if many is None else many
+    if not isinstance(replies, list | tuple):
+        raise InputError('"replies" must be a list of texts. For one text, use "reply".')
+    if not all(isinstance(reply, str) for reply in replies):
+        raise InputError("A reply must be the raw text. Put it in double quotes.")
+    return tuple(map(clean_reply, replies))
+
+
+def _whole(value: Any) -> Any:
+    """Tables save 80 as 80.0 or "80". Anything else is left for `Settings` to refuse."""
+    try:
+        number = float(value) if isinstance(value, str | float) else None
+    except ValueError:
+        return value
+    return int(number) if number is not None and number.is_integer() else value

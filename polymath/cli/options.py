@@ -1,0 +1,59 @@
+"""Options that several commands share, so that each has one name and one description."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polymath.core.environment import Environment
+from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, Rules
+from polymath.envs import environment_names, get_environment
+from polymath.files.tasks import read_tasks, with_tasks
+from polymath.grading.live_judge import JudgeChoice
+
+EnvOption = Annotated[
+    str, typer.Option("--env", metavar="NAME", help=f"One of: {', '.join(environment_names())}.")
+]
+RulesOption = Annotated[
+    Rules, typer.Option("--rules", help="Strict is what training uses; classic can be gamed.")
+]
+JudgeOption = Annotated[
+    JudgeChoice,
+    typer.Option(
+        "--judge",
+        help="keyword is offline; llm needs HF_TOKEN or POLYMATH_JUDGE_URL; "
+        "auto asks the LLM if one of them is set.",
+    ),
+]
+TokenizerOption = Annotated[
+    str, typer.Option("--tokenizer", metavar="ID", help="The Hub id or folder that counts tokens.")
+]
+TasksOption = Annotated[
+    Path | None,
+    typer.Option("--tasks", metavar="FILE", help="Your own tasks, in place of the built-in ones."),
+]
+WeightsOption = Annotated[
+    Path | None,
+    typer.Option("--weights", metavar="FILE", help="A JSON file of the components' weights."),
+]
+DifficultyOption = Annotated[
+    Difficulty | None, typer.Option("--difficulty", help="Only tasks of this tier.")
+]
+TokenLimitOption = Annotated[
+    int | None,
+    typer.Option("--token-limit", min=1, max=MAX_TOKEN_LIMIT, help="The most tokens in a reply."),
+]
+TurnLimitOption = Annotated[
+    int | None,
+    typer.Option("--turn-limit", min=1, max=MAX_TURN_LIMIT, help="The most turns in an episode."),
+]
+SeedOption = Annotated[int, typer.Option("--seed", help="Fixes every random draw.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
+
+POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
+
+
+def open_environment(name: str, tasks: Path | None = None) -> Environment[Any]:
+    """The environment that `--env` and `--tasks` name."""
+    env = get_environment(name)
+    return env if tasks is None else with_tasks(env, read_tasks(env, tasks))

@@ -1,0 +1,144 @@
+"""`polymath play`: one episode in the terminal, typed by hand or played by a policy."""
+
+import random
+import sys
+from typing import Annotated, Any, TextIO
+
+import typer
+
+from polymath.cli import options
+from polymath.cli.output import draw, plain, print_json, reward_text
+from polymath.core.display import Block, Text
+from polymath.core.environment import Environment
+from polymath.core.episode import MAX_REPLY_CHARACTERS, Episode
+from polymath.core.loop import Policy, advance
+from polymath.core.task import Difficulty, Settings, Task
+from polymath.envs import get_environment
+from polymath.errors import InputError
+from polymath.grading.live_judge import choose_judge
+from polymath.grading.tokens import load_counter
+
+_PolicyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--policy", metavar="POLICY", help=f"{options.POLICY_HELP} Without one, you type."
+    ),
+]
+_TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="ID", help="By default, the environment's first example."),
+]
+_SeedOption = Annotated[
+    int | None, typer.Option("--seed", help="Draw a task from the test split with this seed.")
+]
+
+
+def play(
+    env: options.EnvOption,
+    policy: _PolicyOption = None,
+    task: _TaskOption = None,
+    seed: _SeedOption = None,
+    difficulty: options.DifficultyOption = None,
+    rules: options.RulesOption = "strict",
+    judge: options.JudgeOption = "auto",
+    token_limit: options.TokenLimitOption = None,
+    turn_limit: options.TurnLimitOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Play one episode: type one reply a line, or watch a policy."""
+    environment = get_environment(env)
+    chosen = _choose_task(environment, task, difficulty, seed)
+    live_judge = choose_judge(judge)
+    player: Policy | None = None
+    if policy is not None:
+        from polymath.policies.resolve import load_policy
+
+        player = load_policy(policy, environment)
+    settings = Settings(
+        rules=rules,
+        judge=live_judge,
+        counter=player.counter if player else load_counter(),
+        token_limit=token_limit,
+        turn_limit=turn_limit,
+    )
+    with Episode(environment, chosen, settings) as episode:
+        _play_out(episode, player, sys.stderr if as_json else sys.stdout)
+        score = episode.score()
+    if as_json:
+        replies = [turn.reply for turn in score.turns]
+        limits = {"token_limit": episode.limits.tokens, "turn_limit": episode.limits.turns}
+        print_json({"task": chosen.id, "replies": replies, **limits, **score.to_json()})
+        return
+    lines = [
+        f"{score.outcome}: reward {reward_text(score.reward)}, {score.tokens} tokens",
+        score.why,
+    ]
+    if episode.done:
+        lines.append(f"Answer key: {environment.answer_key(chosen)}")
+    draw([Text("Result", "\n".join(lines))])
+
+
+def _choose_task(
+    env: Environment[Any], task_id: str | None, difficulty: Difficulty | None, seed: int | None
+) -> Task:
+    if task_id is not None:
+        found: Task = env.find_task(task_id)
+        if difficulty not in (None, found.difficulty):
+            raise InputError(f"Task {task_id!r} is {found.difficulty}. Leave out --difficulty.")
+        return found
+    offered = [*env.examples, *env.tasks("test")] if seed is None else env.tasks("test")
+    fitting: list[Task] = [task for task in offered if difficulty in (None, task.difficulty)]
+    if not fitting:
+        raise InputError(f"{env.name} has no such test task. Name one with --task.")
+    return fitting[0] if seed is None else random.Random(seed).choice(fitting)
+
+
+def _play_out(episode: Episode[Any], player: Policy | None, out: TextIO) -> None:
+    def show(*blocks: Block) -> None:
+        draw(blocks, stderr=out is sys.stderr)
+
+    system, opening = episode.messages
+    show(Text("Instructions", system.content), Text(f"Task {episode.task.id}", opening.content))
+    who = plain(player.name) if player else "you, one reply a line"
+    print(f"Playing: {who}. Limit: {episode.limits.tokens} tokens a reply.", file=out)
+    while not episode.done:
+        print(f"\nTurn {len(episode.turns) + 1} of {episode.limits.turns}> ", end="", file=out)
+        out.flush()
+        if player:
+            _stream_turn(episode, player, out)
+        elif not _type_turn(episode, out):
+            return
+        turn = episode.turns[-1]
+        result = turn.result
+        action = f"{result.action} {result.target}".strip()
+        summary = f"{action}: {turn.tokens} tokens, reward {reward_text(result.reward)}"
+        body = "\n".join(filter(None, (result.observation, result.why)))
+        show(Text(summary, body), *result.blocks, *episode.feedback())
+
+
+def _stream_turn(episode: Episode[Any], player: Policy, out: TextIO) -> None:
+    shown = ""
+
+    def on_text(_: int, text: str) -> None:
+        nonlocal shown
+        # A character that spans two tokens decodes as U+FFFD until the second has come.
+        text = text.rstrip("\N{REPLACEMENT CHARACTER}")
+        print(plain(text[len(shown) :]), end="", file=out, flush=True)
+        shown = max(shown, text, key=len)
+
+    advance([episode], player, on_text)
+    print(plain(episode.turns[-1].reply[len(shown) :]), file=out)
+
+
+def _type_turn(episode: Episode[Any], out: TextIO) -> bool:
+    """Play the next line of stdin. False if there is none."""
+    try:
+        line = sys.stdin.readline(MAX_REPLY_CHARACTERS + len("\r\n"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"The reply is not {error.encoding} text. Type it again.") from error
+    reply = line.rstrip("\r\n")
+    if not line or not sys.stdin.isatty():  # a terminal has echoed the line already
+        print(plain(reply), file=out)
+    if line:
+        episode.step(reply)
+    return bool(line)

@@ -1,0 +1,56 @@
+"""`polymath score`: rewards for saved replies, with no model loaded."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+
+from polymath.analysis.scoring import read_saved, score_all
+from polymath.analysis.weights import load_weights
+from polymath.cli import options
+from polymath.cli.output import note, one_line, print_json, reward_text
+from polymath.core.task import Settings
+from polymath.envs import get_environment
+from polymath.files.rows import read_rows
+from polymath.grading.live_judge import choose_judge
+from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
+
+
+def score(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON Lines or a JSON array; - reads stdin.")
+    ],
+    env: options.EnvOption,
+    rules: options.RulesOption = "strict",
+    judge: options.JudgeOption = "auto",
+    tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
+    weights: options.WeightsOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Score saved replies, one line for each row of FILE."""
+    environment = get_environment(env)
+    settings = Settings(
+        rules=rules,
+        counter=load_counter(tokenizer),
+        judge=choose_judge(judge),
+        weights=load_weights(environment, weights) if weights else None,
+    )
+    rows = read_rows(file)
+    saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
+    rewards, correct = [], 0
+    for row, result in zip(rows, score_all(saved), strict=True):
+        if as_json:
+            print_json(result.to_json())
+        else:
+            print(
+                f"line {row.line:<4} {reward_text(result.reward):>6}  {result.outcome:<10} "
+                f"{result.tokens:>4} tokens  {one_line(result.why, 400)}"
+            )
+        correct += result.correct
+        if result.reward is not None:
+            rewards.append(result.reward)
+    if rewards and not as_json:
+        print(f"{correct} of {len(rewards)} correct, mean reward {reward_text(fmean(rewards))}")
+    if unscored := len(rows) - len(rewards):
+        note(f"{unscored} of {len(rows)} rows have no reward, because a judge or a tool failed.")

@@ -1,0 +1,40 @@
+"""`polymath tasks`: a task file as it was understood."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polymath.cli import options
+from polymath.cli.output import note, one_line, print_json
+from polymath.core.task import SPLITS
+from polymath.envs import get_environment
+from polymath.files.tasks import default_environment, read_tasks, with_tasks
+
+
+def tasks(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON Lines or a JSON array; - reads stdin.")
+    ],
+    env: Annotated[
+        str | None,
+        typer.Option("--env", metavar="NAME", help="By default, the first that takes task files."),
+    ] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show how a task file is read, and the split that each task falls in."""
+    environment = default_environment() if env is None else get_environment(env)
+    found = read_tasks(environment, file, note=note)
+    divided = with_tasks(environment, found)
+    split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
+    for task in found:
+        split, key = split_of[task.id], environment.answer_key(task)
+        if as_json:
+            print_json({**asdict(task), "answer_key": key, "split": split})
+        else:
+            print(f"{split:<10} {task.difficulty:<6} {one_line(task.question)} -> {one_line(key)}")
+    if not as_json:
+        sizes = Counter(split_of.values())
+        print(f"{len(found):,} tasks:", ", ".join(f"{sizes[name]:,} {name}" for name in SPLITS))

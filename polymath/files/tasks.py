@@ -1,0 +1,103 @@
+"""A person's own tasks, read from a file and divided into splits."""
+
+import hashlib
+import logging
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+from polymath.core.environment import Environment, T
+from polymath.core.task import DIFFICULTIES, SPLITS, Split, Task
+from polymath.envs import environment_names, get_environment
+from polymath.errors import InputError
+from polymath.files.rows import read_rows
+
+# Topics are dealt out in this order: 70/10/20, and three topics already reach every split.
+_DEAL: tuple[Split, ...] = ("train", "test", "validation", *["train"] * 3, "test", *["train"] * 3)
+_REPEATS_NAMED = 5
+_LOG = logging.getLogger(__name__)
+_SPACE_AND_STOPS = re.compile(r"\s+|[.,;:?!](?!\d)")
+
+
+def default_environment() -> Environment[Any]:
+    """The first registered environment that reads task rows."""
+    return next(env for env in map(get_environment, environment_names()) if env.read_task)
+
+
+def read_tasks(
+    env: Environment[T],
+    path: str | Path,
+    note: Callable[[str], object] = _LOG.warning,
+) -> list[T]:
+    """A file's tasks, each with its own id. Exact repeats are left out, and `note` is told."""
+    if env.read_task is None:
+        raise InputError(
+            f"{env.name} makes its own tasks and takes no task file. "
+            f"Leave the file out, or use {default_environment().name}."
+        )
+    rows = read_rows(path)
+    tasks: list[T] = []
+    first_line: dict[str, int] = {}
+    uses_of_id: dict[str, int] = {}
+    repeats: list[str] = []
+    for row in rows:
+        task = row.read(env.read_task)
+        content = repr(task)  # a task may hold a list, so it need not be hashable
+        if content in first_line:
+            repeats.append(f"line {row.line} repeats line {first_line[content]}")
+            continue
+        first_line[content] = row.line
+        uses = uses_of_id[task.id] = uses_of_id.get(task.id, 0) + 1
+        tasks.append(task if uses == 1 else replace(task, id=f"{task.id}#{uses}"))
+    if repeats:
+        named = ", ".join(repeats[:_REPEATS_NAMED]) + ", …" * (len(repeats) > _REPEATS_NAMED)
+        note(f"{rows[0].source}: left out {len(repeats):,} of {len(rows):,} rows ({named}).")
+    return tasks
+
+
+def with_tasks(env: Environment[T], tasks: Sequence[T]) -> Environment[T]:
+    """The environment with these tasks in place of its own. The split ignores their order."""
+    if not tasks:
+        raise InputError("There are no tasks. Give at least one.")
+    splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
+    for group, split in zip(sorted(_groups(tasks), key=_dealing_order), cycle(_DEAL)):
+        splits[split] += sorted(group, key=lambda task: task.id)
+    frozen = {split: tuple(members) for split, members in splits.items()}
+    return replace(env, examples=(), tasks=frozen.__getitem__)
+
+
+def wording(task: Task) -> str:
+    """A question without what two copies of it may differ in: case, spacing and stops."""
+    return _SPACE_AND_STOPS.sub("", unicodedata.normalize("NFKC", task.question).casefold())
+
+
+def _groups(tasks: Sequence[T]) -> list[list[T]]:
+    """Tasks that are linked by a topic or a wording, directly or through others."""
+    parent = list(range(len(tasks)))
+
+    def root(place: int) -> int:
+        while parent[place] != place:
+            parent[place] = parent[parent[place]]
+            place = parent[place]
+        return place
+
+    by_wording: dict[str, int] = {}
+    by_topic: dict[str, int] = {}
+    for place, task in enumerate(tasks):
+        parent[root(place)] = root(by_wording.setdefault(wording(task), place))
+        if task.topic:
+            parent[root(place)] = root(by_topic.setdefault(task.topic, place))
+    groups: dict[int, list[T]] = {}
+    for place, task in enumerate(tasks):
+        groups.setdefault(root(place), []).append(task)
+    return list(groups.values())
+
+
+def _dealing_order(group: Sequence[Task]) -> tuple[int, bytes]:
+    """By tier, so that each split gets its share of each, and shuffled within a tier."""
+    tier = min(DIFFICULTIES.index(task.difficulty) for task in group)
+    return tier, hashlib.sha256(min(map(wording, group)).encode(errors="replace")).digest()

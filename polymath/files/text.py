@@ -1,0 +1,66 @@
+"""From a path to its text, in whatever encoding it was saved."""
+
+import codecs
+import re
+import sys
+from pathlib import Path
+
+from polymath.errors import InputError
+
+MAX_FILE_BYTES = 100 * 2**20
+_STDIN = "-"
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_LINE_END = re.compile(r"\r\n?")
+
+
+def source_name(path: str | Path) -> str:
+    """What a message calls this file."""
+    return "stdin" if str(path) == _STDIN else Path(path).name or str(path)
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """A file's content, or standard input's for `-`."""
+    try:
+        if str(path) == _STDIN:
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with Path(path).open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{source_name(path)} is over {MAX_FILE_BYTES >> 20} MB. Split it up.")
+    return data
+
+
+def decode(data: bytes, source: str) -> str:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252 as text, with every line ending as a line feed."""
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding, "ignore").count("\n") + 1
+        raise InputError(
+            f"{source}, line {line}: This is not readable text. Save the file as UTF-8."
+        ) from error
+    return _LINE_END.sub("\n", text)
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if 0 in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    # Text that is partly UTF-8 is damaged UTF-8: as Windows-1252 it would be misread in silence.
+    if not data.isascii() and data.decode(errors="ignore").isascii():
+        return "cp1252"
+    return "utf-8"

@@ -1,0 +1,120 @@
+"""The JSON routes under /api, served on the page's port."""
+
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import BaseRoute, Route
+
+from polymath import __version__
+from polymath.analysis.scoring import score_row
+from polymath.analysis.simulation import simulate
+from polymath.core.environment import Environment
+from polymath.core.task import SPLITS, Settings
+from polymath.envs import environment_names, get_environment
+from polymath.errors import InputError, PolymathError
+from polymath.files.json_text import parse_object
+from polymath.files.tasks import default_environment
+from polymath.files.text import decode
+from polymath.grading.judge import Judge
+from polymath.grading.live_judge import judge_counts
+
+# JSON may spend six bytes on a character, and a million characters of answer must fit.
+MAX_BODY_BYTES = 8 * 2**20
+
+_Fields = Mapping[str, Any]
+_BODY = "The request body"
+
+
+def api_routes(judge: Judge, state: Callable[[], Mapping[str, Any]]) -> list[BaseRoute]:
+    """Routes for `demo.launch(app_kwargs={"routes": ...})`. `state` adds to /api/state."""
+
+    def report(_: _Fields) -> _Fields:
+        return {
+            "judge": type(judge).__name__,
+            "judge_counts": judge_counts(judge),
+            "version": __version__,
+            "environments": environment_names(),
+            **state(),
+        }
+
+    def score(row: _Fields) -> _Fields:
+        settings = Settings(judge=judge, **_given(row, "rules"))
+        return score_row(_environment(row), row, settings).to_json()
+
+    return [
+        _route("GET", "/api/state", report),
+        _route("GET", "/api/questions", _questions),
+        _route("POST", "/api/score", score),
+        _route("POST", "/api/simulate", _simulate),
+    ]
+
+
+def _questions(query: _Fields) -> _Fields:
+    env = _environment(query)
+    groups = {"example": env.examples, **{split: env.tasks(split) for split in SPLITS}}
+    # Listed key by key: a task's other fields, its topic among them, can give the answer away.
+    questions = [
+        {"id": task.id, "question": task.question, "difficulty": task.difficulty, "split": split}
+        for split, tasks in groups.items()
+        for task in tasks
+    ]
+    return {"env": env.name, "questions": questions}
+
+
+def _simulate(body: _Fields) -> _Fields:
+    return simulate(_environment(body), **_given(body, "episodes", "seed", "rules")).to_json()
+
+
+def _environment(fields: _Fields) -> Environment[Any]:
+    name = fields.get("env")
+    return default_environment() if name is None else get_environment(name)
+
+
+def _given(fields: _Fields, *names: str) -> dict[str, Any]:
+    return {name: fields[name] for name in names if fields.get(name) is not None}
+
+
+def _route(method: str, path: str, handler: Callable[[_Fields], _Fields]) -> Route:
+    def respond(request: Request, body: bytes) -> JSONResponse:
+        fields: _Fields = request.query_params
+        try:
+            if method == "POST":
+                fields = parse_object(decode(body, _BODY), _BODY) if body.strip() else {}
+            return JSONResponse(handler(fields))
+        except InputError as error:
+            return _refusal(HTTPStatus.BAD_REQUEST, str(error))
+        except PolymathError as error:
+            return _refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+
+    async def endpoint(request: Request) -> JSONResponse:
+        try:
+            body = await _read_body(request)
+        except ClientDisconnect:
+            return _refusal(HTTPStatus.BAD_REQUEST, f"{_BODY} broke off. Send it again.")
+        if body is None:
+            too_large = f"{_BODY} is over {MAX_BODY_BYTES >> 20} MB. Send a shorter one."
+            return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)
+        return await run_in_threadpool(respond, request, body)
+
+    return Route(path, endpoint, methods=[method], name=path)
+
+
+async def _read_body(request: Request) -> bytes | None:
+    """None as soon as the body is known to be too large."""
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and float(declared) > MAX_BODY_BYTES:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            return None
+    return bytes(body)
+
+
+def _refusal(status: HTTPStatus, message: str) -> JSONResponse:
+    return JSONResponse({"error": " ".join(message.split())}, status)
