@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from polymath.core.task import DIFFICULTIES, SPLITS
+from polymath.core.episode import Episode
+from polymath.core.task import DIFFICULTIES, RULES, SPLITS, Settings
+from polymath.envs.budget import ENVIRONMENT, envelope
 from polymath.envs.budget.bank import question_rows
 from polymath.grading.tokens import load_counter
 
@@ -142,3 +144,15 @@ def test_the_scoring_cases_are_not_in_the_bank():
     }
     assert asked
     assert asked.isdisjoint(row["question"] for row in ROWS)
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_every_gold_wins(rules):
+    settings = Settings(rules=rules)
+    lost = []
+    for task in ENVIRONMENT.all_tasks():
+        episode = Episode(ENVIRONMENT, task, settings)
+        episode.step(envelope.fit(BY_ID[task.id]["gold"], settings.counter))
+        if not episode.score().correct:
+            lost.append(task.id)
+    assert lost == []

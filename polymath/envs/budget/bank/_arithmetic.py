@@ -50,7 +50,7 @@ def _sums(small: int, large: int) -> Iterator[Row]:
     yield _ask(topic, "easy", f"What is {large} + {small}?", total)
     # Taking away half would print the answer in the question.
     if small != large and total in _DIGITS:
-        yield _ask(f"{topic}: inverse", "easy", f"What is {total} minus {small}?", large)
+        yield _ask(f"{topic}: inverse", "medium", f"What is {total} minus {small}?", large)
 
 
 def _products(small: int, large: int) -> Iterator[Row]:

@@ -21,13 +21,13 @@ _NUMBER_WORDS = {
 }
 
 
-def fact(name: str, difficulty: str, question: str, answers: Sequence[str], gold: str = "") -> Row:
-    """A question with one answer. With no `gold`, the first alternative stands as the reply."""
+def fact(name: str, difficulty: str, question: str, answers: Sequence[str]) -> Row:
+    """A question with one answer. The first alternative stands as the gold reply."""
     first = answers[0]
     # Classic rules do not read number words, so the key spells them out.
     spelled = [_NUMBER_WORDS[answer] for answer in answers if answer in _NUMBER_WORDS]
     # The full stop keeps a lone digit off the classic "empty" cliff.
-    gold = gold or f"{first[0].upper()}{first[1:]}."
+    gold = f"{first[0].upper()}{first[1:]}."
     return _row(name, difficulty, question, gold, answer=_one_or_many([*answers, *spelled]))
 
 

@@ -23,8 +23,8 @@ def rows() -> Iterator[Row]:
         for pair in section.lines:
             yield from _ask_of_pair(section, pair)
     for section in _sections("facts.txt"):
-        for name, question, answers, *gold in section.lines:
-            yield fact(name, section.difficulty, question, answers.split("/"), *gold)
+        for name, question, answers in section.lines:
+            yield fact(name, section.difficulty, question, answers.split("/"))
     for section in _sections("explanations.txt"):
         for name, question, key, gold in section.lines:
             points = [point.split("/") for point in key.split(" + ")]
