@@ -84,7 +84,10 @@ class Exploit(Generic[T]):
     wasteful: bool = False
 
 
-Script = Callable[["Episode[T]", random.Random], str]
+class Script(Protocol[T]):
+    """A scripted player. Unlike a model, it may look at the task's hidden parts."""
+
+    def __call__(self, episode: Episode[T], rng: random.Random, /) -> str: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -105,6 +108,7 @@ class Environment(Generic[T]):
     rules_version: int = 1  # raise it whenever a reward changes
     examples: Sequence[T] = ()  # well-known tasks outside every split, offered first
     read_task: Callable[[Mapping[str, Any]], T] | None = None  # a task from a user's row
+    write_task: Callable[[T], Mapping[str, Any]] | None = None  # and back, for saved episodes
     curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)
     weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
     metrics: tuple[Metric, ...] = ()
