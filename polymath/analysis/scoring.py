@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from polymath.core.environment import Environment
+from polymath.core.environment import Environment, T
 from polymath.core.episode import Score, clean_reply
 from polymath.core.loop import CONCURRENT_VERDICTS, replay
 from polymath.core.task import Settings, Task
@@ -67,18 +67,15 @@ def each(
         yield from pool.map(scorer, items)
 
 
-def _task(env: Environment[Any], row: Mapping[str, Any]) -> Task:
+def _task(env: Environment[T], row: Mapping[str, Any]) -> T:
     named = row.get("task") is not None
     has_key = row.get("answer") is not None or row.get("keywords") is not None
-    task: Task
     if env.read_task and (not named or (has_key and "question" in row)):
-        task = env.read_task(row)
-    elif named:
-        task = env.find_task(row["task"])
-    else:
-        example = next(env.all_tasks()).id
-        raise InputError(f'The row names no task. Add one, such as "task": "{example}".')
-    return task
+        return env.read_task(row)
+    if named:
+        return env.find_task(row["task"])
+    example = next(env.all_tasks()).id
+    raise InputError(f'The row names no task. Add one, such as "task": "{example}".')
 
 
 def _replies(row: Mapping[str, Any]) -> tuple[str, ...]:

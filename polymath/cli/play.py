@@ -1,6 +1,5 @@
 """`polymath play`: one episode in the terminal, typed by hand or played by a policy."""
 
-import random
 import sys
 from typing import Annotated, Any, TextIO
 
@@ -29,7 +28,7 @@ _TaskOption = Annotated[
     typer.Option("--task", metavar="ID", help="By default, the environment's first example."),
 ]
 _SeedOption = Annotated[
-    int | None, typer.Option("--seed", help="Draw a task from the test split with this seed.")
+    int | None, typer.Option("--seed", help="Pick a task from the test split by this number.")
 ]
 
 
@@ -90,7 +89,7 @@ def _choose_task(
     fitting: list[Task] = [task for task in offered if difficulty in (None, task.difficulty)]
     if not fitting:
         raise InputError(f"{env.name} has no such test task. Name one with --task.")
-    return fitting[0] if seed is None else random.Random(seed).choice(fitting)
+    return fitting[(seed or 0) % len(fitting)]
 
 
 def _play_out(episode: Episode[Any], player: Policy | None, out: TextIO) -> None:

@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json
-from polymath.core.task import SPLITS
+from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
 from polymath.files.tasks import default_environment, read_tasks, with_tasks
 
@@ -32,9 +32,24 @@ def tasks(
     for task in found:
         split, key = split_of[task.id], environment.answer_key(task)
         if as_json:
-            print_json({**asdict(task), "answer_key": key, "split": split})
+            print_json({**_as_row(task), "split": split})
         else:
             print(f"{split:<10} {task.difficulty:<6} {one_line(task.question)} -> {one_line(key)}")
     if not as_json:
         sizes = Counter(split_of.values())
         print(f"{len(found):,} tasks:", ", ".join(f"{sizes[name]:,} {name}" for name in SPLITS))
+
+
+def _as_row(task: Task) -> dict[str, Any]:
+    """The task's fields that hold anything, laid out flat as in a task file."""
+    row: dict[str, Any] = {}
+    for name, value in asdict(task).items():
+        row |= value if isinstance(value, dict) else {name: value}
+    return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}
+
+
+def _plainest(value: Any) -> Any:
+    """A single alternative is written without its list."""
+    if not isinstance(value, tuple):
+        return value
+    return value[0] if len(value) == 1 and isinstance(value[0], str) else [*map(_plainest, value)]

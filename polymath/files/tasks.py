@@ -17,7 +17,9 @@ from polymath.errors import InputError
 from polymath.files.rows import read_rows
 
 # Topics are dealt out in this order: 70/10/20, and three topics already reach every split.
-_DEAL: tuple[Split, ...] = ("train", "test", "validation", *["train"] * 3, "test", *["train"] * 3)
+_DEAL: tuple[Split, ...] = (
+    "train", "test", "validation", "train", "train", "train", "test", "train", "train", "train",
+)  # fmt: skip
 _REPEATS_NAMED = 5
 _LOG = logging.getLogger(__name__)
 _SPACE_AND_STOPS = re.compile(r"\s+|[.,;:?!](?!\d)")

@@ -31,7 +31,7 @@ Begin your reply with "Yes." or "No." and then give the reason in one short sent
 _VERDICT = re.compile(
     r"[\s*_`\"'#]*(?:(?:verdict|answer)[\s*]*:[\s*\"']*)?(yes|no)[*_`\"']*"
     r"(?:\s*\Z|[ \t]*(?:[.,:;!\n–—]|-\s))[\s*_\"']*+"
-    r"(?!(?:(?:or|and)\s+)?(?:yes|no)\s*(?:[.,!]|\Z))(.*)",
+    r"(?!(?:(?:or|and)\W+)?(?:yes|no)[\s*\"']*(?:[.,!]|\Z))(.*)",
     re.IGNORECASE,
 )
 # A server reads markers such as <|im_end|> as control tokens, even inside a JSON string.

@@ -55,11 +55,11 @@ def api_routes(judge: Judge, state: Callable[[], Mapping[str, Any]]) -> list[Bas
 
 def _questions(query: _Fields) -> _Fields:
     env = _environment(query)
-    groups = {"example": env.examples, **{split: env.tasks(split) for split in SPLITS}}
+    groups = [("example", env.examples), *((split, env.tasks(split)) for split in SPLITS)]
     # Listed key by key: a task's other fields, its topic among them, can give the answer away.
     questions = [
         {"id": task.id, "question": task.question, "difficulty": task.difficulty, "split": split}
-        for split, tasks in groups.items()
+        for split, tasks in groups
         for task in tasks
     ]
     return {"env": env.name, "questions": questions}
