@@ -68,12 +68,13 @@ def each(
 
 
 def _task(env: Environment[T], row: Mapping[str, Any]) -> T:
-    named = row.get("task") is not None
+    task_id = row.get("task")
+    named = task_id not in (None, "")
     has_key = row.get("answer") is not None or row.get("keywords") is not None
     if env.read_task and (not named or (has_key and "question" in row)):
         return env.read_task(row)
     if named:
-        return env.find_task(row["task"])
+        return env.find_task(task_id.strip() if isinstance(task_id, str) else task_id)
     example = next(env.all_tasks()).id
     raise InputError(f'The row names no task. Add one, such as "task": "{example}".')
 

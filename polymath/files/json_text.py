@@ -12,6 +12,9 @@ _MAX_INTEGER_DIGITS = 100
 
 # A byte order mark stands between rows wherever two files were joined.
 _GAP = re.compile(r"[\s\ufeff]*")
+# What people leave in JSON that they edit or paste: comment lines, code fences, a last comma.
+_LITTER = re.compile(r"^[ \t]*(?:#|//|```).*|,(?=\s*[}\]])", re.MULTILINE)
+_STRING_OR_LITTER = re.compile(rf'("(?:[^"\\\n]|\\.)*+"?)|{_LITTER.pattern}', re.MULTILINE)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -26,10 +29,13 @@ def parse_object(text: str, source: str) -> dict[str, Any]:
 
 def parse_rows(text: str, source: str) -> Iterator[tuple[int, Any]]:
     """Each value of JSON Lines or of a JSON array, with the line that it starts on."""
+    if _LITTER.search(text):  # blanked, not removed, so that lines and columns stay true
+        text = _STRING_OR_LITTER.sub(lambda found: found[1] or " " * len(found[0]), text)
     reader = _Reader(text, source)
     while reader.peek():
         if not reader.take("["):
             yield reader.line, reader.value()
+            reader.take(",")
             continue
         while not reader.take("]"):
             yield reader.line, reader.value()

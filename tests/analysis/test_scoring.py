@@ -15,6 +15,7 @@ OWN = {"question": "Mine?", "answer": "own"}
     "row",
     [
         {"task": "first", "reply": WORD},
+        {"task": " first ", "reply": WORD},
         {"task": "first", "replies": ["hint", WORD], "reward": -5, "outcome": "wrong"},
         {"task": "first", "question": "Only a label", "reply": WORD, "replies": None},
         {**OWN, "reply": "own"},

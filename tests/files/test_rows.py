@@ -45,6 +45,8 @@ def test_encodings_and_line_ends_give_the_same_rows_on_the_same_lines(read, cont
     [
         ("\n" + LINES.replace("\n", "\n \t\n"), [2, 4]),
         (json.dumps(ROWS), [1, 1]),
+        (f'```json\n# "a note\n  // another\n{LINES}```', [4, 5]),
+        (LINES.replace("}", ",},").replace("]", ", ]"), [1, 2]),
         (json.dumps(ROWS, indent=2), [2, 6]),
         ("\n".join(json.dumps(row, indent=2) for row in ROWS), [1, 5]),
     ],
@@ -78,8 +80,9 @@ def test_an_error_names_the_line_and_the_cause(read, second, cause):
         read(f"{{}}\n{second}\n{{}}\n")
 
 
-def test_brackets_inside_text_are_not_nesting(read):
-    assert read(json.dumps({"reply": "[" * 5000}))[0].values == {"reply": "[" * 5000}
+@pytest.mark.parametrize("reply", ["[" * 5000, '{"a": "\\",}\n# 1\n```'], ids=["deep", "litter"])
+def test_what_stands_inside_a_text_is_left_alone(read, reply):
+    assert read(json.dumps({"reply": reply}))[0].values == {"reply": reply}
 
 
 def test_damaged_utf8_is_refused_and_not_read_as_another_encoding(read):
