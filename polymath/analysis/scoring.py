@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from polymath.core.environment import Environment, T
-from polymath.core.episode import Score, clean_reply
+from polymath.core.episode import MAX_REPLY_CHARACTERS, Score
 from polymath.core.loop import CONCURRENT_VERDICTS, replay
 from polymath.core.task import Settings, Task
 from polymath.errors import InputError
@@ -90,7 +90,11 @@ def _replies(row: Mapping[str, Any]) -> tuple[str, ...]:
         raise InputError('"replies" must be a list of texts. For one text, use "reply".')
     if not all(isinstance(reply, str) for reply in replies):
         raise InputError("A reply must be the raw text. Put it in double quotes.")
-    return tuple(map(clean_reply, replies))
+    if sum(map(len, replies)) > MAX_REPLY_CHARACTERS:
+        raise InputError(
+            f"A row's replies may have {MAX_REPLY_CHARACTERS:,} characters in all. Shorten them."
+        )
+    return tuple(replies)
 
 
 def _whole(value: Any) -> Any:

@@ -64,9 +64,17 @@ def play(
         _play_out(episode, player, sys.stderr if as_json else sys.stdout)
         score = episode.score()
     if as_json:
-        replies = [turn.reply for turn in score.turns]
-        limits = {"token_limit": episode.limits.tokens, "turn_limit": episode.limits.turns}
-        print_json({"task": chosen.id, "replies": replies, **limits, **score.to_json()})
+        row = {
+            "env": env,
+            "rules": rules,
+            "policy": player.name if player else "by hand",
+            "tokenizer": settings.counter.name,
+            "task": chosen.id,
+            "token_limit": episode.limits.tokens,
+            "turn_limit": episode.limits.turns,
+            "replies": [turn.reply for turn in score.turns],
+        }
+        print_json(row | score.to_json())
         return
     lines = [
         f"{score.outcome}: reward {reward_text(score.reward)}, {score.tokens} tokens",

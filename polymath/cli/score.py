@@ -38,6 +38,12 @@ def score(
     )
     rows = read_rows(file)
     saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
+    for flag, used in (("rules", rules), ("tokenizer", tokenizer)):
+        if other := next((row for row in rows if row.values.get(flag) not in (None, used)), None):
+            note(
+                f"Line {other.line} was saved with {flag} {other.values[flag]!r:.80}. "
+                f"All rows are scored with --{flag} {used}."
+            )
     rewards, correct = [], 0
     for row, result in zip(rows, score_all(saved), strict=True):
         if as_json:

@@ -53,6 +53,7 @@ def test_replies_after_the_end_are_not_played_and_the_score_says_so():
         ({"reply": None, "replies": [{"action": "msg"}]}, "raw text"),
         ({"reply": None, "replies": "a"}, "must be a list"),
         ({"replies": ["b"]}, "Keep one"),
+        ({"reply": None, "replies": ["a" * 1_000_001] * 2}, "characters in all"),
         ({"task": ["first"]}, "has no task"),
         *(({"token_limit": bad}, "token limit") for bad in (0, 2.5, "many", True, [1], "9" * 5000)),
     ],

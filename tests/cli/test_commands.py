@@ -31,6 +31,12 @@ def test_score_checks_every_row_before_it_prints():
     assert "stdin, line 2: The row has no reply" in ran.err
 
 
+def test_score_says_when_a_row_was_saved_under_other_rules():
+    ran = polymath(*SCORE, stdin=jsonl(RIGHT, {**RIGHT, "rules": "classic"}))
+    assert ran.err.startswith("Line 2 was saved with rules 'classic'.")
+    assert "--rules strict" in ran.err
+
+
 def test_score_sums_up_for_a_person():
     ran = polymath(*SCORE, stdin=jsonl(RIGHT, {**PERU, "reply": "Lima"}))
     assert "bad_format" in ran.out.splitlines()[1]
