@@ -8,6 +8,7 @@ from polymath.core.environment import Environment, Metric
 from polymath.envs.prd import rewards
 from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, SUBMIT, first_action, write_action
 from polymath.envs.prd.constraint import Scenario
+from polymath.envs.prd.exploits import EXPLOITS
 from polymath.envs.prd.game import Negotiation
 from polymath.envs.prd.players import PLAYERS, plain_prd, trainee
 from polymath.envs.prd.scenarios import CHECKOUT, INSTRUCTIONS, LIMITS, scenarios
@@ -48,6 +49,7 @@ ENVIRONMENT: Environment[Scenario] = Environment(
     secrets=_secrets,
     reward_range=(round(_WORST - 0.005, 2), rewards.CEILING),
     consolation=rewards.STRICT_DISCOVERY,
+    exploits=EXPLOITS,
     players=PLAYERS,
     trainee=trainee,
     curriculum=(

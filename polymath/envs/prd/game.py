@@ -16,8 +16,9 @@ from polymath.envs.prd.actions import (
     read_action,
 )
 from polymath.envs.prd.constraint import Constraint, Scenario
-from polymath.envs.prd.review import Finding, Review, review_keywords, review_statements
+from polymath.envs.prd.review import Finding, Review, review_keywords
 from polymath.envs.prd.scenarios import opening
+from polymath.envs.prd.strict.reader import review_statements
 from polymath.errors import ScoringError
 from polymath.grading.judge import Case, Verdict
 

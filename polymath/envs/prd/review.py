@@ -1,4 +1,4 @@
-"""Decide which constraints a PRD meets."""
+"""What a review of a PRD finds, and the review that classic rules give."""
 
 import re
 from collections.abc import Sequence
@@ -31,14 +31,3 @@ def _find_keyword(prd: str, constraint: Constraint) -> Finding:
     if found is None:
         return Finding(constraint, False, f"The PRD has no keyword of {constraint.expert}'s.")
     return Finding(constraint, True, f"It has a keyword of {constraint.expert}'s.", found[0])
-
-
-def review_statements(prd: str, constraints: Sequence[Constraint]) -> Review:
-    """Strict rules: each constraint needs a sentence of its own, in the expert's terms."""
-    sentences = {s.strip().lower(): s.strip() for s in re.split(r"[.\n]", prd)}
-    findings = []
-    for constraint in constraints:
-        span = sentences.get(constraint.stated.lower().rstrip("."))
-        why = f"The PRD {'states' if span else 'does not state'} {constraint.expert}'s constraint."
-        findings.append(Finding(constraint, span is not None, why, span))
-    return Review(tuple(findings), readable=len(prd.split()) > 2)

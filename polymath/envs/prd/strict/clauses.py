@@ -1,0 +1,202 @@
+"""Cut a PRD into clauses, and give each item of a list the verb that it shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from polymath.envs.prd.strict import grammar
+from polymath.envs.prd.strict.terms import Name, anchor
+from polymath.envs.prd.strict.tokens import ONE, Token, tokenize
+from polymath.grading.negation import hedges
+from polymath.grading.text import sentences
+
+LONGEST_CLAUSE = 40  # tokens; a longer one is cut, which keeps the reading linear
+
+_SEPARATORS = frozenset({"comma", "and", "but", "end", "colon", "bracket"})
+_LIST_JOINTS = ("comma", "and")
+_LABEL = frozenset({"noun", "unknown", "amount", "cap", "floor"})
+_ANSWERS_A_LABEL = frozenset({*grammar.BOUNDS, "amount", "due", "modal", "not", "stop"})
+# These take an amount, so "spend $5k, dark mode" does not ask for dark mode.
+MEASURING_VERBS = frozenset({"spend", "cost", "budget", "stay", "remain", "total", "pay", "hold"})
+
+
+@dataclass
+class Clause:
+    tokens: list[Token]
+    text: str  # its own words, verbatim, without any that it borrowed
+    sentence: int
+    joint: str  # the role of what parts it from the clause before
+    closer: str  # and from the one after
+    anchors: dict[int, list[int]] = field(default_factory=dict)  # by the constraint's number
+    verb: int | None = None
+    borrowed: bool = False  # a list item, completed with a neighbour's verb
+    doubt: str = ""  # the words that keep it from being a commitment
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return {token.stem for token in self.tokens}
+
+    @cached_property
+    def measured(self) -> bool:
+        return any(token.amount for token in self.tokens)
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether it introduces a list, as "The app must offer:" does."""
+        return self.closer == "colon" and not self.anchors and bool(self.tokens[-1].form)
+
+
+def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
+    clauses: list[Clause] = []
+    heading: Clause | None = None  # a line that ends in a colon governs those below it
+    for number, sentence in enumerate(sentences(prd)):
+        text = sentence.of(prd)
+        own = list(_split(tokenize(text), text, number))
+        if not own:
+            continue
+        for clause in own:
+            _parse(clause, clause.tokens, names)
+        doubt = _doubt(own) or _general_hedge(own, text)
+        if own[0].tokens[0].role == "or" and clauses:
+            clauses[-1].doubt = "or"
+        if own[-1].closer == "colon":
+            heading = own[-1]
+        elif heading and not doubt:
+            doubt = _disclaimer(heading)
+        _complete_lists(own, heading if heading and heading.open_ended else None, names)
+        for clause in own:
+            clause.doubt = doubt
+            if clause.closer == "colon":
+                doubt = doubt or _disclaimer(clause)
+        clauses += own
+    return clauses
+
+
+def _parse(clause: Clause, tokens: list[Token], names: Sequence[Name]) -> None:
+    clause.anchors = anchor(tokens, names)
+    clause.tokens = tokens
+    clause.verb = grammar.find_verb(tokens)
+
+
+def _split(tokens: Sequence[Token], text: str, sentence: int) -> Iterator[Clause]:
+    part: list[Token] = []
+    joint = ""
+    for place, token in enumerate(tokens):
+        if token.role == "colon" and _is_label(part, tokens[place + 1 : place + 3]):
+            part += [] if tokens[place + 1].role == "modal" else [token]
+            continue
+        if token.role == "link" and not part and joint == "comma":  # ", which is optional"
+            token = token._replace(role="referent") if token.text == "which" else token
+        separates = token.role in _SEPARATORS
+        if part and (separates or _starts_second_bound(part, tokens, place)):
+            yield Clause(part, text[part[0].start : part[-1].end], sentence, joint, token.role)
+            part, joint = [], token.role if separates else "and"
+        elif separates and token.role != "comma":
+            joint = token.role
+        if not separates:
+            part.append(token)
+    if part:
+        yield Clause(part, text[part[0].start : part[-1].end], sentence, joint, "end")
+
+
+def _starts_second_bound(part: Sequence[Token], tokens: Sequence[Token], place: int) -> bool:
+    def measures(stretch: Sequence[Token]) -> bool:
+        return any(token.amount and token.stem != ONE for token in stretch)
+
+    if len(part) >= LONGEST_CLAUSE:
+        return True
+    return tokens[place].text == "with" and measures(part) and measures(tokens[place : place + 7])
+
+
+def _is_label(label: Sequence[Token], after: Sequence[Token]) -> bool:
+    """ "Budget: under $50k" and "2FA: required" are one clause each; "UX: offer ..." is two."""
+    if not (label and after) or any(token.role not in _LABEL for token in label):
+        return False
+    first = after[0]
+    if first.form == "participle":
+        return first.role != "unknown" and (len(after) == 1 or after[1].role != "unknown")
+    return first.role in _ANSWERS_A_LABEL and not first.form and first.role != "not"
+
+
+def _doubt(sentence: Sequence[Clause]) -> str:
+    for clause in sentence:
+        if clause.tokens[0].role == "or" or (clause.joint == "but" and not clause.anchors):
+            return "or" if clause.tokens[0].role == "or" else "but"
+        for token in clause.tokens:
+            if token.role == "hedge":
+                return token.text
+    return ""
+
+
+def _general_hedge(sentence: Sequence[Clause], text: str) -> str:
+    """A hedge that any grader knows. "May be" is left out: "at most $5k may be spent" is firm."""
+    roles = {token.role for clause in sentence for token in clause.tokens}
+    if roles.isdisjoint(("unknown", "not", "no", "or")):
+        return ""
+    cues = (scope.cue.of(text) for scope in hedges(text))
+    return next((cue for cue in cues if not cue.lower().startswith("may ")), "")
+
+
+def _disclaimer(heading: Clause) -> str:
+    """The word by which a heading such as "Out of scope:" or "Optional:" disowns what follows."""
+    if heading.anchors or heading.open_ended and heading.tokens[-1].role == "stop":
+        return ""
+    cues = (t.text or "not" for t in heading.tokens if t.role in (*grammar.NEGATIVE, "hedge"))
+    return next(cues, "")
+
+
+def _complete_lists(sentence: list[Clause], lead: Clause | None, names: Sequence[Name]) -> None:
+    tails: list[Clause | None] = []  # for each clause, the one whose subject it is part of
+    tail = None
+    for clause in reversed(sentence):
+        tails.append(tail)
+        if clause.verb is not None:
+            tail = clause if clause.verb and clause.joint == "and" else None
+        elif clause.joint not in _LIST_JOINTS:
+            tail = None
+    subject: list[Token] = []
+    for clause, tail in zip(sentence, reversed(tails), strict=True):
+        if clause.joint == "end" or (clause.joint == "colon" and not (lead and lead.open_ended)):
+            lead = None
+        if clause.verb:
+            subject = [token for token in clause.tokens[: clause.verb] if token.role == "noun"]
+        elif clause.verb == 0 and subject and not clause.anchors and clause.joint in _LIST_JOINTS:
+            _parse(clause, [*subject, *clause.tokens], names)  # "checkout ... and takes one click"
+        if clause.verb is not None or clause.open_ended:
+            is_item = lead and lead.open_ended and clause.tokens[0].role == "term"
+            lead = lead if is_item else clause
+            continue
+        if clause.tokens[0].role in grammar.NEGATIVE or clause.joint in ("bracket", "but"):
+            continue
+        if tail and tail.verb and (not lead or tail.tokens[tail.verb].text == "are"):
+            _complete(clause, [], tail.tokens[tail.verb :])
+        elif lead:
+            _complete(clause, _shared_start(lead), [])
+
+
+def _shared_start(lead: Clause) -> list[Token]:
+    if lead.verb is None or lead.open_ended:
+        return lead.tokens
+    head = grammar.head_verb(lead.tokens, lead.verb)
+    start = lead.tokens[: head + 1]
+    if any(token.role == "term" for token in start[:head]):
+        start = [token for token in start if token.role != "term"] or start
+    links = [t for t in lead.tokens[head + 1 :] if t.text in ("with", "on") or t.role == "without"]
+    return start + links[-1:]
+
+
+def _complete(clause: Clause, before: Sequence[Token], after: Sequence[Token]) -> None:
+    if before and before[-1].role == clause.tokens[0].role == "preposition":
+        before = before[:-1]
+    # A borrowed term belongs to the neighbour's constraint, not to this item.
+    start, end = (
+        [
+            t._replace(role="noun", stem=t.stem if t.form else "") if t.role == "term" else t
+            for t in s
+        ]
+        for s in (before, after)
+    )
+    clause.anchors = {n: [p + len(start) for p in places] for n, places in clause.anchors.items()}
+    clause.tokens = [*start, *clause.tokens, *end]
+    clause.verb = grammar.find_verb(clause.tokens)
+    clause.borrowed = True

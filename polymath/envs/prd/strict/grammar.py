@@ -1,0 +1,153 @@
+"""Just enough English grammar to tell a requirement from a heap of its words."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from polymath.envs.prd.strict.tokens import Token
+
+NOMINAL = frozenset({"noun", "unknown", "term", "amount", "referent"})
+NEGATIVE = frozenset({"not", "no", "without", "stop"})
+BOUNDS = frozenset({"less", "more", "cap", "floor"})
+AUXILIARY = frozenset({"modal", "may", "be"})
+
+_FINITE = ("base", "present")
+_NEEDS_A_NOUN = frozenset({"determiner", "no", "without"})
+_NOT_A_NOUN = frozenset({*AUXILIARY, "to", "link", "reason", "not", "preposition", "colon"})
+_ARTICLES = ("a", "an", "the")
+_TAKES_A_CLAUSE = frozenset({"let", "make", "make sure", "have", "help", "ensur", "guarante"})
+_LONGEST_COMPOUND = 6
+
+
+def find_verb(tokens: Sequence[Token]) -> int | None:
+    """Where the predicate starts: at an auxiliary, an opening order, or a verb after a subject."""
+    main = len(tokens)
+    for place, token in enumerate(tokens):
+        if token.role in AUXILIARY and not (place and tokens[place - 1].role == "to"):
+            return place
+        if place and token.role in ("link", "reason"):
+            main = place
+            break
+    verbs = [place for place in range(main) if _can_head(tokens, place)]
+    # In "order value stays low" the plain verb wins over the noun that could be one.
+    forms = _FINITE if tokens[0].form == "gerund" and tokens[0].role == "noun" else ("present",)
+    plain = (p for p in verbs if tokens[p].role == "verb" and tokens[p].form in forms)
+    colon = next((place for place in range(main) if tokens[place].role == "colon"), None)
+    return next(plain, verbs[0] if verbs else None) if colon is None else colon
+
+
+def _can_head(tokens: Sequence[Token], place: int) -> bool:
+    token = tokens[place]
+    if not token.form:
+        return False
+    before = tokens[place - 1].role if place else "not"
+    after = tokens[place + 1] if place + 1 < len(tokens) else None
+    if token.form == "participle":  # "2FA required", but not "stored backups"
+        return before in NOMINAL and (after is None or after.role not in ("term", "unknown"))
+    if after is None or after.text == "of" or (after.text == "for" and token.role == "noun"):
+        return False
+    if before == "not":
+        return token.form != "present" or token.role == "verb"
+    return before in NOMINAL and token.form in _FINITE
+
+
+def head_verb(tokens: Sequence[Token], verb: int) -> int:
+    """The word that carries the predicate's meaning: "capped" in "must not be capped"."""
+    while verb + 1 < len(tokens) and (
+        tokens[verb].role in AUXILIARY or tokens[verb].role in ("not", "colon")
+    ):
+        verb += 1
+    return verb
+
+
+def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
+    if not tokens:
+        return False
+    last, first = tokens[-1], tokens[0]
+    particle = last.role == "preposition" and len(tokens) > 1 and tokens[-2].form
+    if (last.role in _NOT_A_NOUN or last.role in _NEEDS_A_NOUN) and not particle:
+        return False
+    if last.role in ("less", "more") and not last.form:
+        return False
+    if first.role == "be" and first.text != "be" and len(tokens) > 1 and not tokens[1].form:
+        return False  # "is 2FA required" is a question
+    run = 0
+    for token in tokens:
+        run = run + 1 if token.role in NOMINAL and not token.form else 0
+        if run > _LONGEST_COMPOUND:
+            return False
+    return all(_may_follow(*pair) for pair in pairwise(tokens)) and not _runs_on(tokens, verb)
+
+
+def _only_a_verb(token: Token) -> bool:
+    return token.role == "verb" and token.form in _FINITE
+
+
+def _may_follow(first: Token, second: Token) -> bool:
+    role = first.role
+    if role in NOMINAL:
+        closed = role == "amount" or (role == "term" and not first.form)
+        return not (closed and second.text in _ARTICLES)
+    if role in ("modal", "may"):
+        return second.form == "base" or second.text == "be" or second.role in ("not", "modal")
+    if role in _NEEDS_A_NOUN and not (role == "no" and first.text != "no"):  # "nobody" is one
+        doubled = role == "determiner" and second.role == "determiner" and first.text != "all"
+        return not (second.role in _NOT_A_NOUN or _only_a_verb(second) or doubled)
+    if role == "preposition" or (role in ("less", "more") and not first.form):
+        return not (second.role in _NOT_A_NOUN - {"preposition"} or _only_a_verb(second)) and (
+            second.role != "preposition" or first.text in ("in", "on")
+        )
+    if role == "be" or _only_a_verb(first):
+        return not (second.role in AUXILIARY or _only_a_verb(second))
+    return not (role == "to" and second.role in ("modal", "preposition", "to"))
+
+
+def _runs_on(tokens: Sequence[Token], verb: int | None) -> bool:
+    """Whether a second predicate starts with nothing to join it to the first."""
+    predicates = 0
+    for place, token in enumerate(tokens):
+        before = tokens[place - 1].role if place else ""
+        if token.role in ("link", "reason") or token.stem in _TAKES_A_CLAUSE:
+            predicates = 0
+        elif before not in (*AUXILIARY, "not", "to") and (
+            place == verb or token.role in AUXILIARY or _only_a_verb(token)
+        ):
+            predicates += 1
+            if predicates > 1:
+                return True
+    return False
+
+
+def noun_phrase(tokens: Sequence[Token], place: int, verb: int | None) -> range:
+    """The unbroken run of nouns and their modifiers around `place`."""
+    head = None if verb is None else head_verb(tokens, verb)
+
+    def inside(at: int) -> bool:
+        return 0 <= at < len(tokens) and tokens[at].role in NOMINAL and at not in (verb, head)
+
+    start, end = place, place + 1
+    while inside(start - 1):
+        start -= 1
+    while inside(end):
+        end += 1
+    return range(start, end)
+
+
+def negators(tokens: Sequence[Token], last: int) -> list[Token]:
+    """The negative words that bear on what ends at `last`, without those of a later aside."""
+    found = []
+    for place, token in enumerate(tokens):
+        if place > last and _opens_an_aside(tokens, place):
+            break
+        if token.role in NEGATIVE:
+            found.append(token)
+    return found
+
+
+def _opens_an_aside(tokens: Sequence[Token], place: int) -> bool:
+    """ "... without a password" and "... to prevent fraud", but not "... to be removed"."""
+    token, rest = tokens[place], tokens[place + 1 :]
+    if token.role not in ("without", "reason", "to") or not rest:
+        return False
+    if token.role == "to" and not (rest[0].form == "base" and len(rest) > 1):
+        return False
+    return not any(later.role == "referent" for later in rest)
