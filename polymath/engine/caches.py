@@ -1,0 +1,122 @@
+"""Two ways to get next-token logits for rows that grow: over a prefix tree, or the stock way."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from polymath.engine.decoder import Decoder, side_paths
+from polymath.engine.tree import ROOT, PrefixTree, Window
+
+Logits = tuple[Tensor, list[int]]  # distinct rows of logits, and which of them each row has
+
+_PREFILL_NODES = 512  # at once, which bounds the memory of a long prompt
+_PREFILL_BLOCK = 64
+# While decoding, masking the whole tree beats gathering each row's path until it is this many
+# times as large as a path.
+_GATHER_RATIO = 4
+
+
+class Cache(Protocol):
+    def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
+        """Start one row a prompt, with room for `room` more tokens in all."""
+
+    def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Logits:
+        """Add a token to each of the rows that go on."""
+
+
+class TreeCache:
+    """Computes each distinct prefix once: across a group, across rows that agree, across turns."""
+
+    def __init__(self, decoder: Decoder, network: Any) -> None:
+        self._decoder = decoder
+        with torch.no_grad():
+            self._sides = side_paths(network)
+        self._tree = PrefixTree()
+        self._tips: list[int] = []
+        self._memory, self._hidden = self._allocate(0)
+        self.computed = 0  # nodes, since it was made
+
+    def _allocate(self, nodes: int) -> tuple[Tensor, Tensor]:
+        decoder = self._decoder
+        memory = torch.empty(len(decoder.layers), nodes, 2, decoder.key_heads, decoder.head_width)
+        return memory, torch.empty(nodes, decoder.hidden_size)
+
+    def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
+        # Only what the new prompts start with is carried over, so the cache never accumulates.
+        old, tree = self._tree, PrefixTree()
+        carried: dict[int, None] = {}
+        for prompt in prompts:
+            known = old.known_prefix(prompt)
+            tree.extend(ROOT, prompt[: len(known)])
+            carried.update(dict.fromkeys(known))
+        self._tips = [tree.extend(ROOT, prompt) for prompt in prompts]
+        memory, hidden = self._allocate(len(tree) + room)
+        sources = torch.tensor(list(carried), dtype=torch.long)
+        for before, after in zip((*self._memory, self._hidden), (*memory, hidden), strict=True):
+            torch.index_select(before, 0, sources, out=after[: len(carried)])
+        self._tree, self._memory, self._hidden = tree, memory, hidden
+        for start in range(len(carried), len(tree), _PREFILL_NODES):
+            self._compute(range(start, min(start + _PREFILL_NODES, len(tree))), _PREFILL_BLOCK)
+        return self._logits(self._tips)
+
+    def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Logits:
+        tree, start = self._tree, len(self._tree)
+        for row, token in zip(rows, tokens, strict=True):
+            self._tips[row] = tree.extend(self._tips[row], (token,))
+        if fresh := range(start, len(tree)):
+            bushy = len(tree) > _GATHER_RATIO * len(tree.paths[-1])
+            self._compute(fresh, 1 if bushy else len(fresh))
+        return self._logits([self._tips[row] for row in rows])
+
+    def _compute(self, nodes: range, block: int) -> None:
+        try:
+            window = Window.over(self._tree, nodes, block, self._decoder.group)
+            hidden = self._decoder(window, self._sides, self._memory[:, : nodes.stop])
+            self._hidden[nodes.start : nodes.stop] = hidden
+        except BaseException:
+            self._tree = PrefixTree()  # it holds nodes that were never computed
+            raise
+        self.computed += len(nodes)
+
+    def _logits(self, tips: Sequence[int]) -> Logits:
+        places = {tip: place for place, tip in enumerate(dict.fromkeys(tips))}
+        return self._decoder.head(self._hidden[list(places)]), [places[tip] for tip in tips]
+
+
+class StockCache:
+    """Any causal model on any device, through its own forward pass and key-value cache."""
+
+    def __init__(self, network: Any) -> None:
+        self._network = network
+        self._mask = torch.empty(0)
+        self._past: Any = None
+
+    def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
+        width, device = max(map(len, prompts)), self._network.device
+        ids = [[0] * (width - len(prompt)) + list(prompt) for prompt in prompts]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+        self._mask, self._past = torch.tensor(mask, device=device), None
+        return self._forward(torch.tensor(ids, device=device)), list(range(len(prompts)))
+
+    def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Logits:
+        # Finished rows ride along, since not every architecture's cache can drop a row.
+        ids = self._mask.new_zeros(len(self._mask), 1)
+        ids[list(rows), 0] = ids.new_tensor(tokens)
+        self._mask = torch.cat((self._mask, torch.ones_like(ids)), dim=1)
+        return self._forward(ids)[list(rows)], list(range(len(rows)))
+
+    def _forward(self, ids: Tensor) -> Tensor:
+        positions = (self._mask.cumsum(dim=1) - 1).clamp(min=0)
+        output = self._network(
+            input_ids=ids,
+            attention_mask=self._mask,
+            position_ids=positions[:, -ids.shape[1] :],
+            past_key_values=self._past,
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        self._past = output.past_key_values
+        logits: Tensor = output.logits[:, -1].float()
+        return logits

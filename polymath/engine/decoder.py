@@ -1,0 +1,157 @@
+"""The Llama and Qwen2 forward pass over a prefix tree, shared by sampling and learning.
+
+It computes what `transformers` does. It departs only in layout: tokens are tree nodes rather than
+padded rows, projections that read one input are fused, and LoRA is a side path beside packed
+frozen weights.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from peft.tuners import lora
+from torch import Tensor
+from torch.nn import functional
+
+from polymath.engine.matmul import FrozenLinear
+from polymath.engine.tree import Window
+
+_FUSED = (
+    ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    ("self_attn.o_proj",),
+    ("mlp.gate_proj", "mlp.up_proj"),
+    ("mlp.down_proj",),
+)
+_PROJECTIONS = tuple(name for names in _FUSED for name in names)
+
+SidePath = tuple[Tensor, Tensor] | None  # (in, rank) and (rank, out), the scale folded in
+SidePaths = Sequence[Sequence[SidePath]]  # by layer, then as in _FUSED
+
+
+def why_plain(network: Any) -> str | None:
+    """Why a model, with or without an adapter, cannot take the fast path; None if it can."""
+    config = network.config
+    if network.device.type != "cpu":
+        return f"the device is {network.device.type}"
+    if config.model_type not in ("llama", "qwen2"):
+        return f"the architecture is {config.model_type}"
+    if (
+        network.dtype != torch.float32
+        or config.hidden_act != "silu"
+        or getattr(config, "quantization_config", None)
+        or "sliding_attention" in (getattr(config, "layer_types", None) or ())
+        or config.rope_parameters["rope_type"] in ("dynamic", "longrope")
+    ):
+        return "the model's configuration is unusual"
+    if hasattr(network, "peft_config") and not _is_simple_lora(network):
+        return "the adapter is more than LoRA on the layers' projections"
+    return None
+
+
+def _is_simple_lora(network: Any) -> bool:
+    config = network.active_peft_config
+    if config.peft_type != "LORA" or config.bias != "none" or config.lora_bias:
+        return False
+    extras = (
+        "modules_to_save",
+        "trainable_token_indices",
+        "layer_replication",
+        "target_parameters",
+    )
+    # These initialisations rewrite the frozen weights, which are packed without the adapter.
+    rewrites_base = str(config.init_lora_weights) not in ("True", "False", "gaussian")
+    return not (rewrites_base or any(getattr(config, extra) for extra in extras)) and all(
+        name.endswith(_PROJECTIONS) and not module.lora_variant
+        for name, module in network.named_modules()
+        if isinstance(module, lora.LoraLayer)
+    )
+
+
+def side_paths(network: Any) -> SidePaths:
+    """The adapter's weights as they are now, fused like the projections. Gradients flow back."""
+    return [
+        [_side_path([layer.get_submodule(name) for name in names]) for names in _FUSED]
+        for layer in network.get_decoder().layers
+    ]
+
+
+def _side_path(projections: Sequence[Any]) -> SidePath:
+    downs, ups = [], []
+    for projection in projections:
+        if isinstance(projection, lora.LoraLayer):
+            (name,) = projection.active_adapters
+            downs.append(projection.lora_A[name].weight)
+            ups.append(projection.lora_B[name].weight * projection.scaling[name])
+        else:
+            ups.append(torch.zeros(projection.out_features, 0))
+    return (torch.cat(downs).T, torch.block_diag(*(up.T for up in ups))) if downs else None
+
+
+@dataclass(frozen=True)
+class _Layer:
+    attention_norm: Tensor
+    mlp_norm: Tensor
+    linears: tuple[FrozenLinear, ...]
+
+
+class Decoder:
+    """A base model's frozen weights, packed once and shared by all of its adapters."""
+
+    def __init__(self, network: Any) -> None:
+        body, config = network.get_decoder(), network.config
+        self.hidden_size: int = config.hidden_size
+        self.heads: int = config.num_attention_heads
+        self.key_heads: int = config.num_key_value_heads
+        self.head_width: int = body.layers[0].self_attn.head_dim
+        self.group = self.heads // self.key_heads
+        self.head = FrozenLinear([network.lm_head])
+        self.head_weight: Tensor = network.lm_head.weight.detach()
+        self.layers = [
+            _Layer(
+                layer.input_layernorm.weight.detach(),
+                layer.post_attention_layernorm.weight.detach(),
+                tuple(FrozenLinear([layer.get_submodule(n) for n in names]) for names in _FUSED),
+            )
+            for layer in body.layers
+        ]
+        self._embeddings = body.embed_tokens.weight.detach()
+        self._final_norm = body.norm.weight.detach()
+        self._rotary = body.rotary_emb
+        self._epsilon: float = config.rms_norm_eps
+
+    def __call__(self, window: Window, sides: SidePaths, cache: Tensor | None = None) -> Tensor:
+        """The last hidden state of each node in the window: (nodes, hidden).
+
+        `cache` is (layers, nodes up to the window's end, 2, key heads, width). The window's own
+        keys and values are written to its end. Without one, the window is the whole tree.
+        """
+        x = self._embeddings[window.tokens]
+        nodes, half = len(x), self.head_width // 2
+        cos, sin = (part[0, :, None] for part in self._rotary(x, window.positions[None]))
+        sin = torch.cat((-sin[..., :half], sin[..., half:]), dim=-1)  # so that a roll rotates
+        for depth, (layer, side) in enumerate(zip(self.layers, sides, strict=True)):
+            qkv, out, gate_up, down = layer.linears
+            heads = _project(self._norm(x, layer.attention_norm), qkv, side[0])
+            turning, value = heads.view(nodes, -1, self.head_width).split_with_sizes(
+                (self.heads + self.key_heads, self.key_heads), dim=1
+            )
+            turned = torch.addcmul(turning * cos, turning.roll(half, -1), sin)
+            query, key = turned.split_with_sizes((self.heads, self.key_heads), dim=1)
+            if cache is None:
+                memory = torch.stack((key, value), dim=1)
+            else:
+                memory = cache[depth]
+                torch.stack((key, value), dim=1, out=memory[-nodes:])
+            x = x + _project(window.attend(query, memory), out, side[1])
+            gate, up = _project(self._norm(x, layer.mlp_norm), gate_up, side[2]).chunk(2, dim=1)
+            x = x + _project(functional.silu(gate) * up, down, side[3])
+        return self._norm(x, self._final_norm)
+
+    def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
+        return torch.rms_norm(x, (self.hidden_size,), weight, self._epsilon)
+
+
+def _project(x: Tensor, linear: FrozenLinear, side: SidePath) -> Tensor:
+    y = linear(x)
+    return y if side is None else y.addmm_(x @ side[0], side[1])

@@ -1,0 +1,100 @@
+"""Load a chat model or a PEFT adapter by Hub id or folder. Remote code and pickles never run."""
+
+import json
+import os
+import threading
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import tokenizers
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from polymath.engine.chat import ChatFormat
+from polymath.engine.model import Base, Model
+from polymath.errors import InputError, PolymathError, first_line
+from polymath.grading.tokens import TokenCounter
+
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "vocab.txt", "tokenizer.model"]
+
+_bases: WeakValueDictionary[str, Base] = WeakValueDictionary()
+_loading = threading.RLock()
+
+
+def best_device() -> str:
+    """CUDA, then MPS, then the CPU, unless `POLYMATH_DEVICE` says which."""
+    if chosen := os.environ.get("POLYMATH_DEVICE"):
+        return chosen
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def load_model(source: str, trainable: bool = False) -> Model:
+    """Models with one base share its weights, for as long as any of them is in use."""
+    transformers.utils.logging.disable_progress_bar()
+    try:
+        with _loading:
+            folder = _fetch(source)
+            if not (folder / ADAPTER_CONFIG).exists():
+                return Model.of(_load_base(source, folder))
+            if not (folder / ADAPTER_WEIGHTS).exists():
+                raise FileNotFoundError(f"it has no {ADAPTER_WEIGHTS}")
+            name = json.loads((folder / ADAPTER_CONFIG).read_text())["base_model_name_or_path"]
+            base = _load_base(name, _fetch(name))
+            network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
+            return Model.of(base, network.eval())
+    except PolymathError:
+        raise
+    except Exception as error:  # the libraries raise many kinds, with no common base
+        raise InputError(
+            f"Cannot load the model {source!r:.200} ({first_line(error)}). Check the network, and "
+            "give the Hub id or folder of a chat model or adapter with safetensors weights."
+        ) from error
+
+
+def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
+    torch.manual_seed(seed)
+    config = LoraConfig(
+        r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM"
+    )
+    network = get_peft_model(base.twin(), config)
+    network.active_peft_config.base_model_name_or_path = base.name
+    return Model.of(base, network.eval())
+
+
+def _fetch(source: str) -> Path:
+    folder = Path(source).expanduser()
+    if folder.is_dir():
+        return folder
+    if folder.is_absolute() or source.startswith("."):
+        raise FileNotFoundError("there is no such folder")
+    return Path(snapshot_download(source, allow_patterns=_FILES, ignore_patterns="*/*"))
+
+
+def _load_base(name: str, folder: Path) -> Base:
+    key = str(folder.resolve())
+    if (base := _bases.get(key)) is not None:
+        return base
+    device = best_device()
+    half = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    network = transformers.AutoModelForCausalLM.from_pretrained(
+        folder,
+        dtype=torch.bfloat16 if half else torch.float32,
+        trust_remote_code=False,
+        use_safetensors=True,
+    )
+    network.to(device).eval().requires_grad_(False)
+    name = key if Path(name).expanduser().is_dir() else name
+    network.name_or_path = network.config.name_or_path = name
+    ends = network.generation_config.eos_token_id
+    stop_ids = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
+    backend = tokenizers.Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    chat = ChatFormat(tokenizer, (token for token in stop_ids if token is not None))
+    base = _bases[key] = Base(name, network, chat, TokenCounter(name, backend))
+    return base

@@ -1,0 +1,80 @@
+"""Differentiable log-probabilities of the tokens that carry a loss, and of no others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from polymath.engine.chat import Transcript
+from polymath.engine.decoder import Decoder, side_paths
+from polymath.engine.matmul import FrozenLinear
+from polymath.engine.tree import ROOT, PrefixTree, Window
+
+_ATTENTION_BLOCK = 64
+_LOGITS_AT_ONCE = 2**22  # 16 MB of float32
+
+
+def tree_logprobs(
+    decoder: Decoder, network: Any, transcripts: Sequence[Transcript], temperature: float
+) -> Tensor:
+    """One value for each of the model's own tokens, transcript after transcript."""
+    tree = PrefixTree()
+    before, targets = [], []
+    for transcript in transcripts:
+        scored = np.flatnonzero(transcript.mask)
+        before.append(tree.paths[tree.extend(ROOT, transcript.ids[: scored[-1]])][scored - 1])
+        targets.append(np.asarray(transcript.ids)[scored])
+    nodes, places = map(torch.from_numpy, np.unique(np.concatenate(before), return_inverse=True))
+    window = Window.over(tree, range(len(tree)), _ATTENTION_BLOCK, decoder.group)
+    hidden = decoder(window, side_paths(network)).index_select(0, nodes) / temperature
+    words = decoder.head_weight[torch.from_numpy(np.concatenate(targets))]
+    rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight))
+    totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)
+    return (hidden.index_select(0, places) * words).sum(dim=-1) - totals.index_select(0, places)
+
+
+class _LogTotal(torch.autograd.Function):
+    """The log-sum-exp of the logits, a few rows at a time.
+
+    Its gradient is the mean word vector under the softmax, so that is kept and the logits are not.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, head: FrozenLinear, rows: int) -> Tensor:
+        totals, means = [], []
+        for part in hidden.split(rows):
+            logits = head.forward(part)
+            peak = logits.amax(dim=-1, keepdim=True)
+            weights = logits.sub_(peak).exp_()
+            mass = weights.sum(dim=-1, keepdim=True)
+            totals.append(peak + mass.log())
+            if ctx.needs_input_grad[0]:
+                means.append(head.backward(weights) / mass)
+        if means:
+            ctx.save_for_backward(torch.cat(means))
+        return torch.cat(totals)[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        (means,) = ctx.saved_tensors
+        return gradient[:, None] * means, None, None
+
+
+def stock_logprobs(network: Any, transcripts: Sequence[Transcript], temperature: float) -> Tensor:
+    """The same values through the model's own forward pass, on rows padded at the end."""
+
+    def padded(rows: Sequence[Sequence[int]]) -> Tensor:
+        width = max(map(len, rows))
+        full = [[*row, *[0] * (width - len(row))] for row in rows]
+        return torch.tensor(full, device=network.device)
+
+    ids = padded([transcript.ids for transcript in transcripts])
+    present = padded([[1] * len(transcript.ids) for transcript in transcripts])
+    first = min(transcript.prompt_length for transcript in transcripts)
+    scored = padded([transcript.mask for transcript in transcripts])[:, first:].bool()
+    kept = ids.shape[1] - first + 1
+    output = network(input_ids=ids, attention_mask=present, use_cache=False, logits_to_keep=kept)
+    logits = output.logits[:, -kept:-1][scored].float() / temperature
+    return -torch.nn.functional.cross_entropy(logits, ids[:, first:][scored], reduction="none")

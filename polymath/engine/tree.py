@@ -1,0 +1,129 @@
+"""Token sequences merged on their shared prefixes, and the attention that keeps them apart."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+ROOT = -1
+
+
+class PrefixTree:
+    """Each node is one token in one context. A parent's number is lower than its children's."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.paths: list[NDArray[np.int32]] = []  # a node's ancestors, then the node
+        self.children: dict[tuple[int, int], int] = {}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def extend(self, node: int, tokens: Iterable[int]) -> int:
+        """Walk down from `node`, adding what is missing, and return the last node."""
+        for token in tokens:
+            child = self.children.setdefault((node, token), len(self.tokens))
+            if child == len(self.tokens):
+                own = np.array([child], dtype=np.int32)
+                self.tokens.append(token)
+                self.paths.append(own if node == ROOT else np.concatenate((self.paths[node], own)))
+            node = child
+        return node
+
+    def known_prefix(self, tokens: Iterable[int]) -> list[int]:
+        """The nodes of the longest start of `tokens` that the tree holds."""
+        nodes: list[int] = []
+        for token in tokens:
+            child = self.children.get((nodes[-1] if nodes else ROOT, token))
+            if child is None:
+                break
+            nodes.append(child)
+        return nodes
+
+
+@dataclass(frozen=True)
+class Window:
+    """A run of nodes to compute. Each block of them attends only to the nodes on its own paths."""
+
+    tokens: Tensor  # (nodes,)
+    positions: Tensor  # (nodes,)
+    keys: Tensor | None  # (blocks * keys,) nodes to gather, or None for all up to the run's end
+    mask: Tensor  # (blocks, 1, queries * group, keys), added to the scores
+    queries: int
+
+    @classmethod
+    def over(cls, tree: PrefixTree, nodes: range, block: int, group: int) -> "Window":
+        """`group` is the number of query heads that share a key head."""
+        paths = tree.paths[nodes.start : nodes.stop]
+        blocks = -(-len(paths) // block)
+        queries = -(-len(paths) // blocks)
+        visible = np.zeros((blocks * queries, nodes.stop), dtype=bool)
+        for row, path in enumerate(paths):
+            visible[row, path] = True
+        visible[len(paths) :, paths[-1]] = True  # padding must see something, or it makes NaN
+        seen = visible.reshape(blocks, queries, -1)
+        needed = seen.any(axis=1)
+        width = int(needed.sum(axis=1).max())
+        keys = None
+        if blocks > 1 or width < nodes.stop // 2:
+            order = np.argsort(~needed, axis=1, kind="stable")[:, :width]
+            seen = np.take_along_axis(seen, order[:, None], axis=2)
+            keys = torch.from_numpy(order.reshape(-1))
+        mask = np.where(seen, np.float32(0), np.float32("-inf")).repeat(group, axis=1)
+        return cls(
+            tokens=torch.tensor(tree.tokens[nodes.start : nodes.stop]),
+            positions=torch.tensor([len(path) - 1 for path in paths]),
+            keys=keys,
+            mask=torch.from_numpy(mask)[:, None],
+            queries=queries,
+        )
+
+    def attend(self, query: Tensor, memory: Tensor) -> Tensor:
+        """(nodes, heads, width) against (all nodes, 2, key heads, width): keys, then values."""
+        nodes, heads, width = query.shape
+        blocks, key_heads = self.mask.shape[0], memory.shape[2]
+        if self.keys is not None:
+            memory = memory.index_select(0, self.keys)
+        key, value = memory.view(blocks, -1, 2, key_heads, width).permute(2, 0, 3, 1, 4).unbind()
+        if padding := blocks * self.queries - nodes:
+            query = functional.pad(query, (0, 0, 0, 0, 0, padding))
+        # Heads that share keys go through as extra queries, so the keys are read once.
+        query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
+        mixed = functional.scaled_dot_product_attention(query, key, value, self.mask)
+        mixed = mixed.unflatten(2, (self.queries, -1)).transpose(1, 2).reshape(-1, heads * width)
+        return mixed[:nodes] if padding else mixed
+
+
+def split_by_budget(
+    sequences: Sequence[Sequence[int]], budget: int, share: bool
+) -> list[list[int]]:
+    """Batch the sequences' indices so that a batch computes at most `budget` tokens.
+
+    With `share`, a common prefix counts once; without, padding counts. A sequence longer than the
+    budget is a batch of its own.
+    """
+    order = sorted(range(len(sequences)), key=lambda row: list(sequences[row]))
+    batches: list[list[int]] = []
+    size = 0
+    for row in order:
+        if batches:
+            batch = batches[-1]
+            if share:
+                size += len(sequences[row]) - _common_length(sequences[batch[-1]], sequences[row])
+            else:
+                size = (len(batch) + 1) * max(len(sequences[r]) for r in (*batch, row))
+            if size <= budget:
+                batch.append(row)
+                continue
+        batches.append([row])
+        size = len(sequences[row])
+    return batches
+
+
+def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))
