@@ -1,0 +1,52 @@
+"""A model on this machine as a player."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from polymath.core.episode import Episode, Reply
+from polymath.core.loop import OnText
+from polymath.engine.model import Model
+from polymath.errors import PolicyError
+
+
+class LocalPolicy:
+    """Plays with the weights as they are when it is made, and keeps its cache between turns."""
+
+    def __init__(
+        self, name: str, model: Model, temperature: float = 0.0, seed: int | str = 0
+    ) -> None:
+        self.name = name
+        self.model = model
+        self.counter = model.base.counter
+        self._sampler = model.sampler(temperature, seed)
+        self._sampling = threading.Lock()
+        self._entropy_sum = 0.0
+        self.tokens_sampled = 0
+
+    @property
+    def mean_entropy(self) -> float:
+        """Over every token sampled so far, in nats. Zero when greedy."""
+        return self._entropy_sum / max(self.tokens_sampled, 1)
+
+    def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
+        chat = self.model.base.chat
+        prompts = [chat.encode(episode.messages).ids for episode in episodes]
+        # One more than the limit: room for the stop token, or the proof of an overflow.
+        limits = [episode.limits.tokens + 1 for episode in episodes]
+        self._check_context(max(len(p) + n for p, n in zip(prompts, limits, strict=True)))
+        relay = (lambda row, ids: on_text(row, chat.decode(ids))) if on_text else None
+        with self._sampling:
+            samples = self._sampler.sample(prompts, limits, relay)
+            self._entropy_sum += sum(sum(sample.entropies) for sample in samples)
+            self.tokens_sampled += sum(len(sample.ids) for sample in samples)
+        return [Reply(chat.decode(sample.ids), tuple(sample.ids)) for sample in samples]
+
+    def _check_context(self, tokens: int) -> None:
+        config = self.model.network.config.get_text_config()
+        context = getattr(config, "max_position_embeddings", None)
+        if context and tokens > context:
+            raise PolicyError(
+                f"This conversation needs {tokens:,} tokens and {self.model.base.name} reads "
+                f"{context:,}. Shorten the question or lower the token and turn limits."
+            )

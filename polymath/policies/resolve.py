@@ -1,0 +1,94 @@
+"""From a policy's name on the command line or the page to a player."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from polymath.core.environment import Environment
+from polymath.core.loop import Policy, scripted
+from polymath.errors import InputError
+from polymath.runs.config import CPU_MODEL
+from polymath.runs.folder import Run
+from polymath.runs.home import bundled_run, find_run
+
+FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
+
+
+def load_policy(spec: str, env: Environment[Any], seed: int = 0) -> Policy:
+    """A greedy player. `seed` is for scripted ones. Models on one base share its memory."""
+    kind, _, rest = spec.partition(":")
+    if kind == "script":
+        if rest not in env.players:
+            raise InputError(
+                f"{env.name} has no scripted player {rest!r:.40}. "
+                f"Use one of: {', '.join(env.players)}."
+            )
+        return scripted(env, rest, seed)
+    if kind == "openai":
+        from polymath.policies.endpoint import EndpointPolicy
+
+        model, at, url = rest.partition("@http")
+        if not (model and at):
+            raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
+        return EndpointPolicy(model, f"http{url}")
+    if spec == "tuned":
+        return _load_tuned(env)
+    if spec == "base":
+        return _load_base(env)
+    if kind == "hf" and rest:
+        return _local(rest, "{source}")
+    if kind == "run" and rest:
+        run = find_run(rest)
+        return _local(_adapter(run, run.adapter), "{base} tuned in run " + _literal(run.name))
+    if kind == "warmup" and rest:
+        run = find_run(rest)
+        label = "{base} after the warm-up of run " + _literal(run.name)
+        return _local(_adapter(run, run.warmup_adapter), label)
+    raise InputError(f"Unknown policy {spec!r:.60}. Use {FORMS}.")
+
+
+def has_tuned(env: Environment[Any]) -> bool:
+    return _tuned_source(env) is not None
+
+
+def _tuned_source(env: Environment[Any]) -> str | None:
+    run = bundled_run(env.name)
+    return os.environ.get("POLYMATH_MODEL") or (str(run.adapter) if run else None)
+
+
+def _load_tuned(env: Environment[Any]) -> Policy:
+    source = _tuned_source(env)
+    if source is None:
+        raise InputError(
+            f"No tuned checkpoint is bundled for {env.name}. Make one with `polymath train --env "
+            f"{env.name}` and play it as run:DIR, or name one in POLYMATH_MODEL."
+        )
+    named = source == os.environ.get("POLYMATH_MODEL")
+    return _local(source, "{source}" if named else "{base} tuned for " + env.name)
+
+
+def _load_base(env: Environment[Any]) -> Policy:
+    return _local(_tuned_source(env) or CPU_MODEL, "{base} (base)", without_adapter=True)
+
+
+def _adapter(run: Run, folder: Path) -> str:
+    if not folder.is_dir():
+        raise InputError(f"Run {run.name} has not saved that adapter. Wait for it, or resume it.")
+    return str(folder)
+
+
+def _local(source: str, label: str, without_adapter: bool = False) -> Policy:
+    # Imported here, so that scripts and endpoints play without PyTorch.
+    from polymath.engine.loading import load_model
+    from polymath.engine.model import Model
+    from polymath.policies.local import LocalPolicy
+
+    model = load_model(source)
+    base = model.base
+    shown = base.name if model.network is base.network else f"{source} on {base.name}"
+    name = label.format(source=shown, base=base.name)
+    return LocalPolicy(name, Model.of(base) if without_adapter else model)
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")

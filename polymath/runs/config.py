@@ -1,0 +1,173 @@
+"""Everything that decides a run, the named presets, and the command that repeats one."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from polymath.core.task import (
+    DIFFICULTIES,
+    MAX_TOKEN_LIMIT,
+    MAX_TURN_LIMIT,
+    RULES,
+    Difficulty,
+    Rules,
+)
+from polymath.errors import InputError
+
+CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
+DEFAULT_PRESET = "quick"
+TRACKERS = ("trackio", "tensorboard", "wandb")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConfig:
+    """A field's default is part of the run format: a run saved without the field has that value."""
+
+    env: str
+    preset: str = DEFAULT_PRESET
+    model: str | None = None  # None: GPU_MODEL where there is a GPU, else CPU_MODEL
+    seed: int = 0
+    rules: Rules = "strict"
+    judge: str = "keyword"
+    weights: Mapping[str, float] | None = None
+    tasks: str | None = None  # the name of the user's task file, which is copied into the run
+    difficulty: Difficulty | None = None  # None: every tier, by the environment's curriculum
+    token_limit: int | None = None
+    turn_limit: int | None = None
+    tighten: bool = False
+
+    rank: int = 8
+    warmup_steps: int = 30
+    warmup_batch: int = 4
+    warmup_learning_rate: float = 1.5e-3
+    steps: int = 12
+    groups: int = 2
+    group_size: int = 8
+    learning_rate: float = 2e-4
+    temperature: float = 1.0
+    token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
+
+    validate_every: int = 6
+    validation_tasks: int = 16
+    test_tasks: int = 24
+    report_to: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name)
+            if value is None and getattr(RunConfig, name) is None:
+                continue
+            whole = isinstance(least, int)
+            number = type(value) is int or (type(value) is float and math.isfinite(value))
+            if not number or (whole and type(value) is not int) or not least <= value <= most:
+                kind = "a whole number" if whole else "a number"
+                raise InputError(f"{flag(name)} must be {kind} from {least:,} to {most:,}.")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise InputError(
+                    f"{flag(name)} must be one of: {', '.join(filter(None, choices))}."
+                )
+        if not set(self.report_to) <= set(TRACKERS):
+            raise InputError(f"--report-to must be one of: {', '.join(TRACKERS)}.")
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "RunConfig":
+        return cls(**{**saved, "report_to": tuple(saved.get("report_to", ()))})
+
+    def arguments(self) -> list[str]:
+        """The arguments of `polymath` that start this run: its preset, and what differs from it."""
+        words = ["train", "--env", self.env, "--preset", self.preset]
+        preset = configure(self.env, self.preset)
+        for name in (field.name for field in fields(self)):
+            value = getattr(self, name)
+            if value == getattr(preset, name):
+                continue
+            if name == "weights":
+                words += [flag(name), json.dumps(value)]
+            elif isinstance(value, bool):
+                words.append(flag(name))
+            elif isinstance(value, tuple):
+                words += [word for item in value for word in (flag(name), item)]
+            else:
+                words += [flag(name), "all" if value is None else str(value)]
+        return words
+
+
+_RANGES: dict[str, tuple[float, float]] = {
+    "seed": (0, 2**32 - 1),
+    "token_limit": (1, MAX_TOKEN_LIMIT),
+    "turn_limit": (1, MAX_TURN_LIMIT),
+    "rank": (1, 256),
+    "warmup_steps": (0, 100_000),
+    "warmup_batch": (1, 256),
+    "warmup_learning_rate": (1e-8, 0.1),
+    "steps": (0, 100_000),
+    "groups": (1, 64),
+    "group_size": (2, 64),
+    "learning_rate": (1e-8, 0.1),
+    "temperature": (0.05, 2.0),
+    "token_budget": (16, 1_000_000),
+    "validate_every": (1, 100_000),
+    "validation_tasks": (1, 10_000),
+    "test_tasks": (1, 10_000),
+}
+_CHOICES: dict[str, tuple[str | None, ...]] = {
+    "rules": RULES,
+    "judge": ("keyword", "llm"),
+    "difficulty": (None, *DIFFICULTIES),
+}
+
+
+@dataclass(frozen=True)
+class Preset:
+    summary: str
+    values: Mapping[str, Any]
+
+
+_FULL = {
+    "warmup_steps": 80,
+    "steps": 120,
+    "validate_every": 20,
+    "validation_tasks": 64,
+    "test_tasks": 200,
+}
+PRESETS = {
+    "quick": Preset("A few minutes on two cores, on easy tasks.", {"difficulty": "easy"}),
+    "smoke": Preset(
+        "A handful of steps, to check that training works. It learns next to nothing.",
+        {
+            "difficulty": "easy",
+            "warmup_steps": 2,
+            "warmup_batch": 2,
+            "steps": 2,
+            "groups": 1,
+            "validation_tasks": 2,
+            "test_tasks": 2,
+        },
+    ),
+    "full": Preset("Every tier, by the curriculum. Up to an hour on two cores.", _FULL),
+    "qwen": Preset(
+        f"The full preset on {GPU_MODEL}. Meant for a GPU.",
+        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": 5e-4, "learning_rate": 1e-4},
+    ),
+}
+
+
+def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConfig:
+    """A preset's config with the changes that are not None. The difficulty may be "all"."""
+    if preset not in PRESETS:
+        raise InputError(f"Unknown preset {preset!r:.40}. Use one of: {', '.join(PRESETS)}.")
+    given = {name: value for name, value in changes.items() if value is not None}
+    if given.get("difficulty") == "all":
+        given["difficulty"] = None
+    return replace(RunConfig(env=env, preset=preset, **PRESETS[preset].values), **given)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

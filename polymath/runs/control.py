@@ -1,0 +1,125 @@
+"""Start, claim and stop workers. A worker is `polymath train`, in a process of its own."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from polymath.errors import InputError
+from polymath.runs.config import RunConfig
+from polymath.runs.folder import Run
+from polymath.runs.home import BUNDLED, active_run, home, new_run
+from polymath.runs.storage import write_json
+
+STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
+_START_DEADLINE = 60.0
+_POLL = 0.05
+_NICENESS = 10  # so that the page answers while a run has both cores
+
+
+@contextlib.contextmanager
+def claim(run: Run, alone: bool = True) -> Iterator[None]:
+    """Be the run's one writer and, if `alone`, the only run under this home folder."""
+    if run.path.is_relative_to(BUNDLED.resolve()):
+        raise InputError(
+            f"Run {run.name} ships with Polymath and cannot be changed. Start a new one."
+        )
+    with contextlib.ExitStack() as held:
+        try:
+            if alone:
+                home().mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(home() / "training.lock", blocking=False))
+            run.path.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(run.path / ".lock", blocking=False))
+        except Timeout:
+            other = run if run.worker() else active_run()
+            which = f"Run {other.name}" if other else "Another run"
+            raise InputError(
+                f"{which} is already training. Wait for it, or stop it first (`polymath stop`)."
+            ) from None
+        me = psutil.Process()
+        write_json(
+            run.worker_file, {"pid": me.pid, "started": me.create_time(), "path": str(run.path)}
+        )
+        held.callback(run.worker_file.unlink, missing_ok=True)
+        yield
+
+
+def launch(config: RunConfig) -> Run:
+    """Start a worker that outlives this process, and return once its run can be read."""
+    run = new_run(config.env)
+    run.path.mkdir(parents=True)
+    try:
+        _spawn(run, [*config.arguments(), "--out", str(run.path)])
+    except InputError:
+        if not run.info_file.exists():
+            shutil.rmtree(run.path, ignore_errors=True)
+        raise
+    return run
+
+
+def relaunch(run: Run) -> None:
+    """Resume a run in a worker that outlives this process."""
+    if run.status() in ("running", "finished"):
+        raise InputError(f"Run {run.name} is {run.status()}, so there is nothing to resume.")
+    _spawn(run, ["train", "--resume", str(run.path)])
+
+
+def _spawn(run: Run, arguments: Sequence[str]) -> None:
+    # The package may be a plain folder beside app.py, as on a Space, rather than installed.
+    paths = filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])])
+    with run.log_file.open("ab") as log:
+        worker = subprocess.Popen(
+            [sys.executable, "-m", "polymath", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+            start_new_session=True,
+        )
+    threading.Thread(target=worker.wait, daemon=True).start()  # leaves no zombie
+    deadline = time.monotonic() + _START_DEADLINE
+    while worker.poll() is None:
+        writer = run.worker()
+        if writer and run.info_file.exists() and run.status() == "running":
+            if writer.pid == worker.pid or os.name == "nt":  # where a venv's Python is a launcher
+                with contextlib.suppress(psutil.Error, ValueError):
+                    writer.nice(_NICENESS)
+                return
+        elif time.monotonic() > deadline:
+            worker.kill()
+        time.sleep(_POLL)
+    if worker.returncode != 0:
+        last_words = run.log_tail().strip().splitlines() or [f"exit code {worker.returncode}"]
+        raise InputError(f"The run did not start. {last_words[-1].removeprefix('Error: ')}")
+
+
+def stop(run: Run, deadline: float = STOP_DEADLINE) -> bool:
+    """Have the worker save and end, and kill it at the deadline. False if there was no worker."""
+    worker = run.worker()
+    if worker is None:
+        return False
+    with contextlib.suppress(psutil.NoSuchProcess):
+        worker.terminate()
+        if not _ends(run, deadline):
+            worker.kill()
+            _ends(run, deadline)
+    if run.status() == "interrupted":  # it goes on from its last checkpoint all the same
+        with claim(run, alone=False):
+            run.update(status="stopped", activity="")
+    return True
+
+
+def _ends(run: Run, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while run.worker() and time.monotonic() < deadline:
+        time.sleep(_POLL)
+    return run.worker() is None

@@ -1,0 +1,196 @@
+"""A run is a folder. One worker writes it; everything else reads it through `Run`."""
+
+import json
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from polymath.errors import InputError, first_line
+from polymath.runs.config import RunConfig
+from polymath.runs.storage import Row, read_lines, write_json
+
+FORMAT_VERSION = 1
+
+Stage = Literal["warmup", "grpo"]
+STAGES: tuple[Stage, ...] = ("warmup", "grpo")
+
+# The rows of the comparison that a run ends with, in order, by their files' names.
+EVALUATIONS = {
+    "base": "Base",
+    "base_plain": "Base, no format asked",
+    "base_brief": "Base, told to be brief",
+    "warmup": "Warm-up only",
+    "final": "Final",
+}
+
+_CLOCK_SLACK = 2.0  # seconds by which two readings of one process's start may differ
+_LOG_TAIL_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class RunProgress:
+    done: int  # warm-up and GRPO steps
+    total: int
+    activity: str
+    seconds_left: float | None  # of training and validation; None until a step has been timed
+
+
+@dataclass(frozen=True)
+class Run:
+    """Reads the folder afresh on every call, so it is safe to keep while the worker writes."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def adapter(self) -> Path:
+        return self.path / "adapter"
+
+    @property
+    def warmup_adapter(self) -> Path:
+        return self.path / "warmup_adapter"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def info_file(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def worker_file(self) -> Path:
+        return self.path / "worker.json"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "worker.log"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def validation_file(self) -> Path:
+        return self.path / "validation.jsonl"
+
+    @property
+    def demonstrations_file(self) -> Path:
+        return self.path / "demonstrations.jsonl"
+
+    def tasks_file(self, original: str) -> Path:
+        return self.path / f"tasks{Path(original).suffix}"
+
+    def episodes_file(self, step: int) -> Path:
+        return self.path / "episodes" / f"grpo-{step:06}.jsonl"
+
+    def evaluation_file(self, name: str) -> Path:
+        return self.path / "evaluations" / f"{name}.jsonl"
+
+    def info(self) -> Row:
+        try:
+            info: Row = json.loads(self.info_file.read_bytes())
+            version = int(info["format_version"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self.path} is not a readable run ({first_line(error)}). See `polymath runs`."
+            ) from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
+        return info
+
+    def update(self, **changes: Any) -> None:
+        """For the one process that holds the run's lock."""
+        write_json(self.info_file, {**self.info(), **changes})
+
+    def config(self) -> RunConfig:
+        try:
+            return RunConfig.from_json(self.info()["config"])
+        except (KeyError, TypeError) as error:
+            raise InputError(
+                f"The config of run {self.name} cannot be read ({first_line(error)}). "
+                "Mend its run.json, or upgrade Polymath."
+            ) from error
+
+    def worker(self) -> psutil.Process | None:
+        """The live process that is writing this run."""
+        try:
+            saved = json.loads(self.worker_file.read_bytes())
+            process = psutil.Process(saved["pid"])
+            # The start time tells our worker from a later process with its id, and the path tells
+            # its folder from a copy.
+            same = abs(process.create_time() - saved["started"]) < _CLOCK_SLACK
+            ours = same and self.path.samefile(saved["path"])
+            return process if ours and process.status() != psutil.STATUS_ZOMBIE else None
+        except (OSError, ValueError, KeyError, TypeError, psutil.Error):
+            return None
+
+    def status(self) -> str:
+        """running, stopped, finished, failed, or interrupted if the worker died without a word."""
+        alive = self.worker() is not None  # first, since a worker writes its status and then ends
+        status: str = self.info()["status"]
+        return "interrupted" if status == "running" and not alive else status
+
+    def metrics(self) -> list[Row]:
+        return read_lines(self.metrics_file)
+
+    def validations(self) -> list[Row]:
+        return read_lines(self.validation_file)
+
+    def episodes(self, step: int) -> list[Row]:
+        """What a GRPO step sampled: saved episodes, each with its `group` and `advantage`."""
+        return read_lines(self.episodes_file(step))
+
+    def evaluations(self) -> dict[str, list[Row]]:
+        """The saved episodes of the closing comparison, by the names in `EVALUATIONS`."""
+        found = {name: read_lines(self.evaluation_file(name)) for name in EVALUATIONS}
+        return {name: episodes for name, episodes in found.items() if episodes}
+
+    def log_tail(self) -> str:
+        try:
+            with self.log_file.open("rb") as log:
+                log.seek(max(0, self.log_file.stat().st_size - _LOG_TAIL_BYTES))
+                return log.read().decode(errors="replace")
+        except OSError:
+            return ""
+
+    def progress(self) -> RunProgress:
+        config, metrics = self.config(), self.metrics()
+        planned = {"warmup": config.warmup_steps, "grpo": config.steps}
+        seconds_left = pace = None
+        if metrics:
+            seconds_left = 0.0
+            for stage, steps in planned.items():
+                times = [row["seconds"] for row in metrics if row["stage"] == stage]
+                # Until GRPO has been timed, guess from how many more episodes its step has.
+                guess = (pace or 0) * config.groups * config.group_size / config.warmup_batch / 2
+                pace = statistics.median(times[-10:]) if times else guess
+                seconds_left += max(0, steps - len(times)) * pace
+            if checks := self.validations():
+                to_go = -(-config.steps // config.validate_every) + 1 - len(checks)
+                seconds_left += max(0, to_go) * checks[-1]["seconds"]
+        activity = self.info().get("activity", "")
+        return RunProgress(len(metrics), sum(planned.values()), activity, seconds_left)
+
+    def summary(self) -> Row:
+        """One line of `polymath runs --json`."""
+        info, progress = self.info(), self.progress()
+        return {
+            "name": self.name,
+            "path": str(self.path),
+            "env": info["config"]["env"],
+            "model": info["config"]["model"],
+            "rules": info["config"]["rules"],
+            "status": self.status(),
+            "steps_done": progress.done,
+            "steps_total": progress.total,
+            "created": info["created"],
+            "best": info.get("best"),
+            "error": info.get("error"),
+        }

@@ -1,0 +1,76 @@
+"""Where runs live, and how to find them."""
+
+import hashlib
+import os
+import secrets
+import time
+from pathlib import Path
+
+import platformdirs
+
+from polymath.errors import InputError
+from polymath.runs.folder import Run
+from polymath.runs.storage import replace_file
+
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+def home() -> Path:
+    chosen = os.environ.get("POLYMATH_HOME")
+    return (
+        Path(chosen).expanduser().resolve() if chosen else platformdirs.user_data_path("polymath")
+    )
+
+
+def new_run(env: str) -> Run:
+    return Run(home() / "runs" / f"{env}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+
+
+def remember(run: Run) -> None:
+    """List a run that lives outside the home folder."""
+    if run.path.parent != home() / "runs":
+        path = os.fsencode(run.path)
+        replace_file(home() / "elsewhere" / hashlib.sha256(path).hexdigest()[:16], path)
+
+
+def list_runs() -> list[Run]:
+    """The user's runs, newest first. One that cannot be read is listed last."""
+    folders = list(home().glob("runs/*"))
+    folders += (Path(os.fsdecode(link.read_bytes())) for link in home().glob("elsewhere/[!.]*"))
+    runs = [Run(folder) for folder in folders]
+    return sorted((run for run in runs if run.info_file.exists()), key=_created, reverse=True)
+
+
+def _created(run: Run) -> str:
+    try:
+        return str(run.info().get("created"))
+    except InputError:
+        return ""
+
+
+def active_run() -> Run | None:
+    return next((run for run in list_runs() if run.worker()), None)
+
+
+def bundled_runs() -> list[Run]:
+    """The runs that ship with Polymath. They are for reading only."""
+    return [Run(info.parent) for info in sorted(BUNDLED.glob("*/run.json"))]
+
+
+def bundled_run(env: str) -> Run | None:
+    """The run that made an environment's tuned checkpoint."""
+    run = Run(BUNDLED / env)
+    return run if run.adapter.is_dir() else None
+
+
+def find_run(where: str | Path) -> Run:
+    """A run by its folder, or by its name in `polymath runs`."""
+    run = Run(Path(where).expanduser().resolve())
+    if not run.info_file.exists():
+        named = [known for known in list_runs() if known.name == str(where)]
+        if len(named) != 1:
+            cause = "Several runs are named" if named else "There is no run at"
+            raise InputError(f"{cause} {str(where)!r:.200}. Give a folder from `polymath runs`.")
+        (run,) = named
+    run.info()
+    return run
