@@ -1,0 +1,133 @@
+"""Two evaluations on the same tasks, paired, and what may be concluded from them."""
+
+from collections.abc import Sequence
+
+from polymath.analysis import intervals
+from polymath.analysis.intervals import Estimate
+from polymath.analysis.summary import correct, correct_any_format, flatten
+from polymath.runs.storage import Row
+
+FEWEST_PAIRS = 10  # below this, no verdict is drawn
+
+_TERMS = {
+    "env": "environments",
+    "rules": "rules",
+    "rules_version": "versions of the rules",
+    "weights": "reward weights",
+    "judged_by": "judges",
+    "tokenizer": "tokenizers",
+}
+_WORDS = {
+    "accuracy": ("more accurate", "less accurate", "accuracy"),
+    "mean_reward": ("higher in reward", "lower in reward", "reward"),
+    "mean_tokens": ("longer", "shorter", "length"),
+}
+
+
+def compare(
+    first: Sequence[Row],
+    second: Sequence[Row],
+    names: tuple[str, str] = ("The first", "the second"),
+) -> Row:
+    """Differences are the first less the second, over the tasks that both were scored on."""
+    others = {r["task_hash"]: r for r in second if r["reward"] is not None}
+    ours = [r for r in first if r["reward"] is not None and r["task_hash"] in others]
+    theirs = [others[record["task_hash"]] for record in ours]
+    pairs = list(zip(ours, theirs, strict=True))
+    any_format = intervals.paired_share(correct_any_format(ours), correct_any_format(theirs))
+    differences = {
+        "accuracy": intervals.paired_share(correct(ours), correct(theirs)),
+        "accuracy_any_format": any_format,
+        "mean_reward": intervals.mean([a["reward"] - b["reward"] for a, b in pairs]),
+        "mean_tokens": intervals.mean([a["tokens"] - b["tokens"] for a, b in pairs]),
+        "format_error_rate": intervals.paired_share(
+            [r["format_error"] for r in ours], [r["format_error"] for r in theirs]
+        ),
+    }
+    format_asked = all(record.get("format_asked", True) for record in (*ours, *theirs))
+    caveats = _caveats(first, second, len(pairs))
+    if format_asked:
+        judged, rightness = {name: differences[name] for name in _WORDS}, correct
+        if differences["accuracy"].sign not in (0, any_format.sign):
+            caveats.append(
+                "The gap in accuracy comes from format: it goes once format is forgiven."
+            )
+    else:
+        judged = {"accuracy": any_format, "mean_tokens": differences["mean_tokens"]}
+        differences |= dict.fromkeys(
+            ("accuracy", "mean_reward", "format_error_rate"), Estimate(None)
+        )
+        rightness = correct_any_format
+        caveats.append("One side was asked for no format, so accuracy forgives format on both.")
+    return {
+        "n": len(pairs),
+        **flatten(differences),
+        "verdict": _verdict(judged, len(pairs), names),
+        "caveats": caveats,
+        "changed": [
+            {
+                "task": a["task"],
+                "question": a["question"],
+                "change": "gained" if right else "lost",
+                "first": _side(a),
+                "second": _side(b),
+            }
+            for (a, b), right, was in zip(pairs, rightness(ours), rightness(theirs), strict=True)
+            if right != was
+        ],
+    }
+
+
+def _side(record: Row) -> Row:
+    return {key: record[key] for key in ("replies", "outcome", "reward", "tokens", "why")}
+
+
+def _verdict(differences: dict[str, Estimate], pairs: int, names: tuple[str, str]) -> str:
+    if pairs < FEWEST_PAIRS:
+        return f"There is no clear difference: {pairs} shared tasks are too few to tell."
+    clear = [_WORDS[name][gap.sign < 0] for name, gap in differences.items() if gap.sign]
+    unclear = [_WORDS[name][2] for name, gap in differences.items() if not gap.sign]
+    if not clear:
+        return f"There is no clear difference in {_listed(unclear, 'or')} on {pairs} tasks."
+    rest = f"; {_listed(unclear, 'and')} cannot be told apart" if unclear else ""
+    return f"{names[0]} is {_listed(clear, 'and')} than {names[1]} on {pairs} tasks{rest}."
+
+
+def _listed(words: Sequence[str], joiner: str) -> str:
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else words[0]
+
+
+def _caveats(first: Sequence[Row], second: Sequence[Row], pairs: int) -> list[str]:
+    caveats = [
+        f"These were made with different {term}: {first[0][key]} and {second[0][key]}."
+        for key, term in _TERMS.items()
+        if first[0][key] != second[0][key]
+    ]
+    if {r["task_hash"] for r in first} != {r["task_hash"] for r in second}:
+        caveats.append(f"These were made on different tasks. Only the {pairs} shared are compared.")
+    limits = {r["task_hash"]: (r["token_limit"], r["turn_limit"]) for r in second}
+    if any(
+        limits.get(r["task_hash"]) not in (None, (r["token_limit"], r["turn_limit"])) for r in first
+    ):
+        caveats.append("These were made with different token or turn limits.")
+    if errors := sum(record["reward"] is None for record in (*first, *second)):
+        caveats.append(f"A judge or tool failed in {errors} episodes, whose tasks are left out.")
+    return caveats
+
+
+def run_differences(infos: Sequence[Row]) -> list[str]:
+    """Why the curves of these runs (their `run.json`s) cannot be read against each other."""
+    aspects = {
+        "environments": lambda info: info["config"]["env"],
+        "rules": lambda info: (info["config"]["rules"], info["rules_version"]),
+        "reward weights": lambda info: str(info["config"]["weights"]),
+        "judges": lambda info: info["config"]["judge"],
+        "tasks": lambda info: (info["tasks_hash"], info["config"]["difficulty"]),
+        "prompts": lambda info: info["prompt_hash"],
+        "tokenizers": lambda info: info["tokenizer"],
+    }
+    return [
+        f"These runs used different {term}."
+        for term, read in aspects.items()
+        if len({read(info) for info in infos}) > 1  # type: ignore[no-untyped-call]
+    ]

@@ -1,0 +1,71 @@
+"""Estimates with 95% intervals, by methods that stay honest on a few dozen tasks."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist, fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import stdtrit
+
+_UPPER = 0.975
+_Z = NormalDist().inv_cdf(_UPPER)
+
+
+class Estimate(NamedTuple):
+    value: float | None
+    interval: tuple[float, float] | None = None
+
+    @property
+    def sign(self) -> int:
+        """1 if clearly above zero, -1 if clearly below, else 0."""
+        low, high = self.interval or (0, 0)
+        return (low > 0) - (high < 0)
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """Without the part of the interval that the quantity cannot reach."""
+        bounds = self.interval and (max(least, self.interval[0]), min(most, self.interval[1]))
+        return Estimate(self.value, bounds)
+
+
+def share(flags: Sequence[bool]) -> Estimate:
+    """Wilson's interval, which has width even when every flag is the same."""
+    if not flags:
+        return Estimate(None)
+    n, rate = len(flags), fmean(flags)
+    centre = (rate + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
+    half = _Z * math.sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return Estimate(rate, (max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))))
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    """Student's t interval."""
+    if len(values) < 2:
+        return Estimate(values[0] if values else None)
+    centre = fmean(values)
+    half = float(stdtrit(len(values) - 1, _UPPER)) * stdev(values) / math.sqrt(len(values))
+    return Estimate(centre, (centre - half, centre + half))
+
+
+def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Estimate:
+    """The ratio of two positive totals, by the delta method on its logarithm."""
+    if not sum(bottoms):
+        return Estimate(None)
+    value = sum(tops) / sum(bottoms)
+    if not value:
+        return Estimate(value)
+    top, bottom = fmean(tops), fmean(bottoms)
+    spread = mean([t / top - b / bottom for t, b in zip(tops, bottoms, strict=True)]).interval
+    return Estimate(value, spread and (value * math.exp(spread[0]), value * math.exp(spread[1])))
+
+
+def paired_share(first: Sequence[bool], second: Sequence[bool]) -> Estimate:
+    """The first share less the second on the same tasks, with Bonett and Price's interval."""
+    if not first:
+        return Estimate(None)
+    pairs = list(zip(first, second, strict=True))
+    gained, lost = pairs.count((True, False)), pairs.count((False, True))
+    n = len(pairs) + 2
+    up, down = (gained + 1) / n, (lost + 1) / n
+    half = _Z * math.sqrt((up + down - (up - down) ** 2) / n)
+    bounds = (max(-1.0, up - down - half), min(1.0, up - down + half))
+    return Estimate((gained - lost) / len(pairs), bounds)

@@ -1,0 +1,94 @@
+"""A saved episode: a row that `polymath score` can score again, with the score that it got."""
+
+import csv
+import hashlib
+import io
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from polymath.core.episode import Episode
+from polymath.core.task import Task
+from polymath.runs.storage import Row, replace_file, to_lines
+
+RECORD_VERSION = 1
+
+_CSV_COLUMNS = (
+    "policy",
+    "env",
+    "rules",
+    "task",
+    "difficulty",
+    "question",
+    "replies",
+    "outcome",
+    "reward",
+    "tokens",
+    "why",
+)
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def to_record(episode: Episode[Any], policy: str) -> Row:
+    env, task, settings, score = episode.env, episode.task, episode.settings, episode.score()
+    return {
+        "format_version": RECORD_VERSION,
+        "policy": policy,
+        "env": env.name,
+        "rules": settings.rules,
+        "rules_version": env.rules_version,
+        "weights": dict(settings.weights) if settings.weights else None,
+        "tokenizer": settings.counter.name,
+        "judged_by": type(settings.judge).__name__,
+        "task": task.id,
+        "task_hash": fingerprint([task]),
+        "difficulty": task.difficulty,
+        "question": task.question,
+        **(env.write_task(task) if env.write_task else {}),
+        "token_limit": episode.limits.tokens,
+        "turn_limit": episode.limits.turns,
+        "replies": [turn.reply for turn in episode.turns],
+        **score.to_json(),
+        "format_error": score.format_error,
+        "cut_short": score.cut_short,
+    }
+
+
+def fingerprint(things: Iterable[Task | str]) -> str:
+    """A short hash of tasks, hidden parts included, or of texts."""
+    digest = hashlib.sha256()
+    for thing in things:
+        content = asdict(thing) if isinstance(thing, Task) else thing
+        digest.update(json.dumps(content, sort_keys=True, default=_stable).encode())
+    return digest.hexdigest()[:16]
+
+
+def _stable(value: object) -> object:
+    # A set's order changes from one process to the next.
+    return sorted(map(str, value)) if isinstance(value, set | frozenset) else str(value)
+
+
+def save_records(records: Sequence[Row], path: Path) -> None:
+    """As CSV if the name ends so, else as JSONL."""
+    replace_file(path, (to_csv if path.suffix == ".csv" else to_lines)(records).encode())
+
+
+def to_csv(records: Sequence[Row]) -> str:
+    """For a spreadsheet: the byte order mark says UTF-8, and no cell can run as a formula."""
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_CSV_COLUMNS)
+    writer.writerows([_cell(record.get(name)) for name in _CSV_COLUMNS] for record in records)
+    return "\ufeff" + out.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = "\n".join(value)
+    if isinstance(value, str) and (
+        value.startswith(("\t", "\r", "\n")) or value.lstrip().startswith(_FORMULA_STARTS)
+    ):
+        return f"'{value}"
+    return value

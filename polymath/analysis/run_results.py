@@ -1,0 +1,46 @@
+"""A run's closing comparison, from its saved episodes."""
+
+from polymath.analysis.comparison import compare
+from polymath.analysis.summary import summarise
+from polymath.analysis.tables import difference_table, summary_table
+from polymath.core.display import Block, Text
+from polymath.envs import get_environment
+from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.storage import Row
+
+
+def run_results(run: Run) -> Row:
+    """`rows`: each evaluation's summary. `paired`: the final adapter against each other row."""
+    evaluations = run.evaluations()
+    metrics = get_environment(run.config().env).metrics
+    rows = {
+        name: {"label": EVALUATIONS[name], **summarise(records, metrics)}
+        for name, records in evaluations.items()
+    }
+    final = evaluations.pop("final", None)
+    paired = {
+        name: compare(final, records, ("The final adapter", f"“{EVALUATIONS[name]}”"))
+        for name, records in evaluations.items()
+        if final
+    }
+    for comparison in paired.values():
+        comparison["changed"] = [
+            {"task": task["task"], "change": task["change"]} for task in comparison["changed"]
+        ]
+    return {"rows": rows, "paired": paired}
+
+
+def result_blocks(run: Run) -> list[Block]:
+    """The same, to be drawn. Empty until the run has been tested."""
+    results = run_results(run)
+    if not results["rows"]:
+        return []
+    rows = {row["label"]: row for row in results["rows"].values()}
+    blocks: list[Block] = [summary_table(rows, get_environment(run.config().env).metrics)]
+    if paired := {EVALUATIONS[name]: pair for name, pair in results["paired"].items()}:
+        verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
+        if run.info()["best"]["step"] == 0:
+            verdicts.append("GRPO never beat the warm-up in validation, so final is the warm-up.")
+        blocks.append(difference_table("Final less each other row, paired by task", paired))
+        blocks.append(Text("Verdicts", "\n".join(verdicts)))
+    return blocks

@@ -1,0 +1,64 @@
+"""Evaluations as tables of text, for the terminal, the page and the model card alike."""
+
+from collections.abc import Mapping, Sequence
+
+from polymath.core.display import Table
+from polymath.core.environment import Metric
+from polymath.runs.storage import Row
+
+NOT_APPLICABLE = "–"
+
+# A figure's key, its label, its format, and whether it means anything where no format was asked.
+_FIGURES = (
+    ("accuracy", "Accuracy", ".0%", False),
+    ("accuracy_any_format", "Right in any format", ".0%", True),
+    ("mean_reward", "Reward", ".2f", False),
+    ("mean_tokens", "Tokens", ".1f", True),
+    ("tokens_per_correct", "Tokens per correct answer", ".1f", False),
+    ("format_error_rate", "Format errors", ".0%", False),
+    ("cut_short_rate", "Hit a limit", ".0%", True),
+    ("seconds_per_answer", "Seconds per answer", ".2f", True),
+)
+_DIFFERENCES = (
+    ("accuracy", "Accuracy", "+.0%"),
+    ("accuracy_any_format", "Right in any format", "+.0%"),
+    ("mean_reward", "Reward", "+.3f"),
+    ("mean_tokens", "Tokens", "+.1f"),
+    ("format_error_rate", "Format errors", "+.0%"),
+)
+
+
+def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) -> Table:
+    """One column for each summary, under its label."""
+    columns = list(summaries.values())
+    rows = [("Tasks", *(str(summary["n"]) for summary in columns))]
+    if any(summary["errors"] for summary in columns):
+        rows.append(("Could not be scored", *(str(summary["errors"]) for summary in columns)))
+    for key, label, form, formatless in _FIGURES:
+        cells = (_cell(s if formatless or s["format_asked"] else {}, key, form) for s in columns)
+        rows.append((label, *cells))
+    for metric in metrics:
+        own = [(metric.name, metric.label, ".0%" if metric.share else ".1f")]
+        if metric.unit:
+            own.append((f"tokens_per_{metric.unit}", f"Tokens per {metric.unit}", ".1f"))
+        for key, label, form in own:
+            rows.append((label, *(_cell(summary["metrics"], key, form) for summary in columns)))
+    return Table("Held-out results, with 95% intervals", ("", *summaries), tuple(rows))
+
+
+def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
+    """One column for each paired comparison, under its label."""
+    rows = (
+        (label, *(_cell(comparison, key, form) for comparison in comparisons.values()))
+        for key, label, form in _DIFFERENCES
+    )
+    return Table(title, ("", *comparisons), tuple(rows))
+
+
+def _cell(figures: Row, key: str, form: str) -> str:
+    value, interval = figures.get(key), figures.get(f"{key}_ci")
+    if value is None:
+        return NOT_APPLICABLE
+    if not interval:
+        return format(value, form)
+    return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
