@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from polymath.cli import audit, play, score, simulate, tasks
+from polymath.cli import audit, evaluate, play, runs, score, simulate, tasks, train
 from polymath.errors import InputError, PolymathError
 
 _FAILED = 1
@@ -28,6 +28,10 @@ cli.command("score")(score.score)
 cli.command("simulate")(simulate.simulate)
 cli.command("audit")(audit.audit)
 cli.command("tasks")(tasks.tasks)
+cli.command("train")(train.train)
+cli.command("runs")(runs.runs)
+cli.command("stop")(runs.stop)
+cli.command("eval")(evaluate.evaluate)
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

@@ -1,0 +1,102 @@
+"""A checkpoint is one safetensors file that holds all that a run needs to go on.
+
+There is no random state in it: every draw is seeded by the run's seed and the step's number.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from polymath.core.curriculum import Progress
+from polymath.errors import first_line
+from polymath.runs.storage import Row, replace_file
+
+KEPT = 2  # so that a damaged one leaves another
+
+Tensors = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Place:
+    """How far a run has come."""
+
+    warmup: int = 0  # steps done
+    grpo: int = 0
+    validations: int = 0
+    validated: int | None = None  # the GRPO step that was last validated
+    curriculum: Progress = field(default_factory=Progress)
+    tightening: Progress = field(default_factory=Progress)
+    best: Row | None = None  # the best line of validation.jsonl
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    place: Place
+    weights: Tensors
+    optimiser: Tensors
+    best_weights: Tensors
+
+
+def save(folder: Path, checkpoint: Checkpoint) -> None:
+    place = checkpoint.place
+    tensors = {
+        f"{part}/{name}": tensor.detach().cpu().contiguous()
+        for part in ("weights", "optimiser", "best_weights")
+        for name, tensor in getattr(checkpoint, part).items()
+    }
+    tensors["place/json"] = _as_tensor(json.dumps(asdict(place)).encode())
+    tensors["digest/sha256"] = _as_tensor(_digest(tensors))
+    name = f"step-{place.warmup + place.grpo:06}.safetensors"
+    replace_file(folder / name, safetensors.torch.save(tensors))
+    for old in _files(folder)[KEPT:]:
+        old.unlink()
+
+
+def load_latest(folder: Path) -> tuple[Checkpoint | None, list[str]]:
+    """The newest sound checkpoint, and a sentence on each damaged one, which is set aside."""
+    damage = []
+    for path in _files(folder):
+        data = path.read_bytes()
+        try:
+            return _parse(data), damage
+        except (safetensors.SafetensorError, KeyError, ValueError) as error:
+            damage.append(f"Checkpoint {path.name} was damaged ({first_line(error, 80)}).")
+            path.replace(path.with_suffix(".damaged"))
+    return None, damage
+
+
+def _parse(data: bytes) -> Checkpoint:
+    tensors = safetensors.torch.load(data)
+    if tensors.pop("digest/sha256").numpy().tobytes() != _digest(tensors):
+        raise ValueError("its checksum does not match")
+    place: dict[str, Any] = json.loads(tensors["place/json"].numpy().tobytes())
+    for ladder in ("curriculum", "tightening"):
+        place[ladder] = Progress(place[ladder]["phase"], tuple(place[ladder]["recent"]))
+
+    def part(prefix: str) -> Tensors:
+        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+    return Checkpoint(Place(**place), part("weights/"), part("optimiser/"), part("best_weights/"))
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("step-*.safetensors"), reverse=True)
+
+
+def _digest(tensors: Mapping[str, Tensor]) -> bytes:
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name}{tensor.dtype}{list(tensor.shape)}".encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.digest()
+
+
+def _as_tensor(data: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(data), dtype=torch.uint8)

@@ -1,0 +1,116 @@
+"""A run in progress: what every stage shares, and the rule that keeps logs and weights in step."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from polymath.core.task import Settings
+from polymath.errors import PolymathError
+from polymath.policies.local import LocalPolicy
+from polymath.runs.folder import Run, Stage
+from polymath.runs.storage import Row, append_line, read_lines, write_lines
+from polymath.training import checkpoints
+from polymath.training.checkpoints import Checkpoint, Place, Tensors
+from polymath.training.learner import Learner
+from polymath.training.plan import Plan
+from polymath.training.stopping import StopSignal
+
+CHECKPOINT_SECONDS = 20.0
+_LOG = logging.getLogger(__name__)
+Item = TypeVar("Item")
+
+
+class Job:
+    def __init__(self, run: Run, plan: Plan, learner: Learner, stop: StopSignal) -> None:
+        self.run, self.plan, self.learner, self.stop = run, plan, learner, stop
+        self.config, self.env, self.model = plan.config, plan.env, learner.model
+        self.settings: Settings = replace(plan.settings, counter=self.model.base.counter)
+        self.place = Place()
+        self.best_weights: Tensors = {}
+        self._saved = self.place
+        self._saved_at = time.monotonic()
+        self._weights_ahead = False
+
+    def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
+        name = f"{self.model.base.name} in training"
+        return LocalPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")
+
+    def announce(self, activity: str) -> None:
+        _LOG.info("%s", activity)
+        self.run.update(activity=activity)
+
+    def note(self, message: str) -> None:
+        """Keep something that a reader of the results should know."""
+        _LOG.warning("%s", message)
+        self.run.update(notes=list(dict.fromkeys([*self.run.info()["notes"], message])))
+
+    def check_gradient(self, norm: float) -> None:
+        if not math.isfinite(norm):
+            raise PolymathError("Training diverged. Start a run with a lower learning rate.")
+
+    def begin_update(self) -> None:
+        """From here to `finish_update` the weights are ahead of the logs, so a stop must wait."""
+        self.stop.hold()
+        self._weights_ahead = True
+
+    def finish_update(self, stage: Stage, step: int, place: Place, metrics: Row) -> None:
+        memory = round(psutil.Process().memory_info().rss / 1e6)
+        line = {"stage": stage, "step": step, **metrics, "memory_mb": memory}
+        append_line(self.run.metrics_file, line)
+        self.place, self._weights_ahead = place, False
+        self.stop.release()
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        """Checkpoint the last whole step, unless that is done or a failure cut an update short."""
+        if self.place == self._saved or self._weights_ahead:
+            return
+        with self.stop.held():
+            state = (self.learner.weights(), self.learner.optimiser_state(), self.best_weights)
+            checkpoints.save(self.run.checkpoints, Checkpoint(self.place, *state))
+            self._saved, self._saved_at = self.place, time.monotonic()
+
+    def resume(self) -> None:
+        """Go back to the newest sound checkpoint, and trim the folder so each step stands once."""
+        run = self.run
+        checkpoint, damage = checkpoints.load_latest(run.checkpoints)
+        if checkpoint:
+            self.learner.restore(checkpoint.weights, checkpoint.optimiser)
+            self.place = self._saved = checkpoint.place
+            self.best_weights = checkpoint.best_weights
+        place, done = self.place, {"warmup": self.place.warmup, "grpo": self.place.grpo}
+        for sentence in damage:
+            self.note(f"{sentence} The run went on from step {place.warmup + place.grpo}.")
+        write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
+        write_lines(run.validation_file, run.validations()[: place.validations])
+        last = run.episodes_file(place.grpo)
+        for later in last.parent.glob("grpo-*.jsonl"):
+            if later.name > last.name:
+                later.unlink()
+        if self.best_weights:
+            self.learner.write_adapter(run.adapter, self.best_weights)
+        run.update(best=place.best)
+
+    def collect(
+        self,
+        path: Path,
+        items: Sequence[Item],
+        batches: Callable[[Sequence[Item]], Iterable[list[Row]]],
+    ) -> list[Row]:
+        """One row an item, in the file `path`. Each batch is kept, so a kill loses only one."""
+        draft = path.with_suffix(".partial")
+        if not path.exists():
+            rows = read_lines(draft)
+            write_lines(draft, rows)
+            for batch in batches(items[len(rows) :]):
+                rows += batch
+                write_lines(draft, rows)
+            draft.replace(path)
+        return read_lines(path)

@@ -1,0 +1,63 @@
+"""The adapter that is being trained, with its optimiser."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from peft import get_peft_model_state_dict
+
+from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from polymath.engine.model import Model
+from polymath.runs.storage import replace_file
+from polymath.training.checkpoints import Tensors
+
+MAX_GRADIENT_NORM = 1.0
+
+
+class Learner:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        named = model.network.named_parameters()
+        self.parameters = {name: weight for name, weight in named if weight.requires_grad}
+        self.optimiser = torch.optim.AdamW(self.parameters.values(), weight_decay=0.0, fused=True)
+
+    def set_learning_rate(self, rate: float) -> None:
+        self.optimiser.param_groups[0]["lr"] = rate
+
+    def weights(self) -> Tensors:
+        return {name: weight.detach().cpu().clone() for name, weight in self.parameters.items()}
+
+    def optimiser_state(self) -> Tensors:
+        return {
+            f"{key}/{name}": value
+            for name, weight in self.parameters.items()
+            for key, value in self.optimiser.state.get(weight, {}).items()
+        }
+
+    def restore(self, weights: Tensors, optimiser_state: Tensors) -> None:
+        with torch.no_grad():
+            for name, weight in self.parameters.items():
+                weight.copy_(weights[name])
+        places = {name: place for place, name in enumerate(self.parameters)}
+        state: defaultdict[int, Tensors] = defaultdict(dict)
+        for label, value in optimiser_state.items():
+            key, name = label.split("/")
+            state[places[name]][key] = value.clone()
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": dict(state)})
+
+    def write_adapter(self, folder: Path, weights: Tensors) -> None:
+        """In PEFT's own layout. `save_pretrained` would write in place, and ask the Hub."""
+        network = self.model.network
+        tensors = get_peft_model_state_dict(network, weights, save_embedding_layers=False)
+        config = {**network.active_peft_config.to_dict(), "inference_mode": True}
+        files = {
+            ADAPTER_WEIGHTS: safetensors.torch.save(tensors, {"format": "pt"}),
+            ADAPTER_CONFIG: json.dumps(config, indent=2, sort_keys=True, default=sorted).encode(),
+        }
+        # A new folder appears whole. In one that is there, only the weights change.
+        draft = folder if folder.exists() else folder.with_name(f".{folder.name}.draft")
+        for name, data in files.items():
+            replace_file(draft / name, data)
+        draft.rename(folder)

@@ -1,0 +1,125 @@
+"""What a run trains on, checked before any model is loaded, and the folder's first files."""
+
+import platform
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib import metadata, util
+from pathlib import Path
+from typing import Any
+
+import polymath
+from polymath.analysis.audit import gold_failures
+from polymath.analysis.evaluation import held_out
+from polymath.analysis.records import fingerprint
+from polymath.analysis.weights import validate_weights
+from polymath.core.environment import Environment
+from polymath.core.episode import Episode
+from polymath.core.task import SPLITS, Settings, Task
+from polymath.envs import get_environment
+from polymath.errors import InputError
+from polymath.files.tasks import read_tasks, with_tasks
+from polymath.grading.judge import KeywordJudge
+from polymath.grading.live_judge import choose_judge
+from polymath.runs.config import RunConfig
+from polymath.runs.folder import FORMAT_VERSION, Run
+from polymath.runs.storage import Row, replace_file, write_json
+
+GOLD_CHECKS = 200
+_LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
+_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: RunConfig
+    env: Environment[Any]
+    settings: Settings
+    train: list[Task]
+    validation: list[Task]
+    test: list[Task]
+
+    @classmethod
+    def of(cls, config: RunConfig, run: Run | None = None) -> "Plan":
+        """With `run`, a task file is read from the run's own copy."""
+        env = get_environment(config.env)
+        if config.tasks:
+            source = run.tasks_file(config.tasks) if run else Path(config.tasks)
+            env = with_tasks(env, read_tasks(env, source))
+        for tracker in config.report_to:
+            if util.find_spec(tracker) is None:
+                raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
+        settings = Settings(
+            rules=config.rules,
+            judge=choose_judge("llm" if config.judge == "llm" else "keyword"),
+            token_limit=config.token_limit,
+            turn_limit=config.turn_limit,
+            weights=config.weights and validate_weights(env, config.weights),
+        )
+        tier = config.difficulty
+        return cls(
+            config,
+            env,
+            settings,
+            held_out(env, "train", len(env.tasks("train")), config.seed, tier),
+            # Every seed is validated and tested on the same tasks, so that runs can be paired.
+            held_out(env, "validation", config.validation_tasks, 0, tier),
+            held_out(env, "test", config.test_tasks, 0, tier),
+        )
+
+    def check_gold(self, settings: Settings) -> None:
+        """A reward that the gold player cannot win would be paid for and teach nothing."""
+        tasks = self.train[:GOLD_CHECKS]
+        offline = replace(settings, judge=KeywordJudge())
+        if failures := gold_failures(self.env, tasks, offline):
+            first = failures[0]
+            raise InputError(
+                f"The gold reply loses {len(failures)} of the {len(tasks)} tasks checked, such as "
+                f"{first.task}: {first.why} Raise the token or turn limit, or mend those tasks."
+            )
+
+    def identity(self) -> Row:
+        """What must be the same for two runs' numbers to mean the same."""
+        with Episode(self.env, next(self.env.all_tasks())) as episode:
+            prompt = [message.content for message in episode.messages]
+        return {
+            "rules_version": self.env.rules_version,
+            "prompt_hash": fingerprint(prompt),
+            "tasks_hash": fingerprint(task for split in SPLITS for task in self.env.tasks(split)),
+        }
+
+
+def check_is_new(run: Run) -> None:
+    if run.info_file.exists():
+        raise InputError(f"{run.path} already holds a run. Use --resume, or another --out.")
+    if run.path.exists() and (
+        not run.path.is_dir() or {p.name for p in run.path.iterdir()} - _FILES_OF_A_NEW_RUN
+    ):
+        raise InputError(f"{run.path} is not an empty folder. Choose another --out.")
+
+
+def create(run: Run, plan: Plan) -> None:
+    config = plan.config
+    if config.tasks:
+        replace_file(run.tasks_file(config.tasks), Path(config.tasks).read_bytes())
+        config = replace(config, tasks=Path(config.tasks).name)
+    versions = {"polymath": polymath.__version__, "python": platform.python_version()}
+    write_json(
+        run.info_file,
+        {
+            "format_version": FORMAT_VERSION,
+            "status": "running",
+            "activity": "Starting",
+            "error": None,
+            "notes": [],
+            "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "config": config.to_json(),
+            "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+            **plan.identity(),
+            "instructions": plan.env.instructions,
+            "tokenizer": None,
+            "device": None,
+            "path": None,
+            "best": None,
+            "seconds": 0.0,
+        },
+    )

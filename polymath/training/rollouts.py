@@ -1,0 +1,99 @@
+"""One GRPO step's groups: which tasks they get, and what they say about the policy."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, pstdev
+from typing import Any
+
+from polymath.core.curriculum import TaskPool
+from polymath.core.episode import Episode, Score
+from polymath.core.loop import play
+from polymath.core.task import MAX_TOKEN_LIMIT
+from polymath.runs.storage import Row
+from polymath.training.checkpoints import Place
+from polymath.training.job import Job
+from polymath.training.trainer import ZERO_ADVANTAGE
+
+# With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
+TIGHTENING = ((2.0, 0.5), (1.5, 0.5), (1.25, 0.5), (1.0, None))
+
+
+@dataclass(frozen=True)
+class Rollout:
+    episodes: list[Episode[Any]]  # group after group
+    scores: list[Score]
+    entropy: float
+    tokens_sampled: int
+
+
+def sample_groups(job: Job, pool: TaskPool) -> Rollout:
+    config, place = job.config, job.place
+    step = place.grpo + 1
+    rng = random.Random(f"{config.seed}/tasks/{step}")
+    episodes = []
+    for _ in range(config.groups):
+        task = pool.draw(job.env.curriculum[place.curriculum.phase].mix, rng)
+        settings = job.settings
+        if config.tighten:
+            final = settings.token_limit or job.env.limits(task).tokens
+            limit = math.ceil(final * TIGHTENING[place.tightening.phase][0])
+            settings = replace(settings, token_limit=min(limit, MAX_TOKEN_LIMIT))
+        episodes += [Episode(job.env, task, settings) for _ in range(config.group_size)]
+    policy = job.policy(config.temperature, f"sampling/{step}")
+    scores = play(episodes, policy)
+    return Rollout(episodes, scores, policy.mean_entropy, policy.tokens_sampled)
+
+
+def place_after(job: Job, rollout: Rollout) -> Place:
+    start = job.place
+    curriculum, tightening = start.curriculum, start.tightening
+    for score in rollout.scores:
+        if score.reward is None:
+            continue
+        # What is left of a batch after an advance was earned in the phase before.
+        if curriculum.phase == start.curriculum.phase:
+            threshold = job.env.curriculum[curriculum.phase].advance_at
+            curriculum = curriculum.after(score.reward, threshold)
+        if job.config.tighten and tightening.phase == start.tightening.phase:
+            tightening = tightening.after(float(score.correct), TIGHTENING[tightening.phase][1])
+    return replace(start, grpo=start.grpo + 1, curriculum=curriculum, tightening=tightening)
+
+
+def measure(rollout: Rollout, advantages: Sequence[float], group_size: int) -> Row:
+    """The step's line in metrics.jsonl. Episodes whose judge or tool broke count only as errors."""
+    scored = [score for score in rollout.scores if score.reward is not None]
+    rewards = [score.reward for score in scored if score.reward is not None]
+    starts = range(0, len(rollout.scores), group_size)
+    groups = (rollout.scores[start : start + group_size] for start in starts)
+    outcomes = [{s.correct for s in group if s.reward is not None} for group in groups]
+    outcomes = [seen for seen in outcomes if seen]
+    skipped = [abs(advantage) <= ZERO_ADVANTAGE for advantage in advantages]
+    components = dict.fromkeys(name for score in scored for name in score.components)
+    own = dict.fromkeys(name for score in scored for name in score.metrics)
+    return {
+        "reward": _mean(rewards),
+        "reward_std": round(pstdev(rewards), 5) if rewards else None,
+        "accuracy": _mean(score.correct for score in scored),
+        "tokens": _mean(score.tokens for score in scored),
+        "longest_reply": _mean(max(turn.tokens for turn in score.turns) for score in scored),
+        "token_limit": _mean(episode.limits.tokens for episode in rollout.episodes),
+        "truncated": _mean(score.cut_short for score in scored),
+        "format_errors": _mean(score.format_error for score in scored),
+        "errors": _mean(score.reward is None for score in rollout.scores),
+        "components": {n: _mean(s.components.get(n, 0.0) for s in scored) for n in components},
+        "metrics": {n: _mean(s.metrics[n] for s in scored if n in s.metrics) for n in own},
+        "entropy": round(rollout.entropy, 5),
+        "groups_all_wrong": _mean(seen == {False} for seen in outcomes),
+        "groups_mixed": _mean(len(seen) == 2 for seen in outcomes),
+        "groups_all_right": _mean(seen == {True} for seen in outcomes),
+        "groups_flat": _mean(all(skipped[start : start + group_size]) for start in starts),
+        "rows_skipped": _mean(skipped),
+        "tokens_sampled": rollout.tokens_sampled,
+    }
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    values = list(values)
+    return round(fmean(values), 5) if values else None

@@ -1,0 +1,122 @@
+"""TRL's GRPO trainer with a cheaper loss pass.
+
+Advantages, the loss, clipping and the optimiser step are TRL's own. It departs from stock only in
+what it computes to reach the same gradient:
+- rows with zero advantage are skipped;
+- the rest go through in batches bounded by tokens, in which a shared prefix is computed once;
+- logits are computed only where there is a loss.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from trl import GRPOConfig, GRPOTrainer
+
+from polymath.engine.chat import Transcript
+from polymath.engine.model import Model
+from polymath.runs.config import RunConfig
+from polymath.training.learner import MAX_GRADIENT_NORM
+
+# A group of equal rewards can be a rounding error away from its own mean.
+ZERO_ADVANTAGE = 1e-6
+
+
+def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) -> GRPOConfig:
+    arguments = {
+        "output_dir": output,
+        "seed": config.seed,
+        "max_steps": config.steps,
+        "per_device_train_batch_size": config.groups * config.group_size,
+        "num_generations": config.group_size,
+        "temperature": config.temperature,
+        "learning_rate": config.learning_rate,
+        "lr_scheduler_type": "constant",
+        "max_grad_norm": MAX_GRADIENT_NORM,
+        # Divided by the whole batch's tokens, so that its parts' losses simply add up.
+        "loss_type": "dapo",
+        # Scaling by a group's spread would make one spare token weigh as much as a wrong answer.
+        "scale_rewards": "none",
+        "beta": 0.0,
+        "disable_dropout": True,
+        "use_cpu": device == "cpu",
+        "bf16": False,
+        "activation_checkpointing": False,
+        "dataloader_pin_memory": False,
+        "save_strategy": "no",
+        "logging_steps": 1,
+        "disable_tqdm": True,
+        "report_to": list(config.report_to),
+    }
+    return GRPOConfig(**{**arguments, **changes})
+
+
+def as_rollout(transcripts: Sequence[Transcript]) -> dict[str, Any]:
+    """What TRL wants back from a `rollout_func`."""
+    cuts = [(transcript, transcript.prompt_length) for transcript in transcripts]
+    return {
+        "prompt_ids": [list(transcript.ids[:cut]) for transcript, cut in cuts],
+        "completion_ids": [list(transcript.ids[cut:]) for transcript, cut in cuts],
+        "env_mask": [list(transcript.mask[cut:]) for transcript, cut in cuts],
+        "logprobs": None,
+    }
+
+
+class LeanGRPOTrainer(GRPOTrainer):
+    def __init__(self, policy: Model, token_budget: int | None = None, **arguments: Any) -> None:
+        super().__init__(model=policy.network, **arguments)
+        if self.loss_type != "dapo" or self.beta or self.args.gradient_accumulation_steps != 1:
+            raise ValueError("Skipping and splitting rows needs the DAPO loss, no KL, one batch.")
+        self._policy, self._token_budget = policy, token_budget
+        self._part: tuple[list[Transcript], Tensor] | None = None
+        self.advantages: list[float] = []  # of the last batch, in the order it was sampled
+        self.loss = 0.0
+
+    def track(self, values: Mapping[str, float | None]) -> None:
+        """Add figures to what this step reports to trackio, TensorBoard or W&B."""
+        for name, value in values.items():
+            if value is not None:
+                self._metrics["train"][name].append(value)
+
+    def _generate_and_score_completions(self, inputs: Any) -> Any:
+        batch = super()._generate_and_score_completions(inputs)
+        self.advantages = batch["advantages"].tolist()
+        return batch
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
+        model.train()
+        batch = self._prepare_inputs(inputs)
+        self._step += 1
+        useful = (batch["advantages"].abs() > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
+        transcripts = [_transcript(batch, row) for row in useful]
+        loss = torch.zeros((), device=self.args.device)
+        for places in self._policy.batches(transcripts, self._token_budget):
+            rows = [useful[place] for place in places]
+            part = {key: value[rows] if value.dim() else value for key, value in batch.items()}
+            scored = (part["completion_mask"] * part["tool_mask"]).bool()
+            self._part = ([transcripts[place] for place in places], scored)
+            part_loss = self.compute_loss(model, part)
+            self.accelerator.backward(part_loss)
+            loss += part_loss.detach()
+        for weight in model.parameters():
+            if weight.requires_grad and weight.grad is None:
+                weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
+        self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
+        self.loss = loss.item()
+        return loss
+
+    def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> tuple[Tensor, Tensor, None]:
+        assert self._part is not None
+        transcripts, scored = self._part
+        logprobs = self._policy.logprobs(transcripts, self.temperature)
+        zeros = logprobs.new_zeros(scored.shape)
+        return zeros.masked_scatter(scored, logprobs), zeros, None
+
+
+def _transcript(batch: dict[str, Tensor], row: int) -> Transcript:
+    prompt = batch["prompt_ids"][row][batch["prompt_mask"][row].bool()].tolist()
+    present = batch["completion_mask"][row].bool()
+    completion = batch["completion_ids"][row][present].tolist()
+    mask = batch["tool_mask"][row][present].tolist()
+    return Transcript(prompt + completion, [0] * len(prompt) + mask)

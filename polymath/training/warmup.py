@@ -1,0 +1,117 @@
+"""A short supervised warm-up. Without it no reply parses, so GRPO has nothing to prefer."""
+
+import logging
+import math
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+
+from polymath.analysis.evaluation import BATCH, reformatted
+from polymath.core.episode import Episode
+from polymath.core.loop import play, scripted
+from polymath.core.task import Task
+from polymath.engine.chat import Transcript
+from polymath.grading.judge import KeywordJudge
+from polymath.runs.storage import Row
+from polymath.training.job import Job
+from polymath.training.learner import MAX_GRADIENT_NORM
+
+_RAMP_STEPS = 3
+# With fewer correct answers of its own than this, the model is shown gold ones for the rest.
+_FEWEST_OWN_ANSWERS = 8
+_LOG = logging.getLogger(__name__)
+
+
+def warm_up(job: Job) -> None:
+    config = job.config
+    if job.place.warmup < config.warmup_steps:
+        examples = _examples(job)
+        job.announce(f"Warming up on {len(examples)} episodes")
+        for step in range(job.place.warmup + 1, config.warmup_steps + 1):
+            _train_step(job, step, _batch(examples, step, config.warmup_batch, config.seed))
+    if job.place.grpo == 0:
+        job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+        job.learner.optimiser.state.clear()  # its moments belong to another loss
+
+
+def _examples(job: Job) -> list[Transcript]:
+    """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
+    tasks = job.plan.train[: job.config.warmup_steps * job.config.warmup_batch]
+    own_answers = job.env.plain_instructions is not None
+    job.announce("Collecting the model's own correct answers" if own_answers else "Playing gold")
+    source = _own_answers if own_answers else _gold
+    rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
+    if sum(row["correct"] for row in rows) < min(_FEWEST_OWN_ANSWERS, len(rows)):
+        gold = (row for batch in _gold(job, tasks) for row in batch)
+        rows = [row if row["correct"] else other for row, other in zip(rows, gold, strict=True)]
+        job.note("The model gave too few correct answers of its own, so gold ones filled in.")
+    offline = replace(job.settings, judge=KeywordJudge())
+    examples = []
+    for task, row in zip(tasks, rows, strict=True):
+        if row["correct"]:
+            with Episode(job.env, task, offline) as episode:
+                for reply in row["replies"]:
+                    episode.step(reply)
+            examples.append(job.model.base.chat.encode(episode.messages))
+    return examples
+
+
+def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    offline = replace(job.settings, judge=KeywordJudge())
+    episodes = [Episode(job.env, task, offline) for task in tasks]
+    play(episodes, scripted(job.env))
+    yield [_demonstration(episode, "gold") for episode in episodes]
+
+
+def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    policy = job.policy()  # the adapter is still zero, so this is the base model
+    plain = replace(job.settings, judge=KeywordJudge(), instructions=job.env.plain_instructions)
+    for start in range(0, len(tasks), BATCH):
+        episodes = [Episode(job.env, task, plain) for task in tasks[start : start + BATCH]]
+        play(episodes, policy)
+        yield [_demonstration(reformatted(episode), "own") for episode in episodes]
+
+
+def _demonstration(episode: Episode[Task], source: str) -> Row:
+    score = episode.score()
+    return {
+        "task": episode.task.id,
+        "source": source,
+        "replies": [turn.reply for turn in episode.turns],
+        "correct": score.correct and not score.cut_short,
+    }
+
+
+def _batch(examples: Sequence[Transcript], step: int, size: int, seed: int) -> list[Transcript]:
+    """A step's share of the examples, which are shuffled anew for each pass over them."""
+    batch = []
+    for drawn in range((step - 1) * size, step * size):
+        epoch, place = divmod(drawn, len(examples))
+        order = random.Random(f"{seed}/warmup/{epoch}").sample(range(len(examples)), len(examples))
+        batch.append(examples[order[place]])
+    return batch
+
+
+def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
+    config, learner, began = job.config, job.learner, time.perf_counter()
+    tokens = sum(sum(example.mask) for example in batch)
+    learner.optimiser.zero_grad()
+    loss = 0.0
+    for rows in job.model.batches(batch, config.token_budget):
+        part = -job.model.logprobs([batch[row] for row in rows]).sum() / tokens
+        part.backward()
+        loss += part.item()
+    norm = torch.nn.utils.clip_grad_norm_(learner.parameters.values(), MAX_GRADIENT_NORM)
+    job.check_gradient(float(norm))
+    decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup_steps)
+    learner.set_learning_rate(config.warmup_learning_rate * min(1, step / _RAMP_STEPS) * decay)
+    job.begin_update()
+    learner.optimiser.step()
+    seconds = time.perf_counter() - began
+    _LOG.info("warm-up %d/%d  loss %.3f  %.1f s", step, config.warmup_steps, loss, seconds)
+    metrics = {"loss": round(loss, 5), "grad_norm": round(float(norm), 5)}
+    place = replace(job.place, warmup=step)
+    job.finish_update("warmup", step, place, {**metrics, "seconds": round(seconds, 3)})

@@ -1,0 +1,122 @@
+"""The process that writes a run: it claims the folder, and always leaves a true status in it."""
+
+import contextlib
+import errno
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from polymath.errors import InputError, PolymathError, first_line
+from polymath.runs.config import RunConfig
+from polymath.runs.control import claim
+from polymath.runs.folder import Run
+from polymath.runs.home import remember
+from polymath.training.plan import Plan, check_is_new, create
+from polymath.training.stopping import Stopped, StopSignal
+
+_RESERVE_BYTES = 64 * 1024  # freed on a full disk, so that the run can still say what happened
+_LOG = logging.getLogger(__name__)
+
+
+def train(config: RunConfig, run: Run, alone: bool = True) -> None:
+    """Train until the run is finished or stopped. A failure is recorded, then raised."""
+    check_is_new(run)
+    plan = Plan.of(config)
+    plan.check_gold(plan.settings)
+    stop = StopSignal()
+    with stop.listening(), claim(run, alone):
+        check_is_new(run)  # again, now that nobody else can be starting here
+        create(run, plan)
+        _work(run, plan, stop)
+
+
+def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
+    """Go on from the last checkpoint, to `steps` GRPO steps in all if that is given."""
+    stop = StopSignal()
+    with stop.listening(), claim(run, alone):
+        config = run.config()
+        if steps is not None and steps < config.steps:
+            raise InputError(f"Run {run.name} has {config.steps} steps. --steps can only add more.")
+        if run.info()["status"] == "finished" and steps in (None, config.steps):
+            return
+        config = replace(config, steps=steps or config.steps)
+        plan = Plan.of(config, run)
+        run.update(status="running", activity="Resuming", error=None, config=config.to_json())
+        _work(run, plan, stop)
+
+
+def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+    began, reserve = time.monotonic(), run.path / ".reserve"
+    ending: dict[str, str] = {"status": "failed"}
+    try:
+        remember(run)
+        reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would compress to nothing
+        with _logging_to(run):
+            _LOG.info("Run folder: %s", run.path)
+            # A stop waits for this: an exception inside a native library's import can abort.
+            from polymath.training.stages import run_stages
+
+            try:
+                stop.release()
+                run_stages(run, plan, stop)
+            finally:
+                stop.hold()
+        ending["status"] = "finished"
+    except Stopped:
+        ending["status"] = "stopped"
+    except Exception as error:
+        failure = _explained(error, run)
+        ending["error"] = str(failure)
+        raise failure from error
+    finally:
+        reserve.unlink(missing_ok=True)
+        seconds = round(run.info()["seconds"] + time.monotonic() - began, 1)
+        run.update(**ending, activity="", seconds=seconds)
+
+
+def _explained(error: Exception, run: Run) -> PolymathError:
+    if isinstance(error, PolymathError):
+        return error
+    again = f"`polymath train --resume {run.name}`"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return PolymathError(f"The disk is full. Free some space, then run {again}.")
+    return PolymathError(
+        f"The run failed with {type(error).__name__}: {first_line(error).rstrip('.')}. "
+        f"Its worker.log has the details; {again} goes on from the last checkpoint."
+    )
+
+
+class _QuietHandler(logging.StreamHandler):  # type: ignore[type-arg]
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk or a closed terminal must not bury the run's own message."""
+
+
+@contextlib.contextmanager
+def _logging_to(run: Run) -> Iterator[None]:
+    """Progress goes to stderr and to the run's log, once if they are one file. Tracebacks only log."""
+    logger = logging.getLogger("polymath")
+    log = run.log_file.open("a", encoding="utf-8")
+    streams = [log]
+    with contextlib.suppress(OSError):
+        if not os.path.sameopenfile(log.fileno(), sys.stderr.fileno()):
+            streams.append(sys.stderr)  # type: ignore[arg-type]
+    handlers = [_QuietHandler(stream) for stream in streams]
+    before = (logger.handlers, logger.level, logger.propagate)
+    logger.handlers, logger.propagate = [*handlers], False
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    except Exception:
+        logger.handlers = [handlers[0]]
+        logger.exception("The run failed.")
+        raise
+    finally:
+        logger.handlers, level, logger.propagate = before
+        logger.setLevel(level)
+        with contextlib.suppress(OSError):
+            log.close()
