@@ -126,6 +126,11 @@ class Environment(Generic[T]):
     # The warm-up then learns from the model's own correct answers.
     plain_instructions: str | None = None
 
+    # For SEAL, which needs single turns: a task's family, and a scripted shortening of a correct
+    # reply. The shortening only shows the model what an edit looks like.
+    family: Callable[[T], str] | None = None
+    condense: Callable[[T, str], str] | None = None
+
     def all_tasks(self) -> Iterator[T]:
         yield from self.examples
         for split in SPLITS:
