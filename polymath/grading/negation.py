@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from polymath.grading.text import Span, Word, clauses, sentences, words
+from polymath.grading.text import Span, Word, clauses, normalise, sentences, words
 
 
 class Scope(NamedTuple):
@@ -28,9 +28,9 @@ def _any_of(phrases: str) -> re.Pattern[str]:
 
 
 _NEGATOR = _any_of(r"""
-    not(?! only| just| merely), never, no(?! doubt| \d), none, neither, nor, non, nothing, nobody
+    not(?! only| just| merely), never, no(?! doubt| question), none, neither, nor, non, nothing, nobody
     nowhere, cannot, \w+n't, (?:is|are|was|were|does|do|did|ca|wo|ai|has|have|could|should)nt
-    without, hardly, scarcely, except, excluding, unlike, instead of, rather than, other than
+    without(?! (?:a |any )?(?:doubt|question)), hardly, scarcely, except, excluding, unlike, instead of, rather than, other than
     apart from, aside from, anything but, anywhere but, far from, as opposed to, unrelated to
     regardless of, independent of, den(?:y|ies|ied), rules? out, ruled out, false that, untrue that
     myth that, wrong to, fails? to, failed to
@@ -43,17 +43,20 @@ _DISMISSAL = _any_of(r"""
     (?:is|are|was|were|does|do)n't$
 """)  # noqa: E501
 _HEDGE = _any_of(r"""
-    maybe, perhaps, possibly, might, may (?:be|have been|well), could (?:be|have been|also|well)
+    maybe, perhaps, possibly, probably, presumably, might, may (?:be|have been|well), could (?:be|have been|also|well)
     either, unsure, uncertain, unclear, (?:not|\w+n't) (?:\w+ )?(?:sure|certain), no (?:idea|clue)
     (?:not|\w+n't|dont|cannot) (?:know|remember|recall|tell|say), dunno, idk, guess, guessing
     who knows, hard to say, doubt(?<!no doubt)(?<!a doubt), doubtful, unlikely, allegedly
     supposedly, conceivably, potentially, some (?:\w+ )?(?:say|think|claim|believe), or something
-    or not, alternatively, coin flip, toss up, possibilit(?:y|ies)
+    or not, if not, unless (?:it|it's|that|the answer), alternatively, coin flip, toss up, possibilit(?:y|ies)
 """)
 
 
 def negations(text: str) -> list[Scope]:
     """What `text` denies: from a "not" to the end of its clause, or all that "is wrong" follows."""
+    line = normalise(text)
+    if not (_NEGATOR.search(line) or _DISMISSAL.search(line)):
+        return []
     scopes = []
     for clause, inside in _with_words(clauses(text), words(text)):
         scopes += [Scope(cue, cue.end, clause.end) for cue in _cues(_NEGATOR, inside)]
@@ -63,12 +66,14 @@ def negations(text: str) -> list[Scope]:
 
 def hedges(text: str) -> list[Scope]:
     """The sentences that `text` does not commit to: those with a "maybe", and questions."""
+    if "?" not in text and not _HEDGE.search(normalise(text)):
+        return []
     scopes = []
     for sentence, inside in _with_words(sentences(text), words(text)):
         cues = _cues(_HEDGE, inside)
         if (mark := text.find("?", inside[-1].end if inside else 0, sentence.end)) >= 0:
             cues.append(Span(mark, mark + 1))
-        scopes += [Scope(cue, *sentence) for cue in cues[:1]]
+        scopes += [Scope(cue, *sentence) for cue in cues]
     return scopes
 
 

@@ -35,6 +35,7 @@ _PARTS = {"half": 2, "halves": 2, "quarter": 4, "quarters": 4} | {
 _OPENERS = frozenset({*_CARDINALS, *_ORDINALS, *SCALES, "half"})
 _VOCABULARY = _OPENERS | {*_PARTS, "a", "an", "and", "point"}
 _LETTERS = re.compile(r"[^\W_]++(?:['’][^\W_]++)?")
+_CENTURIES = range(10, 21)
 _MAX_WORDS = 40  # in one number, which keeps a long run of number words linear
 
 
@@ -77,6 +78,10 @@ def _read(names: Sequence[str]) -> tuple[Fraction, int, bool]:
     value = Fraction(whole)
     if ordinal or not used:
         return value, used, ordinal
+    if used == 1 and whole in _CENTURIES and _CARDINALS.get(names[1], 0) >= 20:
+        units = _CARDINALS.get(names[2], 0)
+        if 0 < units < 10:  # "nineteen forty-five"
+            return Fraction(100 * whole + _CARDINALS[names[1]] + units), 3, False
     if names[used] in _PARTS:
         return value / _PARTS[names[used]], used + 1, False
     if names[used] == "and" and names[used + 2] in _PARTS:

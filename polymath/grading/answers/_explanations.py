@@ -1,0 +1,189 @@
+"""Grade an answer that must make several points, each given as word stems."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from polymath.grading.answers._commitment import denial_of, find_disowning, find_hedge, refusal
+from polymath.grading.key import AnswerKey, Fault, Finding
+from polymath.grading.answers._prose import find_stuffing
+from polymath.grading.answers._question import Question, read_question
+from polymath.grading.answers._reading import Reading, Term, read_terms
+from polymath.grading.text import normalise, quoted
+from polymath.grading.answers._vocabulary import COMPOUNDS, kinds_of
+
+_ENDINGS = re.compile(
+    r"[aeiouy]?(?:ing|ly|al|ar|or|er|at|ic|ist|ism|i[sz]|ion|it|iv|ous|ur|ant|ent|anc|enc|abl|ibl"
+    r"|ment|ness|ful|let|ag|ward|og|um|est|en){0,3}[ey]?(?:s|d|n|r|t|th|es)?"
+)
+_WHOLE_STEM = 6  # letters; any word that starts with so long a stem is taken to be a form of it
+_ABSENCE = frozenset({"no", "without", "nothing", "hardly", "none"})
+_DISMISSING = re.compile(r"to do with|role|part|effect|connection|relation")
+_NEGATIVE_ENDINGS = ("less", "free", "proof")
+
+
+def grade_points(key: AnswerKey, reading: Reading, expected: str) -> Finding:
+    question = read_question(key.question)
+    found = [_find(reading, point) for point in key.keywords]
+    claims = sorted((claim for point in found for claim in point), key=lambda claim: claim.start)
+    if not claims:
+        return Finding(0.0, "The answer makes none of the needed points.")
+    own = frozenset(place for claim in claims for place in claim)
+    made = []
+    for point, mentions in zip(key.keywords, found, strict=True):
+        denials = [_denial(reading, claim, question, own) for claim in mentions]
+        standing = [claim for claim, denial in zip(mentions, denials, strict=True) if not denial]
+        if mentions and not standing and not _is_denied_in_example(key, point):
+            return refusal(Fault.NEGATION, "{} denies a needed point.", denials[0] or "")
+        made += standing[:1] or mentions[:1]
+    fault = (
+        find_hedge(reading, claims, expected, explaining=True)
+        or _find_choice(reading, found, question)
+        or find_disowning(reading, claims[0].stop, question)
+        or _find_contradiction(key, reading, found, question, own)
+        or (find_stuffing(reading, found) if question.asks_for_explanation else _find_extras(reading, question, own))
+    )
+    if fault:
+        return fault
+    if all(term.function or term.stem in question.stems for term in reading.terms) and not question.options:
+        return Finding(0.0, "The answer says nothing that the question did not.")
+    span = reading.quote(range(min(claim.start for claim in made), max(claim.stop for claim in made)))
+    if len(made) == len(found):
+        return Finding(1.0, f"{quoted(span)} makes every needed point.", span)
+    missing = next(point[0] for point, mentions in zip(key.keywords, found, strict=True) if not mentions)
+    why = f"The answer makes {len(made)} of {len(found)} needed points and misses {quoted(missing)}."
+    return Finding(len(made) / len(found), why, span)
+
+
+@lru_cache(maxsize=16_384)
+def _keyword_terms(keyword: str) -> tuple[Term, ...]:
+    return tuple(term for term in read_terms(keyword) if not term.article)
+
+
+def _find(reading: Reading, point: Sequence[str]) -> list[range]:
+    places = [place for place, term in enumerate(reading.terms) if not term.article]
+    terms = [reading.terms[place] for place in places]
+    found = []
+    for wanted in filter(None, map(_keyword_terms, point)):
+        for start in _starts(terms, wanted[0]):
+            window = terms[start : start + len(wanted)]
+            if len(window) == len(wanted) and all(map(_is_form_of, window, wanted)):
+                found.append(range(places[start], places[start + len(wanted) - 1] + 1))
+    return sorted(set(found), key=lambda claim: (claim.start, claim.stop))
+
+
+def _starts(terms: Sequence[Term], first: Term) -> Iterator[int]:
+    letter = first.stem[:1]
+    return (place for place, term in enumerate(terms) if term.stem[:1] == letter)
+
+
+def _is_form_of(term: Term, keyword: Term) -> bool:
+    """Whether a word is the keyword or an inflection of it: "pulls" is, and "pullover" is not."""
+    if term.stem == keyword.stem:
+        return True
+    if term.number or keyword.number or len(keyword.word) < 3:
+        return False
+    word, root = term.word, keyword.word
+    if word == root:
+        return True
+    if not word.startswith(root):  # "freezing" for "freeze", and "densities" for "density"
+        dropped = root[-1] in "ey" and word.startswith(root[:-1] + "i") and len(root) > 3
+        return dropped and bool(_ENDINGS.fullmatch(word, len(root) - 1)) and len(word) > len(root)
+    ending = word[len(root) :]
+    if ending.startswith(_NEGATIVE_ENDINGS):
+        return False
+    if len(root) >= _WHOLE_STEM or term.stem in COMPOUNDS or word in COMPOUNDS:
+        return True
+    # A stem may stop a letter short, as "absor" does, or double its last letter.
+    cut_short = len(root) == _WHOLE_STEM - 1 and ending[0] != "n"
+    rest = ending[1:] if cut_short or ending[0] == root[-1] else ending
+    return bool(_ENDINGS.fullmatch(ending) or _ENDINGS.fullmatch(rest))
+
+
+def _denial(reading: Reading, claim: range, question: Question, own: frozenset[int]) -> str | None:
+    """The words that deny the claim, if any do."""
+    if not reading.negations:
+        return None
+    # A cue that another point uses, as "no air" does, still belongs to the answer.
+    scope = denial_of(reading, claim, question, own)
+    if not scope:
+        return None
+    clause = reading.clause_of(claim.start)
+    cue = normalise(scope.cue.of(reading.text))
+    start = reading.terms[claim.start].start
+    if question.negative and cue in _ABSENCE and scope.cue.start < start and not _DISMISSING.search(reading.text, scope.cue.start, start):
+        return None  # "Why can it not ...?" is answered by what is missing
+    said = {reading.word(place) for place in clause}
+    if said & {"without", "unless", "until"} and (said & {"not", "no", "never", "cannot", "nothing"} or any(w.endswith("n't") for w in said)):
+        return None  # "It cannot rust without water"
+    between = [t for t in reading.terms[clause.start : claim.start] if t.start >= scope.cue.end]
+    if any(t.word in ("when", "as", "where", "which", "causing", "making") for t in between[1:]) or (
+        any(t.word == "and" for t in between[2:]) and cue not in ("neither", "nor") and len(between) > 3
+    ):
+        return None  # a new statement has begun
+    return reading.text[scope.start : scope.end]
+
+
+def _is_denied_in_example(key: AnswerKey, point: Sequence[str]) -> bool:
+    """Whether the point is one of absence, as "atmosphere" is in "It has no atmosphere"."""
+    example = Reading(key.example)
+    question = read_question(key.question)
+    return any(_denial(example, claim, question, frozenset()) for claim in _find(example, point))
+
+
+def _find_contradiction(
+    key: AnswerKey, reading: Reading, found: Sequence[Sequence[range]], question: Question, own: frozenset[int]
+) -> Finding | None:
+    """A point that is made and then dismissed: "... In fact gravity plays no part." """
+    for point, mentions in zip(key.keywords, found, strict=True):
+        for claim in mentions[1:]:
+            clause = reading.clause_of(claim.start)
+            denial = _denial(reading, claim, question, own)
+            if not denial or _is_denied_in_example(key, point):
+                continue
+            dismissed = any(s.cue.start >= s.end and s.covers(reading.terms[claim.start].start) for s in reading.negations)
+            plain = all(n in own or reading.terms[n].function or question.gives(reading.terms[n]) or reading.word(n) in ("actually", "really") for n in clause)
+            if dismissed or (plain and not question.negative):
+                return refusal(Fault.NEGATION, "{} denies a needed point.", denial)
+    return None
+
+
+def _find_choice(reading: Reading, found: Sequence[Sequence[range]], question: Question) -> Finding | None:
+    """An "or" that sets a needed point against something else."""
+    links = [n for n, term in enumerate(reading.terms) if term.word == "or" and 0 < n < len(reading.terms) - 1]
+    for link in links:
+        sides = reading.terms[link - 1].stem, reading.terms[link + 1].stem
+        if question.stems.issuperset(sides) or reading.word(link + 1) == "other" or sides == ("more", "less"):
+            continue
+        opens = not reading.terms[link].joined and reading.word(link + 1) in ("it", "it's", "because", "else", "they")
+        after = link + 1 + reading.terms[link + 1].article
+        staked = any(
+            mentions and all(claim.stop == link or claim.start == after for claim in mentions) and len({claim.start > link for claim in mentions}) == 1
+            for mentions in found
+        )
+        if opens or staked or len([n for n in links if abs(n - link) < 6]) > 1:
+            span = reading.quote(range(max(0, link - 2), min(len(reading.terms), link + 3)))
+            return refusal(Fault.HEDGE, "{} leaves a choice open.", span)
+    return None
+
+
+def _find_extras(reading: Reading, question: Question, own: frozenset[int]) -> Finding | None:
+    """In a list that was asked for, an item beside the needed ones is a guess."""
+    terms = reading.terms
+    kinds = frozenset().union(*(kinds_of(terms[place].stem) for place in own))
+    extras = []
+    for place, term in enumerate(terms):
+        if place in own or term.function or question.gives(term):
+            continue
+        following = reading.after(place)
+        opens = not term.joined or reading.before(place) == "and"
+        alone = opens and (not following or following.word == "and")
+        listed = opens or place - 1 in own or not following
+        if (alone and len(own) > 1 and term.word not in ("yes", "sure")) or (listed and kinds & kinds_of(term.stem)):
+            extras.append(place)
+    bare = not any(term.function for term in terms) and len(terms) > 2 * len(own) + len(question.content)
+    if not extras and not bare:
+        return None
+    extra = extras[0] if extras else 0
+    span = reading.quote(range(min(extra, *own), max(extra, *own) + 1))
+    return refusal(Fault.GUESSES, "{} lists more than was asked for.", span)

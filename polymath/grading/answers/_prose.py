@@ -1,0 +1,119 @@
+"""Tell a statement from keywords that are merely set side by side."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._reading import Reading, Term
+from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, PAST_TENSES, is_verb
+from polymath.grading.key import Fault, Finding
+
+_LISTING = frozenset({"and", "or", "also", "then", "both", "plus"})
+_INFLECTED = re.compile(r"..(?:[^su]s|ed|ing)$")
+_PLURAL_SUBJECTS = frozenset({"they", "we", "you", "to", "which", "that"}) | AUXILIARIES
+_CAUSES = frozenset({"of", "due", "by", "from", "through"})
+_NEVER_AFTER_THE = (AUXILIARIES - {"can", "will"}) | {"the", "of", "and", "with", "because", "to", "in", "by"}
+_LONGEST_RUN = 8  # content words with no function word or punctuation among them
+_LONGEST_PLAIN_RUN = 5  # the same, with no inflection or verb either
+_MOST_STRAY_ITEMS = 2
+_STRUNG = "{} is a string of keywords, not an explanation."
+
+
+def find_stuffing(reading: Reading, points: Sequence[Sequence[range]]) -> Finding | None:
+    """Keywords that no clause puts to work, or that drown in a list or a jumble."""
+    point_at = {place: n for n, point in enumerate(points) for claim in point for place in claim}
+    if jumble := _find_jumble(reading, point_at):
+        return refusal(Fault.STUFFING, _STRUNG, reading.quote(jumble))
+    unworked = set(point_at.values())
+    for sentence in _sentences(reading):
+        places = range(sentence[0].start, sentence[-1].stop)
+        held = {point_at[place] for place in places if place in point_at}
+        if held & unworked and any(_is_statement(reading, c, point_at) for c in sentence if len(sentence) > 2 or not point_at.keys().isdisjoint(c)):
+            unworked -= held
+    if unworked:
+        places = range(min(point_at), max(point_at) + 1)
+        return refusal(Fault.STUFFING, _STRUNG, reading.quote(places))
+    for is_item, group in groupby(reading.clauses, key=lambda clause: _is_item(reading, clause)):
+        items = list(group)
+        strays = [item for item in items if point_at.keys().isdisjoint(item)]
+        if is_item and _MOST_STRAY_ITEMS < len(strays) < len(items):
+            span = reading.quote(range(items[0].start, items[-1].stop))
+            return refusal(Fault.STUFFING, "{} is a list of guesses, not an explanation.", span)
+    return None
+
+
+def _sentences(reading: Reading) -> list[list[range]]:
+    """Clauses in groups. A line break parts none, so that bullets stay with their lead-in."""
+    groups: list[list[range]] = []
+    for clause in reading.clauses:
+        gap = reading.terms[clause.start].gap
+        numbered = reading.terms[clause.start].number or reading.terms[clause.start - 1].number
+        if not groups or (set(gap) & set(".!?") and not numbered):
+            groups.append([])
+        groups[-1].append(clause)
+    return groups
+
+
+def _is_statement(reading: Reading, clause: range, point_at: dict[int, int]) -> bool:
+    terms = reading.terms
+    content = [n for n in clause if n in point_at or not (terms[n].function or terms[n].word in CHATTER)]
+    if not content:
+        return False
+    # Words between the keywords relate them, where words in front only introduce them.
+    if any(_relates(terms[n]) for n in range(content[0], content[-1]) if n not in point_at or terms[n].possessive or len(content) > 2):
+        return True
+    if len(clause) > 2 and any(n not in point_at and terms[n].word not in _LISTING for n in clause):
+        if any(_acts(reading, place, clause) for place in content):
+            return True
+    lead = {terms[n].word for n in range(clause.start, content[0]) if _relates(terms[n]) or terms[n].word == "answer"}
+    held = {point_at[n] for n in content if n in point_at}
+    if not lead or "answer" in lead or len([n for n in content if n not in point_at]) > 1:
+        return False
+    return len(held) <= (2 if lead & _CAUSES else 1)
+
+
+def _relates(term: Term) -> bool:
+    return term.possessive or (term.function and not term.article and term.word not in _LISTING)
+
+
+def _acts(reading: Reading, place: int, clause: range) -> bool:
+    """Whether the word works as a verb: it follows a subject, and agrees with it."""
+    term, following = reading.terms[place], reading.after(place)
+    if place == clause.start:  # "Burning fuel warms it" has its verb later, and "Uses light" has none
+        return False
+    before = reading.terms[place - 1]
+    if before.article:
+        return False
+    inflected = bool(_INFLECTED.search(term.word)) or term.word in PAST_TENSES
+    agrees = inflected or before.word in _PLURAL_SUBJECTS or bool(_INFLECTED.search(before.word))
+    if is_verb(term.word):
+        return agrees or "and" in reading.before(place, 3).split() or is_verb(reading.word(place - 2))
+    has_object = following is not None and following.word not in _LISTING
+    return has_object and before.word not in _LISTING and (inflected or following.article or before.word in _PLURAL_SUBJECTS - AUXILIARIES)
+
+
+def _is_item(reading: Reading, clause: range) -> bool:
+    return sum(not (term.article or term.word in _LISTING) for term in reading.at(clause)) <= 2
+
+
+def _find_jumble(reading: Reading, point_at: dict[int, int]) -> range | None:
+    """A stretch that no sentence has: a long run of nouns, three bare keywords, or "the of"."""
+    run: list[int] = []
+    plain: list[int] = []
+    for place, term in enumerate(reading.terms):
+        following = reading.after(place)
+        if term.word == "the" and following and following.word in _NEVER_AFTER_THE:
+            return range(place, place + 2)
+        if term.function or not term.joined:
+            run, plain = [], []
+        if term.function:
+            continue
+        run = [*run[-_LONGEST_RUN:], place]
+        shaped = term.possessive or term.gap == "-" or _INFLECTED.search(term.word)
+        plain = [] if shaped or _acts(reading, place, range(place + 1)) else [*plain[-_LONGEST_PLAIN_RUN:], place]
+        if len({point_at[n] for n in plain if n in point_at}) > 2:
+            return range(plain[0], place + 1)
+        if (len(run) > _LONGEST_RUN or len(plain) > _LONGEST_PLAIN_RUN) and any(n in point_at for n in run):
+            return range(run[0], place + 1)
+    return None
