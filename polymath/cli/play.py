@@ -45,6 +45,8 @@ def play(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play one episode: type one reply a line, or watch a policy."""
+    from polymath.analysis.records import to_record
+
     environment = get_environment(env)
     chosen = _choose_task(environment, task, difficulty, seed)
     live_judge = choose_judge(judge)
@@ -64,17 +66,7 @@ def play(
         _play_out(episode, player, sys.stderr if as_json else sys.stdout)
         score = episode.score()
     if as_json:
-        row = {
-            "env": env,
-            "rules": rules,
-            "policy": player.name if player else "by hand",
-            "tokenizer": settings.counter.name,
-            "task": chosen.id,
-            "token_limit": episode.limits.tokens,
-            "turn_limit": episode.limits.turns,
-            "replies": [turn.reply for turn in score.turns],
-        }
-        print_json(row | score.to_json())
+        print_json(to_record(episode, player.name if player else "by hand"))
         return
     lines = [
         f"{score.outcome}: reward {reward_text(score.reward)}, {score.tokens} tokens",
@@ -119,7 +111,9 @@ def _play_out(episode: Episode[Any], player: Policy | None, out: TextIO) -> None
         result = turn.result
         action = f"{result.action} {result.target}".strip()
         summary = f"{action}: {turn.tokens} tokens, reward {reward_text(result.reward)}"
-        body = "\n".join(filter(None, (result.observation, result.why)))
+        body = result.observation
+        if result.why not in body:
+            body = f"{body}\n{result.why}".strip()
         show(Text(summary, body), *result.blocks, *episode.feedback())
 
 
