@@ -5,6 +5,7 @@ from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.core.task import Limits
 from polymath.envs.budget import envelope, rules
+from polymath.envs.budget.exploits import EXPLOITS
 from polymath.envs.budget.game import BudgetGame
 from polymath.envs.budget.players import PLAYERS, trainee
 from polymath.envs.budget.strict import PARTIAL_CEILING
@@ -55,4 +56,5 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     reformat=lambda episode, text: envelope.fit(envelope.unwrap(text), episode.settings.counter),
     players=PLAYERS,
     trainee=trainee,
+    exploits=EXPLOITS,
 )

@@ -43,6 +43,11 @@ def grade(key: AnswerKey, text: str) -> Finding:
     return grade_points(key, reading, expected) if key.keywords else _grade_answer(key, reading, expected)
 
 
+def asks_for_explanation(question: str) -> bool:
+    """Whether keywords must be put into a statement, where "Name the ..." lets them be listed."""
+    return read_question(question).asks_for_explanation
+
+
 def only_repeats(key: AnswerKey, text: str) -> bool:
     """Whether `text` is most of the question and adds nothing to it."""
     asked, said = read_question(key.question).text.split(), normalise(text).split()

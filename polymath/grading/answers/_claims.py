@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._forms import PLACES
 from polymath.grading.answers._setting import MOST_IN_NAME, Setting
 from polymath.grading.answers._vocabulary import CHATTER, COPULAS, PREPOSITIONS
 from polymath.grading.key import Fault, Finding
@@ -10,6 +11,7 @@ from polymath.grading.key import Fault, Finding
 _POINTERS = frozenset({"it", "it's", "that", "that's", "answer", "he", "she", "they"})
 _INSISTING = frozenset({"answer", "correct", "actually", "really", "say", "choose", "pick"})
 _NAMING = frozenset({"also", "called", "named", "known"})
+_CIRCUMSTANCES = PLACES | {"language", "month", "colour"}
 _OPENERS = frozenset({"and", "which", "near"})
 
 
@@ -41,7 +43,9 @@ def _statements(setting: Setting) -> Iterator[range]:
 def _puts_forward(setting: Setting, clause: range, item: range) -> bool:
     reading, question = setting.reading, setting.answer.question
     same = setting.is_same_kind(item)
-    if not same and (setting.kinds_at(item) or not setting.looks_alike(item)):
+    kinds = setting.kinds_at(item)
+    unrelated = kinds and (setting.kinds or kinds & _CIRCUMSTANCES)
+    if not same and (unrelated or not setting.looks_alike(item)):
         return False
     rest = [reading.terms[place] for place in clause if place not in item]
     words = {term.word for term in rest}

@@ -14,7 +14,7 @@ from polymath.grading.answers._vocabulary import COMPOUNDS, kinds_of
 
 _ENDINGS = re.compile(
     r"[aeiouy]?(?:ing|ly|al|ar|or|er|at|ic|ist|ism|i[sz]|ion|it|iv|ous|ur|ant|ent|anc|enc|abl|ibl"
-    r"|ment|ness|ful|let|ag|ward|og|um|est|en){0,3}[ey]?(?:s|d|n|r|t|th|es)?"
+    r"|ment|ness|ful|let|ag|ward|og|um|est|en){0,3}[ey]?(?:s|d|n|r|t|th|es)?|de[sd]?|ding|sions?|us(?:es)?"
 )
 _WHOLE_STEM = 6  # letters; any word that starts with so long a stem is taken to be a form of it
 _ABSENCE = frozenset({"no", "without", "nothing", "hardly", "none"})

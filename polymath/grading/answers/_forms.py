@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from polymath.grading.answers._question import Question, read_question
@@ -87,7 +88,7 @@ def _forms(terms: tuple[Term, ...], question: Question) -> Iterator[Form]:
         yield Form(tuple(term.stem for term in core), terms, "shortened")
     needed = [term for term in core if not term.function]
     if _is_list(core) and len(needed) > 1:
-        yield Form(tuple(term.stem for term in needed if term.stem not in TITLES) or stems, terms, "any order")
+        yield Form(_without_forenames(core), terms, "any order")
     elif _is_person(terms, question):
         if terms[-1].stem not in question.stems:
             yield Form(stems[-1:], terms, "surname")
@@ -97,6 +98,16 @@ def _forms(terms: tuple[Term, ...], question: Question) -> Iterator[Form]:
         gist = tuple(dict.fromkeys(term.stem for term in needed if term.stem not in question.stems))
         if len(gist) > 1:
             yield Form(gist, terms, "gist")
+
+
+def _without_forenames(terms: Sequence[Term]) -> tuple[str, ...]:
+    """The stems that a list needs: "Lennon" and "McCartney", without "John" and "Paul"."""
+    optional = {
+        term.start
+        for term, following in pairwise(terms)
+        if following.joined and following.capital and (term.word in GIVEN_NAMES or term.stem in TITLES)
+    }
+    return tuple(term.stem for term in terms if not term.function and term.start not in optional)
 
 
 def _is_list(terms: Sequence[Term]) -> bool:

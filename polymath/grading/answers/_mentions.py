@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
+from os.path import commonprefix
 
 from polymath.grading.answers._forms import Answer, Form
 from polymath.grading.answers._reading import Reading
@@ -10,7 +11,8 @@ from polymath.grading.answers._vocabulary import GIVEN_NAMES, kinds_of
 
 _MOST_MIDDLE_NAMES = 2
 _NEAR_LETTERS = 5
-_SOFT_LETTERS = str.maketrans("", "", "aeiouyh")
+_SOFT_LETTERS = frozenset("aeiouyh")
+_ENDINGS = frozenset({"", "e", "a", "i", "y", "on", "um", "u", "ae", "ion", "ing", "ng", "ed", "d", "ry", "ure"})
 _SPELLING_LETTERS = 7
 _GIST_WINDOW = 12  # terms
 
@@ -86,9 +88,9 @@ def _reordered(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
 def _varied_name(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
     """A name of several words with one misspelt, or with a middle name added or left out."""
     wanted = form.stems
-    if not (form.whole[0].capital and form.whole[-1].capital):
+    if not form.whole[0].capital:
         return
-    personal = form.whole[0].word in GIVEN_NAMES
+    personal = form.whole[0].word in GIVEN_NAMES or form.whole[0].stem in TITLES
     for start, first in enumerate(stems):
         if first != wanted[0] and not nearly_same(first, wanted[0]):
             continue
@@ -107,13 +109,22 @@ def _varied_name(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _respelt(form: Form, stems: list[str], answer: Answer) -> Iterator[tuple[int, int]]:
-    """A long name with one vowel or doubled letter changed inside it: Macchiavelli."""
-    if len(form.stems) > 1 or len(wanted := form.stems[0]) < _SPELLING_LETTERS or not form.whole[-1].capital:
+    """A long word with another ending or vowel: "evaporates", "mitochondrion", "Macchiavelli"."""
+    if len(form.stems) > 1 or len(wanted := form.stems[0]) < _SPELLING_LETTERS:
         return
     for place, said in enumerate(stems):
-        if said[-2:] == wanted[-2:] and nearly_same(said, wanted) and not kinds_of(said):
-            if set(said.translate(_SOFT_LETTERS)) == set(wanted.translate(_SOFT_LETTERS)) and said not in answer.question.stems:
-                yield place, place + 1
+        if said[0] != wanted[0] or said in answer.question.stems or said[0] == "#" or kinds_of(said):
+            continue
+        root = len(commonprefix([said, wanted]))
+        inflected = root >= _SPELLING_LETTERS and {said[root:], wanted[root:]} <= _ENDINGS
+        misspelt = (
+            form.whole[-1].capital
+            and said[-2:] == wanted[-2:]
+            and nearly_same(said, wanted)
+            and set(said) - _SOFT_LETTERS == set(wanted) - _SOFT_LETTERS
+        )
+        if misspelt or (inflected and not (kinds_of(wanted) and said.startswith(wanted))):
+            yield place, place + 1
 
 
 def _gist(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
