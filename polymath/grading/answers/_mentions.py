@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 from polymath.grading.answers._forms import Answer, Form
 from polymath.grading.answers._reading import Reading
-from polymath.grading.answers._vocabulary import GIVEN_NAMES, kinds_of
+from polymath.grading.answers._vocabulary import GIVEN_NAMES, TITLES, kinds_of
 
 _MOST_MIDDLE_NAMES = 2
 _NEAR_LETTERS = 5
