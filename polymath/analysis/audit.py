@@ -14,7 +14,7 @@ from polymath.core.loop import play, replay, scripted
 from polymath.core.task import DIFFICULTIES, SPLITS, Settings, Task
 from polymath.errors import InputError
 
-DEFAULT_SAMPLE = 24
+DEFAULT_SAMPLE = 12  # small enough for a page to wait for
 # Exploits borrow from this many tasks, so a task meets the same attacks whatever the sample's size.
 _NEIGHBOURS = 120
 _ROUNDING = 1e-9
