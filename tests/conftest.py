@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
 for name in ("HF_TOKEN", "SPACE_ID", *(n for n in os.environ if n.startswith("POLYMATH_"))):
     os.environ.pop(name, None)
 
@@ -30,3 +32,15 @@ def public_data():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random chat model of an architecture, made once."""
+    from tests.support.tiny_models import tiny_model
+
+    @functools.cache
+    def folder(architecture="llama"):
+        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture))
+
+    return folder

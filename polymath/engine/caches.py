@@ -113,10 +113,10 @@ class StockCache:
             input_ids=ids,
             attention_mask=self._mask,
             position_ids=positions[:, -ids.shape[1] :],
-            past_key_values=self._past,
+            cache=self._past,
             use_cache=True,
             logits_to_keep=1,
         )
-        self._past = output.past_key_values
+        self._past = output.cache
         logits: Tensor = output.logits[:, -1].float()
         return logits

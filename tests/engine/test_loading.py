@@ -1,0 +1,63 @@
+import shutil
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+
+from polymath.engine.chat import Transcript
+from polymath.engine.loading import base_model_of, load_model
+from polymath.engine.logprobs import stock_logprobs
+from polymath.errors import InputError
+from tests.support.tiny_models import randomise_adapter
+
+TRANSCRIPT = Transcript([5, 6, 7, 8, 9], [0, 0, 1, 1, 1])
+
+
+def save_adapter(base, folder, **config):
+    network = get_peft_model(base.twin(), LoraConfig(r=2, task_type="CAUSAL_LM", **config))
+    randomise_adapter(network)
+    network.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("config", "fast"),
+    [
+        ({"target_modules": ["q_proj", "v_proj"], "use_rslora": True}, True),
+        ({"target_modules": ["up_proj"], "layers_to_transform": [1]}, True),
+        ({"target_modules": ["q_proj"], "use_dora": True}, False),
+        ({"target_modules": ["q_proj"], "modules_to_save": ["norm"]}, False),
+    ],
+)
+def test_any_adapter_plays_as_stock_peft_does_and_leaves_its_base_alone(
+    tiny, tmp_path, config, fast
+):
+    base = load_model(tiny())
+    before = base.logprobs([TRANSCRIPT])
+    model = load_model(save_adapter(base.base, tmp_path, **config))
+    assert (model.path == "fast") == fast
+    assert model.base is base.base
+    assert base_model_of(str(tmp_path)) == tiny()
+    after = model.logprobs([TRANSCRIPT])
+    assert torch.allclose(after, stock_logprobs(model.network, [TRANSCRIPT], 1.0), atol=2e-4)
+    assert not torch.allclose(after, before, atol=1e-3)
+    assert torch.allclose(stock_logprobs(base.network, [TRANSCRIPT], 1.0), before, atol=2e-4)
+
+
+@pytest.mark.parametrize("source", ["/no/such/folder", "not a repo id!", "./missing"])
+def test_an_unknown_model_gets_one_clear_line(source):
+    with pytest.raises(InputError, match=r"^Cannot load the model [^\n]*safetensors weights\.$"):
+        load_model(source)
+
+
+def test_pickled_weights_are_never_loaded(tiny, tmp_path):
+    base = load_model(tiny())
+    full = shutil.copytree(tiny(), tmp_path / "full")
+    (full / "model.safetensors").unlink()
+    torch.save(base.network.state_dict(), full / "pytorch_model.bin")
+    adapter = tmp_path / "adapter"
+    save_adapter(base.base, adapter, target_modules=["q_proj"])
+    (adapter / "adapter_model.safetensors").rename(adapter / "adapter_model.bin")
+    for folder in (full, adapter):
+        with pytest.raises(InputError, match="safetensors"):
+            load_model(str(folder))

@@ -1,0 +1,56 @@
+"""Tiny random chat models on SmolLM2's vocabulary, made without a download."""
+
+from importlib import resources
+
+import torch
+import transformers
+
+_CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+_SIZES = {
+    "hidden_size": 32,
+    "intermediate_size": 48,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 4096,
+    "initializer_range": 0.2,  # large enough for the context to change what comes next
+}
+
+
+def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, **sizes):
+    """Qwen2 gets Qwen2.5's own chat template, as TRL ships it, and biases that are not zero."""
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        architecture,
+        **{"vocab_size": 49152, "tie_word_embeddings": True, **_SIZES, **sizes},
+        bos_token_id=1,
+        eos_token_id=2,
+        pad_token_id=2,
+    )
+    network = transformers.AutoModelForCausalLM.from_config(config)
+    with torch.no_grad():
+        for name, weight in network.named_parameters():
+            if name.endswith("bias") or "norm" in name:
+                weight += 0.2 * torch.randn_like(weight)
+    network.to(dtype).save_pretrained(folder)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(resources.files("polymath.grading") / "smollm2" / "tokenizer.json"),
+        eos_token="<|im_end|>",
+        pad_token="<|im_end|>",
+    )
+    qwen = resources.files("trl") / "chat_templates" / "qwen2_5.jinja"
+    tokenizer.chat_template = qwen.read_text() if architecture == "qwen2" else _CHATML
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def randomise_adapter(network, seed=0):
+    """A new adapter changes nothing, so a test on one would pass without it."""
+    generator = torch.Generator().manual_seed(seed)
+    with torch.no_grad():
+        for name, weight in network.named_parameters():
+            if "lora_B" in name:
+                weight.copy_(0.05 * torch.randn(weight.shape, generator=generator))

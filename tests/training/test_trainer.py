@@ -1,0 +1,88 @@
+"""The lean trainer against stock GRPOTrainer, on one fixed batch."""
+
+import random
+
+import pytest
+import torch
+from datasets import Dataset
+from transformers import TrainerCallback
+from trl import GRPOTrainer
+
+from polymath.engine.chat import Transcript
+from polymath.engine.loading import load_model, with_new_adapter
+from polymath.runs.config import RunConfig
+from polymath.training.grpo import episode_reward
+from polymath.training.trainer import LeanGRPOTrainer, as_rollout, grpo_arguments
+from tests.support.tiny_models import randomise_adapter
+
+GRADIENT_TOLERANCE = 1e-4  # relative, in norm, for each LoRA matrix
+CONFIG = RunConfig(env="prd", steps=1, groups=3, group_size=4, temperature=0.8)
+# A mixed group, a group of equal rewards, and one with a row that could not be scored.
+REWARDS = [1.0, 0.2, -0.5, 0.2, 0.7, 0.7, 0.7, 0.7, None, 1.0, 0.0, 0.5]
+
+
+def fixed_batch():
+    rng = random.Random(0)
+
+    def tokens(count, choices=3):
+        return [20 + rng.randrange(choices) for _ in range(count)]
+
+    system, transcripts = tokens(70, 4000), []
+    for _ in range(CONFIG.groups):
+        prompt = system + tokens(rng.randrange(2, 9), 4000)
+        for _ in range(CONFIG.group_size):
+            ids, mask = list(prompt), [0] * len(prompt)
+            for turn in range(rng.randrange(1, 4)):
+                seen, said = tokens(5 * bool(turn)), [*tokens(rng.randrange(1, 9)), 2]
+                ids += seen + said
+                mask += [0] * len(seen) + [1] * len(said)
+            transcripts.append(Transcript(ids, mask))
+    return transcripts
+
+
+class KeepGradient(TrainerCallback):
+    def on_pre_optimizer_step(self, args, state, control, model, **_):
+        self.gradient = {n: w.grad.clone() for n, w in model.named_parameters() if w.requires_grad}
+
+
+def gradient(folder, output, make_trainer, rewards=REWARDS):
+    model = with_new_adapter(load_model(folder).base, rank=4, seed=0)
+    randomise_adapter(model.network)
+    keep = KeepGradient()
+    make_trainer(
+        model,
+        args=grpo_arguments(CONFIG, str(output), "cpu", max_grad_norm=0.0),  # clipping hides scale
+        processing_class=model.base.chat.tokenizer,
+        train_dataset=Dataset.from_dict({"prompt": [""] * CONFIG.groups}),
+        rollout_func=lambda *_: {**as_rollout(fixed_batch()), "reward": rewards},
+        reward_funcs=episode_reward,
+        callbacks=[keep],
+    ).train()
+    return keep.gradient
+
+
+@pytest.fixture(scope="module", params=["llama", "qwen2"])
+def stock(request, tiny, tmp_path_factory):
+    folder, output = tiny(request.param), tmp_path_factory.mktemp("stock")
+    return folder, gradient(folder, output, lambda model, **kw: GRPOTrainer(model.network, **kw))
+
+
+@pytest.mark.parametrize("path", ["fast", "plain"])
+@pytest.mark.parametrize("token_budget", [None, 110])
+def test_the_lora_gradient_matches_stock_grpo(stock, tmp_path, path, token_budget):
+    def lean(model, **arguments):
+        policy = model if path == "fast" else model.on_plain_path()
+        return LeanGRPOTrainer(policy, token_budget, **arguments)
+
+    folder, expected = stock
+    ours = gradient(folder, tmp_path, lean)
+    assert ours.keys() == expected.keys()
+    for name, theirs in expected.items():
+        assert theirs.norm() > 0
+        assert (ours[name] - theirs).norm() <= GRADIENT_TOLERANCE * theirs.norm(), name
+
+
+def test_a_batch_with_no_advantage_has_a_zero_gradient_as_in_stock(tiny, tmp_path):
+    ours = gradient(tiny(), tmp_path, LeanGRPOTrainer, rewards=[0.7] * len(REWARDS))
+    assert ours
+    assert all(torch.count_nonzero(value) == 0 for value in ours.values())
