@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from polymath.cli import audit, evaluate, play, runs, score, simulate, tasks, train
+from polymath.cli import audit, evaluate, export, play, runs, score, simulate, tasks, train
 from polymath.errors import InputError, PolymathError
 
 _FAILED = 1
@@ -32,6 +32,7 @@ cli.command("train")(train.train)
 cli.command("runs")(runs.runs)
 cli.command("stop")(runs.stop)
 cli.command("eval")(evaluate.evaluate)
+cli.command("export")(export.export)
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

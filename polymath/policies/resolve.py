@@ -68,7 +68,10 @@ def _load_tuned(env: Environment[Any]) -> Policy:
 
 
 def _load_base(env: Environment[Any]) -> Policy:
-    return _local(_tuned_source(env) or CPU_MODEL, "{base} (base)", without_adapter=True)
+    from polymath.engine.loading import base_model_of
+
+    source = _tuned_source(env)
+    return _local((source and base_model_of(source)) or CPU_MODEL, "{base} (base)")
 
 
 def _adapter(run: Run, folder: Path) -> str:
@@ -77,17 +80,16 @@ def _adapter(run: Run, folder: Path) -> str:
     return str(folder)
 
 
-def _local(source: str, label: str, without_adapter: bool = False) -> Policy:
+def _local(source: str, label: str) -> Policy:
     # Imported here, so that scripts and endpoints play without PyTorch.
     from polymath.engine.loading import load_model
-    from polymath.engine.model import Model
     from polymath.policies.local import LocalPolicy
 
     model = load_model(source)
     base = model.base
     shown = base.name if model.network is base.network else f"{source} on {base.name}"
     name = label.format(source=shown, base=base.name)
-    return LocalPolicy(name, Model.of(base) if without_adapter else model)
+    return LocalPolicy(name, model)
 
 
 def _literal(text: str) -> str:

@@ -40,11 +40,7 @@ class Plan:
 
     @classmethod
     def of(cls, config: RunConfig, run: Run | None = None) -> "Plan":
-        """With `run`, a task file is read from the run's own copy."""
-        env = get_environment(config.env)
-        if config.tasks:
-            source = run.tasks_file(config.tasks) if run else Path(config.tasks)
-            env = with_tasks(env, read_tasks(env, source))
+        env = open_environment(config, run)
         for tracker in config.report_to:
             if util.find_spec(tracker) is None:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
@@ -86,6 +82,14 @@ class Plan:
             "prompt_hash": fingerprint(prompt),
             "tasks_hash": fingerprint(task for split in SPLITS for task in self.env.tasks(split)),
         }
+
+
+def open_environment(config: RunConfig, run: Run | None = None) -> Environment[Any]:
+    """With `run`, a task file is read from the run's own copy."""
+    env = get_environment(config.env)
+    if not config.tasks:
+        return env
+    return with_tasks(env, read_tasks(env, run.tasks_file(config.tasks) if run else config.tasks))
 
 
 def check_is_new(run: Run) -> None:

@@ -98,7 +98,7 @@ class _QuietHandler(logging.StreamHandler):  # type: ignore[type-arg]
 
 @contextlib.contextmanager
 def _logging_to(run: Run) -> Iterator[None]:
-    """Progress goes to stderr and to the run's log, once if they are one file. Tracebacks only log."""
+    """Progress goes to stderr and the run's log, once if they are one. Tracebacks go to the log."""
     logger = logging.getLogger("polymath")
     log = run.log_file.open("a", encoding="utf-8")
     streams = [log]

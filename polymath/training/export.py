@@ -1,0 +1,119 @@
+"""Export a run's adapter, or a merged model, and prove that stock `transformers` plays the same."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import HfApi
+from peft import PeftModel
+
+from polymath.core.episode import Episode
+from polymath.core.loop import play
+from polymath.engine.chat import Transcript
+from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, BASE_MODEL_KEY, load_model
+from polymath.engine.logprobs import stock_logprobs
+from polymath.engine.model import Model
+from polymath.errors import InputError, PolymathError, first_line
+from polymath.policies.local import LocalPolicy
+from polymath.runs.folder import Run
+from polymath.runs.storage import Row
+from polymath.training.model_card import model_card
+from polymath.training.plan import open_environment
+
+CHECKED_EPISODES = 4
+# The largest gap in a token's log-probability that still counts as the same model.
+TOLERANCE = {torch.float32: 0.005, torch.bfloat16: 0.25}
+
+
+def export(run: Run, out: Path, merge: bool = False) -> Row:
+    """Write `out`, which must be new or empty. Nothing is left there unless the check passes."""
+    if not run.adapter.is_dir():
+        raise InputError(f"Run {run.name} has no adapter yet. Wait for its first validation.")
+    out = out.expanduser().resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is not an empty folder. Choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
+        adapter = Path(scratch) / "adapter"
+        adapter.mkdir()
+        for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS):  # a live run may replace them at any time
+            shutil.copyfile(run.adapter / name, adapter / name)
+        model = load_model(str(adapter))
+        draft = _merged(model, adapter) if merge else adapter
+        model.base.chat.tokenizer.save_pretrained(draft)
+        episodes = _play(run, model)
+        check = _compare(model, draft, [model.base.chat.encode(e.messages) for e in episodes])
+        card = model_card(run, model.base.name, episodes[0], merge, check)
+        (draft / "README.md").write_text(card, encoding="utf-8")
+        draft.replace(out)
+    return {"path": str(out), "merged": merge, "base_model": model.base.name, **check}
+
+
+def push(folder: Path, repo: str, private: bool = True) -> str:
+    """Upload an export, with the token that `huggingface_hub` finds, and return its address."""
+    try:
+        api = HfApi()
+        url = api.create_repo(repo, private=private, exist_ok=True)
+        api.upload_folder(
+            repo_id=url.repo_id, folder_path=folder, commit_message="Upload the model"
+        )
+    except Exception as error:  # HTTP, connection and validation errors share no base
+        raise PolymathError(
+            f"The upload to {repo} failed ({first_line(error)}). The export is safe in {folder}: "
+            f"check HF_TOKEN, then run `hf upload {repo} {folder}`."
+        ) from error
+    return str(url)
+
+
+def _stock(folder: Path | str) -> Any:
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+    ).eval()
+
+
+def _merged(model: Model, adapter: Path) -> Path:
+    """In float32: an adapter's changes are so small that 16 bits would round much of them away."""
+    network = PeftModel.from_pretrained(_stock(model.base.name), str(adapter)).merge_and_unload()
+    setattr(network.config, BASE_MODEL_KEY, model.base.name)
+    folder = adapter.with_name("merged")
+    network.save_pretrained(folder)
+    return folder
+
+
+def _play(run: Run, model: Model) -> list[Episode[Any]]:
+    env = open_environment(run.config(), run)
+    tasks = env.tasks("validation")[:CHECKED_EPISODES]
+    episodes = [Episode(env, task) for task in tasks]
+    play(episodes, LocalPolicy(run.name, model))
+    return episodes
+
+
+@torch.no_grad()
+def _compare(model: Model, folder: Path, transcripts: Sequence[Transcript]) -> Row:
+    """Token by token on the policy's own episodes: the export against it, and against the base."""
+    stock, tokenizer = _stock(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    probe = [{"role": "user", "content": "Is 2 + 2 four?"}]
+    if tokenizer.apply_chat_template(probe) != model.base.chat.tokenizer.apply_chat_template(probe):
+        raise PolymathError("The exported tokenizer reads prompts differently. Nothing was kept.")
+    gap = moved = 0.0
+    for transcript in transcripts:
+        exported = stock_logprobs(stock, [transcript], 1.0)
+        gap = max(gap, float((exported - model.logprobs([transcript]).cpu()).abs().max()))
+        base = Model.of(model.base).logprobs([transcript]).cpu()
+        moved = max(moved, float((exported - base).abs().max()))
+    tolerance = TOLERANCE[model.base.network.dtype]
+    if not gap <= tolerance:
+        raise PolymathError(
+            f"Reloaded with transformers, the export differs from the trained policy by {gap:.3g} "
+            f"in a log-probability (the limit is {tolerance}). Nothing was kept."
+        )
+    return {
+        "tokens_checked": sum(sum(transcript.mask) for transcript in transcripts),
+        "largest_gap": gap,
+        "largest_gap_from_base": moved,
+        "same_as_base": moved <= tolerance,
+    }
