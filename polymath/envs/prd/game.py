@@ -183,7 +183,7 @@ class Negotiation:
         return finding
 
     def _ask_judge(self, prd: str, offline: Verdict) -> tuple[Verdict, tuple[Block, ...]]:
-        """The verdict that stands, and an LLM's advice. An LLM can fail a PRD but not rescue one."""
+        """The verdict that stands, and an LLM's advice. It can fail a PRD but not rescue one."""
         if not self._judge.remote:
             return offline, ()
         reference = " ".join(c.stated for c in self._task.constraints)

@@ -29,3 +29,8 @@ def test_classic_rules_give_the_labelled_outcome(row):
 def test_classic_rules_pay_the_published_rewards(row):
     rewards = [turn.result.reward for turn in score(row, "classic").turns]
     assert rewards == pytest.approx(row["classic_rewards"])
+
+
+@pytest.mark.parametrize("row", having("strict"))
+def test_strict_rules_give_the_labelled_outcome(row):
+    assert score(row, "strict").correct == row["strict"]

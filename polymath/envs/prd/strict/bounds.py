@@ -1,10 +1,11 @@
 """What one clause says about a ceiling or a floor."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from polymath.envs.prd.strict import grammar, stance
 from polymath.envs.prd.strict.clauses import Clause
-from polymath.envs.prd.strict.lexicon import stem
+from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.stance import Stance
 from polymath.envs.prd.strict.terms import Name
 from polymath.envs.prd.strict.tokens import Amount, Token
@@ -14,13 +15,14 @@ _UNBOUNDED = Stance("weak", "gives the amount of {} but not whether it is a most
 _NO_AMOUNT = Stance("weak", "mentions {} without its amount")
 _SENSE = {"less": "ceiling", "cap": "ceiling", "more": "floor", "floor": "floor"}
 _OPPOSITE = {"ceiling": "floor", "floor": "ceiling"}
-_PERIODS = frozenset(
-    {"daili", "week", "month", "year", "annual", "hour", "quarter", "day", "apiec"}
-)
-_CHANGES = frozenset({"increas", "reduc", "boost", "add", "rise", "fall"})  # "... by $50k"
-_PROJECT_VERBS = frozenset(
-    map(stem, "stay remain keep go come fit total use invest allocate work build".split())
-) | frozenset(map(stem, "deliver ship launch complete finish implement develop create do".split()))
+_PERIODS = stems("daily weekly monthly yearly annual hourly quarterly day week month year hour")
+_CHANGES = stems("increase reduce boost add")  # these move a quantity, and do not bound it
+_HOLDING = stems("keep hold")
+_PROJECT_VERBS = stems("""
+    stay remain keep go come fit total use invest allocate work build deliver ship launch complete
+    finish implement develop create do
+""")
+_LONGEST_PHRASE = 7  # tokens in a bound with no verb, such as "a budget of at most $50k"
 _PLAINLY_MONEY = 1000  # from here up, "50k" needs no dollar sign
 
 
@@ -62,8 +64,13 @@ def _as_requirement(
         return stance.UNCLEAR
     if verb is not None and not stance.has_predicate(clause, grammar.head_verb(tokens, verb)):
         return stance.UNCLEAR
+    if grammar.oddly_framed(tokens, min([amount, *places]), max([amount, *places])):
+        return stance.UNCLEAR
+    for token, following in pairwise(tokens):  # "may spend up to" is firm, and "may cap" is not
+        if token.role == "may" and (following.role == "cap" or following.stem in _HOLDING):
+            return stance.OPTIONAL
     is_budget = any(tokens[place].stem == "budget" for place in places)
-    held_to = tokens[amount - 1].role == "to" and any(t.stem in ("hold", "keep") for t in tokens)
+    held_to = tokens[amount - 1].role == "to" and any(t.stem in _HOLDING for t in tokens)
     if not bounded and not ((is_budget or held_to) and name.kind == "ceiling"):
         return _UNBOUNDED
     if not places and not (name.implicit and _is_about_the_project(clause)):
@@ -72,9 +79,16 @@ def _as_requirement(
     is_phrase = opens_sentence and (bool(places) or tokens[0].text in ("within", "for"))
     if verb is None and not (bounded and places) and not is_phrase:
         return stance.BARE
+    if verb is None and (len(tokens) > _LONGEST_PHRASE or _is_a_jumble(tokens)):
+        return stance.UNCLEAR
     if verb == 0 and tokens[0].stem == "budget" and not bounded:
         return stance.BARE  # "budget $50k"
     return stance.STATES
+
+
+def _is_a_jumble(phrase: Sequence[Token]) -> bool:
+    stray_verb = any(token.role in ("verb", "to") and token.form != "gerund" for token in phrase)
+    return stray_verb or sum(token.role == "preposition" for token in phrase[1:]) > 1
 
 
 def _is_about_the_project(clause: Clause) -> bool:

@@ -10,7 +10,7 @@ from polymath.envs.prd.strict.tokens import ONE, Token, tokenize
 from polymath.grading.negation import hedges
 from polymath.grading.text import sentences
 
-LONGEST_CLAUSE = 40  # tokens; a longer one is cut, which keeps the reading linear
+LONGEST_CLAUSE = 40  # tokens; a longer one is cut and not trusted, which keeps the reading linear
 
 _SEPARATORS = frozenset({"comma", "and", "but", "end", "colon", "bracket"})
 _LIST_JOINTS = ("comma", "and")
@@ -49,25 +49,31 @@ class Clause:
 def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
     clauses: list[Clause] = []
     heading: Clause | None = None  # a line that ends in a colon governs those below it
+    wanted = {term.stem for name in names for term in name.terms}
+    topic: Token | None = None  # what an "it" may stand for
     for number, sentence in enumerate(sentences(prd)):
         text = sentence.of(prd)
         own = list(_split(tokenize(text), text, number))
         if not own:
             continue
         for clause in own:
-            _parse(clause, clause.tokens, names)
+            if topic and clause.tokens[0].text == "it":
+                _try_subject(clause, [topic], clause.tokens[1:], names)
+            if not clause.anchors:
+                _parse(clause, clause.tokens, names)
+            topic = next((t for t in clause.tokens if t.role == "noun" and t.stem in wanted), topic)
         doubt = _doubt(own) or _general_hedge(own, text)
         if own[0].tokens[0].role == "or" and clauses:
             clauses[-1].doubt = "or"
         if own[-1].closer == "colon":
             heading = own[-1]
         elif heading and not doubt:
-            doubt = _disclaimer(heading)
+            doubt = _disclaimer(heading, names)
         _complete_lists(own, heading if heading and heading.open_ended else None, names)
         for clause in own:
             clause.doubt = doubt
             if clause.closer == "colon":
-                doubt = doubt or _disclaimer(clause)
+                doubt = doubt or _disclaimer(clause, names)
         clauses += own
     return clauses
 
@@ -76,6 +82,14 @@ def _parse(clause: Clause, tokens: list[Token], names: Sequence[Name]) -> None:
     clause.anchors = anchor(tokens, names)
     clause.tokens = tokens
     clause.verb = grammar.find_verb(tokens)
+
+
+def _try_subject(
+    clause: Clause, subject: Sequence[Token], rest: Sequence[Token], names: Sequence[Name]
+) -> None:
+    """Read the clause with a subject from earlier on, if that makes it name a constraint."""
+    if anchor([*subject, *rest], names):
+        _parse(clause, [*subject, *rest], names)
 
 
 def _split(tokens: Sequence[Token], text: str, sentence: int) -> Iterator[Clause]:
@@ -122,6 +136,10 @@ def _doubt(sentence: Sequence[Clause]) -> str:
     for clause in sentence:
         if clause.tokens[0].role == "or" or (clause.joint == "but" and not clause.anchors):
             return "or" if clause.tokens[0].role == "or" else "but"
+        if len(clause.tokens) >= LONGEST_CLAUSE:
+            return "a clause too long to read"
+        if clause.tokens[0].text == "who":
+            return "?"
         for token in clause.tokens:
             if token.role == "hedge":
                 return token.text
@@ -137,12 +155,15 @@ def _general_hedge(sentence: Sequence[Clause], text: str) -> str:
     return next((cue for cue in cues if not cue.lower().startswith("may ")), "")
 
 
-def _disclaimer(heading: Clause) -> str:
+def _disclaimer(heading: Clause, names: Sequence[Name]) -> str:
     """The word by which a heading such as "Out of scope:" or "Optional:" disowns what follows."""
-    if heading.anchors or heading.open_ended and heading.tokens[-1].role == "stop":
+    if heading.anchors or (heading.open_ended and heading.tokens[-1].role == "stop"):
         return ""
     cues = (t.text or "not" for t in heading.tokens if t.role in (*grammar.NEGATIVE, "hedge"))
-    return next(cues, "")
+    last = heading.tokens[-1]  # "Myth:" could mean anything, but "R1:" only numbers an item
+    foreign = (heading.verb is None or heading.borrowed) and last.role == "unknown"
+    is_topic = any(last.stem in name.stems for name in names)
+    return next(cues, last.text if foreign and last.text.isalpha() and not is_topic else "")
 
 
 def _complete_lists(sentence: list[Clause], lead: Clause | None, names: Sequence[Name]) -> None:
@@ -161,7 +182,9 @@ def _complete_lists(sentence: list[Clause], lead: Clause | None, names: Sequence
         if clause.verb:
             subject = [token for token in clause.tokens[: clause.verb] if token.role == "noun"]
         elif clause.verb == 0 and subject and not clause.anchors and clause.joint in _LIST_JOINTS:
-            _parse(clause, [*subject, *clause.tokens], names)  # "checkout ... and takes one click"
+            _try_subject(
+                clause, subject, clause.tokens, names
+            )  # "checkout ... and takes one click"
         if clause.verb is not None or clause.open_ended:
             is_item = lead and lead.open_ended and clause.tokens[0].role == "term"
             lead = lead if is_item else clause

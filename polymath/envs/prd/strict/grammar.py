@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.tokens import Token
 
 NOMINAL = frozenset({"noun", "unknown", "term", "amount", "referent"})
 NEGATIVE = frozenset({"not", "no", "without", "stop"})
 BOUNDS = frozenset({"less", "more", "cap", "floor"})
 AUXILIARY = frozenset({"modal", "may", "be"})
+BINDING = ("must", "shall", "should")  # these oblige whoever the subject is
 
 _FINITE = ("base", "present")
 _NEEDS_A_NOUN = frozenset({"determiner", "no", "without"})
 _NOT_A_NOUN = frozenset({*AUXILIARY, "to", "link", "reason", "not", "preposition", "colon"})
+_ADJECTIVES = ("secure", "complete", "set")  # may follow "be", though they look like verbs
 _ARTICLES = ("a", "an", "the")
-_TAKES_A_CLAUSE = frozenset({"let", "make", "make sure", "have", "help", "ensur", "guarante"})
+_TAKES_A_CLAUSE = stems("let make have help ensure guarantee") | {"make sure"}
 _LONGEST_COMPOUND = 6
 
 
@@ -70,12 +73,19 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
         return False
     if first.role == "be" and first.text != "be" and len(tokens) > 1 and not tokens[1].form:
         return False  # "is 2FA required" is a question
+    if first.text in ("to", "of") or (verb and tokens[verb].text == "be" and not first.form):
+        return False
+    if first.text == "be" and len(tokens) > 1 and tokens[1].role in ("to", "preposition"):
+        return False
     run = 0
     for token in tokens:
         run = run + 1 if token.role in NOMINAL and not token.form else 0
         if run > _LONGEST_COMPOUND:
             return False
-    return all(_may_follow(*pair) for pair in pairwise(tokens)) and not _runs_on(tokens, verb)
+    pairs = pairwise(tokens)
+    if any(token.stem == "make" for token in tokens):  # "make checkout a single click"
+        pairs = pairwise([token for token in tokens if token.text != "a"])
+    return all(_may_follow(*pair) for pair in pairs) and not _runs_on(tokens, verb)
 
 
 def _only_a_verb(token: Token) -> bool:
@@ -97,7 +107,9 @@ def _may_follow(first: Token, second: Token) -> bool:
             second.role != "preposition" or first.text in ("in", "on")
         )
     if role == "be" or _only_a_verb(first):
-        return not (second.role in AUXILIARY or _only_a_verb(second))
+        plain_verb = second.form == "base" and second.text not in _ADJECTIVES and role == "be"
+        stray = second.text == "of" or (plain_verb and second.role == "noun")
+        return not (second.role in AUXILIARY or _only_a_verb(second) or stray)
     return not (role == "to" and second.role in ("modal", "preposition", "to"))
 
 
@@ -115,6 +127,24 @@ def _runs_on(tokens: Sequence[Token], verb: int | None) -> bool:
             if predicates > 1:
                 return True
     return False
+
+
+def oddly_framed(tokens: Sequence[Token], first: int, last: int) -> bool:
+    """Whether unknown words govern what lies between `first` and `last`.
+
+    "We decline to ..." and "... when pigs fly" hold a requirement's words, and do not state it.
+    """
+    unknown = False
+    for place, token in enumerate(tokens[:first]):
+        if token.text in BINDING:
+            unknown = False  # it was only the subject
+        elif unknown and (token.role in ("to", "link") or tokens[place - 1].role == "to"):
+            return True
+        unknown = unknown or token.role == "unknown"
+    return any(
+        token.text in ("when", "whenever", "once") and following.role == "unknown"
+        for token, following in pairwise(tokens[last:])
+    )
 
 
 def noun_phrase(tokens: Sequence[Token], place: int, verb: int | None) -> range:

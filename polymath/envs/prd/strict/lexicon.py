@@ -13,6 +13,8 @@ from typing import NamedTuple
 import Stemmer
 
 _LONGEST_WORD = 40  # a longer one is not English, and is kept out of the cache
+_DIGITS_AS_LETTERS = str.maketrans("0134", "oiea")
+_CUES = ("not", "no", "without", "stop", "hedge", "may", "retraction", "referent")
 _IRREGULAR = {
     "has": ("have", "present"),
     "does": ("do", "present"),
@@ -21,11 +23,28 @@ _IRREGULAR = {
     participle: (verb, "participle")
     for participle, verb in map(
         str.split,
-        (
-            "kept keep,held hold,made make,built build,spent spend,given give,taken take,done do,"
-            "shown show,paid pay,met meet,bought buy,forbidden forbid,hidden hide,broken break,"
-            "withdrawn withdraw,forgotten forget,left leave,overridden override,added add"
-        ).split(","),
+        [
+            "kept keep",
+            "held hold",
+            "made make",
+            "built build",
+            "spent spend",
+            "given give",
+            "taken take",
+            "done do",
+            "shown show",
+            "paid pay",
+            "met meet",
+            "bought buy",
+            "forbidden forbid",
+            "hidden hide",
+            "broken break",
+            "withdrawn withdraw",
+            "forgotten forget",
+            "left leave",
+            "overridden override",
+            "added add",
+        ],
     )
 }
 
@@ -49,6 +68,10 @@ class Lexicon:
 
 def stem(word: str) -> str:
     return _stem(word) if len(word) <= _LONGEST_WORD else word
+
+
+def stems(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
 
 
 def look_up(word: str) -> Entry:
@@ -81,6 +104,10 @@ def _look_up(word: str) -> Entry:
         base, role = known.verbs[root]
         if form := verb_form(word, base):
             return Entry(role, root, form)
+    # A cue does not hide behind "n0t" or "noo".
+    for guess in (word.translate(_DIGITS_AS_LETTERS), re.sub(r"(.)\1+$", r"\1", word)):
+        if guess != word and guess.isalpha() and (entry := _look_up(guess)).role in _CUES:
+            return entry
     return Entry("unknown", root)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 from polymath.envs.prd.constraint import Constraint
 from polymath.envs.prd.review import Finding, Review
@@ -22,7 +23,7 @@ def review_statements(prd: str, constraints: Sequence[Constraint]) -> Review:
     """A constraint is met if some clause states it and no clause goes against it."""
     names = [name_of(constraint) for constraint in constraints]
     clauses = read_clauses(prd, names)
-    retraction = next((clause for clause in clauses if _retracts(clause)), None)
+    retraction = next(filter(_retracts, clauses), None) or _stray_remark(clauses)
     lists = _lists_of_guesses(clauses)
     findings = []
     for number, constraint in enumerate(constraints):
@@ -110,7 +111,8 @@ def _retracts(clause: Clause) -> bool:
     roles = {token.role for token in tokens}
     if "retraction" in roles:
         return True
-    if clause.anchors or clause.closer == "colon":
+    is_heading = clause.closer == "colon" and not any(token.text in _PRONOUNS for token in tokens)
+    if clause.anchors or is_heading:
         return False
     negations = sum(t.role in grammar.NEGATIVE or t.role == "more" for t in tokens)
     if negations % 2 == 0 and not clause.doubt and (negations or "may" not in roles):
@@ -119,9 +121,11 @@ def _retracts(clause: Clause) -> bool:
         return False
     if clause.doubt and not roles & {"hedge", "referent"}:
         return False
-    nouns = (token.text for token in tokens if token.role in ("unknown", "noun"))
+    # With no verb, only what precedes a preposition is spoken of: "wrong at launch" names nothing.
+    spoken_of = takewhile(lambda t: clause.verb is not None or t.role != "preposition", tokens)
+    nouns = (token.text for token in spoken_of if token.role in ("unknown", "noun"))
     names_something = any(noun not in ("we", "i") and not noun.endswith("ly") for noun in nouns)
-    is_exception = tokens[0].role == "not" and len(tokens) > 1 and tokens[1].role == "preposition"
+    is_exception = any((a.role, b.role) == ("not", "preposition") for a, b in pairwise(tokens))
     return bool(roles & {"referent", "cap", "floor"}) or not names_something or is_exception
 
 
@@ -134,6 +138,20 @@ def _does_something_to_it(clause: Clause) -> bool:
         return tokens[-1].text in _PRONOUNS
     head = grammar.head_verb(tokens, clause.verb)
     return tokens[head].role == "unknown" and not stance.has_predicate(clause, head)
+
+
+def _stray_remark(clauses: Sequence[Clause]) -> Clause | None:
+    """A lone unknown word tagged onto a requirement, as in "... - declined"."""
+    for before, clause in pairwise(clauses):
+        tagged = clause.sentence == before.sentence or clause is clauses[-1]
+        closes = clause.closer in ("end", "bracket") and clause.joint != "and"
+        word = clause.tokens[-1]
+        alone = word.end - word.start == len(clause.text) and word.role == "unknown"
+        first = clause.tokens[0]
+        verdict = clause.joint == "colon" and first.role == "unknown" and first.text.endswith("ed")
+        if before.anchors and tagged and ((closes and alone) or (verdict and not clause.anchors)):
+            return clause
+    return None
 
 
 def _lists_of_guesses(clauses: Sequence[Clause]) -> set[int]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from polymath.envs.prd.strict import grammar
 from polymath.envs.prd.strict.clauses import MEASURING_VERBS, Clause
+from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.terms import Name
 from polymath.envs.prd.strict.tokens import ONE, Token
 
@@ -20,16 +21,17 @@ STATES = Stance("states")
 BARE = Stance("weak", "has only the keywords of {}, with no verb that requires it")
 UNCLEAR = Stance("opposes", "mentions {} in words that do not read as a requirement")
 DESCRIBED = Stance("weak", "talks about {} without requiring it")
+OPTIONAL = Stance("opposes", "leaves {} optional")
 NEGATED = Stance("opposes", "goes against {}")
 ALTERNATIVES = Stance("opposes", "offers {} as one guess among others")
 OTHER_VALUE = Stance("opposes", "gives the wrong value for {}")
 
 _MEANS = ("with", "via", "through", "using", "by", "in", "behind")  # "sign in with 2FA"
 _LOOSE_LINKS = ("of", "for", "on", "to", "as")  # "the use of 2FA", but not "a poem on 2FA"
-_SAFEGUARDS = frozenset({"protect", "secur", "guard", "gate", "appli", "cover", "ship", "complet"})
-_BENEFITS = frozenset({"reduc", "improv", "increas", "boost", "help", "speed up", "see", "ask"})
-_OBLIGING = frozenset({"requir", "need", "mandat", "enforc", "expect", "insist", "demand"})
-_BINDING = ("must", "shall", "should")  # whoever the subject is
+_SAFEGUARDS = stems("protect secure guard gate apply cover ship complete work launch run")
+_BENEFITS = stems("reduce improve increase boost help see ask")
+_OBLIGING = stems("require need mandate enforce expect insist demand")
+_LETTING = stems("allow permit tolerate")
 _OMITTING = frozenset({"skip", "omit", "bypass", "forget"})  # "never skip 2FA" asks for it
 _STEPS = frozenset({"click", "tap", "step", "page", "screen"})
 
@@ -59,18 +61,24 @@ def on_thing(clause: Clause, places: Sequence[int], name: Name) -> Stance:
     if len(negators) % 2 != (name.kind == "ban"):
         is_heading = verb is None and not negators and not _has_strangers(clause, places)
         return BARE if is_heading else NEGATED
-    if _has_alternative(tokens, last) and not (negators and name.kind == "ban"):
+    if _has_alternative(tokens, last, name.kind == "ban"):
         return ALTERNATIVES
     if not grammar.well_formed(tokens, verb) or _has_strangers(clause, places):
         return UNCLEAR
-    if not _in_order(tokens, places, name):
+    if not _in_order(tokens, places, name) or grammar.oddly_framed(tokens, first, last):
         return UNCLEAR
-    if any(token.role == "may" for token in tokens) and not negators:
-        return Stance("opposes", "leaves {} optional")
+    if any(token.role == "may" for token in tokens) and all(t.role == "stop" for t in negators):
+        return OPTIONAL
     if len(negators) > 1 and not any(t.role == "without" or t.stem in _OMITTING for t in negators):
         return DESCRIBED  # "it is not banned" does not ask for it
     if verb is None or head is None:
         return STATES if negators and tokens[0].role == "no" else BARE
+    if (
+        last < verb
+        and not negators
+        and (tokens[verb].text == "can" or tokens[head].stem in _LETTING)
+    ):
+        return OPTIONAL  # "2FA can be used", "2FA is allowed"
     if name.kind == "ban" and _waives(tokens[head], negators[0]):
         return DESCRIBED
     if tokens[verb].role == "colon" and not (first < verb < last or _obliges(tokens[head])):
@@ -83,7 +91,7 @@ def on_thing(clause: Clause, places: Sequence[int], name: Name) -> Stance:
 def has_predicate(clause: Clause, head: int) -> bool:
     """Whether known words, said of a known subject, make the clause a requirement."""
     tokens, verb = clause.tokens, clause.verb
-    if verb and tokens[verb - 1].role == "unknown" and tokens[verb].text not in _BINDING:
+    if verb and tokens[verb - 1].role == "unknown" and tokens[verb].text not in grammar.BINDING:
         return False
     word = tokens[head]
     if word.form or word.role == "due":
@@ -127,13 +135,14 @@ def _before(tokens: Sequence[Token], place: int) -> Token | None:
     return next((t for t in reversed(tokens[:place]) if t.role != "determiner"), None)
 
 
-def _has_alternative(tokens: Sequence[Token], last: int) -> bool:
-    """An "or" counts unless it only joins the nouns of a later phrase: "at login or payment"."""
+def _has_alternative(tokens: Sequence[Token], last: int, banned: bool) -> bool:
+    """An "or" counts unless it only joins the nouns of a later phrase, or two banned things."""
     for place, token in enumerate(tokens):
         if token.role == "or":
             later_phrase = any(t.role == "preposition" for t in tokens[last:place])
             only_nouns = all(t.role == "noun" and t.text != "use" for t in tokens[place + 1 :])
-            if not (later_phrase and only_nouns):
+            both_banned = banned and not any(t.form == "base" for t in tokens[place + 1 :][:1])
+            if not (later_phrase and only_nouns) and not both_banned:
                 return True
     return False
 
@@ -154,7 +163,9 @@ def _in_order(tokens: Sequence[Token], places: Sequence[int], name: Name) -> boo
     for one, other in pairwise(places):
         if tokens[one].stem == ONE and other != one + 1:
             return False
-        if other == one - 1 and name.kind != "duty" and not any(t.stem == "make" for t in tokens):
+        both_modify = any(token.role == "noun" for token in tokens[one + 1 : one + 2])
+        free = name.kind == "duty" or both_modify or any(t.stem == "make" for t in tokens)
+        if other == one - 1 and not free:
             return False
     return True
 
@@ -165,6 +176,8 @@ def _governed(clause: Clause, first: int, last: int, head: int) -> bool:
     start = grammar.noun_phrase(tokens, first, clause.verb).start
     while start and tokens[start - 1].role in ("determiner", "cap"):
         start -= 1
+    if last < head and tokens[head].form in ("base", "present"):
+        return tokens[head].stem in _SAFEGUARDS  # "2FA should go" does not
     if not start or first <= head <= last:
         return True
     before = tokens[start - 1]
@@ -175,4 +188,6 @@ def _governed(clause: Clause, first: int, last: int, head: int) -> bool:
         return loose and not any(token.role == "unknown" for token in tokens[head:start])
     if start - 1 == head:
         return before.stem not in MEASURING_VERBS and before.role not in ("cap", "floor")
-    return before.role != "unknown"
+    return (
+        before.role not in ("unknown", "less", "more") or tokens[first].stem == ONE or first < head
+    )

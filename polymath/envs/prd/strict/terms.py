@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from polymath.envs.prd.constraint import Constraint, Kind
-from polymath.envs.prd.strict.lexicon import lexicon, stem, verb_form
+from polymath.envs.prd.strict.lexicon import lexicon, stems, verb_form
 from polymath.envs.prd.strict.tokens import Amount, Token, tokenize
 
 # A bound's unit already says these: "keep hosting under $5k" is about hosting costs.
-_MEASURES = "cost spend expense fee bill time length size count rate use period duration".split()
+_MEASURES = stems("cost spend expense fee bill time length size count rate use period duration")
 _WHOLE_BUDGET = ("spend", "budget")
 
 
@@ -39,7 +39,7 @@ def name_of(constraint: Constraint) -> Name:
 @lru_cache(maxsize=8192)
 def _name(kind: Kind, subject: str, value: str) -> Name:
     tokens = [token for token in tokenize(subject) if token.role != "determiner"]
-    measures = {stem(word) for word in _MEASURES} if value and len(tokens) > 1 else set()
+    measures = _MEASURES if value and len(tokens) > 1 else frozenset()
     terms = tuple(
         Term(t.text, t.stem, lexicon().synonyms.get(t.stem, frozenset()), t.stem not in measures)
         for t in tokens

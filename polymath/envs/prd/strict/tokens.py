@@ -18,7 +18,8 @@ _LONGEST_NUMBER_WORD = 12
 _THOUSANDS = ("k", "grand")
 _CONTRACTED = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall", "dont": "do"}
 _SYMBOL = re.compile(r"[<>!]=|(?<=\s)[-–]++(?=\s)|—|[-=]>|\S")
-_LIST_NUMBER = re.compile(r"\d\d?[.)](?!\d)")
+_BREAK = re.compile(r"[,;:()]")
+_LIST_NUMBER = re.compile(r"^\d\d?\.$|\d\d?(?:\)|\.\s)")
 
 
 class Amount(NamedTuple):
@@ -44,7 +45,7 @@ def tokenize(sentence: str) -> list[Token]:
     unbracketed = "(" not in sentence
     place = done = 0
     while place < len(found):
-        new, used = _read(found, texts, place, numbers.get(place))
+        new, used = _read(sentence, found, texts, place, numbers.get(place))
         gap = sentence[done : new[0].start]
         if gap not in (" ", "-", ""):
             tokens += _marks(gap, done, tokens[-1] if tokens else None)
@@ -73,12 +74,12 @@ def _numbers_by_word(sentence: str, found: list[Word]) -> dict[int, Number]:
         while place < len(found) and found[place].end <= number.start:
             place += 1
         if not number.ordinal:
-            numbers[place] = number
+            numbers.setdefault(place, number)
     return numbers
 
 
 def _read(
-    found: list[Word], texts: list[str], place: int, number: Number | None
+    sentence: str, found: list[Word], texts: list[str], place: int, number: Number | None
 ) -> tuple[list[Token], int]:
     """The tokens that start at this word, and how many words they take."""
     known = lexicon()
@@ -86,9 +87,9 @@ def _read(
     for length in range(min(known.longest_phrase.get(text, 0), len(found) - place), 0, -1):
         phrase = tuple(texts[place : place + length])
         if phrase in known.phrases:
-            end_of_phrase, joined = found[place + length - 1].end, " ".join(phrase)
-            if end_of_phrase - start <= len(joined):  # no comma stands inside it
-                return [Token(*known.phrases[phrase], joined, start, end_of_phrase)], length
+            stop = found[place + length - 1].end
+            if not _BREAK.search(sentence, start, stop):
+                return [Token(*known.phrases[phrase], " ".join(phrase), start, stop)], length
     if number and (not number.unit or number.unit in known.units or number.currency):
         return _read_amount(found, place, number)
     if text in _COUNT_WORDS:
@@ -118,6 +119,8 @@ def _read_amount(found: list[Word], place: int, number: Number) -> tuple[list[To
     dimension = "%" if number.percent else number.currency or unit
     if unit in units:
         dimension, value = units[unit][0], value * units[unit][1]
+    if found[place].start < number.end < found[place].end:  # only the start of the word was read
+        dimension = "other"
     if (value, dimension) == (0, ""):
         return [Token("no", "no", "", "no", number.start, end)], after - place
     stem = ONE if (value, dimension) == (1, "") else ""
