@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from polymath.cli import audit, evaluate, export, play, runs, score, simulate, tasks, train
+from polymath.engine import process
 from polymath.errors import InputError, PolymathError
 
 _FAILED = 1
@@ -38,6 +39,7 @@ cli.command("export")(export.export)
 def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A failure is one line on stderr, with exit code 2 if the input was bad."""
     args = sys.argv[1:] if args is None else args
+    process.prepare()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every reply
     try:

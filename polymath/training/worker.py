@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from polymath.engine import process
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.runs.config import RunConfig
 from polymath.runs.control import claim
@@ -49,8 +50,7 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
 
 
 def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+    process.prepare()
     began, reserve = time.monotonic(), run.path / ".reserve"
     ending: dict[str, str] = {"status": "failed"}
     try:
