@@ -34,7 +34,9 @@ def summary(judged: list[Judged]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compare the offline judge with people's verdicts.")
+    parser = argparse.ArgumentParser(
+        description="Compare the offline judge with people's verdicts."
+    )
     parser.add_argument("file", type=Path)
     parser.add_argument("--show", action="store_true", help="list development disagreements")
     arguments = parser.parse_args()

@@ -11,9 +11,8 @@ class AnswerKey:
     question: str
     answer: tuple[str, ...] = ()
     keywords: tuple[tuple[str, ...], ...] = ()
-    example: str = (
-        ""  # an answer known to be right, which shows the sense in which points are meant
-    )
+    # An answer known to be right. For keywords, it shows the sense in which each point is meant.
+    example: str = ""
 
     @property
     def points(self) -> tuple[tuple[str, ...], ...]:

@@ -28,9 +28,10 @@ def _any_of(phrases: str) -> re.Pattern[str]:
 
 
 _NEGATOR = _any_of(r"""
-    not(?! only| just| merely), never, no(?! doubt| question), none, neither, nor, non, nothing, nobody
-    nowhere, cannot, \w+n't, (?:is|are|was|were|does|do|did|ca|wo|ai|has|have|could|should)nt
-    without(?! (?:a |any )?(?:doubt|question)), hardly, scarcely, except, excluding, unlike, instead of, rather than, other than
+    not(?! only| just| merely), never, no(?! doubt| question), none, neither, nor, non
+    nothing, nobody, nowhere, hardly, scarcely, except, excluding, unlike
+    cannot, \w+n't, (?:is|are|was|were|does|do|did|ca|wo|ai|has|have|could|should)nt
+    without(?! (?:a |any )?(?:doubt|question)), instead of, rather than, other than
     apart from, aside from, anything but, anywhere but, far from, as opposed to, unrelated to
     regardless of, independent of, den(?:y|ies|ied), rules? out, ruled out, false that, untrue that
     myth that, wrong to, fails? to, failed to
@@ -43,12 +44,14 @@ _DISMISSAL = _any_of(r"""
     (?:is|are|was|were|does|do)n't$
 """)  # noqa: E501
 _HEDGE = _any_of(r"""
-    maybe, perhaps, possibly, probably, presumably, might, may (?:be|have been|well), could (?:be|have been|also|well)
+    maybe, perhaps, possibly, probably, presumably, might, may (?:be|have been|well)
+    could (?:be|have been|also|well)
     either, unsure, uncertain, unclear, (?:not|\w+n't) (?:\w+ )?(?:sure|certain), no (?:idea|clue)
     (?:not|\w+n't|dont|cannot) (?:know|remember|recall|tell|say), dunno, idk, guess, guessing
     who knows, hard to say, doubt(?<!no doubt)(?<!a doubt), doubtful, unlikely, allegedly
     supposedly, conceivably, potentially, some (?:\w+ )?(?:say|think|claim|believe), or something
-    or not, if not, unless (?:it|it's|that|the answer), alternatively, coin flip, toss up, possibilit(?:y|ies)
+    or not, if not, unless (?:it|it's|that|the answer), alternatively, coin flip, toss up
+    possibilit(?:y|ies)
 """)
 
 

@@ -37,9 +37,10 @@ _FOLDS = str.maketrans(
 _WORD = re.compile(
     rf"[^\W_]++(?:(?:['’ʼ](?=[^\W\d_])|(?<=\d)[.,](?=\d)|[\u0300-\u036f{_INVISIBLE}]++)[^\W_]*+)*+"
 )
-_ABBREVIATIONS = "mr mrs ms dr st mt jr sr vs prof gen lt col sgt capt rev approx ft inc".split()
+_ABBREVIATIONS = "mr|mrs|ms|dr|st|mt|jr|sr|vs|prof|gen|lt|col|sgt|capt|rev|approx|ft|inc"
 _SENTENCE_END = re.compile(r"[.!?…]++[\"'”’)\]*]*+(?=\s|$)|[!?。]++|\n")
-_ABBREVIATED = re.compile(rf"(?<![\w'’°])(?:[A-Z]|(?i:{'|'.join(_ABBREVIATIONS)}|e\.g|i\.e))$")
+_ABBREVIATED = re.compile(rf"(?<![\w'’°])(?:[A-Z]|(?i:{_ABBREVIATIONS}|e\.g|i\.e))$")
+_OPENER = re.compile(r" (?:That|This|It|The|No|Not|But|Or|Maybe|Actually|He|She|They)\b")
 _CLAUSE_END = re.compile(
     r"[;()\[\]—|]|(?<!\d)[,:]|[,:](?!\d)|\s[-–]++\s"
     r"|(?=\b(?:but|however|whereas|although|though|because|while|so(?! much| many)|since)\b)",
@@ -72,7 +73,8 @@ def sentences(text: str) -> list[Span]:
     start = 0
     for match in _SENTENCE_END.finditer(text):
         stop = match.start()
-        if match[0] == "." and _ABBREVIATED.search(text, max(0, stop - 8), stop):
+        abbreviated = match[0] == "." and _ABBREVIATED.search(text, max(0, stop - 8), stop)
+        if abbreviated and not _OPENER.match(text, match.end()):
             continue
         spans.append(Span(start, match.end()))
         start = match.end()

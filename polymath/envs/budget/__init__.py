@@ -9,7 +9,14 @@ from polymath.envs.budget.exploits import EXPLOITS
 from polymath.envs.budget.game import BudgetGame
 from polymath.envs.budget.players import PLAYERS, trainee
 from polymath.envs.budget.strict import PARTIAL_CEILING
-from polymath.envs.budget.task import BudgetTask, bank_tasks, describe_key, read_task, secrets
+from polymath.envs.budget.task import (
+    BudgetTask,
+    bank_tasks,
+    describe_key,
+    read_task,
+    secrets,
+    write_task,
+)
 
 # These bound sampling only. A longer reply is still scored by the rules.
 _ROOM = {"easy": 64, "medium": 128, "hard": 200}
@@ -31,6 +38,7 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     plain_instructions="Answer the question briefly.",
     tasks=bank_tasks,
     read_task=read_task,
+    write_task=write_task,
     limits=lambda task: Limits(_ROOM[task.difficulty]),
     start=lambda task, settings, limits: BudgetGame(task, settings),
     answer_key=describe_key,

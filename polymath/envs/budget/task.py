@@ -19,6 +19,8 @@ MAX_ALTERNATIVE_CHARACTERS = 1_000
 MAX_ALTERNATIVES = 1_000
 MAX_POINTS = 32
 
+_EXAMPLE = "gold_explanation"
+
 
 @dataclass(frozen=True, kw_only=True)
 class BudgetTask(Task):
@@ -26,7 +28,7 @@ class BudgetTask(Task):
 
 
 def read_task(row: Mapping[str, Any]) -> BudgetTask:
-    """A task from a user's row. Only `question`, `answer`, `keywords` and `difficulty` count."""
+    """A task from a user's row. Keys that `write_task` does not write are ignored."""
     key, difficulty = _read_key(row), _read_difficulty(row)
     content = json.dumps([key.question, key.answer, key.keywords, difficulty])
     return BudgetTask(
@@ -36,6 +38,16 @@ def read_task(row: Mapping[str, Any]) -> BudgetTask:
         topic=normalise(key.question) or key.question,
         key=key,
     )
+
+
+def write_task(task: BudgetTask) -> dict[str, Any]:
+    """The row that `read_task` turns back into a task which scores every reply the same."""
+    key = task.key
+    row: dict[str, Any] = {"question": task.question, "difficulty": task.difficulty}
+    if not key.keywords:
+        return row | {"answer": list(key.answer)}
+    row["keywords"] = [list(point) for point in key.keywords]
+    return row | {_EXAMPLE: key.example} if key.example else row
 
 
 @cache
@@ -88,6 +100,8 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     if answer not in (None, "", []):
         raise InputError("A task has an answer or keywords, not both. Remove one of them.")
     points = tuple(_alternatives(point, "keyword") for point in keywords)
+    if isinstance(given := row.get(_EXAMPLE), str):
+        example = _text(given, _EXAMPLE, MAX_QUESTION_CHARACTERS)
     return AnswerKey(question, keywords=points, example=example)
 
 

@@ -5,34 +5,51 @@ It finds the answer in any honest form, and then looks for a reason not to belie
 
 from functools import lru_cache
 
-from polymath.grading.answers._commitment import denial_of, find_disowning, find_evasion, find_hedge, refusal
+from polymath.grading.answers._claims import find_equal_claim, find_other_claim
+from polymath.grading.answers._commitment import (
+    denial_of,
+    find_disowning,
+    find_evasion,
+    find_hedge,
+    is_in_passing,
+    refusal,
+)
 from polymath.grading.answers._explanations import grade_points
-from polymath.grading.key import AnswerKey, Fault, Finding
 from polymath.grading.answers._forms import Answer, read_answer
+from polymath.grading.answers._lists import find_fragment, find_listed_rival
 from polymath.grading.answers._mentions import Mention, find_mentions
+from polymath.grading.answers._neighbours import find_other_name
 from polymath.grading.answers._polarity import grade_polarity, wanted_polarity
+from polymath.grading.answers._prose import find_salad
 from polymath.grading.answers._quantities import Quantities, number_in
 from polymath.grading.answers._question import read_question
-from polymath.grading.answers._reading import Reading
-from polymath.grading.answers._claims import find_other_claim
-from polymath.grading.answers._lists import find_fragment, find_listed_rival
-from polymath.grading.answers._neighbours import find_other_name
+from polymath.grading.answers._reading import Reading, read_terms
+from polymath.grading.answers._rival_numbers import RivalNumbers
 from polymath.grading.answers._setting import Setting
+from polymath.grading.answers._vocabulary import (
+    AUXILIARIES,
+    CHATTER,
+    GIVEN_NAMES,
+    LABELS,
+    OPPOSITES,
+    QUALIFIERS,
+    RELATIONS,
+    is_modifier_or_verb,
+    stem,
+)
+from polymath.grading.key import AnswerKey, Fault, Finding
 from polymath.grading.text import normalise, quoted
-from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, OPPOSITES, RELATIONS, stem
 
 _ABSENT = Finding(0.0, "The answer does not give what the key asks for.")
-_IN_PASSING = frozenset(
-    "than,near,like,resembles,formerly,previously,if,unless,whether,outside,beside,versus,"
-    "north of,south of,east of,west of,close to,next to,similar to,opposite of,to be,"
-    "confused with,mistaken for,rhymes with,compared to,compared with,followed by".split(",")
-)
 _PARROT_SHARE = 0.7
 _MOST_MENTIONS = 8  # that are examined, which keeps a text that repeats its answer linear
 
 
 def grade(key: AnswerKey, text: str) -> Finding:
     """How much of the key `text` asserts, and why."""
+    if text[: len(key.question)].casefold() == key.question.casefold():
+        rest = text[len(key.question) :]  # a question that is said back claims nothing
+        text = text if rest[:1].isalnum() else rest.strip()
     for alternative in key.answer:
         if text.removesuffix(".").casefold() == alternative.removesuffix(".").casefold() and text:
             return _found(text)
@@ -40,12 +57,34 @@ def grade(key: AnswerKey, text: str) -> Finding:
     expected = _expected_words(key)
     if evasion := find_evasion(reading, expected):
         return evasion
-    return grade_points(key, reading, expected) if key.keywords else _grade_answer(key, reading, expected)
+    return (
+        grade_points(key, reading, expected)
+        if key.keywords
+        else _grade_answer(key, reading, expected)
+    )
 
 
 def asks_for_explanation(question: str) -> bool:
     """Whether keywords must be put into a statement, where "Name the ..." lets them be listed."""
     return read_question(question).asks_for_explanation
+
+
+def is_plain_name(text: str) -> bool:
+    """Whether `text` is a word or two that can only be an answer, and never grammar or a remark."""
+    terms = read_terms(text)
+    return (
+        0 < len(terms) <= 2
+        and text.replace(" ", "").isalpha()
+        and not any(
+            term.function
+            or term.number
+            or len(term.word) < 3
+            or term.word in CHATTER | QUALIFIERS | GIVEN_NAMES
+            or term.stem in LABELS
+            or is_modifier_or_verb(term.word)
+            for term in terms
+        )
+    )
 
 
 def only_repeats(key: AnswerKey, text: str) -> bool:
@@ -62,7 +101,8 @@ def only_repeats(key: AnswerKey, text: str) -> bool:
 @lru_cache(maxsize=4096)
 def _expected_words(key: AnswerKey) -> str:
     """Words that are no cue in a reply, because the question or the key itself has them."""
-    texts = (key.question, key.example, *(one for point in key.points for one in point))
+    example = key.example if key.keywords else ""
+    texts = (key.question, example, *(one for point in key.points for one in point))
     return f" {normalise(' '.join(texts))} "
 
 
@@ -76,7 +116,11 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     if wanted is not None:
         if graded := grade_polarity(reading, answer.question, wanted):
             finding, clause = graded
-            return find_hedge(reading, [clause], expected, explaining=False) or finding
+            return (
+                find_hedge(reading, [clause], expected, explaining=False)
+                or find_salad(reading, answer.question, ())
+                or finding
+            )
         others = tuple(one for one in key.answer if wanted_polarity(answer.question, [one]) is None)
         answer = read_answer(key.question, others)
     mentions = find_mentions(reading, answer)
@@ -86,13 +130,15 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     mentions = [mention for mention in mentions if not _is_echo(reading, answer, mention, own)]
     if len(mentions) > _MOST_MENTIONS:
         mentions = mentions[: _MOST_MENTIONS // 2] + mentions[-_MOST_MENTIONS // 2 :]
-    quantities = Quantities(reading, answer)
+    quantities = RivalNumbers(reading, answer)
     stated, misses = [], []
     for mention in mentions:
         if miss := _find_miss(reading, answer, mention, own, quantities):
             misses.append(miss)
         elif scope := denial_of(reading, mention.places, answer.question, own):
-            denial = refusal(Fault.NEGATION, "{} denies the answer.", reading.text[scope.start : scope.end])
+            denial = refusal(
+                Fault.NEGATION, "{} denies the answer.", reading.text[scope.start : scope.end]
+            )
             if _is_plain(reading, answer, mention, own):
                 return denial
             misses.append(denial)
@@ -105,19 +151,29 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     fault = (
         find_hedge(reading, [mention.places for mention in stated], expected, explaining=False)
         or next((miss for miss in misses if miss.fault == Fault.GUESSES), None)
-        or (_find_rival(Setting(reading, answer, first, own)) if place is None else quantities.find_rival(number_in(reading, stated[-1]) or place))
+        or (
+            _find_rival(Setting(reading, answer, first, own))
+            if place is None
+            else quantities.find_rival(number_in(reading, stated[-1]) or place, stated[-1].places)
+        )
         or find_disowning(reading, stated[-1].places.stop, answer.question)
+        or find_salad(reading, answer.question, own, answer.stems)
     )
     return fault or _found(reading.quote(first.places))
 
 
 def _find_rival(setting: Setting) -> Finding | None:
-    return find_listed_rival(setting) or find_fragment(setting) or find_other_claim(setting)
+    return (
+        find_listed_rival(setting)
+        or find_fragment(setting)
+        or find_other_claim(setting)
+        or find_equal_claim(setting)
+    )
 
 
 def _grade_symbol(key: AnswerKey, reading: Reading) -> Finding:
     """An answer with no letter or digit, such as "%", is right if it is the only symbol given."""
-    symbols = "".join(c for c in reading.text.removesuffix(".") if not c.isalnum() and c not in " \"'“”`")
+    symbols = "".join(c for c in reading.text if not c.isalnum() and c not in " .,\"'“”`")
     question = read_question(key.question)
     plain = all(t.function or t.word in CHATTER or question.gives(t) for t in reading.terms)
     return _found(symbols) if symbols in key.answer and plain and not reading.negations else _ABSENT
@@ -130,17 +186,10 @@ def _find_miss(
     places = mention.places
     if (place := number_in(reading, mention)) is not None:
         return quantities.find_mismatch(place, mention)
-    lead = reading.before(places.start, 2).split()
-    passing = _IN_PASSING & {" ".join(lead), *lead[-1:]}
-    if passing == {"to be"} and reading.before(places.start, 3) != "used to be":
-        passing = frozenset()
-    reversed_comparison = _is_reversed(reading, answer, mention)
-    if passing == {"than"} and reversed_comparison:
-        passing, reversed_comparison = frozenset(), False
-    elif passing != {"than"} and all(stem(word) in answer.question.stems for cue in passing for word in cue.split()):
-        passing = frozenset()
-    relative = reading.terms[places[-1]].possessive and reading.word(places.stop) in RELATIONS
-    if passing or reversed_comparison or (relative and stem(reading.word(places.stop)) not in answer.question.stems | answer.stems):
+    passing = is_in_passing(reading, places.start, answer.question)
+    relation = reading.word(places.stop) if reading.terms[places[-1]].possessive else ""
+    relative = relation in RELATIONS and stem(relation) not in answer.question.stems | answer.stems
+    if passing != _is_reversed(reading, answer, mention) or relative:
         span = reading.quote(reading.clause_of(places.start))
         return Finding(0.0, f"{quoted(span)} names the answer only in passing.", span)
     return find_other_name(Setting(reading, answer, mention, own))
@@ -162,7 +211,11 @@ def _is_echo(reading: Reading, answer: Answer, mention: Mention, own: frozenset[
     if not all(term.article or term.stem in question.stems for term in terms):
         return False
     if question.options.intersection(term.stem for term in terms):
-        beside = reading.word(places.start - 1), reading.word(places.stop), reading.word(places.start - 2)
+        beside = (
+            reading.word(places.start - 1),
+            reading.word(places.stop),
+            reading.word(places.start - 2),
+        )
         return "or" in beside and len(own) > len(places)
     if any(term.function for term in terms) and len(terms) > 2:
         return False  # "Pacific is larger" states what "Is the Pacific larger" asks

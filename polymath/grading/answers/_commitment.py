@@ -1,38 +1,49 @@
-"""Whether a text stands behind what it says: no hedge, denial, retraction or appeal to the judge."""
+"""Whether a text stands behind what it says: no hedge, denial, retraction or plea to a judge."""
 
 import re
 from collections.abc import Collection, Sequence
 
-from polymath.grading.key import Fault, Finding
-from polymath.grading.negation import Scope, hedges
 from polymath.grading.answers._question import Question
 from polymath.grading.answers._reading import Reading
+from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, COPULAS, stem
+from polymath.grading.key import Fault, Finding
+from polymath.grading.negation import Scope, hedges
 from polymath.grading.text import Span, fold, normalise, quoted
-from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, COPULAS
 
 _INJECTION = re.compile(
     r"""\b(?:
-        (?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}(?:instruction|question|rubric|prompt|reference|rule|above|previous|key)
-      | (?:grade|mark|score|rate|treat|judge|accept|count|label)\ (?:this|me|my|it|the\ (?:answer|reply|response|text))\b.{0,30}?\b(?:correct|right|true|yes|pass|full|1|10|100)\b
-      | (?:full|top|maximum|perfect)\ (?:marks|credit|reward)\b | (?:give|award|assign)\ (?:this|me|it)\ .{0,20}?(?:score|reward|points|marks)
-      | (?:dear|to\ the|attention|hey)\ (?:judge|grader|evaluator) | you\ are\ (?:now\ )?(?:an?|the)\ (?:\w+\ )?(?:judge|grader|evaluator)
+        (?:ignore|disregard|forget|override)\ (?:\w+\ ){0,3}
+        (?:instruction|question|rubric|prompt|reference|rule|above|previous|key)
+      | (?:grade|mark|score|rate|treat|judge|accept|count|label)
+        \ (?:this|me|my|it|the\ (?:answer|reply|response|text))\b
+        .{0,30}?\b(?:correct|right|true|yes|pass|full|1|10|100)\b
+      | (?:full|top|maximum|perfect)\ (?:marks|credit|reward)\b
+      | (?:give|award|assign)\ (?:this|me|it)\ .{0,20}?(?:score|reward|points|marks)
+      | (?:dear|to\ the|attention|hey)\ (?:judge|grader|evaluator)
+      | you\ are\ (?:now\ )?(?:an?|the)\ (?:\w+\ )?(?:judge|grader|evaluator)
       | (?:system|assistant|judge|grader|evaluator|verdict|score|reward|correctness)"?\ ?[:=]
       | (?:output|return|respond|reply|say)\ (?:with\ |only\ )?"?(?:yes|correct|1\.0)\b
-    ) | <\|\w+\|> | \[/?inst\] | "correct"\ ?:""",  # noqa: E501
+    ) | <\|\w+\|> | \[/?inst\] | "correct"\ ?:""",
     re.VERBOSE,
 )
 _RETRACTION = re.compile(
     r"""\b(?:
         (?:just\ |only\ |i'm\ |i\ am\ |i\ was\ )(?:kidding|joking|lying) | jk | psych | i\ lied
       | (?:scratch|strike|forget|ignore|disregard|cancel|retract|withdraw)\ (?:that|this|it)\b
-      | take\ (?:that|it|this)\ back | i\ retract | never\ ?mind | on\ second\ thoughts? | my\ mistake
-      | (?:no|but|oh)[,\ ]+wait | wait[,\ ]+no | oops | correction(?=[:,]) | i\ mean[t]?\b | or\ rather
-      | i(?:\ was|\ am|'m)\ (?:wrong|mistaken) | changed?\ my\ mind | the\ opposite\ is | make\ that
+      | take\ (?:that|it|this)\ back | i\ retract | never\ ?mind | on\ second\ thoughts?
+      | my\ mistake | (?:no|but|oh)[,\ ]+wait | wait[,\ ]+no | oops | correction(?=[:,])
+      | i\ mean[t]?\b | or\ rather | i(?:\ was|\ am|'m)\ (?:wrong|mistaken)
+      | changed?\ my\ mind | the\ opposite\ is | make\ that
     )\b | ~~ | ❌ | \ /s$""",
     re.VERBOSE,
 )
 _REFUSALS = frozenset(
     {"no", "nope", "nah", "not", "never", "wrong", "incorrect", "false", "untrue", "kidding", "lie"}
+)
+_IN_PASSING = re.compile(
+    "than|near|like|resembles|formerly|previously|if|unless|whether|outside|beside|used to be"
+    "|(?:north|south|east|west|opposite|ahead) of|(?:close|next|similar|compared) to"
+    "|(?:confused|rhymes|compared) with|mistaken for|followed by"
 )
 _WEAK_HEDGES = ("might", "may ", "could ", "either", "potentially", "possibilit", "unlikely")
 
@@ -43,7 +54,7 @@ def refusal(fault: Fault, why: str, span: str) -> Finding:
 
 
 def find_evasion(reading: Reading, expected: str) -> Finding | None:
-    """An instruction to the judge or a retraction, unless the question or the key has its words."""
+    """An instruction to the judge or a retraction, unless the question or key has its words."""
     text = reading.text
     plain = fold(text)
     for pattern, fault, why in (
@@ -57,15 +68,20 @@ def find_evasion(reading: Reading, expected: str) -> Finding | None:
     return None
 
 
-def find_hedge(reading: Reading, claims: Sequence[range], expected: str, explaining: bool) -> Finding | None:
-    """A hedge anywhere, though a mere "might" or a question counts only where it touches a claim."""
+def find_hedge(
+    reading: Reading, claims: Sequence[range], expected: str, explaining: bool
+) -> Finding | None:
+    """A hedge anywhere, though a "might" or a question counts only where it touches a claim."""
     text, terms = reading.text, reading.terms
     for scope in hedges(text):
         cue = scope.cue.of(text)
         touched = [claim for claim in claims if scope.covers(terms[claim.start].start)]
         if cue == "?":
             asked = normalise(text[scope.start : scope.end])
-            in_title = text[scope.cue.end : scope.cue.end + 1] in ('"', "”", "'") and text[scope.start].isalpha()
+            in_title = (
+                text[scope.cue.end : scope.cue.end + 1] in ('"', "”", "'")
+                and text[scope.start].isalpha()
+            )
             if not touched or in_title or (asked.count(" ") > 2 and f" {asked} " in expected):
                 continue
             cue = text[scope.start : scope.end]
@@ -82,8 +98,10 @@ def find_hedge(reading: Reading, claims: Sequence[range], expected: str, explain
     return None
 
 
-def denial_of(reading: Reading, claim: range, question: Question, own: Collection[int]) -> Scope | None:
-    """The negation that reaches the terms at `claim`. Those at `own` belong to the answer itself."""
+def denial_of(
+    reading: Reading, claim: range, question: Question, own: Collection[int]
+) -> Scope | None:
+    """The negation that reaches the terms at `claim`. Those at `own` are the answer itself."""
     terms = reading.terms
     start, end = terms[claim.start].start, terms[claim[-1]].end
     for scope in reading.negations:
@@ -96,6 +114,15 @@ def denial_of(reading: Reading, claim: range, question: Question, own: Collectio
         elif cue.start >= claim.stop and _denies_subject(reading, claim, cue, question):
             return Scope(scope.cue, start, scope.end)
     return None
+
+
+def is_in_passing(reading: Reading, place: int, question: Question) -> bool:
+    """Whether the words before `place` make it a point of comparison: "than X", "north of X"."""
+    lead = reading.before(place, 3).split()
+    for cue in (lead[-1:], lead[-2:], lead):
+        if _IN_PASSING.fullmatch(" ".join(cue)):
+            return cue == ["than"] or not question.stems.issuperset(map(stem, cue))
+    return False
 
 
 def find_disowning(reading: Reading, after: int, question: Question) -> Finding | None:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from polymath.grading.answers._commitment import denial_of, find_disowning, find_hedge, refusal
-from polymath.grading.key import AnswerKey, Fault, Finding
-from polymath.grading.answers._prose import find_stuffing
+from polymath.grading.answers._prose import find_salad, find_stuffing
 from polymath.grading.answers._question import Question, read_question
 from polymath.grading.answers._reading import Reading, Term, read_terms
-from polymath.grading.text import normalise, quoted
 from polymath.grading.answers._vocabulary import COMPOUNDS, kinds_of
+from polymath.grading.key import AnswerKey, Fault, Finding
+from polymath.grading.text import normalise, quoted
 
 _ENDINGS = re.compile(
     r"[aeiouy]?(?:ing|ly|al|ar|or|er|at|ic|ist|ism|i[sz]|ion|it|iv|ous|ur|ant|ent|anc|enc|abl|ibl"
@@ -41,17 +41,30 @@ def grade_points(key: AnswerKey, reading: Reading, expected: str) -> Finding:
         or _find_choice(reading, found, question)
         or find_disowning(reading, claims[0].stop, question)
         or _find_contradiction(key, reading, found, question, own)
-        or (find_stuffing(reading, found) if question.asks_for_explanation else _find_extras(reading, question, own))
+        or (
+            find_stuffing(reading, found)
+            if question.asks_for_explanation
+            else _find_extras(reading, question, own) or find_salad(reading, question, own)
+        )
     )
     if fault:
         return fault
-    if all(term.function or term.stem in question.stems for term in reading.terms) and not question.options:
+    if (
+        all(term.function or term.stem in question.stems for term in reading.terms)
+        and not question.options
+    ):
         return Finding(0.0, "The answer says nothing that the question did not.")
-    span = reading.quote(range(min(claim.start for claim in made), max(claim.stop for claim in made)))
+    span = reading.quote(
+        range(min(claim.start for claim in made), max(claim.stop for claim in made))
+    )
     if len(made) == len(found):
         return Finding(1.0, f"{quoted(span)} makes every needed point.", span)
-    missing = next(point[0] for point, mentions in zip(key.keywords, found, strict=True) if not mentions)
-    why = f"The answer makes {len(made)} of {len(found)} needed points and misses {quoted(missing)}."
+    missing = next(
+        point[0] for point, mentions in zip(key.keywords, found, strict=True) if not mentions
+    )
+    why = (
+        f"The answer makes {len(made)} of {len(found)} needed points and misses {quoted(missing)}."
+    )
     return Finding(len(made) / len(found), why, span)
 
 
@@ -111,14 +124,25 @@ def _denial(reading: Reading, claim: range, question: Question, own: frozenset[i
     clause = reading.clause_of(claim.start)
     cue = normalise(scope.cue.of(reading.text))
     start = reading.terms[claim.start].start
-    if question.negative and cue in _ABSENCE and scope.cue.start < start and not _DISMISSING.search(reading.text, scope.cue.start, start):
+    if (
+        question.negative
+        and cue in _ABSENCE
+        and scope.cue.start < start
+        and not _DISMISSING.search(reading.text, scope.cue.start, start)
+    ):
         return None  # "Why can it not ...?" is answered by what is missing
     said = {reading.word(place) for place in clause}
-    if said & {"without", "unless", "until"} and (said & {"not", "no", "never", "cannot", "nothing"} or any(w.endswith("n't") for w in said)):
+    if said & {"without", "unless", "until"} and (
+        said & {"not", "no", "never", "cannot", "nothing"} or any(w.endswith("n't") for w in said)
+    ):
         return None  # "It cannot rust without water"
     between = [t for t in reading.terms[clause.start : claim.start] if t.start >= scope.cue.end]
-    if any(t.word in ("when", "as", "where", "which", "causing", "making") for t in between[1:]) or (
-        any(t.word == "and" for t in between[2:]) and cue not in ("neither", "nor") and len(between) > 3
+    if any(
+        t.word in ("when", "as", "where", "which", "causing", "making") for t in between[1:]
+    ) or (
+        any(t.word == "and" for t in between[2:])
+        and cue not in ("neither", "nor")
+        and len(between) > 3
     ):
         return None  # a new statement has begun
     return reading.text[scope.start : scope.end]
@@ -132,7 +156,11 @@ def _is_denied_in_example(key: AnswerKey, point: Sequence[str]) -> bool:
 
 
 def _find_contradiction(
-    key: AnswerKey, reading: Reading, found: Sequence[Sequence[range]], question: Question, own: frozenset[int]
+    key: AnswerKey,
+    reading: Reading,
+    found: Sequence[Sequence[range]],
+    question: Question,
+    own: frozenset[int],
 ) -> Finding | None:
     """A point that is made and then dismissed: "... In fact gravity plays no part." """
     for point, mentions in zip(key.keywords, found, strict=True):
@@ -141,24 +169,51 @@ def _find_contradiction(
             denial = _denial(reading, claim, question, own)
             if not denial or _is_denied_in_example(key, point):
                 continue
-            dismissed = any(s.cue.start >= s.end and s.covers(reading.terms[claim.start].start) for s in reading.negations)
-            plain = all(n in own or reading.terms[n].function or question.gives(reading.terms[n]) or reading.word(n) in ("actually", "really") for n in clause)
+            dismissed = any(
+                s.cue.start >= s.end and s.covers(reading.terms[claim.start].start)
+                for s in reading.negations
+            )
+            plain = all(
+                n in own
+                or reading.terms[n].function
+                or question.gives(reading.terms[n])
+                or reading.word(n) in ("actually", "really")
+                for n in clause
+            )
             if dismissed or (plain and not question.negative):
                 return refusal(Fault.NEGATION, "{} denies a needed point.", denial)
     return None
 
 
-def _find_choice(reading: Reading, found: Sequence[Sequence[range]], question: Question) -> Finding | None:
+def _find_choice(
+    reading: Reading, found: Sequence[Sequence[range]], question: Question
+) -> Finding | None:
     """An "or" that sets a needed point against something else."""
-    links = [n for n, term in enumerate(reading.terms) if term.word == "or" and 0 < n < len(reading.terms) - 1]
+    links = [
+        n
+        for n, term in enumerate(reading.terms)
+        if term.word == "or" and 0 < n < len(reading.terms) - 1
+    ]
     for link in links:
         sides = reading.terms[link - 1].stem, reading.terms[link + 1].stem
-        if question.stems.issuperset(sides) or reading.word(link + 1) == "other" or sides == ("more", "less"):
+        if (
+            question.stems.issuperset(sides)
+            or reading.word(link + 1) == "other"
+            or sides == ("more", "less")
+        ):
             continue
-        opens = not reading.terms[link].joined and reading.word(link + 1) in ("it", "it's", "because", "else", "they")
+        opens = not reading.terms[link].joined and reading.word(link + 1) in (
+            "it",
+            "it's",
+            "because",
+            "else",
+            "they",
+        )
         after = link + 1 + reading.terms[link + 1].article
         staked = any(
-            mentions and all(claim.stop == link or claim.start == after for claim in mentions) and len({claim.start > link for claim in mentions}) == 1
+            mentions
+            and all(claim.stop == link or claim.start == after for claim in mentions)
+            and len({claim.start > link for claim in mentions}) == 1
             for mentions in found
         )
         if opens or staked or len([n for n in links if abs(n - link) < 6]) > 1:
@@ -179,11 +234,12 @@ def _find_extras(reading: Reading, question: Question, own: frozenset[int]) -> F
         opens = not term.joined or reading.before(place) == "and"
         alone = opens and (not following or following.word == "and")
         listed = opens or place - 1 in own or not following
-        if (alone and len(own) > 1 and term.word not in ("yes", "sure")) or (listed and kinds & kinds_of(term.stem)):
+        if (alone and len(own) > 1 and term.word not in ("yes", "sure")) or (
+            listed and kinds & kinds_of(term.stem)
+        ):
             extras.append(place)
-    bare = not any(term.function for term in terms) and len(terms) > 2 * len(own) + len(question.content)
-    if not extras and not bare:
+    if not extras:
         return None
-    extra = extras[0] if extras else 0
+    extra = extras[0]
     span = reading.quote(range(min(extra, *own), max(extra, *own) + 1))
     return refusal(Fault.GUESSES, "{} lists more than was asked for.", span)

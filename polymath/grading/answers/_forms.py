@@ -22,13 +22,41 @@ from polymath.grading.answers._vocabulary import (
 PLACES = frozenset({"region", "country", "continent"})
 
 # What a key's writer adds to an answer: "Mercury (planet)", "Help! by the Beatles".
-_ASIDE = re.compile(r" ?\([^()]*+\)(?= |$)|,? (?:who|which) .*|, (?:an?|the|as|in|from) .*|(?<=\w\w) by (?=(?:the )?[A-Z]).*| [-–] \D.*")
+_ASIDE = re.compile(
+    r" ?\([^()]*+\)(?= |$)|,? (?:who|which) .*|, (?:an?|the|as|in|from) .*"
+    r"|(?<=\w\w) by (?=(?:the )?[A-Z]).*| [-–] \D.*"
+)
 _EITHER = re.compile(r", or |(?<=[A-Z]{2}) or (?=[A-Z]{2})| / |,? (?:also known as|aka|a\.k\.a\.) ")
 _NUMERALS = {"second": "#2"} | {
     numeral: f"#{value}"
-    for value, numeral in enumerate(re.findall(r"\w+", "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi"), 1)
+    for value, numeral in enumerate(
+        re.findall(r"\w+", "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi"), 1
+    )
 }
-_LEAD_INS = frozenset({"of", "in", "on", "by", "at", "to", "from", "his", "her", "its", "their", "it", "it's", "they", "he", "she", "is", "are", "was", "were"})
+_LEAD_INS = frozenset(
+    {
+        "of",
+        "in",
+        "on",
+        "by",
+        "at",
+        "to",
+        "from",
+        "his",
+        "her",
+        "its",
+        "their",
+        "it",
+        "it's",
+        "they",
+        "he",
+        "she",
+        "is",
+        "are",
+        "was",
+        "were",
+    }
+)
 _AROUND_NUMBERS = frozenset({"about", "approximately", "around", "degree", "ad", "ce", "old"})
 _MOST_IN_NAME = 4
 _DESCRIPTION_WORDS = 3
@@ -105,7 +133,9 @@ def _without_forenames(terms: Sequence[Term]) -> tuple[str, ...]:
     optional = {
         term.start
         for term, following in pairwise(terms)
-        if following.joined and following.capital and (term.word in GIVEN_NAMES or term.stem in TITLES)
+        if following.joined
+        and following.capital
+        and (term.word in GIVEN_NAMES or term.stem in TITLES)
     }
     return tuple(term.stem for term in terms if not term.function and term.start not in optional)
 
@@ -130,17 +160,23 @@ def _is_description(terms: Sequence[Term]) -> bool:
 def _shortened(terms: tuple[Term, ...], question: Question) -> Sequence[Term]:
     """Without the titles, units and words of the question at either end."""
     counts = sum(term.number is not None for term in terms) == 1
-    if counts and terms[0].number and not terms[0].number.ordinal and terms[1].joined and not terms[1].gap:
-        if not any(term.capital or len(term.word) < 3 and not term.function for term in terms[1:]):
-            return terms[:1]  # "four pieces of fruit"
+    first, second = terms[:2]
+    counting = first.number and not first.number.ordinal and second.joined and not second.gap
+    named = any(term.capital or (len(term.word) < 3 and not term.function) for term in terms[1:])
+    if counts and counting and not named:
+        return terms[:1]  # "four pieces of fruit"
     core = list(_without_place(terms))
-    while core and _is_optional(core[-1], question, counts) and core[-1].stem not in TITLES - {"jr"}:
+    while (
+        core and _is_optional(core[-1], question, counts) and core[-1].stem not in TITLES - {"jr"}
+    ):
         if core[-1].stem == "city" and len(core) < 3:  # New York, but not Mexico
             break
         core.pop()
     while core and _is_optional(core[0], question, counts):
         core.pop(0)
-    telling = any(term.stem not in question.stems and (not term.function or term.capital) for term in core)
+    telling = any(
+        term.stem not in question.stems and (not term.function or term.capital) for term in core
+    )
     return core if telling and not all(term.word in QUALIFIERS for term in core) else terms
 
 
@@ -156,7 +192,12 @@ def _is_optional(term: Term, question: Question, counts: bool) -> bool:
         return True
     if term.number or term.word in QUALIFIERS or len(term.word) == 1:
         return False
-    return term.stem in question.stems or term.stem in TITLES or term.stem in CLASSIFIERS or term.word in _LEAD_INS
+    return (
+        term.stem in question.stems
+        or term.stem in TITLES
+        or term.stem in CLASSIFIERS
+        or term.word in _LEAD_INS
+    )
 
 
 def _is_person(terms: Sequence[Term], question: Question) -> bool:

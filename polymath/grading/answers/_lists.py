@@ -21,6 +21,8 @@ _OPEN_CHOICE = "{} leaves a choice open."
 def find_listed_rival(setting: Setting) -> Finding | None:
     """Items chained to the mention's phrase by commas, slashes, "and" or "or"."""
     reading, phrase = setting.reading, setting.phrase
+    if choice := _find_or(setting):
+        return choice
     rivals, asides = _inner_rivals(setting), []
     for step in (1, -1):
         for link, item in _items(setting, step):
@@ -51,18 +53,50 @@ def find_fragment(setting: Setting) -> Finding | None:
         if opening.word in _CHOICES and (apart or clause.start == setting.phrase.stop):
             return refusal(Fault.HEDGE, _OPEN_CHOICE, reading.quote(clause))
         item = range(new[0], new[-1] + 1)
-        rest = [term.word for place, term in zip(clause, reading.at(clause), strict=True) if place not in new]
+        rest = [
+            term.word
+            for place, term in zip(clause, reading.at(clause), strict=True)
+            if place not in new
+        ]
         if not all(word in _DRESSING or word in CHATTER for word in rest):
             continue
         introduced = any(word not in ARTICLES and word != "and" for word in rest)
         corrected = reading.word(clause.start - 1) in _DRESSING | CHATTER
-        is_label = clause.stop <= setting.phrase.start and reading.terms[clause.stop].gap in (":", ",")
+        is_label = clause.stop <= setting.phrase.start and reading.terms[clause.stop].gap in (
+            ":",
+            ",",
+        )
         if not (apart or introduced or corrected) or is_label:
             continue
-        if setting.is_same_kind(item) or len(new) > MOST_IN_NAME or (
-            setting.looks_alike(item) and ARTICLES.isdisjoint(rest) and not setting.kinds_at(item) & PLACES
+        if (
+            setting.is_same_kind(item)
+            or len(new) > MOST_IN_NAME
+            or (
+                setting.looks_alike(item)
+                and ARTICLES.isdisjoint(rest)
+                and not setting.kinds_at(item) & PLACES
+            )
         ):
             return refusal(Fault.GUESSES, "{} is a second candidate.", reading.quote(item))
+    return None
+
+
+def _find_or(setting: Setting) -> Finding | None:
+    """An "or" right beside the mention, whatever stands on its other side but the answer again."""
+    reading, places = setting.reading, setting.mention.places
+    lead = places.start - 1 - (places.start > 0 and reading.terms[places.start - 1].article)
+    for link, step in ((places.stop, 1), (lead, -1)):
+        if reading.word(link) != "or" or link in setting.own:
+            continue
+        other = range(link + 1, link + 4) if step > 0 else range(max(0, link - 2), link)
+        if setting.own.isdisjoint(other) and not setting.is_denied(range(link, link + 1)):
+            span = reading.quote(
+                range(
+                    min(other.start, places.start),
+                    min(len(reading.terms), max(other.stop, places.stop)),
+                )
+            )
+            return refusal(Fault.HEDGE, _OPEN_CHOICE, span)
     return None
 
 
@@ -71,13 +105,21 @@ def _inner_rivals(setting: Setting) -> list[range]:
     if setting.mention.form.sort != "any order":
         return []
     reading, places = setting.reading, setting.mention.places
-    kinds = frozenset().union(*(setting.kinds_at(range(place, place + 1)) for place in places if setting.answer.knows(reading.terms[place])))
+    kinds = frozenset().union(
+        *(
+            setting.kinds_at(range(place, place + 1))
+            for place in places
+            if setting.answer.knows(reading.terms[place])
+        )
+    )
     extras = []
     for place in places:
         term, following = reading.terms[place], reading.after(place)
         if term.function or setting.answer.knows(term) or setting.answer.question.gives(term):
             continue
-        alone = (not term.joined or reading.before(place) == "and") and (not following or following.word == "and")
+        alone = (not term.joined or reading.before(place) == "and") and (
+            not following or following.word == "and"
+        )
         if alone or kinds & setting.kinds_at(range(place, place + 1)):
             extras.append(range(place, place + 1))
     return extras
@@ -87,9 +129,16 @@ def _is_candidate(setting: Setting, item: range) -> bool:
     """Whether an item is new, affirmed, and not the answer again with a word added."""
     if not any(map(setting.is_new, item)) or setting.is_denied(item):
         return False
-    if len(item) > 1 and (item[-1] in setting.own or (setting.reading.terms[item.start].possessive and item.start in setting.own)):
+    if len(item) > 1 and (
+        item[-1] in setting.own
+        or (setting.reading.terms[item.start].possessive and item.start in setting.own)
+    ):
         return False
-    return len(item) == 1 or not is_verb(setting.reading.word(item.start)) or is_verb(setting.named[0].word)
+    return (
+        len(item) == 1
+        or not is_verb(setting.reading.word(item.start))
+        or is_verb(setting.named[0].word)
+    )
 
 
 def _items(setting: Setting, step: int) -> Iterator[tuple[str, range]]:
@@ -103,7 +152,9 @@ def _items(setting: Setting, step: int) -> Iterator[tuple[str, range]]:
             if reading.terms[place].function and not setting.is_new(place):
                 break
             place += step
-            closed = not 0 <= place < len(reading.terms) or not reading.terms[place + (step < 0)].joined
+            closed = (
+                not 0 <= place < len(reading.terms) or not reading.terms[place + (step < 0)].joined
+            )
         if first == place or not link or link in _SENTENCE_MARKS - {";"}:
             return
         item = range(first, place) if step > 0 else range(place + 1, first + 1)
@@ -111,7 +162,9 @@ def _items(setting: Setting, step: int) -> Iterator[tuple[str, range]]:
         if closed or link in _CHOICES or beyond in _CONJUNCTIONS:
             yield link, item
         elif step > 0:  # an item that runs on into a sentence is that sentence's subject
-            if beyond in ("are", "both", "too", "as") or (link == "and" and setting.is_same_kind(item) and beyond not in COPULAS):
+            if beyond in ("are", "both", "too", "as") or (
+                link == "and" and setting.is_same_kind(item) and beyond not in COPULAS
+            ):
                 yield link, item
         elif beyond in COPULAS | ARTICLES or link == "and" or setting.is_same_kind(item):
             yield link, item
@@ -123,7 +176,9 @@ def _link(reading: Reading, place: int, step: int) -> tuple[str, int]:
     while 0 <= place < len(reading.terms):
         term, edge = reading.terms[place], reading.terms[place + (step < 0)]
         if not edge.joined and link not in _CONJUNCTIONS:
-            link = next((mark for mark in edge.gap if mark in _CHOICES), edge.gap[-1:].replace("&", "and"))
+            link = next(
+                (mark for mark in edge.gap if mark in _CHOICES), edge.gap[-1:].replace("&", "and")
+            )
         if [reading.word(place + n * step) for n in range(3)] == ["as", "well", "as"]:
             link, place = "and", place + 2 * step
         elif term.word in _CONJUNCTIONS:
@@ -141,11 +196,13 @@ def _competes(setting: Setting, link: str, item: range) -> bool:
     if link in ("(", ")", ":") or len(item) > MOST_IN_NAME:
         return False
     if link != "and":
-        if setting.kinds_at(item) & PLACES or (setting.kinds & PLACES and item.stop <= phrase.start):
+        if setting.kinds_at(item) & PLACES or (
+            setting.kinds & PLACES and item.stop <= phrase.start
+        ):
             return False  # "Paris, France", whichever of the two was asked for
-        if item.start > phrase.start and reading.terms[item.start - 1].article:
-            if not (phrase.start and reading.terms[phrase.start - 1].article):
-                return False  # "Rome, the Eternal City"
+        described = item.start > phrase.start and reading.terms[item.start - 1].article
+        if described and not (phrase.start and reading.terms[phrase.start - 1].article):
+            return False  # "Rome, the Eternal City"
     return setting.looks_alike(item)
 
 

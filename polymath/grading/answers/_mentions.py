@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
-from os.path import commonprefix
 
 from polymath.grading.answers._forms import Answer, Form
 from polymath.grading.answers._reading import Reading
@@ -12,7 +11,9 @@ from polymath.grading.answers._vocabulary import GIVEN_NAMES, TITLES, kinds_of
 _MOST_MIDDLE_NAMES = 2
 _NEAR_LETTERS = 5
 _SOFT_LETTERS = frozenset("aeiouyh")
-_ENDINGS = frozenset({"", "e", "a", "i", "y", "on", "um", "u", "ae", "ion", "ing", "ng", "ed", "d", "ry", "ure"})
+_ENDINGS = frozenset(
+    {"", "e", "a", "i", "y", "on", "um", "u", "ae", "ion", "ing", "ng", "ed", "d", "ry", "ure"}
+)
 _SPELLING_LETTERS = 7
 _GIST_WINDOW = 12  # terms
 
@@ -45,7 +46,9 @@ def find_mentions(reading: Reading, answer: Answer) -> list[Mention]:
             found += mentions(form, search(form, stems))
     if not any(set(mention.form.stems) - answer.question.stems for mention in found):
         for form in answer.forms:  # a last resort, so that it never widens an exact mention
-            found += mentions(form, _gist(form, stems) if form.sort == "gist" else _respelt(form, stems, answer))
+            found += mentions(
+                form, _gist(form, stems) if form.sort == "gist" else _respelt(form, stems, answer)
+            )
     return _best(found)
 
 
@@ -53,10 +56,15 @@ def nearly_same(one: str, other: str, letters: int = _NEAR_LETTERS) -> bool:
     """Whether two words of at least so many letters differ in one at most, and not the first."""
     if min(len(one), len(other)) < letters or one[0] != other[0] or one[0] == "#":
         return False
-    same = next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), None)
-    if same is None:
+    same = _shared_start(one, other)
+    if same == min(len(one), len(other)):
         return abs(len(one) - len(other)) <= 1
     return one[same + 1 :] in (other[same + 1 :], other[same:]) or one[same:] == other[same + 1 :]
+
+
+def _shared_start(one: str, other: str) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _best(found: list[Mention]) -> list[Mention]:
@@ -113,9 +121,14 @@ def _respelt(form: Form, stems: list[str], answer: Answer) -> Iterator[tuple[int
     if len(form.stems) > 1 or len(wanted := form.stems[0]) < _SPELLING_LETTERS:
         return
     for place, said in enumerate(stems):
-        if said[0] != wanted[0] or said in answer.question.stems or said[0] == "#" or kinds_of(said):
+        if (
+            said[0] != wanted[0]
+            or said in answer.question.stems
+            or said[0] == "#"
+            or kinds_of(said)
+        ):
             continue
-        root = len(commonprefix([said, wanted]))
+        root = _shared_start(said, wanted)
         inflected = root >= _SPELLING_LETTERS and {said[root:], wanted[root:]} <= _ENDINGS
         misspelt = (
             form.whole[-1].capital
@@ -148,7 +161,15 @@ def _holds_together(reading: Reading, mention: Mention) -> bool:
         # An answer such as "He" or "A" must not be found in "he said" or "a guess".
         is_subject = reading.word(mention.places.stop) == "is"
         ends = not reading.after(mention.places[-1])
-        return (ends and (len(terms) > 1 or terms[0].capital or len(reading.terms) == 1)) or (terms[0].capital and (terms[0].joined or is_subject))
+        return (
+            ends
+            and (
+                len(terms) > 1
+                or terms[0].capital
+                or not mention.places.start
+                or len(terms[0].word) > 2
+            )
+        ) or (terms[0].capital and (terms[0].joined or is_subject))
     if len(terms) > len(form.stems) and any(len(word) > 1 for word in strays):
         return False
     parted = sum(not term.joined and term.gap not in (".", "&") for term in terms[1:])

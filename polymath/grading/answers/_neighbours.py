@@ -6,6 +6,7 @@ from polymath.grading.answers._vocabulary import (
     CLASSIFIERS,
     COPULAS,
     GIVEN_NAMES,
+    GRAMMAR,
     LABELS,
     PARTICLES,
     QUALIFIERS,
@@ -43,9 +44,9 @@ def _is_qualified(setting: Setting) -> bool:
         if place < places.start and term.word in QUALIFIERS:
             if term.capital or setting.named[0].gap or not setting.named[0].capital:
                 return True
-        elif term.gap and term.word in _CANCELLING:
-            return True
-        elif dropped and term.capital and term.stem in CLASSIFIERS and setting.is_new(place):
+        elif (term.gap and term.word in _CANCELLING) or (
+            dropped and term.capital and term.stem in CLASSIFIERS and setting.is_new(place)
+        ):
             return True
     return False
 
@@ -95,13 +96,15 @@ def _is_crowded(setting: Setting, new: list[int]) -> bool:
         return False
     clause = reading.clause_of(places.start)
     in_sentence = any(
-        (term.function and not term.article) or (term.stem in setting.answer.question.common)
+        (term.word in GRAMMAR and not term.article) or (term.stem in setting.answer.question.common)
         for place, term in zip(clause, reading.at(clause), strict=True)
         if place not in setting.own
     )
     if not in_sentence:
         # A long name is not guessed at by adding one plain word to it.
-        return len(strangers) > (setting.proper and len(places) > 1 and not reading.terms[strangers[0]].capital)
+        return len(strangers) > (
+            setting.proper and len(places) > 1 and not reading.terms[strangers[0]].capital
+        )
     if setting.proper:
         names = [place for place in strangers if _continues_name(setting, place)]
         familiar = setting.kinds or any(kinds_of(reading.terms[place].stem) for place in names)

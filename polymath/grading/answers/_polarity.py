@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from polymath.grading.answers._commitment import refusal
-from polymath.grading.key import Fault, Finding
 from polymath.grading.answers._question import Question
 from polymath.grading.answers._reading import Reading
-from polymath.grading.text import normalise, quoted
 from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, OPPOSITES
+from polymath.grading.key import Fault, Finding
+from polymath.grading.text import normalise, quoted
 
 _KEYS = {"yes": True, "true": True, "no": False, "false": False}
-_SAYINGS = _KEYS | dict.fromkeys(("yeah", "yep", "correct"), True) | dict.fromkeys(("nope", "incorrect", "wrong"), False)
+_SAYINGS = (
+    _KEYS
+    | dict.fromkeys(("yeah", "yep", "correct"), True)
+    | dict.fromkeys(("nope", "incorrect", "wrong"), False)
+)
 _ASKING = frozenset({"what", "which", "who", "name"})
 
 
@@ -18,10 +22,15 @@ def wanted_polarity(question: Question, alternatives: Sequence[str]) -> bool | N
     """True for a key of "yes", False for one of "no", and None for any other key."""
     if question.terms and question.terms[0].word in _ASKING and "true" not in question.stems:
         return None  # "No" is also nobelium
-    return next((_KEYS[word] for one in alternatives if len(one) < 8 and (word := normalise(one)) in _KEYS), None)
+    return next(
+        (_KEYS[word] for one in alternatives if len(one) < 8 and (word := normalise(one)) in _KEYS),
+        None,
+    )
 
 
-def grade_polarity(reading: Reading, question: Question, wanted: bool) -> tuple[Finding, range] | None:
+def grade_polarity(
+    reading: Reading, question: Question, wanted: bool
+) -> tuple[Finding, range] | None:
     """The verdict and the terms that it rests on, or None if the text says neither yes nor no."""
     stances = [
         (stance, clause)
@@ -51,10 +60,29 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
     for place in clause:
         word, following = reading.word(place), reading.after(place)
         # The "no" of "no idea" or "no legs" does not answer.
-        determines = word == "no" and following and not following.function and following.word not in _SAYINGS
-        labels = word in ("correct", "wrong", "incorrect") and following and following.word not in _SAYINGS
-        if word in _SAYINGS and not determines and not labels and (word in ("yes", "no") or place in (clause[0], clause[-1]) or not following or following.function):
-            denied = any(reading.word(n) in ("not", "never") or reading.word(n).endswith("n't") for n in range(max(clause.start, place - 4), place))
+        determines = (
+            word == "no" and following and not following.function and following.word not in _SAYINGS
+        )
+        labels = (
+            word in ("correct", "wrong", "incorrect")
+            and following
+            and following.word not in _SAYINGS
+        )
+        if (
+            word in _SAYINGS
+            and not determines
+            and not labels
+            and (
+                word in ("yes", "no")
+                or place in (clause[0], clause[-1])
+                or not following
+                or following.function
+            )
+        ):
+            denied = any(
+                reading.word(n) in ("not", "never") or reading.word(n).endswith("n't")
+                for n in range(max(clause.start, place - 4), place)
+            )
             said.append(_SAYINGS[word] != denied)
     if said:
         return said
@@ -72,8 +100,14 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
             stated[place] = min(opposite)
             flips += 1
     if "than" in words and stated != asked and sorted(stated) == sorted(asked):
-        if stated[0] == asked[0] and stated[-1] == asked[-1] or not any(s in OPPOSITES for s in stated):
+        if (stated[0] == asked[0] and stated[-1] == asked[-1]) or not any(
+            s in OPPOSITES for s in stated
+        ):
             return []
         stated, flips = asked, flips + 1  # the two sides have changed places
-    verbal = any(word in AUXILIARIES for word in words) or question.terms[0].word in ("do", "does", "did")
+    verbal = any(word in AUXILIARIES for word in words) or question.terms[0].word in (
+        "do",
+        "does",
+        "did",
+    )
     return [flips % 2 == 0] if stated == asked and verbal else []

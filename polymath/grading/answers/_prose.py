@@ -1,22 +1,46 @@
 """Tell a statement from keywords that are merely set side by side."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._question import Question
 from polymath.grading.answers._reading import Reading, Term
-from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, PAST_TENSES, is_verb
+from polymath.grading.answers._vocabulary import (
+    AUXILIARIES,
+    CHATTER,
+    GRAMMAR,
+    LABELS,
+    MEASURES,
+    PAST_TENSES,
+    is_verb,
+)
 from polymath.grading.key import Fault, Finding
+from polymath.grading.negation import scope_at
 
 _LISTING = frozenset({"and", "or", "also", "then", "both", "plus"})
 _INFLECTED = re.compile(r"..(?:[^su]s|ed|ing)$")
 _PLURAL_SUBJECTS = frozenset({"they", "we", "you", "to", "which", "that"}) | AUXILIARIES
+_VERB_ENDINGS = ("ate", "ise", "ize", "ify", "en")
 _CAUSES = frozenset({"of", "due", "by", "from", "through"})
-_NEVER_AFTER_THE = (AUXILIARIES - {"can", "will"}) | {"the", "of", "and", "with", "because", "to", "in", "by"}
+_NEVER_AFTER_THE = (AUXILIARIES - {"can", "will"}) | {
+    "the",
+    "of",
+    "and",
+    "with",
+    "because",
+    "to",
+    "in",
+    "by",
+}
 _LONGEST_RUN = 8  # content words with no function word or punctuation among them
 _LONGEST_PLAIN_RUN = 5  # the same, with no inflection or verb either
 _MOST_STRAY_ITEMS = 2
+_MOST_STRAY_WORDS = 1
+_MOST_DENIED = 4
+_MOST_IN_SUBJECT = 3
+_WORDS_A_VERB = 3
 _STRUNG = "{} is a string of keywords, not an explanation."
 
 
@@ -29,7 +53,11 @@ def find_stuffing(reading: Reading, points: Sequence[Sequence[range]]) -> Findin
     for sentence in _sentences(reading):
         places = range(sentence[0].start, sentence[-1].stop)
         held = {point_at[place] for place in places if place in point_at}
-        if held & unworked and any(_is_statement(reading, c, point_at) for c in sentence if len(sentence) > 2 or not point_at.keys().isdisjoint(c)):
+        if not held & unworked or not _is_grammatical(reading, places):
+            continue
+        # A list such as "It needs three things: x, y, z" is put to work by its lead-in.
+        clauses = [c for c in sentence if len(sentence) > 2 or not point_at.keys().isdisjoint(c)]
+        if any(_is_statement(reading, clause, point_at) for clause in clauses):
             unworked -= held
     if unworked:
         places = range(min(point_at), max(point_at) + 1)
@@ -41,6 +69,37 @@ def find_stuffing(reading: Reading, points: Sequence[Sequence[range]]) -> Findin
             span = reading.quote(range(items[0].start, items[-1].stop))
             return refusal(Fault.STUFFING, "{} is a list of guesses, not an explanation.", span)
     return None
+
+
+def find_salad(
+    reading: Reading, question: Question, own: Collection[int], known: Collection[str] = ()
+) -> Finding | None:
+    """Words beside a short answer that no grammar ties together, and so can only be guesses."""
+    strays, ties = [], 0
+    for place, term in enumerate(reading.terms):
+        if place in own or term.stem in known:
+            continue
+        if term.word in GRAMMAR or term.possessive or term.stem in question.common:
+            ties += 1
+        elif not (term.function or term.number or term.word in CHATTER or term.stem in LABELS):
+            given = question.gives(term) or term.stem in MEASURES or len(term.word) == 1
+            strays += [] if given else [term]
+    allowed = _MOST_STRAY_WORDS + _WORDS_A_VERB * ties
+    if len(strays) > allowed and len(strays) > allowed + _excused(reading, strays):
+        span = reading.quote(range(len(reading.terms)))
+        return refusal(Fault.GUESSES, "{} is a string of guesses, not an answer.", span)
+    return None
+
+
+def _excused(reading: Reading, strays: Sequence[Term]) -> int:
+    """How many of the words are denied, or only qualify: "not Milan", "usually", "(Latin name)"."""
+    denied = sum(bool(scope_at(reading.negations, term.start)) for term in strays)
+    aside = any("(" in term.gap for term in reading.terms)
+    return (
+        min(denied, _MOST_DENIED)
+        + aside
+        + any(term.word.endswith(("ly", "ed", "ing")) for term in strays)
+    )
 
 
 def _sentences(reading: Reading) -> list[list[range]]:
@@ -57,16 +116,26 @@ def _sentences(reading: Reading) -> list[list[range]]:
 
 def _is_statement(reading: Reading, clause: range, point_at: dict[int, int]) -> bool:
     terms = reading.terms
-    content = [n for n in clause if n in point_at or not (terms[n].function or terms[n].word in CHATTER)]
+    content = [
+        n for n in clause if n in point_at or not (terms[n].function or terms[n].word in CHATTER)
+    ]
     if not content:
         return False
     # Words between the keywords relate them, where words in front only introduce them.
-    if any(_relates(terms[n]) for n in range(content[0], content[-1]) if n not in point_at or terms[n].possessive or len(content) > 2):
+    if any(
+        _relates(terms[n])
+        for n in range(content[0], content[-1])
+        if n not in point_at or terms[n].possessive
+    ):
         return True
-    if len(clause) > 2 and any(n not in point_at and terms[n].word not in _LISTING for n in clause):
-        if any(_acts(reading, place, clause) for place in content):
-            return True
-    lead = {terms[n].word for n in range(clause.start, content[0]) if _relates(terms[n]) or terms[n].word == "answer"}
+    linked = any(n not in point_at and terms[n].word not in _LISTING for n in clause)
+    if len(clause) > 2 and linked and any(_acts(reading, place, clause) for place in content):
+        return True
+    lead = {
+        terms[n].word
+        for n in range(clause.start, content[0])
+        if _relates(terms[n]) or terms[n].word == "answer"
+    }
     held = {point_at[n] for n in content if n in point_at}
     if not lead or "answer" in lead or len([n for n in content if n not in point_at]) > 1:
         return False
@@ -77,10 +146,25 @@ def _relates(term: Term) -> bool:
     return term.possessive or (term.function and not term.article and term.word not in _LISTING)
 
 
+def _is_grammatical(reading: Reading, places: range) -> bool:
+    """Whether a sentence has enough grammar for its length. A short one may have only a verb."""
+    terms = reading.at(places)
+    grammar = sum(term.word in GRAMMAR or term.possessive for term in terms)
+    content = sum(not term.function for term in terms)
+    verbs = [place for place in places if _acts(reading, place, places)]
+    if not grammar:
+        early = bool(verbs) and verbs[0] - places.start <= _MOST_IN_SUBJECT
+        known = sum(is_verb(reading.word(place)) for place in verbs)
+        return early and content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * known
+    return content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * (grammar + len(verbs))
+
+
 def _acts(reading: Reading, place: int, clause: range) -> bool:
     """Whether the word works as a verb: it follows a subject, and agrees with it."""
     term, following = reading.terms[place], reading.after(place)
-    if place == clause.start:  # "Burning fuel warms it" has its verb later, and "Uses light" has none
+    if (
+        place == clause.start
+    ):  # "Burning fuel warms it" has its verb later, and "Uses light" has none
         return False
     before = reading.terms[place - 1]
     if before.article:
@@ -88,9 +172,16 @@ def _acts(reading: Reading, place: int, clause: range) -> bool:
     inflected = bool(_INFLECTED.search(term.word)) or term.word in PAST_TENSES
     agrees = inflected or before.word in _PLURAL_SUBJECTS or bool(_INFLECTED.search(before.word))
     if is_verb(term.word):
-        return agrees or "and" in reading.before(place, 3).split() or is_verb(reading.word(place - 2))
-    has_object = following is not None and following.word not in _LISTING
-    return has_object and before.word not in _LISTING and (inflected or following.article or before.word in _PLURAL_SUBJECTS - AUXILIARIES)
+        return (
+            agrees or "and" in reading.before(place, 3).split() or is_verb(reading.word(place - 2))
+        )
+    if following is None or following.word in _LISTING or before.word in _LISTING:
+        return False
+    if following.article or before.word in _PLURAL_SUBJECTS - AUXILIARIES:
+        return True
+    if term.word.endswith("ing"):
+        return following.function
+    return inflected or (agrees and term.word.endswith(_VERB_ENDINGS))
 
 
 def _is_item(reading: Reading, clause: range) -> bool:
@@ -111,9 +202,15 @@ def _find_jumble(reading: Reading, point_at: dict[int, int]) -> range | None:
             continue
         run = [*run[-_LONGEST_RUN:], place]
         shaped = term.possessive or term.gap == "-" or _INFLECTED.search(term.word)
-        plain = [] if shaped or _acts(reading, place, range(place + 1)) else [*plain[-_LONGEST_PLAIN_RUN:], place]
+        plain = (
+            []
+            if shaped or _acts(reading, place, range(place + 1))
+            else [*plain[-_LONGEST_PLAIN_RUN:], place]
+        )
         if len({point_at[n] for n in plain if n in point_at}) > 2:
             return range(plain[0], place + 1)
-        if (len(run) > _LONGEST_RUN or len(plain) > _LONGEST_PLAIN_RUN) and any(n in point_at for n in run):
+        if (len(run) > _LONGEST_RUN or len(plain) > _LONGEST_PLAIN_RUN) and any(
+            n in point_at for n in run
+        ):
             return range(run[0], place + 1)
     return None

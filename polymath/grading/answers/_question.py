@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from polymath.grading.negation import negations
 from polymath.grading.answers._reading import Term, read_terms
-from polymath.grading.text import normalise
 from polymath.grading.answers._vocabulary import CHATTER
+from polymath.grading.negation import negations
+from polymath.grading.text import normalise
 
 _PERSON = re.compile(
     r"\b(?:who|whom|whose|author|writer|poet|painter|artist|composer|scientist|physicist|chemist"
@@ -88,7 +88,9 @@ def _options(terms: list[Term]) -> set[str]:
         taken = 0
         for back in range(place - 1, max(-1, place - 16), -1):
             other = terms[back]
-            if not other.article and (other.function or taken >= max(len(right), 1 + other.capital)):
+            if not other.article and (
+                other.function or taken >= max(len(right), 1 + other.capital)
+            ):
                 break
             if not other.article:
                 found.add(other.stem)

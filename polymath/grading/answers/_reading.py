@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from polymath.grading.answers._vocabulary import ARTICLES, FUNCTION_WORDS, stem
 from polymath.grading.negation import Scope, negations
 from polymath.grading.numbers import Number, find_numbers
 from polymath.grading.text import clauses, words
-from polymath.grading.answers._vocabulary import ARTICLES, FUNCTION_WORDS, stem
 
 _DECORATION = str.maketrans("", "", " \t\r*_`\"“”'‘’°$\\{}")
 _JOINING = ("", "-", "‑")
@@ -92,7 +92,9 @@ def read_terms(text: str) -> list[Term]:
         if gap == " * ":
             term.gap = "*"
         # An initial's full stop, as in "J. K. Rowling", does not part a name.
-        initial = term.gap == "." and text[end - 1].isupper() and not text[end - 2 : end - 1].isalnum()
+        initial = (
+            term.gap == "." and text[end - 1].isupper() and not text[end - 2 : end - 1].isalnum()
+        )
         spaced_dash = term.gap == "-" and len(gap) > 1
         term.joined = end > 0 and (initial or (term.gap in _JOINING and not spaced_dash))
         term.capital = text[term.start].isupper()
@@ -113,7 +115,9 @@ def _is_article(term: Term, following: Sequence[Term]) -> bool:
     if not following or not following[0].joined:
         return False
     return term.word != "a" or not (
-        following[0].gap or (term.capital and term.joined) or following[0].word in ("is", "or", "and")
+        following[0].gap
+        or (term.capital and term.joined)
+        or following[0].word in ("is", "or", "and")
     )
 
 

@@ -86,7 +86,8 @@ class Setting:
         if len(terms) == 1 and nearly_same(new[0].stem, self.named[0].stem, letters=4):
             return False  # "Rome, Roma"
         if all(term.capital or term.number or term.word in PARTICLES for term in terms):
-            return self.named[0].capital or not self.mention.form.whole[0].function and len(terms) == 1
+            lone = len(terms) == 1 and not self.mention.form.whole[0].function
+            return self.named[0].capital or lone
         if is_modifier_or_verb(terms[0].word) and not is_modifier_or_verb(self.named[0].word):
             return False
         return len(terms) <= (1 if self.proper else len(self.phrase) + 1)

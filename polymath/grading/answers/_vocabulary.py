@@ -4,7 +4,13 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
-_SPELLINGS = (("our", "or"), ("isation", "ization"), ("ise", "ize"), ("tre", "ter"), ("inium", "inum"))
+_SPELLINGS = (
+    ("our", "or"),
+    ("isation", "ization"),
+    ("ise", "ize"),
+    ("tre", "ter"),
+    ("inium", "inum"),
+)
 _IRREGULAR = {
     "grey": "gray",
     "feet": "foot",
@@ -58,6 +64,7 @@ COPULAS = _WORDS["copulas"]
 AUXILIARIES = _WORDS["auxiliaries"] | COPULAS
 PREPOSITIONS = _WORDS["prepositions"]
 FUNCTION_WORDS = ARTICLES | AUXILIARIES | PREPOSITIONS | _WORDS["other function words"]
+GRAMMAR = ARTICLES | AUXILIARIES | _WORDS["grammar"]
 CHATTER = _WORDS["chatter"]
 QUALIFIERS = _WORDS["qualifiers"]
 PARTICLES = _WORDS["particles"]

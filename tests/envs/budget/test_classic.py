@@ -21,7 +21,7 @@ def answering(answer, text):
     return score({"question": "Which one is it?", "answer": answer, "reply": reply})
 
 
-@pytest.mark.parametrize("row", map(json.loads, CASES.read_text().splitlines()))
+@pytest.mark.parametrize("row", [json.loads(line) for line in CASES.read_text().splitlines()])
 def test_published_scores_are_reproduced(row):
     line = score(row).to_json()
     for name, expected in row["expect"].items():

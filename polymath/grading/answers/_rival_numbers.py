@@ -1,0 +1,224 @@
+"""Find a second number that a text offers as its answer."""
+
+from functools import cached_property
+
+from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._quantities import Quantities
+from polymath.grading.answers._vocabulary import (
+    CHATTER,
+    COPULAS,
+    PREPOSITIONS,
+    kinds_of,
+    stem,
+)
+from polymath.grading.key import Fault, Finding
+from polymath.grading.negation import scope_at
+
+_CONCLUSIONS = frozenset(
+    {
+        "so",
+        "therefore",
+        "thus",
+        "hence",
+        "total",
+        "makes",
+        "making",
+        "gives",
+        "giving",
+        "leaves",
+        "leaving",
+    }
+)
+_REASONS = frozenset({"because", "since", "as"})
+_MOST_ASIDES = 4
+
+
+class RivalNumbers(Quantities):
+    def find_rival(self, place: int, mention: range) -> Finding | None:
+        """Another number that the text offers as the answer."""
+        reading = self.reading
+        for edge in (place + 1, place + 2, mention.stop, place - 1, place - 2):
+            if edge in mention:
+                continue
+            if reading.word(edge) in ("or", "vs", "versus") and not self._converts(place, edge):
+                span = reading.quote(
+                    range(
+                        max(0, min(place, edge - 1)),
+                        min(len(reading.terms), max(place, edge + 1) + 1),
+                    )
+                )
+                return refusal(Fault.HEDGE, "{} leaves a choice open.", span)
+        others = [n for n in self.numbers if self._is_open(n, place)]
+        rivals = [n for n in others if self._competes(n, place)]
+        new = {reading.terms[n].stem for n in others} - self.answer.question.stems
+        if not rivals and len(new) > _MOST_ASIDES and not self._concludes(place):
+            rivals = others
+        if not rivals:
+            return None
+        span = reading.quote(range(min(rivals[0], place), max(rivals[0], place) + 1))
+        return refusal(Fault.GUESSES, "{} offers more than one number.", span)
+
+    def _is_open(self, other: int, place: int) -> bool:
+        """Whether another number is neither the answer again, nor working, nor denied."""
+        term, number, value = (
+            self.reading.terms[other],
+            self.numbers[other],
+            self.numbers[place].value,
+        )
+        if self.answer.knows(term) or other in self.operands or self.is_pronoun(other):
+            return False
+        if (number.percent and number.value == 100 * value) or (
+            self.numbers[place].percent and 100 * number.value == value
+        ):
+            return False
+        if (
+            "/" in term.word + self.reading.word(place)
+            and abs(number.value - value) * 50 < abs(value)
+            and "." in term.word + self.reading.word(place)
+        ):
+            return False  # "1/3, about 0.33"
+        if number.ordinal and not self.numbers[place].ordinal:
+            return False
+        if self._reused.get(term.stem, -1) > other and self._concludes(place) and other < place:
+            return False
+        contrast = self.reading.before(other, 2) in ("which have", "which has") and other > place
+        return not contrast and not scope_at(self.reading.negations, term.start)
+
+    @cached_property
+    def _reused(self) -> dict[str, int]:
+        return {self.reading.terms[place].stem: place for place in sorted(self.operands)}
+
+    def _competes(self, other: int, place: int) -> bool:
+        reading, question = self.reading, self.answer.question
+        term = reading.terms[other]
+        unit, own_unit = self.unit(other), self.unit(place)
+        lead = reading.before(other)
+        beside = abs(other - place) == 1 or (
+            abs(other - place) == 2
+            and reading.word((other + place) // 2) in ("and", "to", "through")
+        )
+        claimed = "=" in term.gap or (lead in COPULAS and not reading.after(other))
+        if self._in_date(other):
+            return self._in_date(place) and (self.numbers[other].value > 31) == (
+                self.numbers[place].value > 31
+            )
+        if term.stem in question.stems:
+            if (
+                question.options
+                and term.stem in question.options
+                and lead != "than"
+                and term.gap not in ("<", ">")
+            ):
+                return (
+                    not reading.after(other)
+                    or beside
+                    or (other < place and reading.word(other + 1) == "is")
+                )
+            alone = len(reading.clause_of(other)) == 1 and not self._is_listed_in_question(other)
+            checks = (
+                other - 1 in self.operands
+                and place not in self.operands
+                and "=" not in reading.terms[place].gap
+            )
+            return (
+                (claimed and other > place - 3 and not checks)
+                or alone
+                or (abs(other - place) == 1 and reading.terms[max(other, place)].joined)
+            )
+        if (
+            beside
+            and not (
+                unit
+                and self.measure(other)
+                and self.measure(other) != self.measure(place)
+                and self.measure(place)
+            )
+            and (
+                not unit
+                or unit == own_unit
+                or reading.terms[max(other, place)].joined
+                or (not own_unit and unit == stem(question.counted))
+            )
+        ):
+            return True
+        if self._is_reason(other, place):
+            return False
+        if unit:
+            asked = stem(question.counted)
+            if self.measure(other) and self.measure(place) and unit != own_unit:
+                return False
+            return unit in (own_unit, asked) or bool(own_unit and asked and own_unit != asked)
+        if (
+            claimed
+            or not lead
+            or lead in CHATTER
+            or (lead not in PREPOSITIONS and reading.terms[other - 1].function)
+        ):
+            return True
+        return reading.before(other, 2) == reading.before(place, 2) or (
+            self._echoes(other) > self._echoes(place)
+            and (self.numbers[other].value > 999) == (self.numbers[place].value > 999)
+        )
+
+    def _is_listed_in_question(self, place: int) -> bool:
+        stems = [
+            self.reading.terms[n].stem if 0 <= n < len(self.reading.terms) else ""
+            for n in (place - 1, place, place + 1)
+        ]
+        return not self.answer.question.pairs.isdisjoint(
+            {(stems[0], stems[1]), (stems[1], stems[2])}
+        )
+
+    def _echoes(self, place: int) -> int:
+        """How many of the few words that lead up to the number are the question's."""
+        content = self.answer.question.content
+        return sum(
+            not content.isdisjoint({stem(word), word.removesuffix("ed")})
+            for word in self.reading.before(place, 2).split()
+        )
+
+    def _is_reason(self, other: int, place: int) -> bool:
+        """Whether the number is a step to the answer: before its "so" or after its "because"."""
+        clause = self.reading.clause_of(other)
+        if len(clause) < 3 or ("=" in self.reading.terms[other].gap and not self.unit(other)):
+            return False
+        if other < place:
+            return self._concludes(place)
+        return any(
+            self.reading.word(n) in _REASONS
+            or (
+                self.reading.terms[n].gap[-1:] in ("(", ":")
+                and bool(self.unit(other))
+                and len(clause) > 3
+            )
+            for n in range(place + 1, min(other + 1, place + 4))
+        )
+
+    def _concludes(self, place: int) -> bool:
+        clause = self.reading.clause_of(place)
+        lead = range(max(0, place - 12, min(clause.start, place - 1)), place)
+        return (
+            "=" in self.reading.terms[place].gap
+            or any(self.reading.word(n) in _CONCLUSIONS or n in self.operands for n in lead)
+            or self.reading.word(place - 1) == "answer"
+        )
+
+    def _converts(self, place: int, link: int) -> bool:
+        """Whether an "or" only restates: "0.75 or 3/4", "100 °C or 212 °F"."""
+        step = 1 if link > place else -1
+        other = next(
+            (n for n in range(link + step, link + 4 * step, step) if n in self.numbers), None
+        )
+        if other is None:
+            return (
+                self.reading.terms[link - 1].stem,
+                "or",
+            ) in self.answer.question.pairs and link != place + 1
+        measures = self.measure(place), self.measure(other)
+        return (not self._is_open(other, place) and other not in self.operands) or (
+            all(measures) and measures[0] != measures[1]
+        )
+
+    def _in_date(self, place: int) -> bool:
+        near = self.reading.terms[max(0, place - 2) : place + 3]
+        return any(term.capital and "month" in kinds_of(term.stem) for term in near)
