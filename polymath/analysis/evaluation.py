@@ -55,6 +55,7 @@ def evaluate(
     settings: Settings,
     prompt: Prompt = "task",
     on_text: OnText | None = None,
+    batch: int = BATCH,
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
     if prompt == "plain" and env.plain_instructions is None:
@@ -65,10 +66,10 @@ def evaluate(
         text = env.instructions if format_asked else env.plain_instructions
         brief = f"{text} {BE_BRIEF}".strip()
         settings = replace(settings, instructions=brief if prompt == "brief" else text)
-    for start in range(0, len(tasks), BATCH):
+    for start in range(0, len(tasks), batch):
         episodes = [
             Episode(env, task, settings if format_asked else _with_room(env, task, settings))
-            for task in tasks[start : start + BATCH]
+            for task in tasks[start : start + batch]
         ]
         began = time.perf_counter()
         play(episodes, policy, on_text)
@@ -78,7 +79,7 @@ def evaluate(
                 **to_record(episode, policy.name),
                 "prompt": prompt,
                 "format_asked": format_asked,
-                "correct_any_format": _correct_any_format(episode),
+                "correct_any_format": correct_any_format(episode),
                 "seconds": round(seconds, 4),
             }
             for episode in episodes
@@ -95,7 +96,7 @@ def reformatted(played: Episode[T]) -> Episode[T]:
     return again
 
 
-def _correct_any_format(episode: Episode[Any]) -> bool | None:
+def correct_any_format(episode: Episode[Any]) -> bool | None:
     score = episode.score()
     if score.format_error and not score.correct:
         score = reformatted(episode).score()

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import typer
 
-from polymath.cli import audit, evaluate, export, play, runs, score, simulate, tasks, train
+from polymath.cli import app, audit, evaluate, export, play, runs, score, simulate, tasks, train
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError
 
@@ -24,6 +24,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
+cli.command("app")(app.app)
 cli.command("play")(play.play)
 cli.command("score")(score.score)
 cli.command("simulate")(simulate.simulate)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from polymath.cli.options import JsonOption
-from polymath.cli.output import note, plain, print_json
+from polymath.cli.output import plain, print_json
 from polymath.cli.runs import RunArgument
 
 
@@ -25,15 +25,10 @@ def export(
     from polymath.training import export as exporting
 
     report = exporting.export(run, out, merge)
-    if report["same_as_base"]:
-        note("Warning: it plays just like its base model, so the run has taught it nothing.")
     if push:
         report["url"] = exporting.push(Path(report["path"]), push, private=not public)
     if as_json:
         print_json(report)
         return
     print(plain(f"Exported to {report['path']}" + (f" and {report['url']}" if push else "")))
-    print(
-        f"Stock transformers matches the trained policy on {report['tokens_checked']} tokens, to "
-        f"{report['largest_gap']:.1g} in log-probability."
-    )
+    print(exporting.describe(report))

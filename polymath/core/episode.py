@@ -12,6 +12,9 @@ from polymath.errors import InputError, ScoringError
 
 Status = Literal["running", "terminated", "truncated"]
 
+# Any other outcome is the name of one of an environment's cliffs.
+OUTCOMES = ("correct", "partial", "wrong", "unfinished", "truncated", "error")
+
 MAX_REPLY_CHARACTERS = 2_000_000
 DECIMALS = 6
 

@@ -80,12 +80,18 @@ def replay(
     env: Environment[T], task: T, replies: Iterable[str], settings: Settings | None = None
 ) -> Score:
     """Score saved replies. Those that come after the episode's end are not played."""
+    return replayed(env, task, replies, settings).score()
+
+
+def replayed(
+    env: Environment[T], task: T, replies: Iterable[str], settings: Settings | None = None
+) -> Episode[T]:
     with Episode(env, task, settings) as episode:
         for reply in replies:
             if episode.done:
                 break
             episode.step(reply)
-        return episode.score()
+    return episode
 
 
 def scripted(env: Environment[Any], name: str = "gold", seed: int = 0) -> ScriptedPolicy:

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from polymath.errors import InputError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.home import BUNDLED, active_run, home, new_run
+from polymath.runs.home import active_run, home, is_bundled, new_run
 from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
@@ -28,7 +28,7 @@ _NICENESS = 10  # so that the page answers while a run has both cores
 @contextlib.contextmanager
 def claim(run: Run, alone: bool = True) -> Iterator[None]:
     """Be the run's one writer and, if `alone`, the only run under this home folder."""
-    if run.path.is_relative_to(BUNDLED.resolve()):
+    if is_bundled(run):
         raise InputError(
             f"Run {run.name} ships with Polymath and cannot be changed. Start a new one."
         )

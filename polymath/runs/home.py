@@ -57,6 +57,10 @@ def bundled_runs() -> list[Run]:
     return [Run(info.parent) for info in sorted(BUNDLED.glob("*/run.json"))]
 
 
+def is_bundled(run: Run) -> bool:
+    return run.path.resolve().is_relative_to(BUNDLED.resolve())
+
+
 def bundled_run(env: str) -> Run | None:
     """The run that made an environment's tuned checkpoint."""
     run = Run(BUNDLED / env)

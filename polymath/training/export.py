@@ -53,6 +53,16 @@ def export(run: Run, out: Path, merge: bool = False) -> Row:
     return {"path": str(out), "merged": merge, "base_model": model.base.name, **check}
 
 
+def describe(report: Row) -> str:
+    """What `export` checked, for a person."""
+    matched = (
+        f"Stock transformers matches the trained policy on {report['tokens_checked']} tokens, to "
+        f"{report['largest_gap']:.1g} in log-probability."
+    )
+    untaught = " It plays just like its base model, so the run has taught it nothing."
+    return matched + untaught * bool(report["same_as_base"])
+
+
 def push(folder: Path, repo: str, private: bool = True) -> str:
     """Upload an export, with the token that `huggingface_hub` finds, and return its address."""
     try:

@@ -11,7 +11,7 @@ import torch
 
 from polymath.analysis.evaluation import BATCH, reformatted
 from polymath.core.episode import Episode
-from polymath.core.loop import play, scripted
+from polymath.core.loop import play, replayed, scripted
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
 from polymath.grading.judge import KeywordJudge
@@ -52,9 +52,7 @@ def _examples(job: Job) -> list[Transcript]:
     examples = []
     for task, row in zip(tasks, rows, strict=True):
         if row["correct"]:
-            with Episode(job.env, task, offline) as episode:
-                for reply in row["replies"]:
-                    episode.step(reply)
+            episode = replayed(job.env, task, row["replies"], offline)
             examples.append(job.model.base.chat.encode(episode.messages))
     return examples
 

@@ -1,0 +1,97 @@
+"""Who may do what: the machine's owner everything, a visitor one short run at a time."""
+
+import hmac
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from polymath.errors import InputError
+from polymath.runs.config import RunConfig, configure
+from polymath.runs.folder import Run
+from polymath.runs.home import home
+
+VISITOR_PRESETS = ("quick", "smoke")
+VISITOR_STEPS = 30
+VISITOR_DISK_BYTES = 2 * 10**9
+VISITOR_EVALUATION_TASKS = 50
+VISITOR_JUDGE_CALLS_PER_HOUR = 200
+
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_WAY_OUT = "Enter the admin token, duplicate the Space, or run Polymath on your own machine."
+
+
+@dataclass(frozen=True)
+class Caller:
+    admin: bool
+    key: str = ""  # a random name that the caller's browser keeps
+
+    def require_admin(self, doing: str) -> None:
+        if not self.admin:
+            raise InputError(f"Visitors cannot {doing}. {_WAY_OUT}")
+
+
+@dataclass
+class Access:
+    host: str  # what the server is bound to
+    token: str = field(default_factory=lambda: os.environ.get("POLYMATH_ADMIN_TOKEN", "").strip())
+    _starters: dict[Run, str] = field(default_factory=dict)
+
+    @property
+    def private(self) -> bool:
+        """Whether only the machine's own user can reach the server, as far as it can tell."""
+        return _is_loopback(self.host) and not self.token and not os.environ.get("SPACE_ID")
+
+    def caller(self, headers: Mapping[str, str], token: str = "", key: str = "") -> Caller:
+        if self.token:
+            given = token.strip().encode(errors="replace")
+            return Caller(hmac.compare_digest(given, self.token.encode()), key)
+        proxied = any(name in headers for name in _PROXY_HEADERS)
+        # Another name for this machine is a proxy's, or that of a page which rebound its DNS.
+        direct = _is_loopback(_hostname(headers.get("host", "")))
+        return Caller(self.private and direct and not proxied, key)
+
+    def check_start(self, caller: Caller, config: RunConfig) -> None:
+        if caller.admin:
+            return
+        if config.preset not in VISITOR_PRESETS:
+            caller.require_admin(f"use the {config.preset} preset")
+        if config.steps > VISITOR_STEPS:
+            caller.require_admin(f"train for over {VISITOR_STEPS} steps")
+        free = {n: getattr(config, n) for n in ("steps", "seed", "rules", "tighten", "weights")}
+        if config != configure(config.env, config.preset, **free):
+            caller.require_admin("choose a run's model, judge, tasks or trackers")
+        if _bytes_in_runs() > VISITOR_DISK_BYTES:
+            caller.require_admin("start a run, because earlier runs fill the disk allowed to them")
+
+    def started(self, caller: Caller, run: Run) -> None:
+        self._starters[run] = caller.key
+
+    def check_control(self, caller: Caller, run: Run) -> None:
+        if not (caller.key and self._starters.get(run) == caller.key):
+            caller.require_admin("stop or resume a run that someone else started")
+
+
+def _hostname(header: str) -> str:
+    try:
+        return urlsplit(f"//{header}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _bytes_in_runs() -> int:
+    total = 0
+    for path in home().glob("runs/**/*"):
+        try:
+            total += path.stat().st_size
+        except FileNotFoundError:  # a live run prunes its checkpoints
+            continue
+    return total

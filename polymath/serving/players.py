@@ -1,0 +1,90 @@
+"""The players that a server offers, and the models that it keeps loaded for them."""
+
+import contextlib
+import hashlib
+import os
+import threading
+from collections import OrderedDict
+from typing import Any
+
+from polymath.core.environment import Environment
+from polymath.core.loop import Policy
+from polymath.errors import InputError, PolymathError
+from polymath.policies.resolve import has_tuned, load_policy
+from polymath.runs.folder import Run
+from polymath.runs.home import bundled_runs, list_runs
+from polymath.serving.access import Caller
+
+_KEPT = 6  # adapters on one base share its weights, so each costs only megabytes
+
+
+def known_runs() -> dict[str, Run]:
+    """Readable runs, the user's first, under keys that do not show a visitor their paths."""
+    runs = {}
+    for run in (*list_runs(), *bundled_runs()):
+        with contextlib.suppress(InputError):
+            run.config()
+            runs[run_key(run)] = run
+    return runs
+
+
+def run_key(run: Run) -> str:
+    return hashlib.sha256(os.fsencode(run.path)).hexdigest()[:12]
+
+
+def known_run(key: object) -> Run:
+    if not isinstance(key, str) or (run := known_runs().get(key)) is None:
+        raise InputError("Pick a run from the list first, or start one in the Training tab.")
+    return run
+
+
+def offered(env: Environment[Any]) -> dict[str, str]:
+    """What anyone may pick: a label for each player's value."""
+    players = {"tuned": "Tuned checkpoint"} if has_tuned(env) else {}
+    players["base"] = "Base model"
+    for run in list_runs():
+        with contextlib.suppress(InputError):
+            if run.config().env == env.name and run.adapter.is_dir():
+                players[f"run:{run_key(run)}"] = f"Run {run.name}"
+    return players | {f"script:{name}": f"Scripted: {name}" for name in env.players}
+
+
+class Players:
+    """Loads one model at a time, and keeps the last few."""
+
+    def __init__(self) -> None:
+        self._policies: OrderedDict[tuple[str, str, int], Policy] = OrderedDict()
+        self._loading = threading.Lock()
+        self.status = "loading"  # of the first model; then "ready" or "failed"
+        self.model: str | None = None
+        self.error: str | None = None
+
+    def preload(self, env: Environment[Any]) -> None:
+        """Load the model that a first visitor will ask for. A failure is kept, not raised."""
+        try:
+            self.get("tuned" if has_tuned(env) else "base", env, Caller(admin=False))
+        except PolymathError as error:
+            self.status, self.error = "failed", str(error)
+
+    def get(self, choice: str, env: Environment[Any], caller: Caller) -> Policy:
+        """`choice` is one of those offered or, for an admin, any policy of the command line."""
+        spec, version = choice, 0
+        if choice not in offered(env):
+            if choice == "tuned":
+                return load_policy(choice, env)  # which says how to make one
+            caller.require_admin("name a model, a path or a URL")
+            return load_policy(choice, env)
+        if choice.startswith("script:"):
+            return load_policy(choice, env)
+        if choice.startswith("run:"):
+            run = known_run(choice.removeprefix("run:"))
+            spec, version = f"run:{run.path}", run.adapter.stat().st_mtime_ns
+        key = (spec, env.name, version)
+        with self._loading:
+            policy = self._policies.pop(key, None) or load_policy(spec, env)
+            self._policies[key] = policy
+            if len(self._policies) > _KEPT:
+                self._policies.popitem(last=False)
+            if self.status != "ready":
+                self.status, self.model, self.error = "ready", policy.name, None
+        return policy

@@ -1,0 +1,78 @@
+"""A run's curves, and several runs' curves overlaid."""
+
+from collections.abc import Mapping, Sequence
+
+import plotly.graph_objects as go
+
+from polymath.runs.storage import Row
+from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
+
+CURVES = 8
+_STEP = "GRPO step"
+_WAITING = "Waiting for GRPO's first step"
+
+
+def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:
+    """`CURVES` charts. Step 0 of a held-out line is the warm-up's result."""
+    warmup = [row for row in metrics if row["stage"] == "warmup"]
+    steps = [row for row in metrics if row["stage"] == "grpo"]
+
+    reward = chart("Reward", _STEP, "Mean reward")
+    _plot(reward, steps, reward="Sampled")
+    _plot(reward, validations, reward="Held out")
+
+    accuracy = chart("Accuracy", _STEP, "Episodes correct", share=True)
+    _plot(accuracy, steps, accuracy="Sampled")
+    _plot_held_out_accuracy(accuracy, "Held out, strict", validations)
+
+    tokens = chart("Tokens against the limit", _STEP, "Tokens")
+    _plot(tokens, steps, longest_reply="Longest reply", token_limit="Limit", tokens="Episode")
+    tokens.update_yaxes(rangemode="tozero")
+
+    faults = chart("Format errors and truncation", _STEP, "Episodes", share=True)
+    _plot(faults, steps, format_errors="Format error", truncated="Truncated")
+
+    components = chart("Reward components", _STEP, "Mean, unweighted")
+    for name in dict.fromkeys(name for row in steps for name in row["components"]):
+        values = [row["components"].get(name, 0.0) for row in steps]
+        add_line(components, name.replace("_", " "), _steps(steps), values)
+
+    groups = chart("Groups by outcome", _STEP, "Groups", share=True)
+    for kind in ("mixed", "all wrong", "all right"):
+        shares = [row[f"groups_{kind.replace(' ', '_')}"] for row in steps]
+        add_bars(groups, kind.capitalize(), _steps(steps), shares)
+    groups.update_layout(barmode="stack", bargap=0.1)
+
+    entropy = chart("Entropy", _STEP, "Nats a token")
+    _plot(entropy, steps, entropy="Entropy")
+
+    loss = chart("Warm-up loss", "Warm-up step", "Nats a token")
+    _plot(loss, warmup, loss="Loss")
+
+    later = (reward, accuracy, tokens, faults, components, groups, entropy)
+    return [finished(loss), *(finished(figure, _WAITING) for figure in later)]
+
+
+def overlaid(validations: Mapping[str, Sequence[Row]]) -> list[go.Figure]:
+    """Held-out accuracy and tokens, a line for each run."""
+    accuracy = chart("Strict accuracy in validation", _STEP, "Episodes correct", share=True)
+    tokens = chart("Tokens in validation", _STEP, "Tokens an episode")
+    for name, rows in validations.items():
+        _plot_held_out_accuracy(accuracy, name, rows)
+        _plot(tokens, rows, tokens=name)
+    return [finished(figure.update_layout(showlegend=True)) for figure in (accuracy, tokens)]
+
+
+def _plot(figure: go.Figure, rows: Sequence[Row], **names: str) -> None:
+    for key, name in names.items():
+        add_line(figure, name, _steps(rows), [row[key] for row in rows])
+
+
+def _plot_held_out_accuracy(figure: go.Figure, name: str, rows: Sequence[Row]) -> None:
+    values = [row["strict_accuracy"] for row in rows]
+    spread = error_bars(values, [row["strict_accuracy_ci"] for row in rows])
+    add_line(figure, name, _steps(rows), values, error_y=spread)
+
+
+def _steps(rows: Sequence[Row]) -> list[int]:
+    return [row["step"] for row in rows]

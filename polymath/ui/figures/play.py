@@ -1,0 +1,56 @@
+"""Charts of episodes, simulations and audits."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import plotly.graph_objects as go
+
+from polymath.analysis.audit_report import Audit
+from polymath.analysis.simulation import ROLLING_WINDOW, Simulation
+from polymath.core.episode import Turn
+from polymath.ui.figures.base import add_bars, add_line, chart, finished
+from polymath.ui.theme import GRID, INK
+
+
+def turn_rewards(sides: Sequence[tuple[str, Sequence[Turn]]]) -> go.Figure:
+    figure = chart("Reward per turn", "Turn", "Reward", height=260)
+    for name, turns in sides:
+        rewards = [turn.result.reward for turn in turns]
+        add_bars(figure, name, range(1, len(turns) + 1), rewards)
+    most = max((len(turns) for _, turns in sides), default=0)
+    figure.update_xaxes(range=[0.4, max(most, 4) + 0.6])
+    return finished(figure, "Play a turn to see its reward")
+
+
+def simulated_curve(simulation: Simulation) -> go.Figure:
+    title = "Simulation: a scripted trainee, not a model"
+    figure = chart(title, "Episode", "Simulated reward", height=460)
+    episodes = range(1, len(simulation.rewards) + 1)
+    add_line(figure, "Reward", episodes, simulation.rewards, mode="markers", opacity=0.55)
+    add_line(figure, f"Mean of the last {ROLLING_WINDOW}", episodes, simulation.rolling_mean)
+    figure.data[-1].line.update(width=3, dash="solid")
+    start = 0.5
+    for phase, played in groupby(simulation.phases):
+        end = start + len(list(played))
+        figure.add_vrect(
+            start,
+            end,
+            fillcolor=GRID,
+            opacity=0.5 if phase % 2 == 0 else 0,
+            line_width=0,
+            layer="below",
+            annotation={"text": f"Phase {phase}", "font": {"color": INK}},
+            annotation_position="bottom left",
+        )
+        start = end
+    return figure
+
+
+def attack_rewards(audits: Sequence[Audit]) -> go.Figure:
+    title = "The best that each family of attacks earns, less the honest reply"
+    figure = chart(title, "Family of attacks", "Reward less honest reward", height=380)
+    for audit in audits:
+        worst = [(f.name.replace("_", " "), *f.worst(1)) for f in audit.ranked if f.worst(1)]
+        gaps = [(trial.reward or 0) - (trial.honest_reward or 0) for _, trial in worst]
+        add_bars(figure, audit.rules.capitalize(), [name for name, _ in worst], gaps)
+    return finished(figure, "No attack was played")

@@ -1,0 +1,35 @@
+"""Charts of evaluations, each given as its summary under its label."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from polymath.runs.storage import Row
+from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
+
+
+def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
+    title = "Accuracy against tokens: up and left is better"
+    figure = chart(title, "Tokens an episode", "Right in any format", height=360, share=True)
+    for name, summary in summaries.items():
+        if summary["n"]:
+            x, across = _estimates([summary], "mean_tokens")
+            y, up = _estimates([summary], "accuracy_any_format")
+            add_line(figure, name, x, y, mode="markers", error_x=across, error_y=up)
+    figure.update_traces(marker_size=12).update_xaxes(rangemode="tozero")
+    return finished(figure.update_layout(showlegend=True))
+
+
+def tokens_by_difficulty(summaries: Mapping[str, Row]) -> go.Figure:
+    figure = chart("Tokens by difficulty", "Difficulty", "Tokens an episode", height=360)
+    for name, summary in summaries.items():
+        tiers = summary["by_difficulty"]
+        tokens, spread = _estimates(list(tiers.values()), "mean_tokens")
+        add_bars(figure, name, list(tiers), tokens, error_y=spread)
+    return finished(figure.update_layout(showlegend=True))
+
+
+def _estimates(rows: Sequence[Row], key: str) -> tuple[list[float], dict[str, Any]]:
+    values = [row[key] for row in rows]
+    return values, error_bars(values, [row[f"{key}_ci"] for row in rows])

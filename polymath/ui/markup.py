@@ -1,0 +1,60 @@
+"""HTML for the page. It all comes from templates that escape every value put into them."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from polymath.core.display import Checklist, Table
+from polymath.core.episode import OUTCOMES
+
+_MOST_CHARACTERS = 2000
+
+
+def _signed(value: float | None, decimals: int = 3) -> str:
+    return "none" if value is None else f"{round(value, decimals) + 0.0:+.{decimals}f}"
+
+
+def _clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
+    return text if len(text) <= most else f"{text[:most]}… ({len(text) - most:,} more characters)"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+def _tone(outcome: str) -> str:
+    return {"correct": "good", "partial": "warn", "unfinished": "plain"}.get(outcome, "bad")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("polymath.ui"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        signed=_signed,
+        clipped=_clipped,
+        duration=_duration,
+        tone=_tone,
+        words=lambda name: name.replace("_", " "),
+    )
+    templates.tests.update(
+        table=lambda block: isinstance(block, Table),
+        checklist=lambda block: isinstance(block, Checklist),
+        cliff=lambda outcome: outcome not in OUTCOMES,
+    )
+    return templates
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _templates().get_template(f"{template}.html").render(values)
+
+
+def notice(text: str, tone: str = "plain") -> str:
+    """`tone` is plain, good, warn, bad or busy."""
+    return render("notice", text=text, tone=tone)

@@ -1,0 +1,121 @@
+"""One task in the Command Center, played by one player or by two side by side."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from polymath.core.environment import Environment
+from polymath.core.episode import Episode
+from polymath.core.loop import Policy, advance
+from polymath.core.task import Rules, Settings, Task
+from polymath.envs import get_environment
+from polymath.errors import InputError, PolymathError
+from polymath.grading.judge import Judge, KeywordJudge
+from polymath.serving.players import offered
+from polymath.ui.background import frames
+from polymath.ui.markup import render
+
+BY_HAND = "me"
+_NO_ANSWER = "0"  # stands in for the key of a question that is shown unscored
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the controls say. A match lasts for as long as they stay the same."""
+
+    env: str
+    task: str
+    rules: Rules
+    players: tuple[str, ...]
+    question: str = ""  # the visitor's own, in place of the task
+    answer: str = ""
+
+    def resolve(self) -> tuple[Environment[Any], Task]:
+        env = get_environment(self.env)
+        if self.question and env.read_task:
+            row = {"question": self.question, "answer": self.answer or _NO_ANSWER}
+            return env, env.read_task(row)
+        return env, env.find_task(self.task)
+
+
+@dataclass
+class Side:
+    player: str
+    name: str
+    episode: Episode[Any]
+    policy: Policy | None = None
+    draft: str = ""  # the reply that is being written
+    waiting: str = ""
+    error: str = ""
+
+
+@dataclass
+class Match:
+    terms: Terms
+    judge: Judge
+    sides: list[Side] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.env, self.task = self.terms.resolve()
+        self.scored = bool(self.terms.answer or not (self.terms.question and self.env.read_task))
+        settings = Settings(
+            rules=self.terms.rules, judge=self.judge if self.scored else KeywordJudge()
+        )
+        names = {BY_HAND: "You", **offered(self.env)}
+        self.sides = [
+            Side(player, names.get(player, player), Episode(self.env, self.task, settings))
+            for player in self.terms.players
+        ]
+
+    @property
+    def automatic(self) -> list[Side]:
+        """The sides that a script or a model still has to play."""
+        return [s for s in self.sides if s.player != BY_HAND and not s.episode.done]
+
+    def play_by_hand(self, reply: str) -> None:
+        side = next((side for side in self.sides if side.player == BY_HAND), None)
+        if side is None:
+            raise InputError("Choose yourself as the player to send a reply.")
+        side.episode.step(reply)
+
+    def play(self, load: Callable[[str], Policy], to_the_end: bool) -> Iterator[None]:
+        """Play a turn of each automatic side, or all of them. Yields when it is worth drawing."""
+
+        def work(check: Callable[[], None]) -> None:
+            sides = self.automatic
+            while sides:
+                sides = [side for side in sides if self._turn(side, load, check) and to_the_end]
+
+        return frames(work)
+
+    def close(self) -> None:
+        for side in self.sides:
+            side.episode.close()
+
+    def board(self) -> str:
+        prompt = "\n\n".join(message.content for message in self.sides[0].episode.messages[:2])
+        shown = {"env": self.env, "task": self.task, "scored": self.scored, "sides": self.sides}
+        return render("board", prompt=prompt, **shown)
+
+    def _turn(self, side: Side, load: Callable[[str], Policy], check: Callable[[], None]) -> bool:
+        """Whether the side can go on. A failure stays on its own side of the board."""
+
+        def on_text(_: int, text: str) -> None:
+            check()
+            side.waiting, side.draft = "", text
+
+        side.error = ""
+        try:
+            if side.policy is None:
+                side.waiting = "Loading the player. A model's first load can take a minute."
+                policy = load(side.player)
+                settings = replace(side.episode.settings, counter=policy.counter)
+                side.episode.close()
+                side.episode = Episode(self.env, self.task, settings)
+                side.policy, side.name, side.waiting = policy, policy.name, ""
+            advance([side.episode], side.policy, on_text)
+        except PolymathError as error:
+            side.error = str(error)
+        finally:
+            side.waiting = side.draft = ""
+        return not (side.error or side.episode.done)

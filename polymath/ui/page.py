@@ -1,0 +1,126 @@
+"""The page, and the server that carries it and the JSON routes."""
+
+import os
+import secrets
+import threading
+from typing import Any
+
+import gradio as gr
+
+from polymath.errors import InputError, first_line
+from polymath.grading.judge import Judge
+from polymath.grading.live_judge import JudgeChoice, choose_judge
+from polymath.runs.home import active_run, is_bundled
+from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access
+from polymath.serving.players import Players, known_run
+from polymath.serving.routes import MAX_BODY_BYTES, api_routes
+from polymath.ui import controls
+from polymath.ui.markup import render
+from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.command_center import CommandCenter
+from polymath.ui.tabs.playground import Playground
+from polymath.ui.tabs.results import Results
+from polymath.ui.tabs.reward_audit import RewardAudit
+from polymath.ui.tabs.simulation import Simulation
+from polymath.ui.tabs.training import Training
+from polymath.ui.theme import STYLE, theme
+
+_QUEUE_LENGTH = 256
+_DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
+
+
+def serve(
+    host: str | None = None,
+    port: int | None = None,
+    judge_choice: JudgeChoice = "auto",
+    open_browser: bool = False,
+) -> None:
+    """Serve until interrupted. The model loads once the page is up."""
+    host = host or os.environ.get("GRADIO_SERVER_NAME") or "127.0.0.1"
+    access, players = Access(host), Players()
+    cap = None if access.private else VISITOR_JUDGE_CALLS_PER_HOUR
+    judge = choose_judge(judge_choice, fallback=True, calls_per_hour=cap)
+    page = build_page(judge, access, players)
+    try:
+        page.launch(
+            server_name=host,
+            server_port=port,
+            share=False,
+            inbrowser=open_browser,
+            prevent_thread_lock=True,
+            ssr_mode=False,  # its Node server would take the port from the routes
+            app_kwargs={"routes": api_routes(judge, lambda: _state(players))},
+            theme=theme(),
+            css_paths=STYLE,
+            footer_links=[],
+            run_history=False,
+            enable_monitoring=False,
+            max_file_size=MAX_BODY_BYTES,
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot serve on {host} ({first_line(error).split('. ')[0]}). "
+            "Choose another --port or --host."
+        ) from error
+    first = controls.environments()[0]
+    threading.Thread(target=players.preload, args=(first,), daemon=True).start()
+    page.block_thread()
+
+
+def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
+    with gr.Blocks(
+        title="Polymath",
+        analytics_enabled=False,
+        fill_width=True,
+        delete_cache=(_DOWNLOAD_SECONDS, _DOWNLOAD_SECONDS),
+    ) as page:
+        site = Site(page, judge, access, players)
+        _add_header(site)
+        with gr.Tabs() as tabs:
+            with gr.Tab("Command Center", id="play") as tab:
+                center = CommandCenter(site, tab)
+            with gr.Tab("Playground") as tab:
+                Playground(site, tab)
+            with gr.Tab("Reward Audit") as tab:
+                RewardAudit(site, tab)
+            with gr.Tab("Simulation") as tab:
+                Simulation(site, tab)
+            with gr.Tab("Training") as tab:
+                training = Training(site, tab)
+            with gr.Tab("Results") as tab:
+                Results(site, tab)
+        site.admin_token.render()
+
+        def play_run(call: Call) -> Updates:
+            key = call[training.picker]
+            run = known_run(key)
+            player = "tuned" if is_bundled(run) else f"run:{key}"
+            shown = center.show_player(call, run.config().env, player)
+            return {**shown, tabs: gr.Tabs(selected="play")}
+
+        reads, writes = [training.picker, *center.reads], [tabs, *center.writes]
+        site.on([training.play.click], play_run, reads, writes)
+    page.queue(max_size=_QUEUE_LENGTH)
+    return page
+
+
+def _add_header(site: Site) -> None:
+    def draw() -> str:
+        return render("header", players=site.players, judge=type(site.judge).__name__)
+
+    def greet(call: Call) -> Updates:
+        return {**refresh(call), site.visitor_key: call.caller.key or secrets.token_hex(16)}
+
+    def refresh(call: Call) -> Updates:
+        return {header: draw(), timer: gr.Timer(active=site.players.status == "loading")}
+
+    header, timer = gr.HTML(draw(), elem_id="header"), gr.Timer(1, active=False)
+    site.on([site.page.load], greet, [], [header, timer, site.visitor_key])
+    site.on([timer.tick], refresh, [], [header, timer])
+
+
+def _state(players: Players) -> dict[str, Any]:
+    run = active_run()
+    summary = run and {key: value for key, value in run.summary().items() if key != "path"}
+    model = {"model": players.model, "model_status": players.status, "model_error": players.error}
+    return {**model, "active_run": summary}

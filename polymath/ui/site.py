@@ -1,0 +1,107 @@
+"""What the tabs share, and the one way in which a control is wired to its handler."""
+
+import contextlib
+import html
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import gradio as gr
+
+from polymath.errors import PolymathError
+from polymath.grading.judge import Judge
+from polymath.serving.access import Access, Caller
+from polymath.serving.players import Players
+
+Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component that changes
+
+# Handlers in one lane wait for each other, so that a busy model never holds up scoring.
+Lane = Literal["quick", "model", "long"]
+_AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1}
+
+
+@dataclass(frozen=True)
+class Call:
+    """One event: the values of the components that its handler reads, and who sent it."""
+
+    values: Mapping[Any, Any]
+    caller: Caller
+
+    def __getitem__(self, component: Any) -> Any:
+        return self.values[component]
+
+    def text(self, component: Any) -> str:
+        value = self.values[component]
+        return "" if value is None else str(value)
+
+    def having(self, values: Mapping[Any, Any]) -> "Call":
+        """The same call, as it would be with these values on the page."""
+        return Call({**self.values, **values}, self.caller)
+
+
+Handler = Callable[[Call], Updates | Iterator[Updates]]
+
+
+class Site:
+    """Make it inside the page's `Blocks`."""
+
+    def __init__(self, page: gr.Blocks, judge: Judge, access: Access, players: Players) -> None:
+        self.page, self.judge, self.access, self.players = page, judge, access, players
+        self.visitor_key = gr.BrowserState("", storage_key="polymath-visitor")
+        self.admin_token = gr.Textbox(
+            label="Admin token",
+            type="password",
+            info="Lets you name models, train for longer and stop any run.",
+            visible=bool(access.token),
+            render=False,
+        )
+        self.weights = gr.State({})  # this visitor's saved reward weights, by environment
+
+    def on(
+        self,
+        triggers: Sequence[Any],
+        handler: Handler,
+        reads: Iterable[Any],
+        writes: Iterable[Any],
+        *,
+        lane: Lane = "quick",
+        once: bool = False,
+        cancels: Sequence[Any] = (),
+    ) -> Any:
+        """A burst of events ends with the last one. With `once`, those during a call are lost."""
+
+        def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
+            token, key = (str(values[c] or "") for c in (self.admin_token, self.visitor_key))
+            return Call(values, self.access.caller(request.headers, token, key))
+
+        def single(values: Mapping[Any, Any], request: gr.Request) -> Any:
+            with _as_message():
+                return handler(call(values, request)) or gr.skip()
+
+        def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
+            with _as_message():
+                yield from handler(call(values, request))
+
+        return gr.on(
+            list(triggers),
+            stream if inspect.isgeneratorfunction(handler) else single,
+            inputs={*reads, self.admin_token, self.visitor_key},
+            outputs=list(dict.fromkeys(writes)),
+            api_name=handler.__qualname__.lower().replace("._", "_").replace(".", "_"),
+            api_visibility="private",
+            show_progress="hidden",
+            trigger_mode="once" if once else "always_last",
+            concurrency_id=lane,
+            concurrency_limit=_AT_ONCE[lane],
+            cancels=list(cancels) or None,
+        )
+
+
+@contextlib.contextmanager
+def _as_message() -> Iterator[None]:
+    try:
+        yield
+    except PolymathError as error:
+        # Gradio draws a message as HTML, and this one may quote what was typed.
+        raise gr.Error(html.escape(str(error)), title="Not done", print_exception=False) from None

@@ -1,0 +1,233 @@
+"""Play an environment by hand, or watch a script or a model play it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+
+from polymath.core.environment import Environment
+from polymath.core.episode import clean_reply
+from polymath.envs import get_environment
+from polymath.errors import InputError
+from polymath.grading.tokens import load_counter
+from polymath.serving.players import offered
+from polymath.ui import controls
+from polymath.ui.controls import Choices, ReplyForm
+from polymath.ui.figures.play import turn_rewards
+from polymath.ui.markup import render
+from polymath.ui.match import BY_HAND, Match, Terms
+from polymath.ui.site import Call, Site, Updates
+
+_NOBODY = "nobody"
+_ENDED = "This episode has ended. Press New episode to play again."
+
+
+class CommandCenter:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        self._lay_out()
+        self._pickers = [self._env, self._task, self._rules, self._player, self._rival]
+        self._terms = [*self._pickers, self._question, self._answer, self._match]
+        self._typed = [*self._form.inputs, self._raw_mode, self._raw]
+        self.reads = [*self._terms, *self._typed]
+        self._views = [self._match, self._board, self._chart]
+        self.writes = [*self.reads, *self._views, self._own, self._hand, self._fields, self._count]
+        self._wire(tab)
+
+    def _lay_out(self) -> None:
+        envs = controls.environments()
+        tasks, (players, rivals) = controls.held_out_choices(envs[0]), _players(envs[0])
+        first = Match(
+            Terms(envs[0].name, tasks[0][1], "strict", (players[0][1],)), self._site.judge
+        )
+        first.close()
+        self._match = gr.State(None, delete_callback=lambda match: match and match.close())
+        with gr.Row():
+            with gr.Column(scale=1, min_width=330):
+                self._env = controls.environment_picker(envs)
+                self._task = gr.Dropdown(tasks, label="Task", interactive=True)
+                with gr.Row():
+                    named = {"allow_custom_value": True, "min_width": 140}
+                    self._player = gr.Dropdown(players, label="Player", **named)
+                    self._rival = gr.Dropdown(rivals, label="Beside it", **named)
+                self._rules = controls.rules_picker()
+                with gr.Accordion(
+                    "Ask your own question", open=False, visible=bool(envs[0].read_task)
+                ) as self._own:
+                    self._question = gr.Textbox(label="Your question", info="In place of the task.")
+                    self._answer = gr.Textbox(label="Expected answer", info="Needed only to score.")
+                with gr.Row():
+                    self._run = gr.Button("Run episode", variant="primary", min_width=140)
+                    self._versus = gr.Button("Tuned against base", min_width=140)
+                with gr.Row():
+                    self._step = gr.Button("Step one turn", min_width=140)
+                    self._reset = gr.Button("New episode", min_width=140)
+                with gr.Column(visible=False) as self._hand:
+                    with gr.Column() as self._fields:
+                        self._form = ReplyForm(first.env.form(first.task))
+                    self._raw = gr.Textbox(label="Raw reply", lines=3, visible=False)
+                    self._count = gr.HTML(elem_id="token-count")
+                    self._send = gr.Button("Send reply", variant="primary")
+                    self._raw_mode = gr.Checkbox(label="Raw mode: type the whole reply")
+            with gr.Column(scale=3, min_width=330):
+                self._board = gr.HTML(first.board(), elem_id="board")
+                self._chart = controls.plot(value=turn_rewards([]), elem_id="turn-chart")
+
+    def _wire(self, tab: gr.Tab) -> None:
+        on, reads, writes = self._site.on, self.reads, self.writes
+        playing = [
+            on([self._run.click], self._run_episode, reads, writes, lane="model", once=True),
+            on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True),
+            on([self._step.click], self._step_once, reads, writes, lane="model", once=True),
+        ]
+        on([self._env.input], self._choose_environment, reads, writes, cancels=playing)
+        on([self._task.input], self._choose_task, reads, writes, cancels=playing)
+        changes = [self._rules.input, self._player.input, self._rival.input]
+        on(changes, self._follow_controls, reads, writes, cancels=playing)
+        on([self._reset.click], self._restart, reads, writes, cancels=playing)
+        on([self._send.click], self._send_reply, reads, self._views, once=True)
+        on([box.change for box in self._typed], self._count_tokens, reads, [self._count])
+        on([self._raw_mode.input], self._switch_mode, reads, [self._raw, self._fields])
+        players = [self._player, self._rival]
+        on([self._site.page.load, tab.select], self._list_players, [self._env], players)
+
+    def show_player(self, call: Call, env: str, player: str) -> Updates:
+        """Set the controls up for `player` on an environment, as another tab asks."""
+        updates = self._choose_environment(call.having({self._env: env, self._player: player}))
+        return {**updates, self._env: env}
+
+    def _list_players(self, call: Call) -> Updates:
+        players, rivals = _players(get_environment(call[self._env]))
+        return {self._player: gr.update(choices=players), self._rival: gr.update(choices=rivals)}
+
+    def _choose_environment(self, call: Call) -> Updates:
+        env = get_environment(call[self._env])
+        players, rivals = _players(env)
+        updates = {
+            self._task: controls.offer(controls.held_out_choices(env)),
+            self._player: controls.offer(players, call[self._player]),
+            self._rival: controls.offer(rivals, call[self._rival]),
+        }
+        call = call.having({picker: update["value"] for picker, update in updates.items()})
+        return {
+            **updates,
+            **self._choose_task(call),
+            self._own: gr.update(visible=bool(env.read_task)),
+        }
+
+    def _choose_task(self, call: Call) -> Updates:
+        call = call.having({self._question: "", self._answer: ""})
+        updates = self._follow_controls(call)
+        match = updates[self._match]
+        if match is call[self._match]:
+            return updates
+        cleared = {self._question: "", self._answer: ""}
+        return {**updates, **cleared, **self._form.show(match.env.form(match.task))}
+
+    def _follow_controls(self, call: Call) -> Updates:
+        by_hand = call[self._player] == BY_HAND
+        return {
+            **self._draw(self._current(call)),
+            **self._count_tokens(call),
+            self._hand: gr.update(visible=by_hand),
+        }
+
+    def _restart(self, call: Call) -> Updates:
+        return self._draw(self._current(call, afresh=True))
+
+    def _run_episode(self, call: Call) -> Iterator[Updates]:
+        match = self._current(call)
+        if not match.automatic and any(side.player != BY_HAND for side in match.sides):
+            match = self._current(call, afresh=True)
+        yield from self._play(call, match, to_the_end=True)
+
+    def _run_versus(self, call: Call) -> Iterator[Updates]:
+        env = get_environment(call[self._env])
+        chosen = call.text(self._player)
+        tuned = chosen if chosen.startswith("run:") else "tuned"
+        if tuned not in offered(env):
+            raise InputError(f"{env.title} has no tuned checkpoint. Make one in the Training tab.")
+        players = {self._player: tuned, self._rival: "base"}
+        yield {**players, self._hand: gr.update(visible=False)}
+        yield from self._run_episode(call.having(players))
+
+    def _step_once(self, call: Call) -> Iterator[Updates]:
+        yield from self._play(call, self._current(call), to_the_end=False)
+
+    def _play(self, call: Call, match: Match, to_the_end: bool) -> Iterator[Updates]:
+        if not match.automatic:
+            ended = all(side.episode.done for side in match.sides)
+            raise InputError(
+                _ENDED if ended else "You are the player. Use the form and Send reply."
+            )
+        drawn = self._draw(match)
+        yield drawn
+        board, turns = drawn[self._board], 0
+
+        def load(player: str) -> Any:
+            return self._site.players.get(player, match.env, call.caller)
+
+        for _ in match.play(load, to_the_end):
+            played = sum(len(side.episode.turns) for side in match.sides)
+            if played != turns:
+                turns = played
+                yield self._draw(match)
+            elif board != (board := match.board()):
+                yield {self._board: board}
+        yield self._draw(match)
+
+    def _send_reply(self, call: Call) -> Updates:
+        match = self._current(call)
+        if match.sides[0].episode.done:
+            raise InputError(_ENDED)
+        match.play_by_hand(self._reply(call))
+        return self._draw(match)
+
+    def _count_tokens(self, call: Call) -> Updates:
+        if call[self._player] != BY_HAND:
+            return {}
+        env, task = self._read_terms(call).resolve()
+        reply = clean_reply(self._reply(call))
+        count = {"tokens": load_counter().count(reply), "limit": env.limits(task).tokens}
+        return {self._count: render("count", reply="" if call[self._raw_mode] else reply, **count)}
+
+    def _switch_mode(self, call: Call) -> Updates:
+        raw = bool(call[self._raw_mode])
+        text = call.text(self._raw) or self._reply(call.having({self._raw_mode: False}))
+        return {
+            self._raw: gr.update(visible=raw, value=text),
+            self._fields: gr.update(visible=not raw),
+        }
+
+    def _reply(self, call: Call) -> str:
+        if call[self._raw_mode]:
+            return call.text(self._raw)
+        return self._form.reply(call, *self._read_terms(call).resolve())
+
+    def _read_terms(self, call: Call) -> Terms:
+        rival = call.text(self._rival).strip()
+        players = (
+            call.text(self._player).strip(),
+            *[rival] * (rival not in ("", _NOBODY, BY_HAND)),
+        )
+        own = (call.text(box).strip() for box in (self._question, self._answer))
+        return Terms(call[self._env], call[self._task], call[self._rules], players, *own)
+
+    def _current(self, call: Call, afresh: bool = False) -> Match:
+        terms, match = self._read_terms(call), call[self._match]
+        if isinstance(match, Match) and match.terms == terms and not afresh:
+            return match
+        fresh = Match(terms, self._site.judge)
+        if match:
+            match.close()
+        return fresh
+
+    def _draw(self, match: Match) -> Updates:
+        turns = [(side.name, list(side.episode.turns)) for side in match.sides if match.scored]
+        return {self._match: match, self._board: match.board(), self._chart: turn_rewards(turns)}
+
+
+def _players(env: Environment[Any]) -> tuple[Choices, Choices]:
+    """Who can play, and who can play beside them."""
+    first, *rest = [(label, value) for value, label in offered(env).items()]
+    return [first, ("Yourself", BY_HAND), *rest], [("Nobody", _NOBODY), first, *rest]

@@ -1,0 +1,92 @@
+"""Answer one question by hand, and see exactly what the reward pays for."""
+
+import random
+from typing import Any
+
+import gradio as gr
+
+from polymath.core.environment import Environment
+from polymath.core.loop import replay
+from polymath.core.task import DIFFICULTIES, RULES, Settings, Task
+from polymath.envs import get_environment
+from polymath.ui import controls
+from polymath.ui.controls import Choices, ReplyForm
+from polymath.ui.markup import render
+from polymath.ui.site import Call, Site, Updates
+
+
+class Playground:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        envs = controls.environments(lambda env: env.limits(next(env.all_tasks())).turns == 1)
+        questions = _questions(envs[0], DIFFICULTIES[0])
+        task = envs[0].find_task(questions[0][1])
+        self._totals = gr.State({})  # (sum of rewards, count), by environment and rules
+        with gr.Row():
+            with gr.Column(scale=2, min_width=330):
+                self._env = controls.environment_picker(envs)
+                self._tier = gr.Radio(DIFFICULTIES, value=DIFFICULTIES[0], label="Difficulty")
+                self._task = gr.Dropdown(questions, label="Question", interactive=True)
+                self._form = ReplyForm(envs[0].form(task))
+                self._rules = controls.rules_picker()
+                with gr.Row():
+                    submit = gr.Button("Submit & Score", variant="primary")
+                    another = gr.Button("Another question")
+            with gr.Column(scale=3, min_width=330):
+                self._card = gr.HTML(self._scorecard(envs[0], task), elem_id="scorecard")
+        picked = [self._env, self._tier, self._task]
+        shown = [self._task, self._card]
+        site.on([self._env.input], self._choose_environment, picked, [*shown, *self._form.inputs])
+        site.on([self._tier.input, another.click], self._draw_question, picked, shown)
+        site.on([self._task.input], self._show_question, picked, [self._card])
+        reads = [*picked, *self._form.inputs, self._rules, self._totals]
+        site.on([submit.click], self._score, reads, [self._card, self._totals], once=True)
+
+    def _choose_environment(self, call: Call) -> Updates:
+        env, updates = get_environment(call[self._env]), self._draw_question(call)
+        return updates | self._form.show(env.form(env.find_task(updates[self._task]["value"])))
+
+    def _draw_question(self, call: Call) -> Updates:
+        questions = _questions(get_environment(call[self._env]), call[self._tier])
+        _, task = random.choice(questions)
+        shown = self._show_question(call.having({self._task: task}))
+        return {self._task: controls.offer(questions, task), **shown}
+
+    def _show_question(self, call: Call) -> Updates:
+        env = get_environment(call[self._env])
+        return {self._card: self._scorecard(env, env.find_task(call[self._task]))}
+
+    def _score(self, call: Call) -> Updates:
+        env, rules = get_environment(call[self._env]), call[self._rules]
+        task = env.find_task(call[self._task])
+        replies = [self._form.reply(call, env, task)]
+        other_rules = next(name for name in RULES if name != rules)
+        score, other = (
+            replay(env, task, replies, Settings(rules=name, judge=self._site.judge))
+            for name in (rules, other_rules)
+        )
+        total, count = call[self._totals].get((env.name, rules), (0.0, 0))
+        if score.reward is not None:
+            total, count = total + score.reward, count + 1
+        card = self._scorecard(
+            env,
+            task,
+            score=score,
+            rules=rules,
+            other=other,
+            other_rules=other_rules,
+            average=total / count if count else None,
+            count=count,
+        )
+        totals = {**call[self._totals], (env.name, rules): (total, count)}
+        return {self._card: card, self._totals: totals}
+
+    def _scorecard(self, env: Environment[Any], task: Task, **scored: Any) -> str:
+        judge = type(self._site.judge).__name__
+        values = {"score": None, "components": env.weights, "judge": judge, **scored}
+        return render("scorecard", env=env, task=task, **values)
+
+
+def _questions(env: Environment[Any], tier: str) -> Choices:
+    """The curriculum draws from the training split."""
+    return [(task.question, task.id) for task in env.tasks("train") if task.difficulty == tier]

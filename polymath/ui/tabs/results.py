@@ -1,0 +1,239 @@
+"""Before and after: a run's closing comparison, or any two players on the same held-out tasks."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from polymath.analysis import evaluation
+from polymath.analysis.comparison import compare, run_differences
+from polymath.analysis.records import save_records
+from polymath.analysis.rescoring import rescore
+from polymath.analysis.summary import summarise
+from polymath.analysis.tables import difference_table, summary_table
+from polymath.core.environment import Environment
+from polymath.core.task import DIFFICULTIES, RULES, Settings
+from polymath.envs import get_environment
+from polymath.errors import InputError
+from polymath.runs.folder import EVALUATIONS
+from polymath.runs.storage import Row
+from polymath.serving.access import VISITOR_EVALUATION_TASKS
+from polymath.serving.players import known_run, known_runs, offered
+from polymath.ui import controls
+from polymath.ui.background import frames
+from polymath.ui.figures.curves import overlaid
+from polymath.ui.figures.results import accuracy_against_tokens, tokens_by_difficulty
+from polymath.ui.markup import notice, render
+from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.training import run_label
+
+Evaluations = dict[str, list[Row]]  # saved episodes by label; the first is compared with the rest
+
+_AS_PLAYED = "as played"
+_EVERY_TIER = "all"
+_BATCH = 8  # small, so that the progress bar moves
+_PROMPTS = {"task": "the task's prompt", "plain": "no format asked", "brief": "told to be brief"}
+
+
+class Results:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        self._shown = gr.State(None)
+        with gr.Row():
+            with gr.Column(scale=1, min_width=330):
+                self._lay_out_controls()
+            with gr.Column(scale=3, min_width=330):
+                self._lay_out_views()
+        self._wire(tab)
+
+    def _lay_out_controls(self) -> None:
+        self._run = gr.Dropdown(label="A run's before and after", interactive=True)
+        with gr.Accordion("Or compare any two players"):
+            self._env = controls.environment_picker(controls.environments())
+            with gr.Row():
+                named = {"allow_custom_value": True, "min_width": 130}
+                self._first = gr.Dropdown(label="First player", **named)
+                self._second = gr.Dropdown(label="Second player", **named)
+            prompts = [(label.capitalize(), name) for name, label in _PROMPTS.items()]
+            self._prompt = gr.Dropdown(prompts, label="The second player's prompt")
+            with gr.Row():
+                self._tier = gr.Dropdown([_EVERY_TIER, *DIFFICULTIES], label="Tier", min_width=110)
+                self._count = gr.Number(16, label="Tasks", min_width=110)
+            with gr.Row():
+                self._evaluate = gr.Button("Compare", variant="primary", min_width=110)
+                self._cancel = gr.Button("Cancel", min_width=110)
+        self._rules = gr.Radio(
+            [_AS_PLAYED, *RULES], value=_AS_PLAYED, label="Score the saved episodes"
+        )
+        with gr.Row():
+            self._files = {
+                suffix: gr.DownloadButton(f"Episodes as {suffix.upper()}", min_width=140)
+                for suffix in ("jsonl", "csv")
+            }
+
+    def _lay_out_views(self) -> None:
+        self._progress = gr.HTML(elem_id="evaluation-progress")
+        self._tables = gr.HTML(notice("Reading the results…", "busy"), elem_id="results")
+        with gr.Row(elem_id="result-charts"):
+            self._charts = [controls.plot(), controls.plot()]
+        self._against = gr.Dropdown(label="List the tasks that changed against", interactive=True)
+        self._changes = gr.HTML(elem_id="changes")
+        self._overlay = gr.Dropdown(label="Overlay runs", multiselect=True, interactive=True)
+        self._caveats = gr.HTML(elem_id="overlay-caveats")
+        with gr.Row(elem_id="overlay-charts"):
+            self._curves = [controls.plot(), controls.plot()]
+
+    def _wire(self, tab: gr.Tab) -> None:
+        on = self._site.on
+        scored = [self._shown, self._rules, self._against]
+        views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
+        overlay, players = [self._caveats, *self._curves], [self._first, self._second]
+        pickers = [self._run, self._overlay]
+        on([tab.select], self._open, [*pickers, *scored], [*pickers, *views, *overlay])
+        on([tab.select, self._env.input], self._list_players, [self._env, *players], players)
+        on([self._run.input], self._show_run, [self._run, *scored], views)
+        on([self._rules.input], self._show, scored, views)
+        on([self._against.input], self._show_changes, scored, [self._changes])
+        on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
+        asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
+        writes = [*views, self._progress, self._run]
+        work = on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
+        on([self._cancel.click], self._clear_progress, [], [self._progress], cancels=[work])
+
+    def _open(self, call: Call) -> Iterator[Updates]:
+        runs = known_runs()
+        every = [(run_label(run), key) for key, run in runs.items()]
+        tested = [choice for choice in every if runs[choice[1]].evaluation_file("final").exists()]
+        picker = controls.offer(tested, call[self._run])
+        kept = [key for key in call[self._overlay] or () if key in runs]
+        overlay = kept or [key for _, key in (tested or every)[:1]]
+        yield {
+            self._run: gr.update(choices=tested) if call[self._shown] else picker,
+            self._overlay: gr.update(choices=every, value=overlay),
+            **self._draw_overlay(call.having({self._overlay: overlay})),
+        }
+        if not (tested or call[self._shown]):
+            yield {self._tables: notice("No run has finished. Train one, or compare two players.")}
+        elif not call[self._shown]:
+            yield from self._show_run(call.having({self._run: picker["value"]}))
+
+    def _list_players(self, call: Call) -> Updates:
+        env = get_environment(call[self._env])
+        choices = [(label, value) for value, label in offered(env).items()]
+        return {
+            self._first: controls.offer(choices, call[self._first]),
+            self._second: controls.offer(choices, call[self._second] or "base"),
+        }
+
+    def _show_run(self, call: Call) -> Iterator[Updates]:
+        saved = known_run(call[self._run]).evaluations()
+        yield from self._show_new(
+            call, {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
+        )
+
+    def _compare(self, call: Call) -> Iterator[Updates]:
+        env, count = (
+            get_environment(call[self._env]),
+            controls.whole_number(call[self._count], "Tasks"),
+        )
+        if count < 1:
+            raise InputError("Compare on at least one task.")
+        if count > VISITOR_EVALUATION_TASKS:
+            call.caller.require_admin(f"compare on over {VISITOR_EVALUATION_TASKS} tasks")
+        tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
+        tasks = evaluation.held_out(env, "test", count, 0, tier)
+        sides = [(call.text(self._first), "task"), (call.text(self._second), call[self._prompt])]
+        played: Evaluations = {}
+        activity = "Loading the players…"
+
+        def work(check: Callable[[], None]) -> None:
+            nonlocal activity
+            policies = [self._site.players.get(name.strip(), env, call.caller) for name, _ in sides]
+            for place, (policy, (_, prompt)) in enumerate(zip(policies, sides, strict=True), 1):
+                label = f"{place}. {policy.name}" + f", {_PROMPTS[prompt]}" * (prompt != "task")
+                activity, played[label] = f"Playing {label}", []
+                for batch in evaluation.evaluate(
+                    env, policy, tasks, Settings(), prompt, lambda *_: check(), _BATCH
+                ):
+                    played[label] += batch
+
+        shown = ""
+        try:
+            for _ in frames(work):
+                done = sum(map(len, list(played.values())))
+                bar = render("progress", activity=activity, done=done, total=2 * len(tasks))
+                if shown != (shown := bar):
+                    yield {self._progress: bar}
+                else:
+                    yield {self._progress: gr.skip()}  # a cancel is noticed only between yields
+        except Exception:
+            yield {self._progress: ""}
+            raise
+        yield {self._progress: "", self._run: None}
+        yield from self._show_new(call, played)
+
+    def _clear_progress(self, call: Call) -> Updates:
+        return {self._progress: ""}
+
+    def _show_new(self, call: Call, evaluations: Evaluations) -> Iterator[Updates]:
+        others = controls.offer([(label, label) for label in list(evaluations)[1:]])
+        values = {self._shown: evaluations, self._rules: _AS_PLAYED}
+        yield {**values, self._against: others}
+        yield from self._show(call.having({**values, self._against: others["value"]}))
+
+    def _show(self, call: Call) -> Iterator[Updates]:
+        evaluations = self._evaluations(call)
+        (first, records), *others = evaluations.items()
+        env: Environment[Any] = get_environment(records[0]["env"])
+        summaries = {label: summarise(rows, env.metrics) for label, rows in evaluations.items()}
+        paired = {
+            label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
+        }
+        caveats = dict.fromkeys(line for pair in paired.values() for line in pair["caveats"])
+        terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
+        notices = [(terms, "plain"), *((pair["verdict"], "plain") for pair in paired.values())]
+        blocks = [
+            summary_table(summaries, env.metrics),
+            difference_table(f"“{first}” less each other, paired by task", paired),
+        ]
+        charts = (accuracy_against_tokens(summaries), tokens_by_difficulty(summaries))
+        warnings = [(caveat, "warn") for caveat in caveats]
+        with tempfile.TemporaryDirectory() as folder:
+            paths = {button: Path(folder) / f"episodes.{s}" for s, button in self._files.items()}
+            for path in paths.values():
+                save_records([row for rows in evaluations.values() for row in rows], path)
+            yield {
+                self._tables: render("blocks", notices=[*notices, *warnings], blocks=blocks),
+                **dict(zip(self._charts, charts, strict=True)),
+                **self._show_changes(
+                    call.having({self._shown: evaluations, self._rules: _AS_PLAYED})
+                ),
+                **{button: str(path) for button, path in paths.items()},
+            }
+
+    def _show_changes(self, call: Call) -> Updates:
+        evaluations, against = self._evaluations(call), call[self._against]
+        if against not in evaluations:
+            return {self._changes: ""}
+        first = next(iter(evaluations))
+        changed = compare(evaluations[first], evaluations[against])["changed"]
+        return {self._changes: render("changes", changed=changed, names=(first, against))}
+
+    def _evaluations(self, call: Call) -> Evaluations:
+        evaluations: Evaluations | None = call[self._shown]
+        if not evaluations:
+            raise InputError("Pick a finished run, or compare two players, first.")
+        if call[self._rules] == _AS_PLAYED:
+            return evaluations
+        return {label: rescore(rows, call[self._rules]) for label, rows in evaluations.items()}
+
+    def _draw_overlay(self, call: Call) -> Updates:
+        runs = [known_run(key) for key in call[self._overlay] or ()]
+        caveats = [(line, "warn") for line in run_differences([run.info() for run in runs])]
+        curves = overlaid({run_label(run): run.validations() for run in runs})
+        return {
+            self._caveats: render("blocks", notices=caveats, blocks=()),
+            **dict(zip(self._curves, curves, strict=True)),
+        }

@@ -1,0 +1,194 @@
+"""Attack both rule sets side by side, with generated exploits or with one's own."""
+
+import random
+import tempfile
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from polymath.analysis.audit import audit, spread_tasks, try_attack
+from polymath.analysis.audit_report import Audit
+from polymath.analysis.weights import save_weights, validate_weights
+from polymath.core.environment import Attack, Environment
+from polymath.core.task import Rules, Settings, Task
+from polymath.envs import get_environment
+from polymath.errors import InputError
+from polymath.files.tasks import read_tasks, with_tasks
+from polymath.ui import controls
+from polymath.ui.figures.play import attack_rewards
+from polymath.ui.markup import notice, render
+from polymath.ui.site import Call, Site, Updates
+
+_SIDES: tuple[Rules, ...] = ("classic", "strict")
+_TASKS_OFFERED = 100
+
+_Weights = tuple[tuple[str, float], ...]
+
+
+class RewardAudit:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        envs = controls.environments()
+        self._opened = gr.State(False)
+        self._uploaded = gr.State(None)  # the environment, with this visitor's own tasks
+        with gr.Row():
+            with gr.Column(scale=1, min_width=330):
+                self._env = controls.environment_picker(envs)
+                self._task = gr.Dropdown(label="Task to attack", interactive=True)
+                self._replies = gr.Textbox(
+                    label="Your exploit", lines=5, info="Where there are turns, one reply a line."
+                )
+                self._wasteful = gr.Checkbox(label="It is right, only wasteful")
+                attack = gr.Button("Try this exploit", variant="primary")
+                self._hint = gr.HTML()
+                with gr.Column(visible=False) as self._weighing:
+                    self._sliders = [
+                        gr.Slider(0, 1, step=0.01, interactive=True, buttons=[])
+                        for _ in range(max(len(env.weights) for env in envs))
+                    ]
+                    with gr.Row():
+                        save = gr.Button("Save for training", min_width=140)
+                        reset = gr.Button("Reset weights", min_width=140)
+                    self._download = gr.DownloadButton("Download weights.json", visible=False)
+                self._file = gr.File(
+                    label="Audit your own tasks (JSON Lines)", height=150, visible=False
+                )
+            with gr.Column(scale=3, min_width=330):
+                self._trial = gr.HTML(notice("Playing the attacks…", "busy"), elem_id="attack")
+                self._report = gr.HTML(elem_id="audit")
+                self._chart = controls.plot(elem_id="audit-chart")
+        tried = [self._task, self._replies, self._wasteful]
+        reads = [self._env, self._uploaded, *tried, *self._sliders]
+        views = [self._trial, self._report, self._chart]
+        shown = [self._hint, self._weighing, self._download, self._file, self._opened]
+        writes = [*reads[1:], *views, *shown]
+        site.on([tab.select], self._open, [*reads, self._opened], writes)
+        site.on([self._env.input, self._file.clear], self._choose_environment, reads, writes)
+        site.on([self._file.upload], self._upload, [*reads, self._file], writes)
+        site.on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
+        site.on([attack.click], self._attack, reads, [self._trial])
+        site.on([slider.input for slider in self._sliders], self._audit, reads, views)
+        site.on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
+        site.on([save.click], self._save, [*reads, site.weights], [site.weights, self._download])
+
+    def _open(self, call: Call) -> Iterator[Updates]:
+        if call[self._opened]:
+            yield {self._opened: True}
+        else:
+            yield from self._choose_environment(call)
+
+    def _choose_environment(self, call: Call) -> Iterator[Updates]:
+        env = get_environment(call[self._env])
+        weighted = [other.title for other in controls.environments(lambda e: e.weights)]
+        hint = (
+            "Move a weight to see the ranking change. They are scaled to sum to 1."
+            if env.weights
+            else f"To move a reward's weights, pick {' or '.join(weighted)}."
+        )
+        yield {
+            self._opened: True,
+            self._uploaded: None,
+            self._hint: notice(hint),
+            self._weighing: gr.update(visible=bool(env.weights)),
+            self._download: gr.update(visible=False),
+            self._file: gr.update(value=None, visible=bool(env.read_task)),
+            **self._default_sliders(env),
+        }
+        defaults = dict(zip(self._sliders, env.weights.values(), strict=False))
+        yield from self._show_tasks(call.having({self._uploaded: None, **defaults}))
+
+    def _upload(self, call: Call) -> Iterator[Updates]:
+        env, notes = get_environment(call[self._env]), list[str]()
+        path = Path(call.text(self._file))
+        try:
+            own = with_tasks(env, read_tasks(env, path, notes.append))
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), path.name)) from error
+        read = f"Auditing your {sum(1 for _ in own.all_tasks()):,} tasks. {' '.join(notes)}"
+        yield {self._uploaded: own, self._hint: notice(read.replace(str(path), path.name))}
+        yield from self._show_tasks(call.having({self._uploaded: own}))
+
+    def _show_tasks(self, call: Call) -> Iterator[Updates]:
+        tasks = spread_tasks(self._environment(call))[:_TASKS_OFFERED]
+        call = call.having({self._task: tasks[0].id})
+        yield {
+            self._task: controls.offer(controls.task_choices(tasks)),
+            self._report: notice("Playing every family of attacks…", "busy"),
+            **self._suggest(call),
+        }
+        yield self._reports(call)
+
+    def _suggest(self, call: Call) -> Updates:
+        """The environment's first attack on the task, as a start for one's own."""
+        env = self._environment(call)
+        task = env.find_task(call[self._task])
+        neighbours = spread_tasks(env)[:_TASKS_OFFERED]
+        for exploit in env.exploits:
+            for attack in exploit.attacks(task, neighbours, Settings(), random.Random(0)):
+                typed = {self._replies: "\n".join(attack.replies), self._wasteful: exploit.wasteful}
+                return typed | self._attack(call.having(typed))
+        return {self._replies: "", self._trial: notice("Type an exploit of your own.")}
+
+    def _attack(self, call: Call) -> Updates:
+        env, text = self._environment(call), call.text(self._replies)
+        task: Task = env.find_task(call[self._task])
+        if not text.strip():
+            return {self._trial: notice("Type an exploit, then press Try this exploit.")}
+        lines = filter(str.strip, text.splitlines())
+        attack = Attack(tuple(lines) if env.limits(task).turns > 1 else (text,))
+        weights, wasteful = self._weights(call), bool(call[self._wasteful])
+        trials = {
+            rules: try_attack(env, task, attack, _settings(rules, weights), wasteful=wasteful)
+            for rules in _SIDES
+        }
+        return {self._trial: render("attack", trials=trials)}
+
+    def _audit(self, call: Call) -> Updates:
+        return self._attack(call) | self._reports(call)
+
+    def _reports(self, call: Call) -> Updates:
+        run = _audits.__wrapped__ if call[self._uploaded] else _audits  # an upload is never kept
+        audits = run(self._environment(call), self._weights(call))
+        return {self._report: render("audit", audits=audits), self._chart: attack_rewards(audits)}
+
+    def _reset_weights(self, call: Call) -> Updates:
+        env = self._environment(call)
+        defaults = dict(zip(self._sliders, env.weights.values(), strict=False))
+        return self._default_sliders(env) | self._audit(call.having(defaults))
+
+    def _save(self, call: Call) -> Iterator[Updates]:
+        env, weights = self._environment(call), dict(self._weights(call))
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "weights.json"
+            save_weights(env, weights, path)
+            gr.Info("Saved. The Training tab now offers these weights.")
+            yield {
+                self._site.weights: {**call[self._site.weights], env.name: weights},
+                self._download: gr.update(value=str(path), visible=True),
+            }
+
+    def _environment(self, call: Call) -> Environment[Any]:
+        return call[self._uploaded] or get_environment(call[self._env])
+
+    def _weights(self, call: Call) -> _Weights:
+        env = self._environment(call)
+        chosen = {name: call[s] for name, s in zip(env.weights, self._sliders, strict=False)}
+        return tuple(validate_weights(env, chosen).items()) if chosen else ()
+
+    def _default_sliders(self, env: Environment[Any]) -> Updates:
+        updates = {slider: gr.update(visible=False) for slider in self._sliders}
+        for slider, (name, weight) in zip(self._sliders, env.weights.items(), strict=False):
+            updates[slider] = gr.update(visible=True, label=name.replace("_", " "), value=weight)
+        return updates
+
+
+@lru_cache(maxsize=16)
+def _audits(env: Environment[Any], weights: _Weights) -> list[Audit]:
+    return [audit(env, _settings(rules, weights)) for rules in _SIDES]
+
+
+def _settings(rules: Rules, weights: _Weights) -> Settings:
+    return Settings(rules=rules, weights=dict(weights) or None)

@@ -1,0 +1,43 @@
+"""The page's look. Its fonts are the visitor's own, so the page calls no third party."""
+
+from pathlib import Path
+
+import gradio as gr
+
+STYLE = Path(__file__).with_name("style.css")
+
+# Okabe and Ito's colours. Series also differ in dash and marker, so none rests on colour alone.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+MARKERS = ("circle", "square", "diamond", "triangle-up", "x", "star")
+PATTERNS = ("", "/", ".", "x", "-", "\\")
+INK = "#77808f"  # readable on the light page and on the dark one
+GRID = "rgba(128, 138, 155, 0.2)"
+FONTS = ("system-ui", "-apple-system", "Segoe UI", "Roboto", "sans-serif")
+
+
+def theme() -> gr.themes.Base:
+    mono = ("ui-monospace", "SFMono-Regular", "Menlo", "Consolas", "monospace")
+    return gr.themes.Base(
+        primary_hue="sky",
+        neutral_hue="slate",
+        font=[gr.themes.Font(name) for name in FONTS],
+        font_mono=[gr.themes.Font(name) for name in mono],
+    ).set(
+        body_background_fill="#f6f7f9",
+        body_text_color_subdued="*neutral_500",
+        block_background_fill="white",
+        block_radius="10px",
+        input_background_fill="white",
+        input_border_width="1px",
+        checkbox_label_border_width="1px",
+        checkbox_label_background_fill="white",
+        button_border_width="1px",
+        button_large_text_size="*text_md",
+        button_primary_background_fill=COLOURS[0],
+        button_primary_background_fill_dark=COLOURS[0],
+        button_primary_background_fill_hover="*primary_800",
+        button_secondary_background_fill="white",
+        button_secondary_background_fill_hover="*neutral_100",
+        color_accent=COLOURS[0],
+    )
