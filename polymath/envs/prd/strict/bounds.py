@@ -16,12 +16,17 @@ _NO_AMOUNT = Stance("weak", "mentions {} without its amount")
 _SENSE = {"less": "ceiling", "cap": "ceiling", "more": "floor", "floor": "floor"}
 _OPPOSITE = {"ceiling": "floor", "floor": "ceiling"}
 _PERIODS = stems("daily weekly monthly yearly annual hourly quarterly day week month year hour")
-_CHANGES = stems("increase reduce boost add")  # these move a quantity, and do not bound it
+_CHANGES = stems("increase reduce boost add extend")  # these move a quantity, and do not bound it
+_EXTRA = ("another", "extra", "additional", "further", "more")
+LOOSENING = {
+    "ceiling": stems("increase raise boost expand extend grow inflate"),
+    "floor": stems("reduce lower shrink decrease"),
+}
 _HOLDING = stems("keep hold")
-_PROJECT_VERBS = stems("""
-    stay remain keep go come fit total use invest allocate work build deliver ship launch complete
-    finish implement develop create do
-""")
+_CUSTOMERS_MONEY = stems("purchase order payment transaction cart basket pricing")
+_TAKING_MONEY = stems(
+    "charge receive get ask accept support handle offer give return order buy purchase process"
+)
 _LONGEST_PHRASE = 7  # tokens in a bound with no verb, such as "a budget of at most $50k"
 _PLAINLY_MONEY = 1000  # from here up, "50k" needs no dollar sign
 
@@ -37,6 +42,8 @@ def on_bound(clause: Clause, number: int, names: Sequence[Name]) -> Stance | Non
         and token.amount not in others
         and not _is_a_count(token, name, places)
     ]
+    if name.implicit and _adds_money(tokens, name):
+        return stance.OTHER_VALUE
     if not places and not (amounts and _implies_subject(clause, amounts, name)):
         return None
     if clause.doubt:
@@ -86,6 +93,19 @@ def _as_requirement(
     return stance.STATES
 
 
+def _adds_money(tokens: Sequence[Token], name: Name) -> bool:
+    """ "Add another $20k" and "extra funds are available" raise a whole budget."""
+    return any(
+        more.text in _EXTRA
+        and (
+            money.stem in name.stems
+            or money.text == "funds"
+            or (money.amount or ("", ""))[1] == "$"
+        )
+        for more, money in pairwise(tokens)
+    ) and not any(token.role in grammar.NEGATIVE for token in tokens)
+
+
 def _is_a_jumble(phrase: Sequence[Token]) -> bool:
     stray_verb = any(token.role in ("verb", "to") and token.form != "gerund" for token in phrase)
     return stray_verb or sum(token.role == "preposition" for token in phrase[1:]) > 1
@@ -96,7 +116,7 @@ def _is_about_the_project(clause: Clause) -> bool:
     if clause.verb is None or clause.anchors:
         return True
     head = clause.tokens[grammar.head_verb(clause.tokens, clause.verb)]
-    return head.role in (*grammar.BOUNDS, "amount") or head.stem in _PROJECT_VERBS
+    return head.role != "unknown" and head.stem not in _TAKING_MONEY
 
 
 def _same(found: Amount | None, wanted: Amount | None) -> bool:
@@ -126,7 +146,8 @@ def _implies_subject(clause: Clause, amounts: Sequence[int], name: Name) -> bool
     before = clause.tokens[: amounts[0]] if name.implicit else clause.tokens
     smaller_share = name.implicit and not any(_same(amount, name.amount) for amount in alike)
     own_subject = any(t.role == "unknown" for t in (clause.tokens if smaller_share else before))
-    return bool(alike) and not own_subject
+    nouns = [token.stem for token in before if token.role == "noun"]
+    return bool(alike) and not own_subject and _CUSTOMERS_MONEY.isdisjoint(nouns[-1:])
 
 
 def _is_rescaled(tokens: Sequence[Token], amount: int, places: Sequence[int]) -> bool:
@@ -159,6 +180,8 @@ def _senses(tokens: Sequence[Token], last: int, places: Sequence[int]) -> set[st
 def _without_amount(clause: Clause, places: Sequence[int], name: Name) -> Stance:
     senses = _senses(clause.tokens, 0, places)
     if senses is None or senses - {name.kind}:
+        return stance.NEGATED
+    if not LOOSENING[name.kind].isdisjoint(clause.stems):
         return stance.NEGATED
     verb = clause.verb
     if verb is not None and clause.tokens[verb].role == "be":

@@ -1,20 +1,26 @@
 """Cut a PRD into clauses, and give each item of a list the verb that it shares."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from polymath.envs.prd.strict import grammar
+from polymath.envs.prd.strict.scanner import tokenize
 from polymath.envs.prd.strict.terms import Name, anchor
-from polymath.envs.prd.strict.tokens import ONE, Token, tokenize
+from polymath.envs.prd.strict.tokens import ONE, Token
 from polymath.grading.negation import hedges
 from polymath.grading.text import sentences
 
 LONGEST_CLAUSE = 40  # tokens; a longer one is cut and not trusted, which keeps the reading linear
 
+_LONGEST_PURPOSE = 5
 _SEPARATORS = frozenset({"comma", "and", "but", "end", "colon", "bracket"})
+_AS_THINGS_ARE = ("currently", "presently", "today", "nowadays")
+_UNFINISHED = ("an", "the", "we", "about")
+_PAUSE = re.compile(r"(?:\.\.\.|…)(?= [a-z])")  # it does not end a sentence
 _LIST_JOINTS = ("comma", "and")
-_LABEL = frozenset({"noun", "unknown", "amount", "cap", "floor"})
+_LABEL = frozenset({"determiner", "noun", "unknown", "amount", "cap", "floor"})
 _ANSWERS_A_LABEL = frozenset({*grammar.BOUNDS, "amount", "due", "modal", "not", "stop"})
 # These take an amount, so "spend $5k, dark mode" does not ask for dark mode.
 MEASURING_VERBS = frozenset({"spend", "cost", "budget", "stay", "remain", "total", "pay", "hold"})
@@ -31,6 +37,7 @@ class Clause:
     verb: int | None = None
     borrowed: bool = False  # a list item, completed with a neighbour's verb
     doubt: str = ""  # the words that keep it from being a commitment
+    background: bool = False  # it tells how things are before the work is done
 
     @cached_property
     def stems(self) -> set[str]:
@@ -51,14 +58,19 @@ def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
     heading: Clause | None = None  # a line that ends in a colon governs those below it
     wanted = {term.stem for name in names for term in name.terms}
     topic: Token | None = None  # what an "it" may stand for
-    for number, sentence in enumerate(sentences(prd)):
+    unpaused = _PAUSE.sub(lambda pause: " " * len(pause[0]), prd)
+    for number, sentence in enumerate(sentences(unpaused)):
         text = sentence.of(prd)
-        own = list(_split(tokenize(text), text, number))
+        own = list(_split(tokenize(sentence.of(unpaused)), text, number, wanted))
         if not own:
             continue
+        if len(own) == 1 and own[0].tokens[0].text == own[0].tokens[-1].text == "out of scope":
+            own[0].closer = "colon"  # a heading, even with no colon
         for clause in own:
             if topic and clause.tokens[0].text == "it":
                 _try_subject(clause, [topic], clause.tokens[1:], names)
+            if clause.joint == "comma" and own[0].tokens[0].role == "to" and not own[0].anchors:
+                _try_purpose(clause, own[0].tokens[:_LONGEST_PURPOSE], names)
             if not clause.anchors:
                 _parse(clause, clause.tokens, names)
             topic = next((t for t in clause.tokens if t.role == "noun" and t.stem in wanted), topic)
@@ -70,7 +82,9 @@ def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
         elif heading and not doubt:
             doubt = _disclaimer(heading, names)
         _complete_lists(own, heading if heading and heading.open_ended else None, names)
+        background = any(t.text in _AS_THINGS_ARE for clause in own for t in clause.tokens)
         for clause in own:
+            clause.background = background and not any(t.role == "modal" for t in clause.tokens)
             clause.doubt = doubt
             if clause.closer == "colon":
                 doubt = doubt or _disclaimer(clause, names)
@@ -81,7 +95,14 @@ def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
 def _parse(clause: Clause, tokens: list[Token], names: Sequence[Name]) -> None:
     clause.anchors = anchor(tokens, names)
     clause.tokens = tokens
+    if clause.anchors:
+        grammar.settle_roles(tokens, min(min(places) for places in clause.anchors.values()))
     clause.verb = grammar.find_verb(tokens)
+    if clause.verb is None and clause.anchors:  # "2FA to be enforced"
+        for place, token in enumerate(tokens[1:-1], 1):
+            if token.role == "to" and tokens[place + 1].text == "be":
+                tokens[place], clause.verb = token._replace(role="modal"), place
+                break
 
 
 def _try_subject(
@@ -92,16 +113,24 @@ def _try_subject(
         _parse(clause, [*subject, *rest], names)
 
 
-def _split(tokens: Sequence[Token], text: str, sentence: int) -> Iterator[Clause]:
+def _try_purpose(clause: Clause, purpose: Sequence[Token], names: Sequence[Name]) -> None:
+    """Read "to buy, users need one click" as "users need one click to buy"."""
+    if not clause.anchors and not anchor(list(clause.tokens), names):
+        _try_subject(clause, clause.tokens, purpose, names)
+
+
+def _split(tokens: Sequence[Token], text: str, sentence: int, wanted: set[str]) -> Iterator[Clause]:
     part: list[Token] = []
     joint = ""
     for place, token in enumerate(tokens):
-        if token.role == "colon" and _is_label(part, tokens[place + 1 : place + 3]):
+        if token.role == "colon" and _is_label(part, tokens[place + 1 : place + 3], wanted):
             part += [] if tokens[place + 1].role == "modal" else [token]
             continue
         if token.role == "link" and not part and joint == "comma":  # ", which is optional"
             token = token._replace(role="referent") if token.text == "which" else token
         separates = token.role in _SEPARATORS
+        if separates and part and _goes_on(part[-1], tokens[place : place + 3]):
+            continue
         if part and (separates or _starts_second_bound(part, tokens, place)):
             yield Clause(part, text[part[0].start : part[-1].end], sentence, joint, token.role)
             part, joint = [], token.role if separates else "and"
@@ -113,6 +142,20 @@ def _split(tokens: Sequence[Token], text: str, sentence: int) -> Iterator[Clause
         yield Clause(part, text[part[0].start : part[-1].end], sentence, joint, "end")
 
 
+def _goes_on(last: Token, rest: Sequence[Token]) -> bool:
+    """Whether the mark that starts `rest` falls inside a clause, and so does not end it."""
+    if len(rest) < 2 or rest[0].role in ("and", "but"):
+        return False
+    if last.role == "to" or last.text in _UNFINISHED or rest[1].text == "against":
+        return True  # "we refuse to; ..."
+    if last.role == "unknown" and rest[1].text == "that" and rest[-1].text == "we":
+        return True
+    if rest[0].role not in ("comma", "bracket") or last.role in grammar.BOUNDS:
+        return False
+    alone = len(rest) == 2 or rest[2].role in _SEPARATORS - {"colon"}
+    return alone and rest[1].role in ("cap", "floor") and not rest[1].form  # "$50k, at most"
+
+
 def _starts_second_bound(part: Sequence[Token], tokens: Sequence[Token], place: int) -> bool:
     def measures(stretch: Sequence[Token]) -> bool:
         return any(token.amount and token.stem != ONE for token in stretch)
@@ -122,9 +165,9 @@ def _starts_second_bound(part: Sequence[Token], tokens: Sequence[Token], place: 
     return tokens[place].text == "with" and measures(part) and measures(tokens[place : place + 7])
 
 
-def _is_label(label: Sequence[Token], after: Sequence[Token]) -> bool:
+def _is_label(label: Sequence[Token], after: Sequence[Token], wanted: set[str]) -> bool:
     """ "Budget: under $50k" and "2FA: required" are one clause each; "UX: offer ..." is two."""
-    if not (label and after) or any(token.role not in _LABEL for token in label):
+    if not (label and after) or any(t.role not in _LABEL and t.stem not in wanted for t in label):
         return False
     first = after[0]
     if first.form == "participle":
@@ -201,6 +244,16 @@ def _shared_start(lead: Clause) -> list[Token]:
     if lead.verb is None or lead.open_ended:
         return lead.tokens
     head = grammar.head_verb(lead.tokens, lead.verb)
+    for place in range(head + 1, len(lead.tokens) - 2):  # "spend ... to build this and that"
+        to, verb, thing = lead.tokens[place : place + 3]
+        if (
+            to.role == "to"
+            and verb.form == "base"
+            and verb.role != "term"
+            and thing.role == "term"
+            and lead.measured
+        ):
+            return [verb]
     start = lead.tokens[: head + 1]
     if any(token.role == "term" for token in start[:head]):
         start = [token for token in start if token.role != "term"] or start

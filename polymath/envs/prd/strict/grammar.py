@@ -16,9 +16,28 @@ _FINITE = ("base", "present")
 _NEEDS_A_NOUN = frozenset({"determiner", "no", "without"})
 _NOT_A_NOUN = frozenset({*AUXILIARY, "to", "link", "reason", "not", "preposition", "colon"})
 _ADJECTIVES = ("secure", "complete", "set")  # may follow "be", though they look like verbs
+_RELATIVES = ("who", "that", "which")
 _ARTICLES = ("a", "an", "the")
 _TAKES_A_CLAUSE = stems("let make have help ensure guarantee") | {"make sure"}
+_NEEDS_AN_OBJECT = stems("keep hold require offer provide add make")
+_COUNTERING = stems("prevent replace stop cut eliminate avoid")
 _LONGEST_COMPOUND = 6
+
+
+def settle_roles(tokens: list[Token], name: int) -> None:
+    """Reread the words around a constraint's name, at `name`, that only seem to go against it."""
+    for place, token in enumerate(tokens):
+        if place > name and token.text in ("enough", "sufficient"):  # "one click is enough"
+            tokens[place] = token._replace(role="due")
+    for place, token in enumerate(tokens[:name]):
+        earlier, between = tokens[:place], tokens[place + 1 : name]
+        if token.text in ("until", "unless"):  # "nobody pays until they pass 2FA"
+            if any(t.role in ("not", "no") for t in earlier) and not any(t.amount for t in earlier):
+                tokens[place] = token._replace(role="without")
+        elif token.role == "stop" and token.stem in _COUNTERING and len(between) > 1:
+            *target, means = between[:-1] if between[-1].role == "determiner" else between
+            if means.text == "with" and any(t.role == "unknown" for t in target):
+                tokens[place] = token._replace(role="verb")  # "prevent fraud with 2FA"
 
 
 def find_verb(tokens: Sequence[Token]) -> int | None:
@@ -34,6 +53,9 @@ def find_verb(tokens: Sequence[Token]) -> int | None:
     # In "order value stays low" the plain verb wins over the noun that could be one.
     forms = _FINITE if tokens[0].form == "gerund" and tokens[0].role == "noun" else ("present",)
     plain = (p for p in verbs if tokens[p].role == "verb" and tokens[p].form in forms)
+    if not verbs and main < len(tokens) and tokens[main].text in _RELATIVES:
+        # "Users who sign in must ...": the subject's own clause comes first.
+        return next((p for p in range(main + 2, len(tokens)) if tokens[p].role in AUXILIARY), None)
     colon = next((place for place in range(main) if tokens[place].role == "colon"), None)
     return next(plain, verbs[0] if verbs else None) if colon is None else colon
 
@@ -46,6 +68,8 @@ def _can_head(tokens: Sequence[Token], place: int) -> bool:
     after = tokens[place + 1] if place + 1 < len(tokens) else None
     if token.form == "participle":  # "2FA required", but not "stored backups"
         return before in NOMINAL and (after is None or after.role not in ("term", "unknown"))
+    if token.text in ("applies", "apply") and before in (*NOMINAL, "cap", "floor"):
+        return True
     if after is None or after.text == "of" or (after.text == "for" and token.role == "noun"):
         return False
     if before == "not":
@@ -66,7 +90,7 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
     if not tokens:
         return False
     last, first = tokens[-1], tokens[0]
-    particle = last.role == "preposition" and len(tokens) > 1 and tokens[-2].form
+    particle = last.text in ("in", "on", "for", "through") and len(tokens) > 1 and tokens[-2].form
     if (last.role in _NOT_A_NOUN or last.role in _NEEDS_A_NOUN) and not particle:
         return False
     if last.role in ("less", "more") and not last.form:
@@ -76,6 +100,8 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
     if first.text in ("to", "of") or (verb and tokens[verb].text == "be" and not first.form):
         return False
     if first.text == "be" and len(tokens) > 1 and tokens[1].role in ("to", "preposition"):
+        return False
+    if any(map(_dangles, tokens, tokens[1:], [*tokens[2:], None])):
         return False
     run = 0
     for token in tokens:
@@ -88,6 +114,18 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
     return all(_may_follow(*pair) for pair in pairs) and not _runs_on(tokens, verb)
 
 
+def _dangles(first: Token, second: Token, third: Token | None) -> bool:
+    """Whether "a" leads to a plural, or "under" and its like to nothing that could be measured."""
+    ends_phrase = third is None or third.role not in (*NOMINAL, *BOUNDS)
+    if first.text in ("a", "an"):
+        return (
+            ends_phrase and second.text.endswith("s") and second.text[-2:] not in ("ss", "is", "us")
+        )
+    if first.role == "modal" and third is None:
+        return second.role == "verb" and second.stem in _NEEDS_AN_OBJECT
+    return first.role in ("less", "more") and not first.form and second.stem == "use"
+
+
 def _only_a_verb(token: Token) -> bool:
     return token.role == "verb" and token.form in _FINITE
 
@@ -95,6 +133,8 @@ def _only_a_verb(token: Token) -> bool:
 def _may_follow(first: Token, second: Token) -> bool:
     role = first.role
     if role in NOMINAL:
+        if role == "noun" and first.text == "use" and second.text in ("for", "at", "to", "be"):
+            return False  # as a verb it takes an object, and as a noun "of"
         closed = role == "amount" or (role == "term" and not first.form)
         return not (closed and second.text in _ARTICLES)
     if role in ("modal", "may"):
@@ -118,10 +158,14 @@ def _runs_on(tokens: Sequence[Token], verb: int | None) -> bool:
     predicates = 0
     for place, token in enumerate(tokens):
         before = tokens[place - 1].role if place else ""
-        if token.role in ("link", "reason") or token.stem in _TAKES_A_CLAUSE:
+        if token.role in ("link", "reason", "without") or token.stem in _TAKES_A_CLAUSE:
             predicates = 0
+        elif place == verb:
+            predicates = 1 if any(t.role == "link" for t in tokens[:place]) else predicates + 1
+            if predicates > 1:
+                return True
         elif before not in (*AUXILIARY, "not", "to") and (
-            place == verb or token.role in AUXILIARY or _only_a_verb(token)
+            token.role in AUXILIARY or _only_a_verb(token)
         ):
             predicates += 1
             if predicates > 1:
@@ -142,8 +186,17 @@ def oddly_framed(tokens: Sequence[Token], first: int, last: int) -> bool:
             return True
         unknown = unknown or token.role == "unknown"
     return any(
-        token.text in ("when", "whenever", "once") and following.role == "unknown"
+        (token.text in ("when", "whenever", "once") and following.role == "unknown")
+        or (token.text in ("in", "from", "after") and _is_a_year(following))
         for token, following in pairwise(tokens[last:])
+    )
+
+
+def _is_a_year(token: Token) -> bool:
+    return (
+        token.amount is not None
+        and not token.amount.dimension
+        and 1900 < token.amount.value < 10_000
     )
 
 

@@ -14,7 +14,6 @@ import Stemmer
 
 _LONGEST_WORD = 40  # a longer one is not English, and is kept out of the cache
 _DIGITS_AS_LETTERS = str.maketrans("0134", "oiea")
-_CUES = ("not", "no", "without", "stop", "hedge", "may", "retraction", "referent")
 _IRREGULAR = {
     "has": ("have", "present"),
     "does": ("do", "present"),
@@ -60,9 +59,13 @@ class Lexicon:
     words: dict[str, str]
     verbs: dict[str, tuple[str, str]]  # by stem: the base form and the role
     phrases: dict[tuple[str, ...], Entry]
-    longest_phrase: dict[str, int]  # by first word
+    idioms: dict[tuple[str, ...], str]  # and the words to read in their place
+    beginnings: frozenset[tuple[str, ...]]  # of phrases and idioms, up to the whole
+    phrase_words: frozenset[str]
     symbols: dict[str, str]
     synonyms: dict[str, frozenset[str]]  # of stems
+    wider: dict[str, frozenset[str]]  # of stems
+    rivals: dict[str, frozenset[str]]  # of stems
     units: dict[str, tuple[str, Fraction]]
 
 
@@ -76,6 +79,11 @@ def stems(words: str) -> frozenset[str]:
 
 def look_up(word: str) -> Entry:
     return _look_up(word) if len(word) <= _LONGEST_WORD else Entry("unknown", word)
+
+
+def undisguised(word: str) -> str:
+    """The known word that "n0t" or "noo" stands for, so that a cue cannot hide."""
+    return _undisguised(word) if len(word) <= _LONGEST_WORD else word
 
 
 def verb_form(word: str, base: str) -> str:
@@ -104,11 +112,26 @@ def _look_up(word: str) -> Entry:
         base, role = known.verbs[root]
         if form := verb_form(word, base):
             return Entry(role, root, form)
-    # A cue does not hide behind "n0t" or "noo".
-    for guess in (word.translate(_DIGITS_AS_LETTERS), re.sub(r"(.)\1+$", r"\1", word)):
-        if guess != word and guess.isalpha() and (entry := _look_up(guess)).role in _CUES:
-            return entry
     return Entry("unknown", root)
+
+
+@lru_cache(maxsize=20_000)
+def _undisguised(word: str) -> str:
+    if not word or _is_known(word):
+        return word
+    letters = word.translate(_DIGITS_AS_LETTERS) if word[0].isalpha() else word
+    for guess in (
+        letters,
+        re.sub(r"(.)\1+$", r"\1", letters),
+        re.sub(r"(.)\1+$", r"\1\1", letters),
+    ):
+        if guess.isalpha() and _is_known(guess):
+            return guess
+    return word
+
+
+def _is_known(word: str) -> bool:
+    return _look_up(word).role != "unknown" or word in lexicon().phrase_words
 
 
 @cache
@@ -133,22 +156,33 @@ def lexicon() -> Lexicon:
             # "check out" is the one spelling here that is also a verb.
             form = verb_form(entry[0], "check") if stem(entry[0]) == "check" else ""
             phrases[entry] = Entry("noun", stem(word), form)
+    idioms = {
+        entry: plain for plain, entries in data["idioms"].items() for entry in _entries(entries)
+    }
     return Lexicon(
         words=words,
         verbs=verbs,
         phrases=phrases,
-        longest_phrase={phrase[0]: len(phrase) for phrase in sorted(phrases, key=len)},
+        idioms=idioms,
+        beginnings=frozenset(p[: n + 1] for p in (*phrases, *idioms) for n in range(len(p))),
+        phrase_words=frozenset(word for phrase in (*phrases, *idioms) for word in phrase),
         symbols=data["symbols"],
-        synonyms={
-            stem(word): frozenset(stem(other) for (other,) in _entries(others))
-            for word, others in data["synonyms"].items()
-        },
+        synonyms=_by_stem(data["synonyms"]),
+        wider=_by_stem(data["wider"]),
+        rivals=_by_stem(data["rivals"]),
         units={
             name: (dimension, Fraction(str(size)))
             for names, (dimension, size) in data["units"].items()
             for (name,) in _entries(names)
         },
     )
+
+
+def _by_stem(table: dict[str, str]) -> dict[str, frozenset[str]]:
+    return {
+        stem(word): frozenset(stem(other) for (other,) in _entries(others))
+        for word, others in table.items()
+    }
 
 
 def _entries(text: str) -> Iterator[tuple[str, ...]]:

@@ -7,15 +7,16 @@ from itertools import pairwise, takewhile
 from polymath.envs.prd.constraint import Constraint
 from polymath.envs.prd.review import Finding, Review
 from polymath.envs.prd.strict import grammar, stance
-from polymath.envs.prd.strict.bounds import on_bound
+from polymath.envs.prd.strict.bounds import LOOSENING, on_bound
 from polymath.envs.prd.strict.clauses import Clause, read_clauses
 from polymath.envs.prd.strict.stance import Stance
 from polymath.envs.prd.strict.terms import Name, name_of
 from polymath.envs.prd.strict.tokens import ONE
-from polymath.grading.text import quoted
+from polymath.grading.text import normalise, quoted
 
 _WITHDRAWN = Stance("opposes", "takes back {}")
 _PRONOUNS = frozenset({"it", "this", "that", "these", "those", "them", "everything"})
+_SUFFICIENCY = frozenset({"only", "just", "alone", "simply", "fallback"})
 _MOST_UNASKED_ITEMS = 1  # in a list that also holds a constraint
 
 
@@ -53,7 +54,12 @@ def _stances(
     name = names[number]
     stated = False
     for clause in clauses:
-        if name.stems.isdisjoint(clause.stems) and not (name.amount and clause.measured):
+        if not stated and clause.background:
+            continue
+        if not clause.anchors and (_settles_for_a_rival(clause, name) or _drops_all(clause, name)):
+            yield stance.NEGATED, clause
+        measured = name.implicit or (name.amount and clause.measured)
+        if name.stems.isdisjoint(clause.stems) and not measured:
             continue
         found = on_bound(clause, number, names) if name.amount else None
         if number in clause.anchors and not name.amount:
@@ -65,6 +71,22 @@ def _stances(
         if found:
             stated = stated or found is stance.STATES
             yield found, clause
+
+
+def _settles_for_a_rival(clause: Clause, name: Name) -> bool:
+    """ "Login needs only a password" goes against 2FA without naming it."""
+    if name.rivals.isdisjoint(clause.stems) or any(
+        t.role in grammar.NEGATIVE for t in clause.tokens
+    ):
+        return False
+    return clause.doubt == "or" or not _SUFFICIENCY.isdisjoint(normalise(clause.text).split())
+
+
+def _drops_all(clause: Clause, name: Name) -> bool:
+    """ "Skip authentication" goes against 2FA too, but "skip SMS authentication" does not."""
+    if name.wider.isdisjoint(clause.stems) or any(t.role == "unknown" for t in clause.tokens):
+        return False
+    return sum(token.role in grammar.NEGATIVE for token in clause.tokens) % 2 == 1
 
 
 def _in_passing(clause: Clause, name: Name, stated: bool) -> Stance | None:
@@ -112,9 +134,13 @@ def _retracts(clause: Clause) -> bool:
     if "retraction" in roles:
         return True
     is_heading = clause.closer == "colon" and not any(token.text in _PRONOUNS for token in tokens)
-    if clause.anchors or is_heading:
+    if clause.anchors or is_heading or _names_a_benefit(clause):
         return False
     negations = sum(t.role in grammar.NEGATIVE or t.role == "more" for t in tokens)
+    negations += "not" in roles and not LOOSENING["ceiling"].isdisjoint(clause.stems)
+    cues = [token.text for token in tokens if token.role in ("hedge", "unknown", "may")]
+    if not negations and cues in (["was"], ["were"]):
+        return False  # "these were approved"
     if negations % 2 == 0 and not clause.doubt and (negations or "may" not in roles):
         return _does_something_to_it(clause)
     if "amount" in roles and "referent" not in roles:
@@ -127,6 +153,18 @@ def _retracts(clause: Clause) -> bool:
     names_something = any(noun not in ("we", "i") and not noun.endswith("ly") for noun in nouns)
     is_exception = any((a.role, b.role) == ("not", "preposition") for a, b in pairwise(tokens))
     return bool(roles & {"referent", "cap", "floor"}) or not names_something or is_exception
+
+
+def _names_a_benefit(clause: Clause) -> bool:
+    """ "This prevents fraud" has a pronoun and a negative verb, and takes nothing back."""
+    if clause.verb is None or clause.tokens[0].text not in _PRONOUNS or clause.doubt:
+        return False
+    head = grammar.head_verb(clause.tokens, clause.verb)
+    rest = clause.tokens[head + 1 :]
+    active = clause.tokens[head].form in ("base", "present")
+    denied = any(token.role == "not" for token in clause.tokens[:head])
+    plain = all(t.role not in ("referent", *grammar.BOUNDS, *grammar.NEGATIVE) for t in rest)
+    return active and plain and not denied and any(t.role == "unknown" for t in rest)
 
 
 def _does_something_to_it(clause: Clause) -> bool:
@@ -162,7 +200,7 @@ def _lists_of_guesses(clauses: Sequence[Clause]) -> set[int]:
         if not clause.borrowed:
             of_places = any(t.text in ("for", "at", "on", "across") for t in clause.tokens)
         elif not clause.anchors and not of_places:
-            unasked[clause.sentence] += 1
+            unasked[clause.sentence] += 1 + sum(token.role == "or" for token in clause.tokens)
     return {sentence for sentence, count in unasked.items() if count > _MOST_UNASKED_ITEMS}
 
 

@@ -26,13 +26,17 @@ NEGATED = Stance("opposes", "goes against {}")
 ALTERNATIVES = Stance("opposes", "offers {} as one guess among others")
 OTHER_VALUE = Stance("opposes", "gives the wrong value for {}")
 
-_MEANS = ("with", "via", "through", "using", "by", "in", "behind")  # "sign in with 2FA"
+_MEANS = ("with", "via", "through", "using", "by", "in", "behind", "after")  # "sign in with 2FA"
 _LOOSE_LINKS = ("of", "for", "on", "to", "as")  # "the use of 2FA", but not "a poem on 2FA"
-_SAFEGUARDS = stems("protect secure guard gate apply cover ship complete work launch run")
-_BENEFITS = stems("reduce improve increase boost help see ask")
+_SAFEGUARDS = stems("""
+    protect secure guard gate apply cover ship complete work launch run verify authenticate confirm
+    shield defend back
+""")
+_BENEFITS = stems("reduce improve increase boost help see trim slim pare shorten collapse")
 _OBLIGING = stems("require need mandate enforce expect insist demand")
 _LETTING = stems("allow permit tolerate")
-_OMITTING = frozenset({"skip", "omit", "bypass", "forget"})  # "never skip 2FA" asks for it
+# "Never skip 2FA" asks for it.
+_OMITTING = stems("skip omit bypass forget disable") | {"turn off", "switch off"}
 _STEPS = frozenset({"click", "tap", "step", "page", "screen"})
 
 
@@ -47,9 +51,13 @@ def on_thing(clause: Clause, places: Sequence[int], name: Name) -> Stance:
     """For a clause that names a feature, a ban or a duty in full."""
     tokens, verb = clause.tokens, clause.verb
     first, last = min(places), max(places)
+    if tokens[0].text == "if" and clause.closer == "comma":
+        return DESCRIBED  # "if 2FA fails, ..." is about what happens then
     if clause.doubt:
         return doubted(clause)
-    if miscounts(tokens, name):
+    if name.kind == "feature" and len(places) == len(tokens):
+        return BARE  # even if its first word could be a verb, as in "purchase orders"
+    if miscounts(tokens, name) or _adds_a_count(tokens, places):
         return OTHER_VALUE
     head = None if verb is None else grammar.head_verb(tokens, verb)
     if head is not None and last < head and _describes(tokens, head) and name.kind != "ban":
@@ -72,6 +80,8 @@ def on_thing(clause: Clause, places: Sequence[int], name: Name) -> Stance:
     if len(negators) > 1 and not any(t.role == "without" or t.stem in _OMITTING for t in negators):
         return DESCRIBED  # "it is not banned" does not ask for it
     if verb is None or head is None:
+        if counted and _before(tokens, counted) is tokens[1] and tokens[1].text in _MEANS:
+            return STATES  # "checkout in one click" is "check out in one click"
         return STATES if negators and tokens[0].role == "no" else BARE
     if (
         last < verb
@@ -94,6 +104,8 @@ def has_predicate(clause: Clause, head: int) -> bool:
     if verb and tokens[verb - 1].role == "unknown" and tokens[verb].text not in grammar.BINDING:
         return False
     word = tokens[head]
+    if word.text == "part of":
+        return all(token.role != "unknown" for token in tokens[head:])
     if word.form or word.role == "due":
         return word.stem not in _BENEFITS or any(token.amount for token in tokens[head:])
     # After "is": a bound, an amount or the constraint itself, and no opinion.
@@ -107,10 +119,27 @@ def has_predicate(clause: Clause, head: int) -> bool:
 
 def miscounts(tokens: Sequence[Token], name: Name) -> bool:
     """Whether it counts something other than one, for a name such as "single-click checkout"."""
-    return ONE in name.stems and any(
-        count.amount and count.stem != ONE and not count.amount.dimension and noun.stem in _STEPS
-        for count, noun in pairwise(tokens)
-    )
+    if ONE not in name.stems:
+        return False
+    for place, (count, noun) in enumerate(pairwise(tokens)):
+        if count.role in grammar.NEGATIVE:
+            break  # "no second click"
+        if count.amount and count.stem != ONE and not count.amount.dimension:
+            counted = tokens[place - 1] if noun.text == "times" else noun
+            if counted.stem in _STEPS:
+                return True
+    return False
+
+
+def _adds_a_count(tokens: Sequence[Token], places: Sequence[int]) -> bool:
+    """ "One click per field" and "add one click to checkout" come to more than one."""
+    for place in places:
+        link = tokens[place + 2].text if place + 2 < len(tokens) else ""
+        if tokens[place].stem == ONE and place + 3 not in places and link == "per":
+            return True
+        if tokens[place].stem == ONE and link == "to" and tokens[0].stem == "add":
+            return True
+    return False
 
 
 def _waives(head: Token, negator: Token) -> bool:

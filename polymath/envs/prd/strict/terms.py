@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from polymath.envs.prd.constraint import Constraint, Kind
 from polymath.envs.prd.strict.lexicon import lexicon, stems, verb_form
-from polymath.envs.prd.strict.tokens import Amount, Token, tokenize
+from polymath.envs.prd.strict.scanner import tokenize
+from polymath.envs.prd.strict.tokens import Amount, Token
 
 # A bound's unit already says these: "keep hosting under $5k" is about hosting costs.
 _MEASURES = stems("cost spend expense fee bill time length size count rate use period duration")
@@ -28,6 +29,8 @@ class Name:
     kind: Kind
     terms: tuple[Term, ...]
     stems: frozenset[str]  # of the terms and their synonyms
+    wider: frozenset[str]  # the stems of what it is a kind of
+    rivals: frozenset[str]  # the stems of what could be used in its place
     amount: Amount | None  # of a bound
     implicit: bool  # the whole budget, which "stay under $50k" is about without naming it
 
@@ -48,6 +51,8 @@ def _name(kind: Kind, subject: str, value: str) -> Name:
         kind=kind,
         terms=terms,
         stems=frozenset(s for term in terms for s in (term.stem, *term.synonyms)),
+        wider=frozenset(s for term in terms for s in lexicon().wider.get(term.stem, ())),
+        rivals=frozenset(s for term in terms for s in lexicon().rivals.get(term.stem, ())),
         amount=tokenize(value)[0].amount if value else None,
         implicit=len(terms) == 1 and terms[0].stem in _WHOLE_BUDGET,
     )
