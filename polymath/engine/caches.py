@@ -35,13 +35,10 @@ class TreeCache:
             self._sides = side_paths(network)
         self._tree = PrefixTree()
         self._tips: list[int] = []
-        self._memory, self._hidden = self._allocate(0)
+        # For each node: every layer's keys and values, then the last hidden state.
+        layer = torch.empty(0, 2, decoder.key_heads, decoder.head_width)
+        self._stores = [*[layer] * len(decoder.layers), torch.empty(0, decoder.hidden_size)]
         self.computed = 0  # nodes, since it was made
-
-    def _allocate(self, nodes: int) -> tuple[Tensor, Tensor]:
-        decoder = self._decoder
-        memory = torch.empty(len(decoder.layers), nodes, 2, decoder.key_heads, decoder.head_width)
-        return memory, torch.empty(nodes, decoder.hidden_size)
 
     def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
         # Only what the new prompts start with is carried over, so the cache never accumulates.
@@ -52,11 +49,12 @@ class TreeCache:
             tree.extend(ROOT, prompt[: len(known)])
             carried.update(dict.fromkeys(known))
         self._tips = [tree.extend(ROOT, prompt) for prompt in prompts]
-        memory, hidden = self._allocate(len(tree) + room)
         sources = torch.tensor(list(carried), dtype=torch.long)
-        for before, after in zip((*self._memory, self._hidden), (*memory, hidden), strict=True):
+        self._tree = PrefixTree()  # until every store has moved
+        for place, before in enumerate(self._stores):  # one at a time, so that none is held twice
+            after = self._stores[place] = before.new_empty(len(tree) + room, *before.shape[1:])
             torch.index_select(before, 0, sources, out=after[: len(carried)])
-        self._tree, self._memory, self._hidden = tree, memory, hidden
+        self._tree = tree
         for start in range(len(carried), len(tree), _PREFILL_NODES):
             self._compute(range(start, min(start + _PREFILL_NODES, len(tree))), _PREFILL_BLOCK)
         return self._logits(self._tips)
@@ -73,8 +71,8 @@ class TreeCache:
     def _compute(self, nodes: range, block: int) -> None:
         try:
             window = Window.over(self._tree, nodes, block, self._decoder.group)
-            hidden = self._decoder(window, self._sides, self._memory[:, : nodes.stop])
-            self._hidden[nodes.start : nodes.stop] = hidden
+            *memory, hidden = (store[: nodes.stop] for store in self._stores)
+            hidden[nodes.start :] = self._decoder(window, self._sides, memory)
         except BaseException:
             self._tree = PrefixTree()  # it holds nodes that were never computed
             raise
@@ -82,7 +80,7 @@ class TreeCache:
 
     def _logits(self, tips: Sequence[int]) -> Logits:
         places = {tip: place for place, tip in enumerate(dict.fromkeys(tips))}
-        return self._decoder.head(self._hidden[list(places)]), [places[tip] for tip in tips]
+        return self._decoder.head(self._stores[-1][list(places)]), [places[tip] for tip in tips]
 
 
 class StockCache:

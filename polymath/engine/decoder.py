@@ -7,12 +7,14 @@ frozen weights.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
 from peft.tuners import lora
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from polymath.engine.matmul import FrozenLinear
 from polymath.engine.tree import Window
@@ -120,33 +122,51 @@ class Decoder:
         self._rotary = body.rotary_emb
         self._epsilon: float = config.rms_norm_eps
 
-    def __call__(self, window: Window, sides: SidePaths, cache: Tensor | None = None) -> Tensor:
+    def __call__(
+        self,
+        window: Window,
+        sides: SidePaths,
+        cache: Sequence[Tensor] | None = None,
+        recompute: bool = False,
+    ) -> Tensor:
         """The last hidden state of each node in the window: (nodes, hidden).
 
-        `cache` is (layers, nodes up to the window's end, 2, key heads, width). The window's own
+        `cache` has a layer's (nodes up to the window's end, 2, key heads, width). The window's own
         keys and values are written to its end. Without one, the window is the whole tree.
+        With `recompute`, only each layer's input is kept for the backward pass.
         """
         x = self._embeddings[window.tokens]
-        nodes, half = len(x), self.head_width // 2
+        half = self.head_width // 2
         cos, sin = (part[0, :, None] for part in self._rotary(x, window.positions[None]))
         sin = torch.cat((-sin[..., :half], sin[..., half:]), dim=-1)  # so that a roll rotates
+        step = partial(checkpoint, self._layer, use_reentrant=False) if recompute else self._layer
         for depth, (layer, side) in enumerate(zip(self.layers, sides, strict=True)):
-            qkv, out, gate_up, down = layer.linears
-            heads = _project(self._norm(x, layer.attention_norm), qkv, side[0])
-            turning, value = heads.view(nodes, -1, self.head_width).split_with_sizes(
-                (self.heads + self.key_heads, self.key_heads), dim=1
-            )
-            turned = torch.addcmul(turning * cos, turning.roll(half, -1), sin)
-            query, key = turned.split_with_sizes((self.heads, self.key_heads), dim=1)
-            if cache is None:
-                memory = torch.stack((key, value), dim=1)
-            else:
-                memory = cache[depth]
-                torch.stack((key, value), dim=1, out=memory[-nodes:])
-            x = x + _project(window.attend(query, memory), out, side[1])
-            gate, up = _project(self._norm(x, layer.mlp_norm), gate_up, side[2]).chunk(2, dim=1)
-            x = x + _project(functional.silu(gate) * up, down, side[3])
+            x = step(x, layer, side, window, (cos, sin), cache[depth] if cache else None)
         return self._norm(x, self._final_norm)
+
+    def _layer(
+        self,
+        x: Tensor,
+        layer: _Layer,
+        side: Sequence[SidePath],
+        window: Window,
+        rotation: tuple[Tensor, Tensor],
+        memory: Tensor | None,
+    ) -> Tensor:
+        (qkv, out, gate_up, down), (cos, sin) = layer.linears, rotation
+        heads = _project(self._norm(x, layer.attention_norm), qkv, side[0])
+        turning, value = heads.view(len(x), -1, self.head_width).split_with_sizes(
+            (self.heads + self.key_heads, self.key_heads), dim=1
+        )
+        turned = torch.addcmul(turning * cos, turning.roll(self.head_width // 2, -1), sin)
+        query, key = turned.split_with_sizes((self.heads, self.key_heads), dim=1)
+        if memory is None:
+            memory = torch.stack((key, value), dim=1)
+        else:
+            torch.stack((key, value), dim=1, out=memory[-len(x) :])
+        x = x + _project(window.attend(query, memory), out, side[1])
+        gate, up = _project(self._norm(x, layer.mlp_norm), gate_up, side[2]).chunk(2, dim=1)
+        return x + _project(functional.silu(gate) * up, down, side[3])
 
     def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
         return torch.rms_norm(x, (self.hidden_size,), weight, self._epsilon)

@@ -17,9 +17,16 @@ _LOGITS_AT_ONCE = 2**22  # 16 MB of float32
 
 
 def tree_logprobs(
-    decoder: Decoder, network: Any, transcripts: Sequence[Transcript], temperature: float
+    decoder: Decoder,
+    network: Any,
+    transcripts: Sequence[Transcript],
+    temperature: float,
+    budget: int,
 ) -> Tensor:
-    """One value for each of the model's own tokens, transcript after transcript."""
+    """One value for each of the model's own tokens, transcript after transcript.
+
+    A tree of over `budget` tokens, as one long episode can be, is recomputed layer by layer.
+    """
     tree = PrefixTree()
     before, targets = [], []
     for transcript in transcripts:
@@ -28,7 +35,8 @@ def tree_logprobs(
         targets.append(np.asarray(transcript.ids)[scored])
     nodes, places = map(torch.from_numpy, np.unique(np.concatenate(before), return_inverse=True))
     window = Window.over(tree, range(len(tree)), _ATTENTION_BLOCK, decoder.group)
-    hidden = decoder(window, side_paths(network)).index_select(0, nodes) / temperature
+    hidden = decoder(window, side_paths(network), recompute=len(tree) > budget)
+    hidden = hidden.index_select(0, nodes) / temperature
     words = decoder.head_weight[torch.from_numpy(np.concatenate(targets))]
     rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight))
     totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)

@@ -66,11 +66,14 @@ class Model:
             cache = TreeCache(self.base.decoder, self.network)
         return Sampler(cache, self.base.chat.stop_ids, temperature, random.Random(seed))
 
-    def logprobs(self, transcripts: Sequence[Transcript], temperature: float = 1.0) -> Tensor:
+    def logprobs(
+        self, transcripts: Sequence[Transcript], temperature: float = 1.0, budget: int | None = None
+    ) -> Tensor:
         """One differentiable value for each of the model's own tokens, in order."""
         if self.plain_reason:
             return stock_logprobs(self.network, transcripts, temperature)
-        return tree_logprobs(self.base.decoder, self.network, transcripts, temperature)
+        budget = budget or self._token_budget()
+        return tree_logprobs(self.base.decoder, self.network, transcripts, temperature, budget)
 
     def batches(self, transcripts: Sequence[Transcript], budget: int | None) -> list[list[int]]:
         """Indices of transcripts that `logprobs` can take together within a token budget."""

@@ -109,7 +109,7 @@ class LeanGRPOTrainer(GRPOTrainer):
     def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> tuple[Tensor, Tensor, None]:
         assert self._part is not None
         transcripts, scored = self._part
-        logprobs = self._policy.logprobs(transcripts, self.temperature)
+        logprobs = self._policy.logprobs(transcripts, self.temperature, self._token_budget)
         zeros = logprobs.new_zeros(scored.shape)
         return zeros.masked_scatter(scored, logprobs), zeros, None
 

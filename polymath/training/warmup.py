@@ -99,7 +99,8 @@ def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
     learner.optimiser.zero_grad()
     loss = 0.0
     for rows in job.model.batches(batch, config.token_budget):
-        part = -job.model.logprobs([batch[row] for row in rows]).sum() / tokens
+        examples = [batch[row] for row in rows]
+        part = -job.model.logprobs(examples, budget=config.token_budget).sum() / tokens
         part.backward()
         loss += part.item()
     norm = torch.nn.utils.clip_grad_norm_(learner.parameters.values(), MAX_GRADIENT_NORM)
