@@ -4,30 +4,33 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 
-_SECONDS_BETWEEN_FRAMES = 0.1
+_SECONDS_BETWEEN_FRAMES = 0.12
 
 
-class Abandoned(Exception):
+class Cancelled(Exception):
     """Nobody is waiting for the work any more."""
 
 
-def frames(work: Callable[[Callable[[], None]], object]) -> Iterator[None]:
+def frames(work: Callable[[Callable[[], None]], object], cancel: threading.Event) -> Iterator[None]:
     """Yield now and then until `work` ends, then raise what it raised.
 
-    `work` is given a function to call often. It raises once this iterator has been closed.
+    `work` is given a function to call often. That raises `Cancelled` once `cancel` is set, or once
+    this iterator has been dropped because its page was closed.
     """
-    left = threading.Event()
+    dropped = threading.Event()
 
     def check() -> None:
-        if left.is_set():
-            raise Abandoned
+        if cancel.is_set() or dropped.is_set():
+            raise Cancelled
 
     pool = ThreadPoolExecutor(1)
     job = pool.submit(work, check)
     try:
         while not wait([job], _SECONDS_BETWEEN_FRAMES).done:
+            check()
             yield
+        check()
         job.result()
     finally:
-        left.set()
+        dropped.set()
         pool.shutdown(wait=False)

@@ -1,5 +1,6 @@
 """One task in the Command Center, played by one player or by two side by side."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -54,6 +55,8 @@ class Match:
     terms: Terms
     judge: Judge
     sides: list[Side] = field(init=False)
+    _closed: threading.Event = field(default_factory=threading.Event)
+    _playing: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         self.env, self.task = self.terms.resolve()
@@ -82,13 +85,16 @@ class Match:
         """Play a turn of each automatic side, or all of them. Yields when it is worth drawing."""
 
         def work(check: Callable[[], None]) -> None:
-            sides = self.automatic
-            while sides:
-                sides = [side for side in sides if self._turn(side, load, check) and to_the_end]
+            with self._playing:  # Step may be pressed while Run is at work
+                sides = self.automatic
+                while sides:
+                    sides = [side for side in sides if self._turn(side, load, check) and to_the_end]
 
-        return frames(work)
+        return frames(work, self._closed)
 
     def close(self) -> None:
+        """Also ends a `play` that is under way."""
+        self._closed.set()
         for side in self.sides:
             side.episode.close()
 

@@ -13,6 +13,7 @@ from polymath.errors import PolymathError
 from polymath.grading.judge import Judge
 from polymath.serving.access import Access, Caller
 from polymath.serving.players import Players
+from polymath.ui.background import Cancelled
 
 Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component that changes
 
@@ -67,8 +68,7 @@ class Site:
         *,
         lane: Lane = "quick",
         once: bool = False,
-        cancels: Sequence[Any] = (),
-    ) -> Any:
+    ) -> None:
         """A burst of events ends with the last one. With `once`, those during a call are lost."""
 
         def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
@@ -80,10 +80,11 @@ class Site:
                 return handler(call(values, request)) or gr.skip()
 
         def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
-            with _as_message():
-                yield from handler(call(values, request))
+            with _as_message(), contextlib.suppress(Cancelled):
+                for updates in handler(call(values, request)):
+                    yield updates or gr.skip()
 
-        return gr.on(
+        gr.on(
             list(triggers),
             stream if inspect.isgeneratorfunction(handler) else single,
             inputs={*reads, self.admin_token, self.visitor_key},
@@ -94,7 +95,6 @@ class Site:
             trigger_mode="once" if once else "always_last",
             concurrency_id=lane,
             concurrency_limit=_AT_ONCE[lane],
-            cancels=list(cancels) or None,
         )
 
 

@@ -47,10 +47,15 @@ def simulated_curve(simulation: Simulation) -> go.Figure:
 
 
 def attack_rewards(audits: Sequence[Audit]) -> go.Figure:
-    title = "The best that each family of attacks earns, less the honest reply"
-    figure = chart(title, "Family of attacks", "Reward less honest reward", height=380)
+    title = "The worst attack of each family, as a share of the honest reward"
+    figure = chart(title, "Family of attacks", "Of the honest reward", height=380)
     for audit in audits:
-        worst = [(f.name.replace("_", " "), *f.worst(1)) for f in audit.ranked if f.worst(1)]
-        gaps = [(trial.reward or 0) - (trial.honest_reward or 0) for _, trial in worst]
-        add_bars(figure, audit.rules.capitalize(), [name for name, _ in worst], gaps)
-    return finished(figure, "No attack was played")
+        shares = {
+            family.name.replace("_", " "): (trial.reward or 0) / trial.honest_reward
+            for family in audit.ranked
+            for trial in family.worst(1)
+            if trial.honest_reward and trial.honest_reward > 0
+        }
+        add_bars(figure, audit.rules.capitalize(), list(shares), list(shares.values()))
+    figure.add_hline(1, line={"color": INK, "dash": "dash", "width": 1})
+    return finished(figure.update_yaxes(tickformat=".0%"), "No attack was played")

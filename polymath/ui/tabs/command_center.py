@@ -58,7 +58,7 @@ class CommandCenter:
                     self._answer = gr.Textbox(label="Expected answer", info="Needed only to score.")
                 with gr.Row():
                     self._run = gr.Button("Run episode", variant="primary", min_width=140)
-                    self._versus = gr.Button("Tuned against base", min_width=140)
+                    self._versus = gr.Button("Tuned vs base", min_width=140)
                 with gr.Row():
                     self._step = gr.Button("Step one turn", min_width=140)
                     self._reset = gr.Button("New episode", min_width=140)
@@ -75,16 +75,14 @@ class CommandCenter:
 
     def _wire(self, tab: gr.Tab) -> None:
         on, reads, writes = self._site.on, self.reads, self.writes
-        playing = [
-            on([self._run.click], self._run_episode, reads, writes, lane="model", once=True),
-            on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True),
-            on([self._step.click], self._step_once, reads, writes, lane="model", once=True),
-        ]
-        on([self._env.input], self._choose_environment, reads, writes, cancels=playing)
-        on([self._task.input], self._choose_task, reads, writes, cancels=playing)
+        on([self._run.click], self._run_episode, reads, writes, lane="model", once=True)
+        on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True)
+        on([self._step.click], self._step_once, reads, writes, lane="model", once=True)
+        on([self._env.input], self._choose_environment, reads, writes)
+        on([self._task.input], self._choose_task, reads, writes)
         changes = [self._rules.input, self._player.input, self._rival.input]
-        on(changes, self._follow_controls, reads, writes, cancels=playing)
-        on([self._reset.click], self._restart, reads, writes, cancels=playing)
+        on(changes, self._follow_controls, reads, writes)
+        on([self._reset.click], self._restart, reads, writes)
         on([self._send.click], self._send_reply, reads, self._views, once=True)
         on([box.change for box in self._typed], self._count_tokens, reads, [self._count])
         on([self._raw_mode.input], self._switch_mode, reads, [self._raw, self._fields])

@@ -1,6 +1,7 @@
 """Before and after: a run's closing comparison, or any two players on the same held-out tasks."""
 
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ class Results:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._shown = gr.State(None)
+        self._cancelling = gr.State(None)  # the event that ends this visitor's comparison
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._lay_out_controls()
@@ -98,9 +100,9 @@ class Results:
         on([self._against.input], self._show_changes, scored, [self._changes])
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
         asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
-        writes = [*views, self._progress, self._run]
-        work = on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
-        on([self._cancel.click], self._clear_progress, [], [self._progress], cancels=[work])
+        writes = [*views, self._progress, self._run, self._cancelling]
+        on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
+        on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 
     def _open(self, call: Call) -> Iterator[Updates]:
         runs = known_runs()
@@ -159,23 +161,23 @@ class Results:
                 ):
                     played[label] += batch
 
-        shown = ""
+        cancel, shown = threading.Event(), ""
+        yield {self._cancelling: cancel}
         try:
-            for _ in frames(work):
+            for _ in frames(work, cancel):
                 done = sum(map(len, list(played.values())))
                 bar = render("progress", activity=activity, done=done, total=2 * len(tasks))
-                if shown != (shown := bar):
-                    yield {self._progress: bar}
-                else:
-                    yield {self._progress: gr.skip()}  # a cancel is noticed only between yields
+                yield {self._progress: bar} if shown != (shown := bar) else {}
         except Exception:
-            yield {self._progress: ""}
+            yield {self._progress: notice("Cancelled.") if cancel.is_set() else ""}
             raise
         yield {self._progress: "", self._run: None}
         yield from self._show_new(call, played)
 
-    def _clear_progress(self, call: Call) -> Updates:
-        return {self._progress: ""}
+    def _cancel_comparison(self, call: Call) -> Updates:
+        if call[self._cancelling]:
+            call[self._cancelling].set()
+        return {}
 
     def _show_new(self, call: Call, evaluations: Evaluations) -> Iterator[Updates]:
         others = controls.offer([(label, label) for label in list(evaluations)[1:]])

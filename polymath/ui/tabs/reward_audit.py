@@ -144,7 +144,7 @@ class RewardAudit:
             rules: try_attack(env, task, attack, _settings(rules, weights), wasteful=wasteful)
             for rules in _SIDES
         }
-        return {self._trial: render("attack", trials=trials)}
+        return {self._trial: render("attack", trials=trials, last=attack.replies[-1:])}
 
     def _audit(self, call: Call) -> Updates:
         return self._attack(call) | self._reports(call)
