@@ -17,7 +17,7 @@ from polymath.engine.sampler import Sampler
 from polymath.engine.tree import split_by_budget
 from polymath.grading.tokens import TokenCounter
 
-ACTIVATION_BYTES = 1_100_000_000  # what one backward pass may keep
+ACTIVATION_BYTES = 900_000_000  # what one backward pass may keep
 
 
 class Base:

@@ -1,5 +1,7 @@
-"""Defaults for a process that will run a model. Call `prepare` before PyTorch is imported."""
+"""Settings and housekeeping for a process that runs a model."""
 
+import contextlib
+import ctypes
 import os
 
 _DEFAULTS = {
@@ -12,5 +14,12 @@ _DEFAULTS = {
 
 
 def prepare() -> None:
+    """Call it before PyTorch is imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+
+
+def release_memory() -> None:
+    """glibc keeps what a backward pass has freed, and a large cache would come on top of that."""
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)

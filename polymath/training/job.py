@@ -11,6 +11,7 @@ from typing import TypeVar
 import psutil
 
 from polymath.core.task import Settings
+from polymath.engine.process import release_memory
 from polymath.errors import PolymathError
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run, Stage
@@ -107,6 +108,7 @@ class Job:
         """One row an item, in the file `path`. Each batch is kept, so a kill loses only one."""
         draft = path.with_suffix(".partial")
         if not path.exists():
+            release_memory()
             rows = read_lines(draft)
             write_lines(draft, rows)
             for batch in batches(items[len(rows) :]):
