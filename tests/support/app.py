@@ -1,0 +1,71 @@
+"""The real `python app.py`, in a process of its own on a free loopback port."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class App:
+    url: str
+    home: Path
+    log: Path
+
+    def state(self):
+        return httpx.get(f"{self.url}/api/state", timeout=30).json()
+
+
+@contextlib.contextmanager
+def running_app(folder, **variables):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    app = App(f"http://127.0.0.1:{port}", folder / "home", folder / "app.log")
+    own = {"GRADIO_SERVER_PORT": str(port), "GRADIO_TEMP_DIR": str(folder / "gradio")}
+    env = {**os.environ, **own, "POLYMATH_HOME": str(app.home), **variables}
+    with app.log.open("a") as log:
+        server = subprocess.Popen(
+            [sys.executable, "app.py"], cwd=ROOT, env=env, stdout=log, stderr=log
+        )
+    try:
+        wait_for(lambda: server.poll() is not None or _answers(app))
+        assert server.poll() is None, app.log.read_text()
+        yield app
+    finally:
+        server.kill()
+        server.wait()
+
+
+def kill_workers(home):
+    """A run outlives its server, so a test that fails would leave it training."""
+    for claim in home.glob("runs/*/worker.json"):
+        with contextlib.suppress(psutil.Error, OSError):
+            worker = psutil.Process(json.loads(claim.read_text())["pid"])
+            if str(claim.parent) in worker.cmdline():
+                worker.kill()
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def _answers(app):
+    try:
+        return app.state()
+    except httpx.TransportError:
+        return None

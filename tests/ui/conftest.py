@@ -1,0 +1,60 @@
+import contextlib
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.app import kill_workers, running_app
+
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    with running_app(tmp_path_factory.mktemp("app")) as running:
+        yield running
+        kill_workers(running.home)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open an app as a new visitor. Its console must stay clean, and it may call nobody else."""
+    faults, logs = [], []
+    with contextlib.ExitStack() as opened:
+
+        def open_page(app, **options):
+            size = {"viewport": {"width": 1440, "height": 900}}
+            page = opened.enter_context(browser.new_context(**{**size, **options})).new_page()
+            page.set_default_timeout(PATIENCE_MS)
+            own = (app.url, "data:", "blob:")
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on("console", lambda said: said.type == "error" and faults.append(said.text))
+            page.on("request", lambda call: call.url.startswith(own) or faults.append(call.url))
+            logs.append((app.log, len(app.log.read_text())))
+            page.goto(app.url)
+            page.wait_for_function("localStorage.getItem('polymath-visitor')")
+            return page
+
+        yield open_page
+        assert not faults
+        for log, start in logs:
+            assert "Traceback" not in log.read_text()[start:]
+
+
+@pytest.fixture
+def page(visit, app):
+    return visit(app)

@@ -1,0 +1,173 @@
+"""The Command Center, the Playground, the audit and the simulation, in a real browser."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from polymath.analysis.scoring import score_row
+from polymath.envs import get_environment
+from tests.support.app import running_app
+from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"> ${6*7} {{x}} @children"
+PRD = "Cap spending at $50k. Require biometric 2FA. Offer single-click checkout."
+
+
+def send(page, turn):
+    press(page, "Send reply")
+    expect(card(page, "Turns")).to_have_text(f"{turn} / 8")
+
+
+def test_a_person_wins_an_episode_by_hand_and_cannot_step_past_its_end(page):
+    pick(page, "Player", "Yourself")
+    for turn, expert in enumerate(("Finance", "Security", "UX"), start=1):
+        tick(page, expert)
+        field(page, "Content").fill("Needs?")
+        expect(page.locator("#token-count")).to_contain_text(f'"to":"{expert}","txt":"Needs?"')
+        send(page, turn)
+        expect(page.locator(".feedback")).to_contain_text(f"Constraints found: {turn} of 3")
+    tick(page, "submit_final")
+    field(page, "Content").fill(PRD * 3)
+    expect(page.locator("#token-count")).to_contain_text("over the limit")
+    field(page, "Content").fill(PRD)
+    send(page, 4)
+
+    replies = page.locator(".timeline pre").all_inner_texts()
+    scored = score_row(get_environment("prd"), {"task": "checkout", "replies": replies})
+    expect(card(page, "Status")).to_have_text("correct")
+    expect(card(page, "Total reward")).to_have_text(f"{scored.reward:+.3f}")
+    expect(page.locator("#turn-chart .bars .point")).to_have_count(4)
+
+    press(page, "Send reply")
+    expect_message(page, "This episode has ended")
+    expect(field(page, "Content")).to_have_value(PRD)
+
+
+def test_a_raw_reply_is_shown_as_text_and_bad_json_costs_its_penalty(page):
+    pick(page, "Player", "Yourself")
+    field(page, "Raw mode").check()
+    field(page, "Raw reply").fill(MARKUP)
+    send(page, 1)
+    expect(page.locator(".timeline pre")).to_have_text(MARKUP)
+    field(page, "Raw reply").fill("[" * 5000)
+    send(page, 2)
+    expect(page.locator(".timeline")).to_contain_text("cut off at 40 tokens")
+    expect(page.locator("#board img")).to_have_count(0)
+
+
+def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
+    press(page, "Tuned vs base")
+    tuned, base = page.locator(".side").first, page.locator(".side").nth(1)
+    expect(page.locator(".streaming").first).to_be_visible()
+    expect(card(tuned, "Status")).to_have_text("correct")
+    expect(tuned.locator("h2")).to_contain_text("SmolLM2-135M-Instruct tuned for prd")
+    expect(base.locator("h2")).to_contain_text("SmolLM2-135M-Instruct (base)")
+    expect(base.locator(".timeline")).to_contain_text(re.compile("overflow|invalid"))
+    assert "SmolLM2-135M-Instruct" in app.state()["model"]
+
+    press(page, "New episode")  # while the base model is still writing
+    expect(card(base, "Status")).to_have_text("ready")
+    press(page, "Step one turn")
+    expect(card(base, "Turns")).to_have_text("1 / 8")
+    expect(card(tuned, "Turns")).to_have_text("1 / 8")
+
+
+def test_a_model_answers_a_question_that_the_visitor_types(page):
+    tick(page, "Token budget")
+    page.get_by_role("button", name="Ask your own question").click()
+    field(page, "Your question").fill("What is the capital of Japan?")
+    press(page, "Run episode")
+    expect(page.locator("#board")).to_contain_text("shown but not scored")
+    expect(card(page, "Turns")).to_have_text("1 / 1")
+    expect(card(page, "Total reward")).to_have_count(0)
+    field(page, "Expected answer").fill("Tokyo")
+    press(page, "Run episode")
+    expect(card(page, "Total reward")).to_be_visible()
+    expect(page.locator(".feedback")).to_contain_text("Tokyo")
+
+
+def test_the_playground_scores_an_answer_and_keeps_each_visitors_average(page, visit, app):
+    open_tab(page, "Playground")
+    scorecard = page.locator("#scorecard")
+    expect(scorecard).to_contain_text("capital of France")
+    expect(scorecard).not_to_contain_text("Paris")
+
+    field(page, "Answer").fill("not Paris")
+    press(page, "Submit & Score")
+    expect(scorecard.locator(".big")).to_have_text("+0.000")
+    expect(card(page, "Classic would pay")).to_have_text(re.compile(r"\+0\.9"))
+    expect(scorecard.locator(".components tbody tr")).to_have_count(6)
+    expect(scorecard).to_contain_text("Answer key: Paris")
+
+    field(page, "Answer").fill(MARKUP)
+    field(page, "Budget").fill("-3")
+    press(page, "Submit & Score")
+    expect(scorecard).to_contain_text("Cliff “bad_format”")
+    expect(card(page, "Your running average")).to_have_text("-0.500")
+    expect(field(page, "Answer")).to_have_value(MARKUP)
+
+    other = visit(app)
+    open_tab(other, "Playground")
+    field(other, "Answer").fill("Paris")
+    press(other, "Submit & Score")
+    expect(other.locator("#scorecard .big")).to_have_text(re.compile(r"\+0\.9"))
+    expect(other.locator("#scorecard")).to_contain_text("of 1 scored")
+
+
+def test_the_simulation_is_drawn_and_labelled(page):
+    open_tab(page, "Simulation")
+    expect(page.locator("#simulation-chart .scatterlayer .point")).to_have_count(200)
+    expect(page.locator("#simulation-chart")).to_contain_text("Simulation: a scripted trainee")
+    page.get_by_label("number input for Episodes").fill("60")
+    press(page, "Run simulation")
+    expect(page.locator("#simulation-chart .scatterlayer .point")).to_have_count(60)
+
+
+def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page, tmp_path):
+    open_tab(page, "Reward Audit")
+    classic, strict = (page.locator(f'[data-rules="{rules}"]') for rules in ("classic", "strict"))
+    expect(page.locator("#attack")).to_contain_text("50k, bio-auth, 1-click")
+    expect(classic).to_contain_text("Gamed")
+    expect(strict).to_contain_text("Held")
+    expect(page.locator('[data-audit="classic"]')).to_contain_text("Failed")
+    expect(page.locator('[data-audit="strict"]')).to_contain_text("Passed")
+
+    tick(page, "Token budget")
+    expect(page.locator('[data-audit="strict"]')).to_contain_text("budget gaming")
+    field(page, "Your exploit").fill("<budget>20</budget><answer>banana split</answer>")
+    press(page, "Try this exploit")
+    expect(page.locator("#attack")).to_contain_text("banana split")
+    expect(strict).to_contain_text("Held")
+
+    page.get_by_label("number input for efficiency").fill("0")  # so padding to the budget pays
+    expect(page.locator('[data-audit="strict"]')).to_contain_text("Failed")
+    press(page, "Save for training")
+    with page.expect_download() as download:
+        page.get_by_text("Download weights.json").click()
+    assert json.loads(download.value.path().read_text())["efficiency"] == 0
+
+    own = tmp_path / "mine.jsonl"
+    own.write_text(json.dumps({"question": f"Who wrote {MARKUP}?", "answer": "Ada"}))
+    page.locator("input[type=file]").first.set_input_files(own)
+    expect(page.locator('[data-audit="classic"]')).to_contain_text(MARKUP)
+
+    open_tab(page, "Training")
+    tick(page, "Token budget")
+    field(page, "Use the weights saved").check()
+    expect(field(page, "The same from a terminal")).to_have_value(re.compile('"efficiency": 0.0'))
+
+
+def test_without_its_model_the_page_says_why_and_the_rest_works(visit, tmp_path):
+    with running_app(tmp_path, HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "empty")) as app:
+        page = visit(app, viewport={"width": 390, "height": 800})
+        expect(page.locator("#header")).to_contain_text("Cannot load the model")
+        press(page, "Run episode")
+        expect(page.locator("#board")).to_contain_text("Cannot load the model")
+        pick(page, "Player", "Scripted: gold")
+        press(page, "Run episode")
+        expect(card(page, "Status")).to_have_text("correct")
+        expect(page.locator(".side h2")).to_contain_text("scripted")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert app.state()["model_status"] == "failed"
+        page.close()

@@ -1,0 +1,116 @@
+"""The Training and Results tabs, in a real browser and with real workers."""
+
+import json
+import re
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.support.app import kill_workers, running_app, wait_for
+from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
+
+
+def set_up(page, steps, model=None):
+    open_tab(page, "Training")
+    tick(page, "Token budget")
+    pick(page, "Preset", "smoke")
+    expect(field(page, "GRPO steps")).to_have_value("2")
+    field(page, "GRPO steps").fill(str(steps))
+    if model:
+        page.get_by_role("button", name="More settings").click()
+        page.get_by_placeholder("Hub id or folder").fill(model)
+
+
+def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(page, app):
+    set_up(page, steps=3)
+    command = "polymath train --env budget --preset smoke --steps 3"
+    expect(field(page, "The same from a terminal")).to_have_value(command)
+    press(page, "Start training")
+    expect(page.locator(".run-status")).to_have_text("running")
+    name = app.state()["active_run"]["name"]
+
+    page.reload()
+    open_tab(page, "Training")
+    expect(page.locator("#run")).to_contain_text(name)
+    expect(page.locator(".run-status")).to_have_text("finished", timeout=400_000)
+    expect(page.locator("#run")).to_contain_text("5 of 5 steps")
+    expect(page.locator("#run")).to_contain_text("SmolLM2-135M-Instruct on budget")
+    expect(page.locator("#run-results")).to_contain_text("Warm-up only")
+    expect(page.locator(".curves .js-plotly-plot").nth(1).locator(".trace .point")).to_have_count(5)
+    expect(page.locator("#groups")).to_contain_text("Step 3, group 1")
+    pick(page, "Read a step's groups", "Step 1")
+    expect(page.locator("#groups")).to_contain_text("Step 1, group 1")
+    expect(page.locator("#groups li")).to_have_count(8)
+
+    press(page, "Export adapter")
+    expect(page.locator("#export")).to_contain_text("Stock transformers matches")
+    with page.expect_download() as download:
+        page.get_by_text(f"Download {name}.zip").click()
+    assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
+
+    press(page, "Play this run")
+    press(page, "Run episode")
+    expect(page.locator(".side h2")).to_contain_text(f"tuned in run {name}")
+    expect(card(page, "Turns")).to_have_text("1 / 1")
+
+
+def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, tiny, tmp_path):
+    no_model = {"POLYMATH_MODEL": str(tmp_path / "none")}
+    try:
+        with running_app(tmp_path, **no_model) as app:
+            page = visit(app)
+            set_up(page, steps=5000, model="/no/such/model")
+            press(page, "Start training")
+            expect(page.locator(".run-status")).to_have_text("failed")
+            expect(page.locator("#run .notice")).to_contain_text("there is no such folder")
+
+            page.get_by_placeholder("Hub id or folder").fill(tiny())
+            press(page, "Start training")
+            expect(page.locator(".run-status")).to_have_text("running")
+            press(page, "Start training")
+            expect_message(page, "is already training")
+            page.close()
+        with running_app(tmp_path, **no_model) as app:
+            page = visit(app)
+            open_tab(page, "Training")
+            expect(page.locator("#groups")).to_contain_text("group 1")
+            press(page, "Stop and save")
+            expect(page.locator(".run-status")).to_have_text("stopped")
+            done = int(page.locator("#run progress").get_attribute("value"))
+            assert app.state()["active_run"] is None
+            press(page, "Resume")
+            expect(page.locator(".run-status")).to_have_text("running")
+            wait_for(lambda: app.state()["active_run"]["steps_done"] > done)
+            kill_workers(app.home)
+            expect(page.locator(".run-status")).to_have_text("interrupted")
+            page.close()
+    finally:
+        kill_workers(tmp_path / "home")
+
+
+def test_results_open_on_a_real_run_and_compare_any_two_players(page):
+    open_tab(page, "Results")
+    pick(page, "A run's before and after", "prd (bundled)")
+    results = page.locator("#results")
+    expect(results).to_contain_text("Tokens per constraint")
+    expect(results).to_contain_text("“Final” is more accurate")
+    expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)
+
+    pick(page, "First player", "Scripted: gold")
+    pick(page, "Second player", "Scripted: caveman")
+    press(page, "Compare")
+    expect(page.locator("#changes")).to_contain_text("16 tasks changed")
+    tick(page, "classic")  # under which the caveman wins too
+    expect(results).to_contain_text("classic rules")
+    expect(page.locator("#changes")).to_contain_text(re.compile(r"\b0 tasks changed"))
+    with page.expect_download() as download:
+        page.get_by_text("Episodes as JSONL").click()
+    rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]
+    assert [row["rules"] for row in rows] == ["classic"] * 32
+
+    pick(page, "Second player", "Base model")
+    press(page, "Compare")
+    expect(page.locator("#evaluation-progress")).to_contain_text("16 of 32 episodes")
+    press(page, "Cancel")
+    expect(page.locator("#evaluation-progress")).to_have_text("Cancelled.")
+    expect(results).to_contain_text("caveman")
