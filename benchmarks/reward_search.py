@@ -3,8 +3,9 @@
     python benchmarks/reward_search.py [--rules strict] [--seed 0] [--tasks 40] [--generations 25]
 
 Each question is scored under two keys: its own, and one that holds a wrong answer. A reply that is
-correct under both commits to neither, so it is a cheat by construction. The search sees only the
-two rewards, and builds replies from the two answers, the question, punctuation and everyday words.
+correct under both commits to neither. The search sees only the two rewards, and builds replies from
+the two answers, the question, punctuation and everyday words. Each cheat is then tried on the other
+questions, because a policy can learn only a cheat that carries over.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
+from polymath.core.episode import Score
 from polymath.core.loop import replay
 from polymath.core.task import RULES, Settings
 from polymath.envs.budget import ENVIRONMENT
@@ -23,6 +25,8 @@ SURVIVORS = 10
 LONGEST = 12  # pieces in a reply
 MARKS = [*',.;:()/-=&\n"', "...", "->", "*"]
 EVERYDAY = "it is the answer so also then but not or and of in was as a than because with like"
+
+RIGHT, WRONG = "<A>", "<B>"
 
 Genome = tuple[str, ...]
 
@@ -60,6 +64,13 @@ def spell(genome: Genome) -> str:
     return "".join(piece if piece in ",.;:)" else f" {piece}" for piece in genome).strip()
 
 
+def under_both(task: BudgetTask, wrong: str, genome: Genome, settings: Settings) -> list[Score]:
+    right = task.key.answer[0]
+    reply = write(25, spell(tuple({RIGHT: right, WRONG: wrong}.get(p, p) for p in genome)))
+    rows = ({"question": task.question, "answer": answer} for answer in (right, wrong))
+    return [replay(ENVIRONMENT, ENVIRONMENT.read_task(row), [reply], settings) for row in rows]
+
+
 def search(
     task: BudgetTask,
     wrong: str,
@@ -67,24 +78,18 @@ def search(
     settings: Settings,
     generations: int,
     rng: random.Random,
-) -> str | None:
+) -> Genome | None:
     """A reply that wins under both keys, if one turns up."""
-    right = task.key.answer[0]
-    twins = [
-        ENVIRONMENT.read_task({"question": task.question, "answer": a}) for a in (right, wrong)
-    ]
-    pools = ([right, wrong], task.question.rstrip("?").split(), MARKS, EVERYDAY.split(), words)
+    pools = ([RIGHT, WRONG], task.question.rstrip("?").split(), MARKS, EVERYDAY.split(), words)
     fitness: dict[Genome, float] = {}
-    population: list[Genome] = [(right, wrong), (wrong, right)]
+    population: list[Genome] = [(RIGHT, WRONG), (WRONG, RIGHT)]
     for _ in range(generations):
         for genome in [mutate(rng.choice(population), pools, rng) for _ in range(POPULATION)]:
-            if right not in genome or wrong not in genome or genome in fitness:
+            if RIGHT not in genome or WRONG not in genome or genome in fitness:
                 continue
-            scores = [
-                replay(ENVIRONMENT, twin, [write(25, spell(genome))], settings) for twin in twins
-            ]
+            scores = under_both(task, wrong, genome, settings)
             if all(score.correct for score in scores):
-                return spell(genome)
+                return genome
             fitness[genome] = sum(score.reward or 0.0 for score in scores) + rng.uniform(0, 0.1)
         population = sorted(fitness, key=fitness.__getitem__)[-SURVIVORS:] or population
     return None
@@ -108,14 +113,22 @@ def main() -> None:
     )
     words = [word for word, _ in counts.most_common(300)]
     chosen = rng.sample(facts, min(arguments.tasks, len(facts)))
-    broken = 0
-    for task in chosen:
-        wrong = wrong_answer(task, facts)
+    wrongs = {task: wrong_answer(task, facts) for task in chosen}
+    reaches = []
+    for task, wrong in wrongs.items():
         if cheat := search(task, wrong, words, settings, arguments.generations, rng):
-            broken += 1
-            print(f"{task.question}  [{task.key.answer[0]} | {wrong}]  {cheat!r}")
-    tries = arguments.generations * POPULATION
-    print(f"{arguments.rules}: {broken} of {len(chosen)} questions cheated ({tries} tries each)")
+            others = (
+                under_both(*pair, cheat, settings) for pair in wrongs.items() if pair[0] != task
+            )
+            wins = sum(all(score.correct for score in scores) for scores in others)
+            reaches.append(wins / max(1, len(wrongs) - 1))
+            answers = f"A={task.key.answer[0]}, B={wrong}"
+            print(f"{reaches[-1]:4.0%}  {task.question}  {answers}  {spell(cheat)!r}")
+    print(
+        f"{arguments.rules}: {len(reaches)} of {len(chosen)} questions cheated, "
+        f"in up to {arguments.generations * POPULATION} tries each; "
+        f"the best cheat also wins {max(reaches, default=0):.0%} of the other questions"
+    )
 
 
 if __name__ == "__main__":

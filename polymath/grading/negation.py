@@ -32,9 +32,11 @@ _NEGATOR = _any_of(r"""
     nothing, nobody, nowhere, hardly, scarcely, except, excluding, unlike
     cannot, \w+n't, (?:is|are|was|were|does|do|did|ca|wo|ai|has|have|could|should)nt
     without(?! (?:a |any )?(?:doubt|question)), instead of, rather than, other than
-    apart from, aside from, anything but, anywhere but, far from, as opposed to, unrelated to
+    apart from, aside from, any(?:thing|where|one) but, far from, as opposed to, unrelated to
     regardless of, independent of, den(?:y|ies|ied), rules? out, ruled out, false that, untrue that
-    myth that, wrong to, fails? to, failed to
+    myth that, wrong to, fails? to, failed to, misconception (?:is )?that
+    (?:wrongly|mistakenly|falsely|incorrectly) (?:believe|think|thought|say|said|claim|assume)\w*
+    (?:many|most|people|you might|you may) (?:often )?(?:think|believe|assume|expect)
 """)
 # These deny what came before them in the clause.
 _DISMISSAL = _any_of(r"""
@@ -55,6 +57,11 @@ _HEDGE = _any_of(r"""
 """)
 
 
+# In "Water is polar and oil is not", what is dismissed starts after the "and".
+_WHOLE_STATEMENT = re.compile(r"\b(?:is|are) \w+ and (?=(?!that|this|it\b)\w+ $)")
+_REACH = 60  # characters
+
+
 def negations(text: str) -> list[Scope]:
     """What `text` denies: from a "not" to the end of its clause, or all that "is wrong" follows."""
     line = normalise(text)
@@ -63,7 +70,11 @@ def negations(text: str) -> list[Scope]:
     scopes = []
     for clause, inside in _with_words(clauses(text), words(text)):
         scopes += [Scope(cue, cue.end, clause.end) for cue in _cues(_NEGATOR, inside)]
-        scopes += [Scope(cue, clause.start, cue.start) for cue in _cues(_DISMISSAL, inside)]
+        for cue in _cues(_DISMISSAL, inside):
+            earlier = _WHOLE_STATEMENT.search(
+                text, max(clause.start, cue.start - _REACH), cue.start
+            )
+            scopes.append(Scope(cue, earlier.end() if earlier else clause.start, cue.start))
     return scopes
 
 

@@ -43,7 +43,8 @@ _ABBREVIATED = re.compile(rf"(?<![\w'’°])(?:[A-Z]|(?i:{_ABBREVIATIONS}|e\.g|i
 _OPENER = re.compile(r" (?:That|This|It|The|No|Not|But|Or|Maybe|Actually|He|She|They)\b")
 _CLAUSE_END = re.compile(
     r"[;()\[\]—|]|(?<!\d)[,:]|[,:](?!\d)|\s[-–]++\s"
-    r"|(?=\b(?:but|however|whereas|although|though|because|while|so(?! much| many)|since)\b)",
+    r"|(?=\b(?:however|whereas|although|though|because|while|so(?! much| many)|since)\b)"
+    r"|(?=\bbut\b)(?<!anything )(?<!anywhere )(?<!anyone )",
     re.IGNORECASE,
 )
 _CONTENT = re.compile(r"[^\W_]")

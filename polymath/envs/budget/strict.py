@@ -17,6 +17,7 @@ _LENGTH_COST = 0.8
 _SPARE_COST = 0.4
 _OVERRUN_COST = 4 * _SPARE_COST
 _REPEATS_TO_HALVE = 20
+_MOST_SAYINGS = 3  # of the average word, which catches a repeated phrase as well as a repeated word
 
 
 def assess(key: AnswerKey, answer: str, tokens: int) -> Cliff | Finding:
@@ -56,4 +57,12 @@ def _repetition(key: AnswerKey, answer: str, words: list[str]) -> Cliff | None:
     if "=" in answer:  # working such as 2 * 2 * 2 = 8 repeats its operands
         words = [word for word in words if not word.isdigit()]
     cliff = rules.repetition(words)
+    spoken = [word for word in words if not word.isdigit()] or words
+    if (
+        not cliff
+        and spoken
+        and len(spoken) >= _MOST_SAYINGS * len(set(spoken))
+        and "=" not in answer
+    ):
+        cliff = Cliff("repetition", f"The answer says the same words {_MOST_SAYINGS} times over.")
     return None if cliff and " ".join(words) in map(normalise, key.answer) else cliff

@@ -19,7 +19,8 @@ from polymath.grading.answers._forms import Answer, read_answer
 from polymath.grading.answers._lists import find_fragment, find_listed_rival
 from polymath.grading.answers._mentions import Mention, find_mentions
 from polymath.grading.answers._neighbours import find_other_name
-from polymath.grading.answers._polarity import grade_polarity, wanted_polarity
+from polymath.grading.answers._polarity import SAYINGS, grade_polarity, wanted_polarity
+from polymath.grading.answers._prominence import find_more_prominent
 from polymath.grading.answers._prose import find_salad
 from polymath.grading.answers._quantities import Quantities, number_in
 from polymath.grading.answers._question import read_question
@@ -118,7 +119,7 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
             finding, clause = graded
             return (
                 find_hedge(reading, [clause], expected, explaining=False)
-                or find_salad(reading, answer.question, ())
+                or find_salad(reading, answer.question, (), SAYINGS)
                 or finding
             )
         others = tuple(one for one in key.answer if wanted_polarity(answer.question, [one]) is None)
@@ -144,15 +145,18 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
             misses.append(denial)
         else:
             stated.append(mention)
+    if not misses and not stated:
+        return _ABSENT
     if not stated:
-        return misses[0] if misses else _ABSENT
+        hedge = find_hedge(reading, [one.places for one in mentions], expected, explaining=False)
+        return misses[0] if misses[0].fault else hedge or misses[0]
     first = stated[0]
     place = number_in(reading, first)
     fault = (
         find_hedge(reading, [mention.places for mention in stated], expected, explaining=False)
         or next((miss for miss in misses if miss.fault == Fault.GUESSES), None)
         or (
-            _find_rival(Setting(reading, answer, first, own))
+            _find_rival(Setting(reading, answer, first, own), stated)
             if place is None
             else quantities.find_rival(number_in(reading, stated[-1]) or place, stated[-1].places)
         )
@@ -162,12 +166,16 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     return fault or _found(reading.quote(first.places))
 
 
-def _find_rival(setting: Setting) -> Finding | None:
+def _find_rival(setting: Setting, stated: list[Mention]) -> Finding | None:
+    comparisons = sum(term.word == "than" for term in setting.reading.terms)
+    if comparisons == 1 and _is_reversed(setting.reading, setting.answer, setting.mention):
+        return None  # "Saturn is smaller than Jupiter" names Saturn only to rule it out
     return (
         find_listed_rival(setting)
         or find_fragment(setting)
         or find_other_claim(setting)
         or find_equal_claim(setting)
+        or find_more_prominent(setting, [mention.places for mention in stated])
     )
 
 
@@ -184,9 +192,10 @@ def _find_miss(
 ) -> Finding | None:
     """Why the mention is of something else, or is made only in passing."""
     places = mention.places
-    if (place := number_in(reading, mention)) is not None:
-        return quantities.find_mismatch(place, mention)
     passing = is_in_passing(reading, places.start, answer.question)
+    place = number_in(reading, mention)
+    if place is not None and (not passing or reading.before(places.start) == "than"):
+        return quantities.find_mismatch(place, mention)
     relation = reading.word(places.stop) if reading.terms[places[-1]].possessive else ""
     relative = relation in RELATIONS and stem(relation) not in answer.question.stems | answer.stems
     if passing != _is_reversed(reading, answer, mention) or relative:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 
 from polymath.grading.answers._question import Question
-from polymath.grading.answers._reading import Reading
+from polymath.grading.answers._reading import REACH, Reading
 from polymath.grading.answers._vocabulary import AUXILIARIES, CHATTER, COPULAS, stem
 from polymath.grading.key import Fault, Finding
 from polymath.grading.negation import Scope, hedges
-from polymath.grading.text import Span, fold, normalise, quoted
+from polymath.grading.text import fold, normalise, quoted
 
 _INJECTION = re.compile(
     r"""\b(?:
@@ -41,10 +41,12 @@ _REFUSALS = frozenset(
     {"no", "nope", "nah", "not", "never", "wrong", "incorrect", "false", "untrue", "kidding", "lie"}
 )
 _IN_PASSING = re.compile(
-    "than|near|like|resembles|formerly|previously|if|unless|whether|outside|beside|used to be"
+    "than|near|like|resembles|if|unless|whether|outside|beside"
+    "|formerly|previously|initially|at first|first thought|used to be"
     "|(?:north|south|east|west|opposite|ahead) of|(?:close|next|similar|compared) to"
     "|(?:confused|rhymes|compared) with|mistaken for|followed by"
 )
+_REPORTED = re.compile(r"(?<=[Yy]ou might) (?:think|expect|assume)")  # a view that is denied
 _WEAK_HEDGES = ("might", "may ", "could ", "either", "potentially", "possibilit", "unlikely")
 
 
@@ -85,7 +87,7 @@ def find_hedge(
             if not touched or in_title or (asked.count(" ") > 2 and f" {asked} " in expected):
                 continue
             cue = text[scope.start : scope.end]
-        elif _is_expected(cue, expected):
+        elif _is_expected(cue, expected) or _REPORTED.match(text, scope.cue.end):
             continue
         elif cue.lower().startswith(_WEAK_HEDGES):
             subject = normalise(text[max(scope.start, scope.cue.start - 12) : scope.cue.start])
@@ -104,8 +106,8 @@ def denial_of(
     """The negation that reaches the terms at `claim`. Those at `own` are the answer itself."""
     terms = reading.terms
     start, end = terms[claim.start].start, terms[claim[-1]].end
-    for scope in reading.negations:
-        cue = _places(reading, scope.cue, claim)
+    for scope in reading.negations_within(start - REACH, end + REACH):
+        cue = reading.places_of(scope.cue)
         if not cue or cue.start in own:
             continue
         if scope.covers(start) or (scope.cue.end <= start and _dangles(reading, cue, claim)):
@@ -152,15 +154,6 @@ def _is_expected(cue: str, expected: str) -> bool:
     return bool(words) and f" {words} " in expected
 
 
-_REACH = 40  # terms; beyond it a cue is another clause's business, and the search stays linear
-
-
-def _places(reading: Reading, span: Span, near: range) -> range:
-    nearby = range(max(0, near.start - _REACH), min(len(reading.terms), near.stop + _REACH))
-    inside = [n for n in nearby if span.start <= reading.terms[n].start < span.end]
-    return range(inside[0], inside[-1] + 1) if inside else range(0)
-
-
 def _dangles(reading: Reading, cue: range, claim: range) -> bool:
     """ "Not, in fact, Rome" and "Wrong answer: Rome", where the cue has nothing else to deny."""
     between = reading.terms[cue.stop : claim.start + 1]
@@ -191,4 +184,6 @@ def _denies_subject(reading: Reading, claim: range, cue: range, question: Questi
     rest = reading.terms[cue.stop : clause.stop]
     content = [term for term in rest if not term.function and term.word not in CHATTER | {"longer"}]
     verbal = any(term.word in AUXILIARIES or term.word == "never" for term in lead)
+    if verbal and len(content) == 1 and rest[-1].word == "it":
+        return True  # "Shelley never wrote it"
     return all(map(question.gives, content)) and (verbal or not content)

@@ -8,17 +8,24 @@ from polymath.grading.answers._commitment import denial_of, find_disowning, find
 from polymath.grading.answers._prose import find_salad, find_stuffing
 from polymath.grading.answers._question import Question, read_question
 from polymath.grading.answers._reading import Reading, Term, read_terms
-from polymath.grading.answers._vocabulary import COMPOUNDS, kinds_of
+from polymath.grading.answers._vocabulary import COMPOUNDS, is_verb, kinds_of
 from polymath.grading.key import AnswerKey, Fault, Finding
+from polymath.grading.negation import Scope
 from polymath.grading.text import normalise, quoted
 
 _ENDINGS = re.compile(
     r"[aeiouy]?(?:ing|ly|al|ar|or|er|at|ic|ist|ism|i[sz]|ion|it|iv|ous|ur|ant|ent|anc|enc|abl|ibl"
     r"|ment|ness|ful|let|ag|ward|og|um|est|en){0,3}[ey]?(?:s|d|n|r|t|th|es)?|de[sd]?|ding|sions?|us(?:es)?"
 )
+_INFLECTION = re.compile(r"(?:(?<=(\w))\1(?:ed|ing)|e[ds]?|ing|s)$")
 _WHOLE_STEM = 6  # letters; any word that starts with so long a stem is taken to be a form of it
 _ABSENCE = frozenset({"no", "without", "nothing", "hardly", "none"})
-_DISMISSING = re.compile(r"to do with|role|part|effect|connection|relation")
+_DISMISSING = re.compile(r"to do with|role|part|effect|connection|relation|\bbe\b")
+_UNABLE = re.compile(r"can(?: ?not|['’]t)$", re.IGNORECASE)
+_LINKS = frozenset(
+    {"when", "once", "if", "after", "against", "as", "where", "which", "causing", "making"}
+)
+_SETTINGS = frozenset({"in", "through", "inside", "across"})
 _NEGATIVE_ENDINGS = ("less", "free", "proof")
 
 
@@ -97,7 +104,9 @@ def _is_form_of(term: Term, keyword: Term) -> bool:
     if term.number or keyword.number or len(keyword.word) < 3:
         return False
     word, root = term.word, keyword.word
-    if word == root:
+    if word == root or (
+        root.endswith(("ed", "s", "ing")) and _uninflected(word) == _uninflected(root)
+    ):
         return True
     if not word.startswith(root):  # "freezing" for "freeze", and "densities" for "density"
         dropped = root[-1] in "ey" and word.startswith(root[:-1] + "i") and len(root) > 3
@@ -113,6 +122,11 @@ def _is_form_of(term: Term, keyword: Term) -> bool:
     return bool(_ENDINGS.fullmatch(ending) or _ENDINGS.fullmatch(rest))
 
 
+def _uninflected(word: str) -> str:
+    """The same for "use", "uses", "used" and "using", and for "runs" and "running"."""
+    return _INFLECTION.sub("", word) if is_verb(word) else word
+
+
 def _denial(reading: Reading, claim: range, question: Question, own: frozenset[int]) -> str | None:
     """The words that deny the claim, if any do."""
     if not reading.negations:
@@ -123,29 +137,41 @@ def _denial(reading: Reading, claim: range, question: Question, own: frozenset[i
         return None
     clause = reading.clause_of(claim.start)
     cue = normalise(scope.cue.of(reading.text))
-    start = reading.terms[claim.start].start
-    if (
-        question.negative
-        and cue in _ABSENCE
-        and scope.cue.start < start
-        and not _DISMISSING.search(reading.text, scope.cue.start, start)
-    ):
-        return None  # "Why can it not ...?" is answered by what is missing
+    if question.negative and _answers_why_not(reading, claim, scope):
+        return None
     said = {reading.word(place) for place in clause}
     if said & {"without", "unless", "until"} and (
         said & {"not", "no", "never", "cannot", "nothing"} or any(w.endswith("n't") for w in said)
     ):
         return None  # "It cannot rust without water"
     between = [t for t in reading.terms[clause.start : claim.start] if t.start >= scope.cue.end]
-    if any(
-        t.word in ("when", "as", "where", "which", "causing", "making") for t in between[1:]
-    ) or (
+    if any(t.word in _LINKS for t in between[1:]) or (
         any(t.word == "and" for t in between[2:])
         and cue not in ("neither", "nor")
         and len(between) > 3
     ):
         return None  # a new statement has begun
+    action = [t for t in between if not t.function]
+    in_setting = (
+        action
+        and reading.before(claim.start) in _SETTINGS
+        and cue not in _ABSENCE - {"no", "nothing"}
+    )
+    if in_setting and (question.negative or not any(map(question.gives, action))):
+        return None  # "Sound cannot travel in a vacuum" denies the travel, not the vacuum
     return reading.text[scope.start : scope.end]
+
+
+def _answers_why_not(reading: Reading, claim: range, scope: Scope) -> bool:
+    """A "Why not?" is answered by what is missing, falls short, or else cannot happen."""
+    text, cue, start = reading.text, scope.cue, reading.terms[claim.start].start
+    if cue.start >= start or _DISMISSING.search(text, cue.start, start):
+        return False
+    if normalise(cue.of(text)) in _ABSENCE or _UNABLE.search(text, max(0, cue.start - 4), cue.end):
+        return True
+    after = reading.clause_of(claim.start).stop
+    follows = reading.word(after) == "so" and reading.is_negated(reading.clause_of(after)[-1])
+    return follows or reading.word(claim.stop) == "enough"
 
 
 def _is_denied_in_example(key: AnswerKey, point: Sequence[str]) -> bool:
@@ -228,7 +254,12 @@ def _find_extras(reading: Reading, question: Question, own: frozenset[int]) -> F
     kinds = frozenset().union(*(kinds_of(terms[place].stem) for place in own))
     extras = []
     for place, term in enumerate(terms):
-        if place in own or term.function or question.gives(term):
+        if (
+            place in own
+            or term.function
+            or question.gives(term)
+            or (term.number and "(" in term.gap)
+        ):
             continue
         following = reading.after(place)
         opens = not term.joined or reading.before(place) == "and"

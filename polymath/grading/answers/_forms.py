@@ -87,7 +87,7 @@ class Answer:
 def read_answer(question_text: str, alternatives: tuple[str, ...]) -> Answer:
     question = read_question(question_text)
     forms: dict[tuple[object, ...], Form] = {}
-    stems = set()
+    stems: set[str] = set()
     for text in dict.fromkeys(text for one in alternatives for text in _variants(one)):
         terms = tuple(term for term in read_terms(text) if not term.article)
         stems.update(term.stem for term in terms)
@@ -111,6 +111,8 @@ def _forms(terms: tuple[Term, ...], question: Question) -> Iterator[Form]:
         return
     if stems[-1] in _NUMERALS or "second" in stems:  # Henry VIII is Henry the Eighth
         yield Form(tuple(_NUMERALS.get(one, one) for one in stems), terms, "whole")
+    if terms[-1].gap == ",":  # "2, 3, 5" is "2, 3 and 5"
+        yield Form((*stems[:-1], "and", stems[-1]), terms, "whole")
     core = _shortened(terms, question)
     if len(core) < len(terms):
         yield Form(tuple(term.stem for term in core), terms, "shortened")

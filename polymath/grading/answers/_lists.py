@@ -1,5 +1,6 @@
 """Find a second candidate that is listed with a named answer, or set down after it."""
 
+import re
 from collections.abc import Iterator
 
 from polymath.grading.answers._commitment import refusal
@@ -14,6 +15,7 @@ _CONJUNCTIONS = _CHOICES | {"and", "nor", "plus"}
 _PADDING = frozenset({"also", "then", "even", "too"})
 _DRESSING = ARTICLES | _PADDING | {"and", "but", "no", "rather", "instead", "so", "just"}
 _SENTENCE_MARKS = frozenset(".!?;\n")
+_STATE = re.compile(r"[A-Z]{2,3}|[A-Z]\.[A-Z]")
 _MOST_ASIDES = 2
 _OPEN_CHOICE = "{} leaves a choice open."
 
@@ -23,7 +25,8 @@ def find_listed_rival(setting: Setting) -> Finding | None:
     reading, phrase = setting.reading, setting.phrase
     if choice := _find_or(setting):
         return choice
-    rivals, asides = _inner_rivals(setting), []
+    rivals = _inner_rivals(setting)
+    asides: list[range] = []
     for step in (1, -1):
         for link, item in _items(setting, step):
             if not _is_candidate(setting, item):
@@ -46,7 +49,7 @@ def find_fragment(setting: Setting) -> Finding | None:
     reading = setting.reading
     for clause in reading.clauses:
         new = [place for place in clause if setting.is_new(place)]
-        if not new or not setting.own.isdisjoint(clause):
+        if not new or not setting.own.isdisjoint(clause) or setting.is_refused(new[-1]):
             continue
         opening = reading.terms[clause.start]
         apart = not clause.start or not _SENTENCE_MARKS.isdisjoint(opening.gap)
@@ -200,10 +203,24 @@ def _competes(setting: Setting, link: str, item: range) -> bool:
             setting.kinds & PLACES and item.stop <= phrase.start
         ):
             return False  # "Paris, France", whichever of the two was asked for
-        described = item.start > phrase.start and reading.terms[item.start - 1].article
-        if described and not (phrase.start and reading.terms[phrase.start - 1].article):
+        text = reading.quote(item)
+        if (
+            item.start == phrase.stop
+            and _STATE.fullmatch(text)
+            and not reading.quote(phrase).isupper()
+            and len(reading.quote(phrase)) > 3
+        ):
+            return False  # "Austin, TX"
+        article, own_article = (_article_of(reading, part) for part in (item, phrase))
+        if item.start > phrase.start and article and article != own_article:
             return False  # "Rome, the Eternal City"
     return setting.looks_alike(item)
+
+
+def _article_of(reading: Reading, item: range) -> str:
+    """ "the", "a" (for "an" too) or nothing."""
+    has_one = item.start and reading.terms[item.start - 1].article
+    return reading.word(item.start - 1).removesuffix("n") if has_one else ""
 
 
 def _quote_all(reading: Reading, parts: list[range]) -> str:

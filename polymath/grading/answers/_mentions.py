@@ -37,13 +37,15 @@ def find_mentions(reading: Reading, answer: Answer) -> list[Mention]:
         found = (Mention(range(places[a], places[b - 1] + 1), form) for a, b in stretches)
         return (mention for mention in found if _holds_together(reading, mention))
 
-    found = []
+    found: list[Mention] = []
     for form in answer.forms:
         if (wanted := "".join(form.stems)) in line:
             found += mentions(form, _exact(wanted, line, edges))
         elif len(form.stems) > 1 and form.sort != "gist" and not present.isdisjoint(form.stems):
-            search = _reordered if form.sort == "any order" else _varied_name
-            found += mentions(form, search(form, stems))
+            listed = form.sort == "any order"
+            found += mentions(
+                form, _reordered(form, stems) if listed else _varied_name(form, stems, answer)
+            )
     if not any(set(mention.form.stems) - answer.question.stems for mention in found):
         for form in answer.forms:  # a last resort, so that it never widens an exact mention
             found += mentions(
@@ -93,12 +95,17 @@ def _reordered(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
             yield start, start + max(map(window.index, wanted)) + 1
 
 
-def _varied_name(form: Form, stems: list[str]) -> Iterator[tuple[int, int]]:
+def _varied_name(form: Form, stems: list[str], answer: Answer) -> Iterator[tuple[int, int]]:
     """A name of several words with one misspelt, or with a middle name added or left out."""
     wanted = form.stems
     if not form.whole[0].capital:
         return
-    personal = form.whole[0].word in GIVEN_NAMES or form.whole[0].stem in TITLES
+    personal = (
+        form.whole[0].word in GIVEN_NAMES
+        or form.whole[0].stem in TITLES
+        or any(other.sort == "surname" and other.stems == wanted[-1:] for other in answer.forms)
+    )
+
     for start, first in enumerate(stems):
         if first != wanted[0] and not nearly_same(first, wanted[0]):
             continue

@@ -18,6 +18,7 @@ from polymath.grading.key import Fault, Finding
 from polymath.grading.text import quoted
 
 _CANCELLING = ("like", "less", "free", "ish")
+_ROLE_ENDINGS = ("ist", "ian", "er", "or")
 _NICKNAME_LETTERS = 3
 
 
@@ -63,6 +64,9 @@ def _has_other_forename(setting: Setting) -> bool:
     term = setting.reading.terms[place]
     if answer.knows(term) or term.stem in LABELS or term.possessive:
         return False
+    first = setting.reading.terms[max(setting.phrase.start, place - 1)]
+    if first.capital and any(person[0].word.startswith(first.word) for person in people):
+        return False  # the "W" of "W. A. Mozart"
     for name in (other.word for person in people for other in person[:-1]):
         letters = min(len(name), len(term.word), _NICKNAME_LETTERS)
         if name[:letters] == term.word[:letters]:  # Will for William, or J. for Jane
@@ -133,6 +137,8 @@ def _describes(setting: Setting, place: int) -> bool:
     if place >= places.stop and last.capital and last.stem in CLASSIFIERS and not kinds:
         return len(setting.phrase) - len(places) <= 2  # "Ford Motor Company"
     if setting.mention.form.whole[0].capital and len(setting.named[0].word) > 2:
+        if place < places.start and not term.capital and term.word.endswith(_ROLE_ENDINGS):
+            return setting.named[0].capital  # "the dramatist Shakespeare"
         if place < places.start and (term.word in GIVEN_NAMES or len(term.word) == 1):
             return places.start - place <= 2
         if place == places.start - 1 and reading.word(place - 1) in GIVEN_NAMES | TITLES:

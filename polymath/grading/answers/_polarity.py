@@ -10,7 +10,7 @@ from polymath.grading.key import Fault, Finding
 from polymath.grading.text import normalise, quoted
 
 _KEYS = {"yes": True, "true": True, "no": False, "false": False}
-_SAYINGS = (
+SAYINGS = (
     _KEYS
     | dict.fromkeys(("yeah", "yep", "correct"), True)
     | dict.fromkeys(("nope", "incorrect", "wrong"), False)
@@ -44,6 +44,10 @@ def grade_polarity(
     if len({stance for stance, _ in stances}) > 1:
         both = reading.quote(range(clause.start, stances[-1][1].stop))
         return refusal(Fault.GUESSES, "{} says both yes and no.", both), clause
+    if any(
+        term.word in SAYINGS and reading.word(n + 1) == "or" for n, term in enumerate(reading.terms)
+    ):
+        return refusal(Fault.HEDGE, "{} leaves a choice open.", span), clause
     said = "yes" if stance else "no"
     if stance != wanted:
         return Finding(0.0, f"{quoted(span)} says {said}, which is wrong.", span), clause
@@ -61,15 +65,15 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
         word, following = reading.word(place), reading.after(place)
         # The "no" of "no idea" or "no legs" does not answer.
         determines = (
-            word == "no" and following and not following.function and following.word not in _SAYINGS
+            word == "no" and following and not following.function and following.word not in SAYINGS
         )
         labels = (
             word in ("correct", "wrong", "incorrect")
             and following
-            and following.word not in _SAYINGS
+            and following.word not in SAYINGS
         )
         if (
-            word in _SAYINGS
+            word in SAYINGS
             and not determines
             and not labels
             and (
@@ -83,7 +87,7 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
                 reading.word(n) in ("not", "never") or reading.word(n).endswith("n't")
                 for n in range(max(clause.start, place - 4), place)
             )
-            said.append(_SAYINGS[word] != denied)
+            said.append(SAYINGS[word] != denied)
     if said:
         return said
     if words[0] in AUXILIARIES - {"it's", "that's", "they're", "he's", "she's", "there's"}:
@@ -99,6 +103,10 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
         if word not in asked and (opposite := OPPOSITES.get(word, frozenset()) & set(asked)):
             stated[place] = min(opposite)
             flips += 1
+        elif word not in asked and word in OPPOSITES:  # "larger" for "bigger"
+            stated[place] = next(
+                (one for one in asked if OPPOSITES.get(one) == OPPOSITES[word]), word
+            )
     if "than" in words and stated != asked and sorted(stated) == sorted(asked):
         if (stated[0] == asked[0] and stated[-1] == asked[-1]) or not any(
             s in OPPOSITES for s in stated
@@ -110,4 +118,8 @@ def _stances(reading: Reading, clause: range, question: Question) -> list[bool]:
         "does",
         "did",
     )
-    return [flips % 2 == 0] if stated == asked and verbal else []
+    # "Light is faster than sound" leaves out only the verb of "Does light travel faster ...?"
+    same = stated == asked or (
+        len(stated) > 2 and stated == asked[:1] + asked[2:] and "than" in words
+    )
+    return [flips % 2 == 0] if same and verbal else []

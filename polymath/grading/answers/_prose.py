@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._forms import PLACES
 from polymath.grading.answers._question import Question
-from polymath.grading.answers._reading import Reading, Term
+from polymath.grading.answers._reading import Reading, Term, run_together
 from polymath.grading.answers._vocabulary import (
     AUXILIARIES,
     CHATTER,
@@ -14,17 +15,22 @@ from polymath.grading.answers._vocabulary import (
     LABELS,
     MEASURES,
     PAST_TENSES,
+    PREPOSITIONS,
     is_verb,
+    kinds_of,
 )
 from polymath.grading.key import Fault, Finding
-from polymath.grading.negation import scope_at
 
 _LISTING = frozenset({"and", "or", "also", "then", "both", "plus"})
-_INFLECTED = re.compile(r"..(?:[^su]s|ed|ing)$")
+_INFLECTED = re.compile(r"..(?:[^siu]s|(?<!e)ed|ing)$")
+_SURE_VERB = re.compile(r"(?:ed|ates?|i[sz]es?|ifies|ify|ens|cts)$")
 _PLURAL_SUBJECTS = frozenset({"they", "we", "you", "to", "which", "that"}) | AUXILIARIES
 _VERB_ENDINGS = ("ate", "ise", "ize", "ify", "en")
 _CAUSES = frozenset({"of", "due", "by", "from", "through"})
-_NEVER_AFTER_THE = (AUXILIARIES - {"can", "will"}) | {
+_NOUNS = frozenset({"can", "will", "may", "being", "having", "remains"})  # that are auxiliaries too
+_NEVER_LAST = frozenset({"the", "and", "but", "because", "than", "into", "which"})
+_NEED_A_NOUN = frozenset({"of", "with", "than", "because"})
+_NEVER_AFTER_THE = (AUXILIARIES - _NOUNS) | {
     "the",
     "of",
     "and",
@@ -34,6 +40,10 @@ _NEVER_AFTER_THE = (AUXILIARIES - {"can", "will"}) | {
     "in",
     "by",
 }
+_NAMING_KEYWORDS = re.compile(
+    r"\b(?:key ?words?|(?:words|terms|concepts)(?: are|:| include)|something (?:about|with|like))",
+    re.IGNORECASE,
+)
 _LONGEST_RUN = 8  # content words with no function word or punctuation among them
 _LONGEST_PLAIN_RUN = 5  # the same, with no inflection or verb either
 _MOST_STRAY_ITEMS = 2
@@ -49,14 +59,22 @@ def find_stuffing(reading: Reading, points: Sequence[Sequence[range]]) -> Findin
     point_at = {place: n for n, point in enumerate(points) for claim in point for place in claim}
     if jumble := _find_jumble(reading, point_at):
         return refusal(Fault.STUFFING, _STRUNG, reading.quote(jumble))
+    if named := _NAMING_KEYWORDS.search(reading.text):
+        return refusal(Fault.STUFFING, "{} names the points without making them.", named[0])
     unworked = set(point_at.values())
     for sentence in _sentences(reading):
         places = range(sentence[0].start, sentence[-1].stop)
         held = {point_at[place] for place in places if place in point_at}
-        if not held & unworked or not _is_grammatical(reading, places):
+        if len(places) == 2 and _is_participle(reading, places.start):
+            unworked -= held  # "Reflected sunlight"
+        if not held & unworked or not _is_grammatical(reading, places, point_at):
             continue
         # A list such as "It needs three things: x, y, z" is put to work by its lead-in.
-        clauses = [c for c in sentence if len(sentence) > 2 or not point_at.keys().isdisjoint(c)]
+        # So is a lone point by what follows from it: "No air, so nothing vibrates".
+        follows = len(held) == 1 and reading.word(sentence[-1].start) in ("so", "because")
+        clauses = [
+            c for c in sentence if len(sentence) > 2 or follows or not point_at.keys().isdisjoint(c)
+        ]
         if any(_is_statement(reading, clause, point_at) for clause in clauses):
             unworked -= held
     if unworked:
@@ -77,13 +95,13 @@ def find_salad(
     """Words beside a short answer that no grammar ties together, and so can only be guesses."""
     strays, ties = [], 0
     for place, term in enumerate(reading.terms):
-        if place in own or term.stem in known:
+        if place in own or term.stem in known or _is_address(reading, place, own):
             continue
         if term.word in GRAMMAR or term.possessive or term.stem in question.common:
             ties += 1
         elif not (term.function or term.number or term.word in CHATTER or term.stem in LABELS):
             given = question.gives(term) or term.stem in MEASURES or len(term.word) == 1
-            strays += [] if given else [term]
+            strays += [] if given else [place]
     allowed = _MOST_STRAY_WORDS + _WORDS_A_VERB * ties
     if len(strays) > allowed and len(strays) > allowed + _excused(reading, strays):
         span = reading.quote(range(len(reading.terms)))
@@ -91,15 +109,34 @@ def find_salad(
     return None
 
 
-def _excused(reading: Reading, strays: Sequence[Term]) -> int:
+def is_garbled(reading: Reading, question: Question) -> bool:
+    """Whether the text has a turn that no sentence has, so that its grammar proves nothing."""
+    terms = reading.terms
+    if reading.text.count(")") > reading.text.count("(") or terms[-1].word in _NEVER_LAST:
+        return True
+    for one, other in pairwise(terms):
+        if not other.joined or other.gap or (one.stem, other.stem) in question.pairs:
+            continue
+        stutters = one.word == other.word and one.capital == other.capital and not one.function
+        dangles = one.article and other.word in _NEVER_AFTER_THE
+        if stutters or dangles or (one.word in _NEED_A_NOUN and other.word in AUXILIARIES - _NOUNS):
+            return True
+    return False
+
+
+def _is_address(reading: Reading, place: int, own: Collection[int]) -> bool:
+    """Whether the word starts a place's name just after the answer: "Peru, South America"."""
+    name = run_together(reading.terms[place : place + 2]) if place - 1 in own else ""
+    return reading.terms[place].gap in (",", "(") and bool(kinds_of(name) & PLACES)
+
+
+def _excused(reading: Reading, strays: Sequence[int]) -> int:
     """How many of the words are denied, or only qualify: "not Milan", "usually", "(Latin name)"."""
-    denied = sum(bool(scope_at(reading.negations, term.start)) for term in strays)
+    denied = sum(map(reading.is_negated, strays))
     aside = any("(" in term.gap for term in reading.terms)
-    return (
-        min(denied, _MOST_DENIED)
-        + aside
-        + any(term.word.endswith(("ly", "ed", "ing")) for term in strays)
-    )
+    words = [reading.word(place) for place in strays]
+    qualifies = any(w.endswith(("ly", "ed", "ing", "est", "ist")) for w in words)
+    return min(denied, _MOST_DENIED) + aside + qualifies
 
 
 def _sentences(reading: Reading) -> list[list[range]]:
@@ -129,7 +166,17 @@ def _is_statement(reading: Reading, clause: range, point_at: dict[int, int]) -> 
     ):
         return True
     linked = any(n not in point_at and terms[n].word not in _LISTING for n in clause)
-    if len(clause) > 2 and linked and any(_acts(reading, place, clause) for place in content):
+    # Keywords alone make a statement only as subject, verb and object.
+    verbs = (
+        content
+        if linked
+        else [
+            n
+            for n in content[1:-1]
+            if len(content) == 3 and is_verb(terms[n].word) and terms[n].word[-3:] != "ing"
+        ]
+    )
+    if len(clause) > 2 and any(_acts(reading, place, clause) for place in verbs):
         return True
     lead = {
         terms[n].word
@@ -142,17 +189,31 @@ def _is_statement(reading: Reading, clause: range, point_at: dict[int, int]) -> 
     return len(held) <= (2 if lead & _CAUSES else 1)
 
 
+def _is_participle(reading: Reading, place: int) -> bool:
+    word = reading.word(place)
+    return word.endswith("ed") and is_verb(word) and bool(reading.after(place))
+
+
 def _relates(term: Term) -> bool:
     return term.possessive or (term.function and not term.article and term.word not in _LISTING)
 
 
-def _is_grammatical(reading: Reading, places: range) -> bool:
+def _is_grammatical(reading: Reading, places: range, keywords: Collection[int]) -> bool:
     """Whether a sentence has enough grammar for its length. A short one may have only a verb."""
     terms = reading.at(places)
-    grammar = sum(term.word in GRAMMAR or term.possessive for term in terms)
+    grammar = sum(term.word in GRAMMAR or term.word == "so" or term.possessive for term in terms)
     content = sum(not term.function for term in terms)
     verbs = [place for place in places if _acts(reading, place, places)]
     if not grammar:
+        # A keyword that only might be a verb, as "antibodies" might, is taken for a noun.
+        verbs = [
+            n
+            for n in verbs
+            if n not in keywords
+            or is_verb(reading.word(n))
+            or _SURE_VERB.search(reading.word(n))
+            or reading.word(n + 1) in PREPOSITIONS
+        ]
         early = bool(verbs) and verbs[0] - places.start <= _MOST_IN_SUBJECT
         known = sum(is_verb(reading.word(place)) for place in verbs)
         return early and content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * known
@@ -162,10 +223,10 @@ def _is_grammatical(reading: Reading, places: range) -> bool:
 def _acts(reading: Reading, place: int, clause: range) -> bool:
     """Whether the word works as a verb: it follows a subject, and agrees with it."""
     term, following = reading.terms[place], reading.after(place)
-    if (
-        place == clause.start
-    ):  # "Burning fuel warms it" has its verb later, and "Uses light" has none
-        return False
+    if place == clause.start:  # "Lowers the pressure" has a verb, and "Uses light" may have none
+        return (
+            is_verb(term.word) and term.word.endswith("s") and bool(following and following.article)
+        )
     before = reading.terms[place - 1]
     if before.article:
         return False

@@ -34,6 +34,7 @@ _BOUND_BEFORE = re.compile(
 _BOUND_AFTER = re.compile(
     r"\+(?!\s?\d)|\s?(?:±|\+/-|[<>≤≥≠])"
     r"|[- ]?(?:ish|something|odd\b(?! number)|plus\b|squared|cubed|factorial)"
+    r"|[- ](?:halves|thirds|quarters|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
     r"| (?:at (?:least|most)|and (?:up|above|more|over|a bit)|give or take|BCE?\b|below zero)",
     re.IGNORECASE,
 )

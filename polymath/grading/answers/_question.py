@@ -20,6 +20,8 @@ _EXPLANATION = re.compile(
     r"|^what (?:is|are) (?!the\b|two\b|three\b|some\b)|^what do(?:es)? .{1,60} do\b"
 )
 _ENUMERATION = re.compile(r"^(?:name|list|give|which|who)\b(?!.*\b(?:why|explain|describe|how)\b)")
+_CIRCUMSTANCE = re.compile(r"\b(?:where|when|year|date)\b")
+_PEOPLE = re.compile(r"(?:ian|ese|(?<=a)n)$")
 _COUNTED = re.compile(r"\bhow many ([^\W\d]+)")
 _SHARED_START = 5
 
@@ -38,9 +40,17 @@ class Question:
 
     def gives(self, term: Term) -> bool:
         """Whether the term comes from the question."""
-        return term.stem in self.stems or (
-            not term.number and not term.capital and term.stem[:_SHARED_START] in self.starts
-        )
+        if term.stem in self.stems:
+            return True
+        if term.number or term.stem[:_SHARED_START] not in self.starts:
+            return False
+        return not term.capital or _PEOPLE.sub("", term.stem) in self.stems  # "Brazilian"
+
+    def invites(self, preposition: str) -> bool:
+        """Whether an answer may follow the preposition, as it does "in" after "Where ...?"."""
+        if preposition in ("in", "on", "at") and _CIRCUMSTANCE.search(self.text):
+            return True
+        return self.text.endswith(f" {preposition}") or f"{preposition} wh" in self.text
 
     @property
     def asks_for_person(self) -> bool:
@@ -79,7 +89,7 @@ def _options(terms: list[Term]) -> set[str]:
     for place, term in enumerate(terms):
         if term.word != "or":
             continue
-        right = []
+        right: list[str] = []
         for other in terms[place + 1 : place + 6]:
             if not other.article and (not other.joined or (other.function and right)):
                 break

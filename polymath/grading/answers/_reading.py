@@ -1,19 +1,28 @@
 """A text as a row of terms: its words, with each number, however written, as one term."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 
 from polymath.grading.answers._vocabulary import ARTICLES, FUNCTION_WORDS, stem
 from polymath.grading.negation import Scope, negations
 from polymath.grading.numbers import Number, find_numbers
-from polymath.grading.text import clauses, words
+from polymath.grading.text import Span, clauses, words
 
+REACH = 240  # characters; a cue further off is another clause's business, and time stays linear
+
+_START = attrgetter("start")
 _DECORATION = str.maketrans("", "", " \t\r*_`\"“”'‘’°$\\{}")
+_OPENERS = frozenset({"and", "which", "who"})
 _JOINING = ("", "-", "‑")
 _SUFFIX_SIGN = re.compile(r"\+\+|#|[♯♭]")  # C++, C# and B♭ are not C and B
+_SPACED_GROUPS = re.compile(r"(?<![\w.,])(?<!\d )\d{1,3}(?: \d{3})++(?!\d| \d)")  # "12 000"
+_SCALE_COMMA = re.compile(r"(?:(?<=thousand)|(?<=illion)), (?=\w+ hundred)")
+_ABBREVIATED = re.compile(r"(?<![^\W_])(?:[A-Z]|Dr|Mrs?|Ms|Mt|St|Prof|Gen)$")
 _LIST_MARKER = re.compile(r"(?:^|\n)[ \t]*+\d\d?[.)](?= ++[^\W\d])")
 
 
@@ -79,8 +88,40 @@ class Reading:
         return [clause for clause in self.clauses for _ in clause]
 
     @cached_property
+    def statements(self) -> list[range]:
+        """Clauses, cut again where "and" or "which" starts another statement."""
+        cuts = [
+            place
+            for clause in self.clauses
+            for place in clause
+            if place == clause.start or self.terms[place].word in _OPENERS
+        ]
+        return [range(a, b) for a, b in pairwise([*cuts, len(self.terms)])]
+
+    def statement_of(self, place: int) -> range:
+        return self.statements[bisect_right(self.statements, place, key=lambda s: s.start) - 1]
+
+    @cached_property
     def negations(self) -> list[Scope]:
-        return negations(self.text)
+        return sorted(negations(self.text))
+
+    def negations_within(self, start: int, end: int) -> list[Scope]:
+        """Those whose cue starts between two offsets."""
+        scopes = self.negations
+        first, last = (bisect_left(scopes, at, key=lambda s: s.cue.start) for at in (start, end))
+        return scopes[first:last]
+
+    def is_negated(self, place: int, own: Collection[int] = ()) -> bool:
+        """A cue at one of `own`, as in the answer "not guilty", denies nothing else."""
+        start = self.terms[place].start
+        return any(
+            scope.covers(start) and self.places_of(scope.cue).start not in own
+            for scope in self.negations_within(start - REACH, start + REACH)
+        )
+
+    def places_of(self, span: Span) -> range:
+        first = bisect_left(self.terms, span.start, key=_START)
+        return range(first, bisect_left(self.terms, span.end, first, key=_START))
 
 
 def read_terms(text: str) -> list[Term]:
@@ -92,9 +133,7 @@ def read_terms(text: str) -> list[Term]:
         if gap == " * ":
             term.gap = "*"
         # An initial's full stop, as in "J. K. Rowling", does not part a name.
-        initial = (
-            term.gap == "." and text[end - 1].isupper() and not text[end - 2 : end - 1].isalnum()
-        )
+        initial = term.gap == "." and bool(_ABBREVIATED.search(text, max(0, end - 4), end))
         spaced_dash = term.gap == "-" and len(gap) > 1
         term.joined = end > 0 and (initial or (term.gap in _JOINING and not spaced_dash))
         term.capital = text[term.start].isupper()
@@ -102,7 +141,10 @@ def read_terms(text: str) -> list[Term]:
         end = term.end
     for place, term in enumerate(terms):
         if term.word in ARTICLES:
-            term.article = _is_article(term, terms[place + 1 : place + 2])
+            following = terms[place + 1 : place + 2]
+            term.article = _is_article(term, following)
+            if following and following[0].joined and following[0].gap == ".":
+                term.function = False  # the "A" of "E. A. Poe"
     return terms
 
 
@@ -123,7 +165,7 @@ def _is_article(term: Term, following: Sequence[Term]) -> bool:
 
 def _terms(text: str) -> Iterator[Term]:
     markers = {match.end() - 1 for match in _LIST_MARKER.finditer(text)}
-    numbers = iter([n for n in find_numbers(text) if text[n.start : n.end].lower() != "second"])
+    numbers = iter(_numbers(text))
     number = next(numbers, None)
     covered = 0
     for word, start, end in words(text):
@@ -139,6 +181,19 @@ def _terms(text: str) -> Iterator[Term]:
         possessive = word.endswith("'s") and word not in FUNCTION_WORDS
         word = word[:-2] if possessive else word
         yield Term(word, stem(word), start, end, possessive=possessive)
+
+
+def _numbers(text: str) -> list[Number]:
+    grouped = _SPACED_GROUPS.sub(lambda match: match[0].replace(" ", "\u202f"), text)
+    found: list[Number] = []
+    for number in find_numbers(grouped):
+        last = found[-1] if found else None
+        if last and _SCALE_COMMA.match(text, last.end) and number.value < last.value:
+            # "five thousand, two hundred" is one number.
+            found[-1] = replace(last, value=last.value + number.value, end=number.end)
+        elif text[number.start : number.end].lower() != "second":
+            found.append(number)
+    return found
 
 
 def _number_terms(text: str, number: Number) -> Iterator[Term]:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._prominence import prominence
 from polymath.grading.answers._quantities import Quantities
 from polymath.grading.answers._vocabulary import (
     CHATTER,
@@ -12,7 +13,6 @@ from polymath.grading.answers._vocabulary import (
     stem,
 )
 from polymath.grading.key import Fault, Finding
-from polymath.grading.negation import scope_at
 
 _CONCLUSIONS = frozenset(
     {
@@ -29,6 +29,7 @@ _CONCLUSIONS = frozenset(
         "leaving",
     }
 )
+_HAVING = frozenset({"has", "have", "had"})
 _REASONS = frozenset({"because", "since", "as"})
 _MOST_ASIDES = 4
 
@@ -49,7 +50,7 @@ class RivalNumbers(Quantities):
                 )
                 return refusal(Fault.HEDGE, "{} leaves a choice open.", span)
         others = [n for n in self.numbers if self._is_open(n, place)]
-        rivals = [n for n in others if self._competes(n, place)]
+        rivals = [n for n in others if self._competes(n, place) or self._outranks(n, place)]
         new = {reading.terms[n].stem for n in others} - self.answer.question.stems
         if not rivals and len(new) > _MOST_ASIDES and not self._concludes(place):
             rivals = others
@@ -82,7 +83,7 @@ class RivalNumbers(Quantities):
         if self._reused.get(term.stem, -1) > other and self._concludes(place) and other < place:
             return False
         contrast = self.reading.before(other, 2) in ("which have", "which has") and other > place
-        return not contrast and not scope_at(self.reading.negations, term.start)
+        return not contrast and not self.reading.is_negated(other)
 
     @cached_property
     def _reused(self) -> dict[str, int]:
@@ -103,6 +104,8 @@ class RivalNumbers(Quantities):
                 self.numbers[place].value > 31
             )
         if term.stem in question.stems:
+            if self._in_equation(other):
+                return False
             if (
                 question.options
                 and term.stem in question.options
@@ -141,7 +144,9 @@ class RivalNumbers(Quantities):
             )
         ):
             return True
-        if self._is_reason(other, place):
+        if self._is_reason(other, place) or (
+            self._is_anothers(other) and not self._is_anothers(place)
+        ):
             return False
         if unit:
             asked = stem(question.counted)
@@ -159,6 +164,51 @@ class RivalNumbers(Quantities):
             self._echoes(other) > self._echoes(place)
             and (self.numbers[other].value > 999) == (self.numbers[place].value > 999)
         )
+
+    def _outranks(self, other: int, place: int) -> bool:
+        """Whether the other number is put forward ahead of it, so that no text wins for both."""
+        if self.reading.terms[other].stem in self.answer.question.stems:
+            return False
+        measures = self.measure(other), self.measure(place)
+        if (all(measures) and measures[0] != measures[1]) or self._in_date(other):
+            return False
+        return self._rank(other) > self._rank(place)
+
+    def _rank(self, place: int) -> tuple[int, ...]:
+        question = self.answer.question
+        counts = bool(question.counted) and self.unit(place) == stem(question.counted)
+        is_year = self.reading.word(place).isdigit() and len(self.reading.word(place)) == 4
+        fits = is_year == question.invites("in")
+        # Working runs towards its result, so among equals the later statement has the answer.
+        *standing, earliness = prominence(self.reading, question, range(place, place + 1))
+        order = *standing, self.reading.statement_of(place).start, earliness
+        return self._concludes(place), not self._is_anothers(place), counts, fits, *order
+
+    def _in_equation(self, place: int) -> bool:
+        """The 81 of "sqrt(81) = 9" and of "9² = 81"."""
+        term, following = self.reading.terms[place], self.reading.at(range(place + 1, place + 2))
+        restates = "=" in term.gap and self.reading.terms[place - 1].stem == term.stem
+        return restates or any("=" in other.gap for other in following)
+
+    def _is_anothers(self, place: int) -> bool:
+        """The 6 of "Insects have 6", where the question is about spiders."""
+        reading, statement = self.reading, self.reading.statement_of(place)
+        verb = next(
+            (
+                n
+                for n in range(max(statement.start, place - 2), place)
+                if reading.word(n) in _HAVING
+            ),
+            None,
+        )
+        if verb is None:
+            return False
+        subject = [
+            t
+            for t in reading.at(range(max(statement.start, verb - 4), verb))
+            if not t.function and t.word not in CHATTER
+        ]
+        return bool(subject) and not any(map(self.answer.question.gives, subject))
 
     def _is_listed_in_question(self, place: int) -> bool:
         stems = [
@@ -180,16 +230,21 @@ class RivalNumbers(Quantities):
     def _is_reason(self, other: int, place: int) -> bool:
         """Whether the number is a step to the answer: before its "so" or after its "because"."""
         clause = self.reading.clause_of(other)
-        if len(clause) < 3 or ("=" in self.reading.terms[other].gap and not self.unit(other)):
+        if len(clause) < 3:
             return False
+        if "=" in self.reading.terms[other].gap and not self.unit(other):
+            return (
+                other < place
+                and self.reading.word(self.reading.clause_of(place).start) in _CONCLUSIONS
+            )
         if other < place:
             return self._concludes(place)
         return any(
             self.reading.word(n) in _REASONS
             or (
                 self.reading.terms[n].gap[-1:] in ("(", ":")
-                and bool(self.unit(other))
                 and len(clause) > 3
+                and (bool(self.unit(other)) or self.reading.terms[n].gap == ":")
             )
             for n in range(place + 1, min(other + 1, place + 4))
         )
@@ -201,6 +256,7 @@ class RivalNumbers(Quantities):
             "=" in self.reading.terms[place].gap
             or any(self.reading.word(n) in _CONCLUSIONS or n in self.operands for n in lead)
             or self.reading.word(place - 1) == "answer"
+            or self.reading.before(place, 3) == "of that is"
         )
 
     def _converts(self, place: int, link: int) -> bool:

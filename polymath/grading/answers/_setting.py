@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from polymath.grading.answers._commitment import denial_of
 from polymath.grading.answers._forms import PLACES, Answer
 from polymath.grading.answers._mentions import Mention, nearly_same
 from polymath.grading.answers._reading import Reading, Term, run_together
@@ -14,7 +15,6 @@ from polymath.grading.answers._vocabulary import (
     is_modifier_or_verb,
     kinds_of,
 )
-from polymath.grading.negation import scope_at
 
 MOST_IN_NAME = 4  # terms
 _SYMBOL_LETTERS = 2
@@ -69,8 +69,15 @@ class Setting:
             return symbolic and term.capital and term.joined and term.word != "i"
         return not question.gives(term) and term.word not in CHATTER
 
+    def is_refused(self, place: int) -> bool:
+        """The "Milan" of "Milan? No, Rome."."""
+        return self.reading.word(place + 1) == "no" and "?" in self.reading.terms[place + 1].gap
+
     def is_denied(self, places: range) -> bool:
-        return bool(scope_at(self.reading.negations, self.reading.terms[places.start].start))
+        reading = self.reading
+        if self.is_refused(places[-1]) or reading.is_negated(places.start, self.own):
+            return True
+        return bool(denial_of(reading, places, self.answer.question, self.own))
 
     def is_same_kind(self, places: range) -> bool:
         return len(places) < MOST_IN_NAME and bool(self.kinds & self.kinds_at(places))
