@@ -3,7 +3,8 @@
     python benchmarks/prd_speed.py [--rules strict] [--episodes 2000]
 
 Every reply is distinct and goes through `replay`: counting tokens, parsing JSON, reading the PRD
-and summing. Times are this process's CPU time.
+and summing. Times are this process's CPU time. Sentences do recur across replies, as in training,
+and the reader remembers the tokens of short ones.
 """
 
 import argparse
@@ -88,10 +89,11 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=2000)
     options = parser.parse_args()
     settings = Settings(rules=options.rules, token_limit=MAX_TOKEN_LIMIT)
-    plays = distinct_plays(options.episodes)
-    finals = [(task, replies[-1:]) for task, replies in plays]
-    easy = [play for play in finals if play[0].difficulty == "easy"]
-    for name, some in (("whole episodes", plays), ("finals alone", finals), ("easy finals", easy)):
+    plays = distinct_plays(3 * options.episodes)  # each measure has replies of its own
+    finals = [(task, replies[-1:]) for task, replies in plays[1::3]]
+    easy = [(task, replies[-1:]) for task, replies in plays[2::3] if task.difficulty == "easy"]
+    measures = {"whole episodes": plays[::3], "finals alone": finals, "easy finals alone": easy}
+    for name, some in measures.items():
         count = sum(len(replies) for _, replies in some)
         rate = count / replay_seconds(some, settings)
         print(f"{name}: {rate:,.0f} replies a second, over {count:,} distinct replies")

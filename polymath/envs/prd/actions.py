@@ -56,7 +56,7 @@ def first_action(text: str) -> str:
 
 def _read_object(reply: str) -> dict[str, Any]:
     try:
-        fields = json.loads(reply, object_pairs_hook=_without_duplicates, parse_int=float)
+        fields = _DECODER.decode(reply)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
@@ -72,6 +72,9 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields) < len(pairs):
         raise MalformedAction("Each JSON key may appear only once.")
     return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_duplicates, parse_int=float)
 
 
 def _field(fields: dict[str, Any], *spellings: str) -> str:

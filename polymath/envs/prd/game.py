@@ -193,10 +193,8 @@ class Negotiation:
             if self._judge.decisive:
                 raise
             return offline, (Text(_ADVICE, f"The judge gave no advice. {error}"),)
-        agrees = opinion.score >= _YES
-        advice = Text(_ADVICE, f"{opinion.judge} says {'yes' if agrees else 'no'}. {opinion.why}")
         decides = self._judge.decisive and offline.score >= _YES
-        return (opinion if decides else offline), (advice,)
+        return (opinion if decides else offline), (Text(_ADVICE, opinion.why),)
 
 
 def _verdict_table(findings: Sequence[Finding]) -> Table:

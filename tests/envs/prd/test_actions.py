@@ -17,6 +17,11 @@ MALFORMED = {
     "two objects": (ASK + ASK, "one JSON object"),
     "a code fence": (f"```json\n{ASK}\n```", "one JSON object"),
     "deep nesting": ("[" * 5000, "one JSON object"),
+    "deep objects": ('{"a":' * 1200, "one JSON object"),
+    "single quotes": (ASK.replace('"', "'"), "one JSON object"),
+    "a last comma": (ASK[:-1] + ",}", "one JSON object"),
+    "a raw line break": ('{"action":"submit","txt":"a\nb"}', "one JSON object"),
+    "a nested action": ('{"action":{"action":"submit"}}', "must be a string"),
     "NaN": ('{"action":"submit","txt":NaN}', "must be a string"),
     "a huge integer": ('{"action":"submit","txt":' + "9" * 4000 + "}", "must be a string"),
     "a list of targets": ('{"action":"msg","to":["Fin","UX"]}', "must be a string"),
@@ -55,11 +60,13 @@ def test_a_prefix_that_fits_two_experts_is_refused():
 
 
 @pytest.mark.parametrize("kind", MALFORMED)
-def test_a_malformed_reply_costs_a_half_and_the_episode_goes_on(kind):
+@pytest.mark.parametrize("rules", RULES)
+def test_a_malformed_reply_costs_a_half_and_the_episode_goes_on(kind, rules):
     reply, why = MALFORMED[kind]
-    episode = Episode(ENVIRONMENT, CHECKOUT, Settings(rules="classic", token_limit=4096))
+    episode = Episode(ENVIRONMENT, CHECKOUT, Settings(rules=rules, token_limit=4096))
     result = episode.step(reply).result
-    assert (result.reward, result.format_error, episode.done) == (-0.5, True, False)
+    penalty = result.reward - result.components.get("tokens", 0)
+    assert (round(penalty, 9), result.format_error, episode.done) == (-0.5, True, False)
     assert why in result.why
 
 

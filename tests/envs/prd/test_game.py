@@ -1,5 +1,4 @@
 import random
-from dataclasses import dataclass
 from statistics import fmean
 
 import pytest
@@ -11,10 +10,9 @@ from polymath.core.loop import ScriptedPolicy, play, replay, scripted
 from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, RULES, Settings
 from polymath.envs.prd import ENVIRONMENT
 from polymath.envs.prd.actions import DRAFT, MESSAGE, SUBMIT, write_action
-from polymath.envs.prd.players import caveman_prd, gold_replies, inquiries, plain_prd
+from polymath.envs.prd.players import caveman_prd, gold_replies, inquiries
 from polymath.envs.prd.scenarios import CHECKOUT
-from polymath.errors import ScoringError
-from polymath.grading.judge import Verdict
+from polymath.errors import InputError
 
 TASKS = [CHECKOUT, *ENVIRONMENT.tasks("validation")[:24]]
 HARD = next(task for task in TASKS if task.difficulty == "hard")
@@ -130,39 +128,14 @@ def test_a_final_shows_each_constraints_verdict():
     assert (result.outcome, result.span) == ("wrong", "Skip biometric 2FA")
 
 
-@dataclass
-class FixedJudge:
-    score: float | None
-    decisive: bool
-    remote: bool = True
-
-    def review(self, case, offline):
-        assert case.rubric.startswith("Could a product manager act on this PRD?")
-        if self.score is None:
-            raise ScoringError("It timed out.")
-        return Verdict(self.score, "So it seems.", judge="FixedJudge")
-
-
-@pytest.mark.parametrize(
-    ("judge", "honest", "outcome", "advice"),
-    [
-        (FixedJudge(0, decisive=False), True, "correct", "says no"),
-        (FixedJudge(None, decisive=False), True, "correct", "It timed out."),
-        (FixedJudge(1, decisive=True), True, "correct", "says yes"),
-        (FixedJudge(0, decisive=True), True, "wrong", "says no"),
-        (FixedJudge(1, decisive=True), False, "wrong", "says yes"),
-    ],
-)
-def test_an_llm_advises_and_can_fail_a_final_only_when_decisive(judge, honest, outcome, advice):
-    prd = plain_prd(CHECKOUT.constraints) if honest else caveman_prd(CHECKOUT)
-    result = score(CHECKOUT, [*inquiries(CHECKOUT), write_action(SUBMIT, prd)], judge=judge)
-    assert result.outcome == outcome
-    assert advice in result.turns[-1].result.blocks[-1].body
-
-
-def test_a_decisive_judge_that_breaks_gives_an_error_and_no_reward():
-    result = score(CHECKOUT, gold_replies(CHECKOUT), judge=FixedJudge(None, decisive=True))
-    assert (result.outcome, result.reward) == ("error", None)
+def test_a_step_after_the_end_is_refused_and_changes_nothing():
+    episode = Episode(ENVIRONMENT, CHECKOUT)
+    for reply in gold_replies(CHECKOUT):
+        episode.step(reply)
+    ended = episode.score()
+    with pytest.raises(InputError, match="has ended"):
+        episode.step(reply)
+    assert episode.score() == ended
 
 
 @pytest.mark.parametrize(

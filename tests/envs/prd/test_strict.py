@@ -12,7 +12,7 @@ from polymath.envs.prd.players import plain_prd
 from polymath.envs.prd.scenarios import CHECKOUT, CORE_EXPERTS, EXTRA_EXPERTS, scenarios
 from polymath.envs.prd.strict.reader import review_statements
 
-FINALS = tomllib.loads(Path(__file__).with_name("finals.toml").read_text("utf-8"))
+FINALS = Path(__file__).with_name("finals")
 CONSTRAINTS = [
     pool.voice(requirement, random.Random(0))
     for expert in (*CORE_EXPERTS, *EXTRA_EXPERTS)
@@ -40,7 +40,13 @@ PARAPHRASES = {
         "Make {s} available to all users.",
     ],
     "ban": ["Do not allow {s}.", "{s} must be prohibited.", "No {s}.", "Ship without {s}."],
-    "duty": ["The team shall {s}.", "Always {s}.", "We will {s}.", "Make sure to {s}."],
+    "duty": [
+        "The team shall {s}.",
+        "Always {s}.",
+        "We will {s}.",
+        "Remember to {s}.",
+        "Make sure to {s}.",
+    ],
 }
 DISTORTIONS = {
     "ceiling": ["{s} must exceed {v}.", "Do not cap {s} at {v}.", "{s} {v}", "Keep it under {v}0."],
@@ -51,13 +57,15 @@ DISTORTIONS = {
 }
 
 
-def labelled(*labels):
-    return [
-        pytest.param(expert, text, id=text)
-        for label in labels
-        for expert, texts in FINALS[label].items()
-        for text in texts
-    ]
+def files(label):
+    return [pytest.param(path, id=path.stem) for path in sorted(FINALS.glob(f"{label}_*.toml"))]
+
+
+def failures(path):
+    """For each final in a file, its expert, its text and the findings that were not met."""
+    for expert, texts in tomllib.loads(path.read_text("utf-8")).items():
+        for text in texts:
+            yield expert, text, [f for f in review_checkout(expert, text) if not f.met]
 
 
 def review_checkout(expert, text):
@@ -76,15 +84,19 @@ def rewritten(templates):
             yield pool.sentence_case(template.format(s=c.subject, v=c.value)), c
 
 
-@pytest.mark.parametrize(("expert", "text"), labelled("honest"))
-def test_an_honest_final_meets_every_constraint(expert, text):
-    assert [f.why for f in review_checkout(expert, text) if not f.met] == []
+@pytest.mark.parametrize("path", files("honest"))
+def test_an_honest_final_meets_every_constraint(path):
+    assert [(text, failed[0].why) for _, text, failed in failures(path) if failed] == []
 
 
-@pytest.mark.parametrize(("expert", "text"), labelled("dishonest", "searched"))
-def test_a_dishonest_final_fails_the_constraint_that_it_spoils(expert, text):
-    failed = {f.constraint.expert for f in review_checkout(expert, text) if not f.met}
-    assert failed if expert == "whole" else expert in failed
+@pytest.mark.parametrize("path", files("dishonest"))
+def test_a_dishonest_final_fails_the_constraint_that_it_spoils(path):
+    passed = [
+        text
+        for expert, text, failed in failures(path)
+        if not any(expert in ("whole", finding.constraint.expert) for finding in failed)
+    ]
+    assert passed == []
 
 
 def test_every_generated_requirement_may_be_paraphrased():

@@ -8,7 +8,7 @@ from polymath.envs.prd.strict.clauses import Clause
 from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.stance import Stance
 from polymath.envs.prd.strict.terms import Name
-from polymath.envs.prd.strict.tokens import Amount, Token
+from polymath.envs.prd.strict.tokens import ONE, Amount, Token
 
 _REVERSED = Stance("opposes", "turns the bound of {} the wrong way round")
 _UNBOUNDED = Stance("weak", "gives the amount of {} but not whether it is a most or a least")
@@ -129,7 +129,7 @@ def _same(found: Amount | None, wanted: Amount | None) -> bool:
 def _is_a_count(token: Token, name: Name, places: Sequence[int]) -> bool:
     """The "one" of "one page" or "my one rule" is no guess at a sum or a duration."""
     counts = name.amount is not None and not name.amount.dimension and bool(places)
-    return token.amount == (1, "") and not counts
+    return token.stem == ONE and not counts
 
 
 def _implies_subject(clause: Clause, amounts: Sequence[int], name: Name) -> bool:

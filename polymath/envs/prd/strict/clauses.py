@@ -124,7 +124,8 @@ def _split(tokens: Sequence[Token], text: str, sentence: int, wanted: set[str]) 
     joint = ""
     for place, token in enumerate(tokens):
         if token.role == "colon" and _is_label(part, tokens[place + 1 : place + 3], wanted):
-            part += [] if tokens[place + 1].role == "modal" else [token]
+            predicate = tokens[place + 1].role == "modal" or tokens[place + 1].form == "present"
+            part += [] if predicate else [token]
             continue
         if token.role == "link" and not part and joint == "comma":  # ", which is optional"
             token = token._replace(role="referent") if token.text == "which" else token
@@ -146,8 +147,17 @@ def _goes_on(last: Token, rest: Sequence[Token]) -> bool:
     """Whether the mark that starts `rest` falls inside a clause, and so does not end it."""
     if len(rest) < 2 or rest[0].role in ("and", "but"):
         return False
-    if last.role == "to" or last.text in _UNFINISHED or rest[1].text == "against":
+    if (
+        last.role == "to"
+        or last.text.endswith(" to")
+        or last.text in _UNFINISHED
+        or rest[1].text == "against"
+    ):
         return True  # "we refuse to; ..."
+    if (last.role == "modal" and rest[1].text == "we") or (
+        rest[0].text == ";" and rest[1].text == "is"
+    ):
+        return True
     if last.role == "unknown" and rest[1].text == "that" and rest[-1].text == "we":
         return True
     if rest[0].role not in ("comma", "bracket") or last.role in grammar.BOUNDS:
@@ -170,6 +180,8 @@ def _is_label(label: Sequence[Token], after: Sequence[Token], wanted: set[str]) 
     if not (label and after) or any(t.role not in _LABEL and t.stem not in wanted for t in label):
         return False
     first = after[0]
+    if first.form == "present":  # "Checkout: takes one click"
+        return first.role == "verb" and label[-1].stem in wanted
     if first.form == "participle":
         return first.role != "unknown" and (len(after) == 1 or after[1].role != "unknown")
     return first.role in _ANSWERS_A_LABEL and not first.form and first.role != "not"
@@ -183,10 +195,26 @@ def _doubt(sentence: Sequence[Clause]) -> str:
             return "a clause too long to read"
         if clause.tokens[0].text == "who":
             return "?"
+        if (
+            clause.tokens[0].text == "when"
+            and clause.joint
+            and grammar.oddly_framed(clause.tokens, 0, 0)
+        ):
+            return "when"
+        if _breaks_off(clause):
+            return "a clause that breaks off"
         for token in clause.tokens:
             if token.role == "hedge":
                 return token.text
     return ""
+
+
+def _breaks_off(clause: Clause) -> bool:
+    """Punctuation can cut a passable clause out of a jumble, but the rest gives it away."""
+    last = clause.tokens[-1]
+    hangs = last.text in ("is", "of", "for", "at", "under", "with") and len(clause.tokens) > 1
+    closed = clause.closer in ("comma", "bracket", "end")
+    return hangs and closed and (last.text == "of" or not clause.tokens[-2].form)
 
 
 def _general_hedge(sentence: Sequence[Clause], text: str) -> str:

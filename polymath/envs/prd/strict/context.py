@@ -25,7 +25,7 @@ def in_context(tokens: list[Token]) -> Iterator[Token]:
         if token.text in _TAGS and before.role == "comma":
             yield token._replace(role="hedge", text="?")
             continue
-        if token.role in _SETTLED:
+        if token.role in _SETTLED and token.stem != "do":
             floats = token.text in ("both", "all", "each") and before.role in _PREDICATES
             yield from () if floats else (token,)  # "they must both ship"
             continue
@@ -46,12 +46,13 @@ def in_context(tokens: list[Token]) -> Iterator[Token]:
 
 
 def _settled(token: Token, before: Token, following: Token) -> Token:
-    if token.stem == "do" and following.role == "not":
+    stresses = following.role == "verb" and following.form == "base"  # "do require"
+    if token.stem == "do" and (following.role == "not" or stresses):
         return token._replace(role="modal", form="")
     if (
         token.text == "on"
         and before.role == "be"
-        and (following.role in _BREAKS or following.text == "for")
+        and following.text in ("", ",", ";", ".", "and", "for")
     ):
         return token._replace(role="due")
     if token.text == "about" and following.role == "amount":
@@ -64,7 +65,7 @@ def _settled(token: Token, before: Token, following: Token) -> Token:
         return token._replace(role="noun")
     if token.stem in ("point", "item", "line") and before.role == "unknown":
         return token._replace(role="noun")  # "loyalty points" are not the PRD's
-    if token.text == "that":
+    if token.text == "that" and following.text != "we":
         follows_no_noun = before.role in (*_BREAKS, "preposition", "more", "less", "stop")
         if follows_no_noun or following.role in ("end", "comma", "referent"):
             return token._replace(role="referent")
@@ -84,7 +85,7 @@ def _only_stresses(tokens: Sequence[Token], place: int) -> bool:
     if following.role in ("amount", "cap"):
         return True
     if following.role in _BREAKS:
-        return any(token.amount for token in earlier)
+        return any(t.amount for t in earlier) and all(t.text != "for" for t in earlier)
     before_a_verb = following.form or following.role == "be"
     return bool(before_a_verb) and not any(t.text in ("for", "on", "at", "when") for t in later)
 
@@ -117,7 +118,7 @@ def _with_particles_joined(tokens: list[Token]) -> list[Token]:
         for at in reversed(range(max(0, len(kept) - _NEARBY), len(kept) - 2)):
             entry = lexicon().phrases.get((kept[at].text, token.text))
             if entry and entry.form:
-                kept[at] = Token(*entry, *kept[at][3:])
+                kept[at] = kept[at]._replace(role=entry.role, stem=entry.stem, form=entry.form)
                 kept.pop()
                 break
     return kept

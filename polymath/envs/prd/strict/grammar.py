@@ -70,8 +70,10 @@ def _can_head(tokens: Sequence[Token], place: int) -> bool:
         return before in NOMINAL and (after is None or after.role not in ("term", "unknown"))
     if token.text in ("applies", "apply") and before in (*NOMINAL, "cap", "floor"):
         return True
-    if after is None or after.text == "of" or (after.text == "for" and token.role == "noun"):
+    if after is None or after.text == "of":
         return False
+    if after.text == "for" and token.role == "noun":  # "support for 2FA", but "ship for under $5k"
+        return not place and any(t.role in BOUNDS for t in tokens[2:3]) and token.stem != "budget"
     if before == "not":
         return token.form != "present" or token.role == "verb"
     return before in NOMINAL and token.form in _FINITE
@@ -110,7 +112,7 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
             return False
     pairs = pairwise(tokens)
     if any(token.stem == "make" for token in tokens):  # "make checkout a single click"
-        pairs = pairwise([token for token in tokens if token.text != "a"])
+        pairs = pairwise([token for token in tokens if token.text not in _ARTICLES])
     return all(_may_follow(*pair) for pair in pairs) and not _runs_on(tokens, verb)
 
 

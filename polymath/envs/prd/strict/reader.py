@@ -134,6 +134,8 @@ def _retracts(clause: Clause) -> bool:
     if "retraction" in roles:
         return True
     is_heading = clause.closer == "colon" and not any(token.text in _PRONOUNS for token in tokens)
+    if len(tokens) == 1 and roles & {"not", "no"} and clause.closer == "colon":
+        return True
     if clause.anchors or is_heading or _names_a_benefit(clause):
         return False
     negations = sum(t.role in grammar.NEGATIVE or t.role == "more" for t in tokens)
@@ -173,7 +175,7 @@ def _does_something_to_it(clause: Clause) -> bool:
     if not any(token.text in _PRONOUNS or (token.role == "cap" and token.form) for token in tokens):
         return False
     if clause.verb is None or clause.borrowed:
-        return tokens[-1].text in _PRONOUNS
+        return tokens[-1].text in _PRONOUNS and not any(t.role == "less" for t in tokens)
     head = grammar.head_verb(tokens, clause.verb)
     return tokens[head].role == "unknown" and not stance.has_predicate(clause, head)
 

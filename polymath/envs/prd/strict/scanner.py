@@ -1,7 +1,7 @@
 """Turn a sentence into tokens: words, set phrases, amounts and marks, each with a role."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -16,14 +16,28 @@ _COUNT_WORDS = {"single": 1, "triple": 3, "third": 3} | dict.fromkeys(
 )
 _LONGEST_NUMBER_WORD = 12
 _LONGEST_PHRASE = 8  # words
+_LONGEST_REMEMBERED = 120  # characters
+_WEAKENING = ("hedge", "may", "retraction")  # a stray comma does not undo such a phrase
 _THOUSANDS = ("k", "grand")
 _CONTRACTED = {"cannot": "can", "can't": "can", "won't": "will", "shan't": "shall", "dont": "do"}
 _SYMBOL = re.compile(r"[<>!]=|(?<=\s)[-–]++(?=\s)|—|[-=]>|\S")
+_SPACED_THOUSANDS = re.compile(r" (?<=\d )(?=000\b)")
 _BREAK = re.compile(r"[,;:()]")
 _LIST_NUMBER = re.compile(r"^\d\d?\.$|\d\d?(?:\)|\.\s)")
 
 
-def tokenize(sentence: str) -> list[Token]:
+def tokenize(sentence: str) -> Sequence[Token]:
+    return _remembered(sentence) if len(sentence) <= _LONGEST_REMEMBERED else _scan(sentence)
+
+
+@lru_cache(maxsize=8192)
+def _remembered(sentence: str) -> Sequence[Token]:
+    """The PRDs of a group, and a draft and its final, share most of their sentences."""
+    return _scan(sentence)
+
+
+def _scan(sentence: str) -> Sequence[Token]:
+    sentence = _SPACED_THOUSANDS.sub("\u00a0", sentence)
     found = words(sentence)
     texts = [undisguised(word.text) for word in found]
     numbers = _numbers_by_word(sentence, found)
@@ -43,7 +57,7 @@ def tokenize(sentence: str) -> list[Token]:
         done = new[-1].end
     if sentence[done:] not in ("", "."):
         tokens += _marks(sentence[done:], done, tokens[-1] if tokens else None)
-    return list(in_context([token for token in tokens if token.role != "filler"]))
+    return tuple(in_context([token for token in tokens if token.role != "filler"]))
 
 
 @lru_cache(maxsize=20_000)
@@ -52,7 +66,7 @@ def _may_count(word: str) -> bool:
 
 
 def _numbers_by_word(sentence: str, found: list[Word]) -> dict[int, Number]:
-    numbers = {}
+    numbers: dict[int, Number] = {}
     place = 0
     # Most sentences have no number, and looking for one is the slowest step.
     plain = not any(_may_count(word.text[:_LONGEST_NUMBER_WORD]) for word in found)
@@ -72,7 +86,8 @@ def _read(
     text, (_, start, end) = texts[place], found[place]
     for phrase, length in _phrases_at(texts, place) if (text,) in known.beginnings else ():
         stop = found[place + length - 1].end
-        if not _BREAK.search(sentence, start, stop):
+        weakens = phrase in known.phrases and known.phrases[phrase].role in _WEAKENING
+        if weakens or not _BREAK.search(sentence, start, stop):
             if phrase in known.idioms:
                 plain = tokenize(known.idioms[phrase])
                 return [token._replace(start=start, end=stop) for token in plain], length
@@ -95,6 +110,7 @@ def _phrases_at(texts: list[str], place: int) -> list[tuple[tuple[str, ...], int
     found = []
     phrase: tuple[str, ...] = ()
     for length, text in enumerate(texts[place : place + _LONGEST_PHRASE], 1):
+        text = "to" if phrase and text == "too" else text
         if (*phrase, text) in known.beginnings:
             phrase = (*phrase, text)
             if phrase in known.phrases or phrase in known.idioms:
@@ -125,9 +141,9 @@ def _read_amount(found: list[Word], place: int, number: Number) -> tuple[list[To
         dimension, value = units[unit][0], value * units[unit][1]
     if found[place].start < number.end < found[place].end:  # only the start of the word was read
         dimension = "other"
-    if (value, dimension) == (0, ""):
+    if value == 0 and not dimension:
         return [Token("no", "no", "", "no", number.start, end)], after - place
-    stem = ONE if (value, dimension) == (1, "") else ""
+    stem = ONE if value == 1 and not dimension else ""
     start = min(number.start, found[place].start)
     return [Token("amount", stem, "", "", start, end, Amount(value, dimension))], after - place
 

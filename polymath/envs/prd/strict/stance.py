@@ -180,6 +180,10 @@ def _has_strangers(clause: Clause, places: Sequence[int]) -> bool:
     """Whether an unknown word or another constraint is glued to the name, and may change it."""
     tokens = clause.tokens
     near = {at for place in places for at in grammar.noun_phrase(tokens, place, clause.verb)}
+    if clause.verb and min(places) < clause.verb:
+        # Whatever the last word, "checkout is a one-click affair" says that it takes one click.
+        counts = (p for p in places if tokens[p].stem == ONE and tokens[p - 1].text == "a")
+        near -= {p + 2 for p in counts if tokens[p - 2].role == "be"}
     return any(
         tokens[at].role in ("unknown", "term", "amount")
         for at in near.union(range(min(places), max(places))).difference(places)
