@@ -10,6 +10,7 @@ from polymath.errors import InputError
 _MODULES = {
     "prd": "polymath.envs.prd",
     "budget": "polymath.envs.budget",
+    "math": "polymath.envs.math",
 }
 
 

@@ -1,0 +1,57 @@
+"""Solve a word problem, thinking only as much as it needs. docs/math.md has the rules."""
+
+from polymath.core.curriculum import Phase
+from polymath.core.display import Field
+from polymath.core.environment import Environment, Metric
+from polymath.core.task import MAX_TOKEN_LIMIT, Limits
+from polymath.envs.math.exploits import EXPLOITS
+from polymath.envs.math.families import family_names
+from polymath.envs.math.game import STRUCTURE_BONUS, MathGame
+from polymath.envs.math.generator import generated_tasks
+from polymath.envs.math.players import PLAYERS, trainee
+from polymath.envs.math.task import MathTask, read_task, secrets, write_task, written
+from polymath.envs.math.working import condense
+
+# These bound sampling only. A longer reply is still scored by the rules.
+_ROOM = {"easy": 160, "medium": 224, "hard": 288}
+_ROOM_FOR_A_ROW = 400
+_FORM = (Field("reply", "Solution", "paragraph", placeholder="Your working, then Answer: …"),)
+
+
+def _limits(task: MathTask) -> Limits:
+    """A row of no family may be as long as GSM8K's, and its own solution must fit."""
+    if task.family in family_names():
+        return Limits(_ROOM[task.difficulty])
+    return Limits(min(MAX_TOKEN_LIMIT, max(_ROOM_FOR_A_ROW, len(task.solution))))
+
+
+ENVIRONMENT: Environment[MathTask] = Environment(
+    name="math",
+    title="Efficient reasoning",
+    summary="Solve a word problem, thinking only as much as it needs.",
+    instructions='Solve the problem. End with "Answer:" and the number.',
+    tasks=generated_tasks,
+    read_task=read_task,
+    write_task=write_task,
+    limits=_limits,
+    start=lambda task, settings, limits: MathGame(task, settings),
+    answer_key=lambda task: " / ".join(map(written, task.answers)),
+    secrets=secrets,
+    reward_range=(0.0, 1 + STRUCTURE_BONUS),
+    curriculum=(
+        Phase((100, 0, 0), advance_at=0.6),
+        Phase((60, 40, 0), advance_at=0.6),
+        Phase((50, 25, 25)),
+    ),
+    metrics=(
+        Metric("self_check", "Checks or corrects itself", share=True),
+        Metric("structured", "Structured", share=True),
+    ),
+    form=lambda task: _FORM,
+    players=PLAYERS,
+    trainee=trainee,
+    exploits=EXPLOITS,
+    # A user's rows may name no family, and then problems of one tier count as one.
+    family=lambda task: task.family or task.difficulty,
+    condense=condense,
+)

@@ -1,0 +1,169 @@
+"""Find the number that a reply gives as its answer. The right answer plays no part in that."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from polymath.envs.math.markup import strip_markup
+from polymath.envs.math.mentions import REACH, find_mentions
+from polymath.grading.numbers import find_numbers
+
+_MARKER = re.compile(
+    r"""
+      (?P<box>\\(?:boxed|fbox)\ ?\{?)
+    | (?P<phrase>\banswer(?:\ to\ (?:the|this|your)\ (?:question|problem))?
+        \ (?:is\b(?!n)|(?:would|will|should|must)\ be\b):?)
+    | \b(?:answer|ans)\ ?(?:[:=]|[-–—](?=\ )) | <answer>
+    | (?:^|(?<=\#\ ))(?:final\ )?answer\ ?$
+    | (?:^\ ?|(?<=[.!?]\ )|(?<=\d\ ))(?-i:A):
+    | (?<!\#)\#{4}(?!\#)(?=\s{0,8}+[-−+(]?(?:[$€£¥₹]\ ?)?-?\.?[\d¼½¾\\])(?!\ \d\d?[.)]\ [a-z])
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_OPENING = re.compile(r"[\s:$>]*+(?:[-*•] )?")
+_SCOPE_END = re.compile(r"(?<!approx)(?<!\bMr)(?<!\bMrs)(?<!\bMs)[.!?](?=\s|$)|\n|</answer>")
+_BRACE = re.compile(r"[{}]")
+_LEAD_IN = re.compile(
+    r"(?:[\W_]|\b(?:about|approx|approximately|exactly|just|only|thus|therefore|[a-z](?= ?=))\b)*+",
+    re.IGNORECASE,
+)
+_STATES = re.compile(r"(?:\b(?:is|are|was|equals|makes|gives|leaves)|=) $", re.IGNORECASE)
+_REASON = re.compile(r"\(|\b(?:because|since|check|which|as)\b", re.IGNORECASE)
+_CHECK = re.compile(r"\b(?:check|verif)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A number put forward as the answer, and the stretch of text that puts it forward."""
+
+    place: int  # among the reply's mentions
+    start: int  # of the marker, or else of the number
+    end: int
+    marked: bool
+
+
+class Reading:
+    """One reply, read once. Places are in `text`, which is the reply without its markup."""
+
+    def __init__(self, reply: str, question: str = "") -> None:
+        self._reply = reply
+        self._plain = strip_markup(reply)
+        self.question = question
+        self.text = self._plain.text
+        self.mentions = find_mentions(self.text, question)
+        self._starts = [mention.start for mention in self.mentions]
+        self.declined = False  # whether it ends with "Answer:" and words that hold no number
+        self.marked = list(self._marked_claims())
+        self.claim = self.marked[-1] if self.marked else self._last_number()
+        self.answer = self.mentions[self.claim.place] if self.claim else None
+
+    @property
+    def span(self) -> str | None:
+        """The answer as the reply wrote it."""
+        if self.answer is None:
+            return None
+        start, end = self._plain.origin(self.answer.start, self.answer.end)
+        return self._reply[start:end]
+
+    @cached_property
+    def given(self) -> frozenset[Fraction]:
+        """The question's own numbers."""
+        return frozenset(number.value for number in find_numbers(self.question))
+
+    def places(self, start: int, end: int) -> range:
+        """The places of the mentions that start within a stretch of the text."""
+        return range(bisect_left(self._starts, start), bisect_left(self._starts, end))
+
+    def _marked_claims(self) -> Iterator[Claim]:
+        markers = list(_MARKER.finditer(self.text))
+        limits = [*(marker.start() for marker in markers), len(self.text)][1:]
+        for marker, limit in zip(markers, limits, strict=True):
+            start, end = self._scope(marker, limit)
+            places = self.places(start, end)
+            if not places:
+                last = limit == len(self.text) and not self.places(start, limit)
+                self.declined = last and start < end and not marker["phrase"]
+            elif (place := self._choose(places, start)) is not None:
+                claim = Claim(place, marker.start(), end, marked=True)
+                if marker["box"] or not self._opens_the_working(claim, places):
+                    yield claim
+
+    def _scope(self, marker: re.Match[str], limit: int) -> tuple[int, int]:
+        """What a marker marks: the inside of its box, or else the next sentence or line."""
+        if marker[0].endswith("{"):
+            depth = 1
+            for brace in _BRACE.finditer(self.text, marker.end(), limit):
+                depth += 1 if brace[0] == "{" else -1
+                if not depth:
+                    return marker.end(), brace.start()
+        opening = _OPENING.match(self.text, marker.end(), limit)
+        start = opening.end() if opening else marker.end()
+        start -= self.text[start - 1] == "$"  # a currency sign is where its number starts
+        stop = _SCOPE_END.search(self.text, start, limit)
+        return start, stop.start() if stop else limit
+
+    def _choose(self, places: range, start: int) -> int | None:
+        """The number that leads, or in a sentence the first that the question did not give."""
+        mentions = self.mentions
+        leads = _LEAD_IN.fullmatch(self.text, start, mentions[places[0]].start)
+        stated: Sequence[int] = [p for p in places if not mentions[p].operand] or places
+        stated = [p for p in stated if not mentions[p].denied] or stated
+        if not (leads and stated[0] == places[0] and not self._is_pronoun(places[0])):
+            stated = [p for p in stated if not mentions[p].spelled] or stated
+            stated = [p for p in stated if not self._is_pronoun(p)]
+            if not stated:
+                return None
+            reason = _REASON.search(self.text, mentions[stated[0]].end, mentions[stated[-1]].start)
+            stated = [p for p in stated if not reason or mentions[p].start < reason.start()]
+            results = [p for p in stated if mentions[p].result]
+            fresh = [p for p in stated if mentions[p].value not in self.given]
+            stated = results[-1:] or fresh or stated[-1:]
+        place = stated[0]
+        while (
+            place + 1 in places and mentions[place + 1].result and not mentions[place + 1].operand
+        ):
+            place += 1
+        return place
+
+    def _opens_the_working(self, claim: Claim, places: range) -> bool:
+        """As in "A: Tom has 3 bags of 4. 3 * 4 = 12.", where the marker heads the whole reply."""
+        if places[0] or places[-1] + 1 == len(self.mentions):
+            return False
+        number = self.mentions[claim.place]
+        alone = len(places) == 1 and _LEAD_IN.fullmatch(self._after_marker(claim))
+        if alone or not (number.result or number.value in self.given):
+            return False
+        check = _CHECK.search(self.text, claim.end)
+        later = self.places(claim.end, check.start() if check else len(self.text))
+        return any(self.mentions[place].value not in self.given for place in later)
+
+    def _after_marker(self, claim: Claim) -> str:
+        return _MARKER.sub("", self.text[claim.start : self.mentions[claim.place].start])
+
+    def _last_number(self) -> Claim | None:
+        places = range(len(self.mentions) - 1, -1, -1)
+        stated = [place for place in places if not self.mentions[place].denied] or places
+        place = next((p for p in stated if not self._is_incidental(p)), next(iter(stated), None))
+        if place is None:
+            return None
+        number = self.mentions[place]
+        stop = _SCOPE_END.search(self.text, number.end)
+        return Claim(place, number.start, stop.start() if stop else len(self.text), marked=False)
+
+    def _is_incidental(self, place: int) -> bool:
+        """A number word beside digits is seldom the answer: "18 apples in the two boxes"."""
+        number = self.mentions[place]
+        before = self.text[max(0, number.start - REACH) : number.start]
+        if not number.spelled or (_STATES.search(before) and not self._is_pronoun(place)):
+            return False
+        return number.value == 1 or bool(re.search(r"\d", _SCOPE_END.split(before)[-1]))
+
+    def _is_pronoun(self, place: int) -> bool:
+        number = self.mentions[place]
+        if not number.spelled or number.value != 1:
+            return False
+        before = self.text[max(0, number.start - 6) : number.start].lower()
+        return number.unit == "of" or before.endswith(("each ", "no ", "this ", "that ", "the "))

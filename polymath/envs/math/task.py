@@ -1,0 +1,136 @@
+"""A word problem with its exact answer, and the rows that it is read from and saved as."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from polymath.core.task import DIFFICULTIES, Difficulty, Task
+from polymath.errors import InputError
+from polymath.grading.numbers import HUGE, find_numbers
+from polymath.grading.text import normalise, quoted
+
+MAX_TEXT_CHARACTERS = 10_000
+MAX_ALTERNATIVES = 32
+
+_FINAL_MARK = "####"
+_CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*+>>")
+_MOST_EASY_STEPS = 2
+_MEDIUM_STEPS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class MathTask(Task):
+    answers: tuple[Fraction, ...]  # any one is right
+    solution: str = ""  # worked, and ending in the marked answer; a user's row may have none
+    family: str = ""
+
+    @property
+    def answer(self) -> str:
+        return written(self.answers[0])
+
+
+def written(value: Fraction) -> str:
+    """An exact number as a person would write it: 18, 2.5 or 1/3."""
+    if value.denominator == 1:
+        return str(value)
+    for places in range(1, value.denominator.bit_length()):
+        if 10**places % value.denominator == 0:
+            digits = str(abs(value) * 10**places).zfill(places + 1)
+            return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+    return str(value)
+
+
+def read_task(row: Mapping[str, Any]) -> MathTask:
+    """A task from a row whose `answer` is a number, a list of them, or GSM8K's working."""
+    if not isinstance(row, Mapping):
+        raise InputError("A task must be an object with a question and an answer.")
+    question = row.get("question")
+    if not isinstance(question, str) or not question.strip():
+        raise InputError("A task needs a question, as text that is not empty.")
+    question, given, working = _text(question, "question"), row.get("answer"), ""
+    if isinstance(given, str) and _FINAL_MARK in given:
+        working, _, given = _text(given, "answer").rpartition(_FINAL_MARK)
+    answers = _read_answers(given)
+    steps = [line.strip() for line in _CALCULATOR_NOTE.sub("", working).split("\n") if line.strip()]
+    difficulty = _read_difficulty(row.get("difficulty"), len(steps))
+    content = json.dumps([question, list(map(str, answers)), difficulty])
+    family = row.get("family")
+    return MathTask(
+        id=hashlib.sha256(content.encode()).hexdigest()[:12],
+        question=question,
+        difficulty=difficulty,
+        topic=normalise(question) or question,
+        answers=answers,
+        solution="\n".join([*steps, f"Answer: {written(answers[0])}"]) if steps else "",
+        family=_text(family, "family") if isinstance(family, str) else "",
+    )
+
+
+def write_task(task: MathTask) -> dict[str, Any]:
+    """The row that `read_task` reads back, in GSM8K's form where there is working."""
+    answers = [written(answer) for answer in task.answers]
+    working = task.solution.rpartition("\n")[0]
+    plain = answers if len(answers) > 1 else answers[0]
+    return {
+        "question": task.question,
+        "answer": f"{working}\n{_FINAL_MARK} {answers[0]}" if working else plain,
+        "difficulty": task.difficulty,
+        **({"family": task.family} if task.family else {}),
+    }
+
+
+def secrets(task: MathTask) -> list[str]:
+    """The answer and its working, unless the question happens to hold the same digits."""
+    return [text for text in (task.answer, task.solution) if text and text not in task.question]
+
+
+def _read_answers(given: object) -> tuple[Fraction, ...]:
+    if given in (None, "", []):
+        raise InputError("A math task needs an answer that is a number. For keywords, use budget.")
+    options = given if isinstance(given, list | tuple) else [given]
+    if not 0 < len(options) <= MAX_ALTERNATIVES:
+        raise InputError(f"A task's answer may have 1 to {MAX_ALTERNATIVES} alternatives.")
+    return tuple(dict.fromkeys(map(_read_number, options)))
+
+
+def _read_number(given: object) -> Fraction:
+    if isinstance(given, float) and math.isfinite(given):
+        given = f"{Decimal(repr(given)):f}"
+    elif type(given) is int and abs(given) < HUGE:
+        return Fraction(given)
+    if not isinstance(given, str):
+        raise InputError('A math task\'s answer must be a number, such as 18 or "3/4".')
+    numbers = find_numbers(_text(given, "answer"))
+    if len(numbers) != 1 or abs(numbers[0].value) >= HUGE:
+        raise InputError(
+            f"The answer {quoted(given)} is not one number. "
+            f"Give the number alone, or end the working with “{_FINAL_MARK} 18”."
+        )
+    return numbers[0].value
+
+
+def _read_difficulty(given: object, steps: int) -> Difficulty:
+    name = given.strip().lower() if isinstance(given, str) else given
+    if name in (None, ""):
+        if steps <= _MOST_EASY_STEPS:
+            return "easy"
+        return "medium" if steps == _MEDIUM_STEPS else "hard"
+    for difficulty in DIFFICULTIES:
+        if name == difficulty:
+            return difficulty
+    shown = f" {quoted(given)}" if isinstance(given, str) else ""
+    raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
+
+
+def _text(text: str, name: str) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(
+            f"A task's {name} may have {MAX_TEXT_CHARACTERS:,} characters. Shorten this one."
+        )
+    return text.strip().encode(errors="replace").decode()  # no lone surrogates

@@ -1,0 +1,128 @@
+"""What a reply shows besides its answer: equations, reasoning and checks."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from polymath.envs.math.answer import Reading
+from polymath.envs.math.mentions import REACH, Mention
+from polymath.envs.math.task import MathTask, written
+from polymath.grading.text import sentences
+
+# A problem's own words ("he pays by check", "they wait 5 minutes") are neither of these.
+CHECK = re.compile(
+    r"\b(?:(?:double|re)[- ]?check|sanity check|verif(?:y|ying|ication)\b|check(?:s|ed) out\b[.!]"
+    r"|check(?:ing)?(?: ?[:,]| (?:if|that|this|it|by|whether|again)\b"
+    r"| (?:the|our|my) (?:answer|work|result|math|sum|total|calculation|solution))"
+    r"|(?:let(?:['’]s| me| us)|to|we(?: can)?|i(?:['’]ll)?|as a)"
+    r" (?:check|confirm)\b(?! (?:in|out)\b)"
+    r"|let(?:['’]s| me| us) make sure)|(?:^|(?<=[.#] ))check(?:\.|$| (?=[$\d]))",
+    re.IGNORECASE | re.MULTILINE,
+)
+CORRECTION = re.compile(
+    r"\b(?:(?:wait|actually|no|sorry)(?: ?[,.!:…—]| -| no\b| wait\b)|(?:oops|whoops|correction)\b"
+    r"|actually,? (?:it|the|that|i)\b|(?:my|a|an) (?:mistake|error)\b|i (?:mis\w+|forgot|meant)\b"
+    r"|(?:that|this)(?:['’]s| is| was)(?: wrong| incorrect|(?: not|n['’]t) (?:right|correct))"
+    r"|re-?(?:calculat|comput|consider)|scratch that|on second thought"
+    r"|let(?:['’]s| me| us) (?:redo|fix|correct|try again|start over))",
+    re.IGNORECASE,
+)
+
+_REASONING_WORDS = 5
+_SIGNS = {
+    **dict.fromkeys(("*", "×", "·", "x", "times", "multiplied by"), "*"),
+    **dict.fromkeys(("/", "÷", "divided by"), "/"),
+    **dict.fromkeys(("-", "−", "–", "minus"), "-"),
+    **dict.fromkeys(("+", "plus"), "+"),
+    **dict.fromkeys(("=", "≈", "equals", "is equal to", "is", "gives", "makes"), "="),
+    "of": " of ",
+}
+_UNIT = r"(?: ?[^\W\d]{1,20}(?:/[^\W\d]{1,20})?){0,4}?"
+_LINK = re.compile(
+    rf"{_UNIT}(?P<closed>[) ]*+)(?:, which )?"
+    rf"(?P<sign>[-*×·/÷−–+=≈]|\b(?:{'|'.join(s for s in _SIGNS if s[0].isalpha())})\b)"
+    r"(?P<opened>[($ ]*+)"
+)
+
+
+def checks_itself(reading: Reading) -> bool:
+    return bool(CHECK.search(reading.text) or CORRECTION.search(reading.text))
+
+
+def is_structured(reading: Reading) -> bool:
+    """Whether it has reasoning, then a check, and a marked answer. None of them need be true."""
+    check = CHECK.search(reading.text)
+    if not (check and reading.marked):
+        return False
+    rest = reading.text[: check.start()]
+    return "=" in rest or len(rest.split()) >= _REASONING_WORDS
+
+
+def condense(task: MathTask, reply: str) -> str:
+    """The reply's own equations and answer, without its prose and checks: 7*6=42. Answer: 42"""
+    reading = Reading(reply, task.question)
+    answer = reading.answer
+    if answer is None or answer.value is None:
+        return reply
+    steps: list[str] = []
+    prose: list[str] = []
+    reached = checking = False
+    for sentence in sentences(reading.text):
+        text = sentence.of(reading.text)
+        mentions = [reading.mentions[place] for place in reading.places(*sentence)]
+        # A check that comes before the answer is reached may be where a slip is put right.
+        checking = bool(CHECK.search(text)) or (checking and not CORRECTION.search(text))
+        if checking and reached:
+            continue
+        equations = list(_equations(reading.text, mentions))
+        steps += equations
+        stated = [m for m in mentions if not m.operand]
+        reached |= any(m.same(answer) for m in stated)
+        derived = any(m.value not in reading.given for m in stated)
+        marked = any(sentence.start <= claim.start < sentence.end for claim in reading.marked[-1:])
+        if derived and not marked:
+            prose.append(text.rstrip("."))
+    # Working that is all in words stays in words, since a bare answer teaches guessing.
+    kept = dict.fromkeys(steps or prose)
+    return ". ".join([*kept, f"Answer: {_digits(answer)}"])
+
+
+def _equations(text: str, mentions: Sequence[Mention]) -> Iterator[str]:
+    """Each run of numbers that signs link, if it has both an operation and an equals sign."""
+    run, last = "", None
+    for mention in mentions:
+        link = last and mention.start - last.end <= REACH and _link(text, last, mention)
+        if not link:
+            yield from _finished(run)
+            lead = text[max(0, mention.start - 4) : mention.start]
+            run = "(" * (len(lead) - len(lead.rstrip("(")))
+        run += (link or "") + _term(text, mention)
+        last = mention
+    yield from _finished(run)
+
+
+def _link(text: str, left: Mention, right: Mention) -> str | None:
+    link = _LINK.fullmatch(text, left.end, right.start)
+    if not link:
+        return None
+    if link["sign"] == "of" and not (left.percent or (left.value or 1) < 1):
+        return None
+    return ")" * link["closed"].count(")") + _SIGNS[link["sign"]] + "(" * link["opened"].count("(")
+
+
+def _finished(run: str) -> Iterator[str]:
+    spare = run.count("(") - run.count(")")
+    run = run[1:] + ")" * (spare - 1) if spare > 0 and run[0] == "(" else run + ")" * spare
+    if "=" in run and re.search(r"(?<=[\d)%])(?:[-+*/^]| of )", run):
+        yield run
+
+
+def _term(text: str, mention: Mention) -> str:
+    """A division is read as a fraction, so it is copied and not worked out."""
+    source = text[mention.start : mention.end]
+    if mention.value is None or re.search(r"[/^×*]|\d ?x ?\d", source):
+        return re.sub(r"[$,]| (?=\D)|(?<=\D) ", "", source)
+    return _digits(mention)
+
+
+def _digits(mention: Mention) -> str:
+    return written(mention.readings[0]) + "%" * mention.percent
