@@ -63,7 +63,7 @@ class Site:
         self,
         triggers: Sequence[Any],
         handler: Handler,
-        reads: Iterable[Any],
+        reads: Sequence[Any],
         writes: Iterable[Any],
         *,
         lane: Lane = "quick",
@@ -91,6 +91,9 @@ class Site:
             outputs=list(dict.fromkeys(writes)),
             api_name=handler.__qualname__.lower().replace("._", "_").replace(".", "_"),
             api_visibility="private",
+            # Gradio's own check fails an event that was sent just before a picker's choices
+            # changed. So handlers check their values, and only an upload goes through Gradio's.
+            preprocess=any(isinstance(component, gr.File) for component in reads),
             show_progress="hidden",
             trigger_mode="once" if once else "always_last",
             concurrency_id=lane,

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import httpx
 import psutil
+
+from tests.support.chat_server import free_port
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,9 +29,7 @@ class App:
 
 @contextlib.contextmanager
 def running_app(folder, **variables):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     app = App(f"http://127.0.0.1:{port}", folder / "home", folder / "app.log")
     own = {"GRADIO_SERVER_PORT": str(port), "GRADIO_TEMP_DIR": str(folder / "gradio")}
     env = {**os.environ, **own, "POLYMATH_HOME": str(app.home), **variables}

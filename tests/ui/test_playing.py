@@ -155,7 +155,7 @@ def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page,
     open_tab(page, "Training")
     tick(page, "Token budget")
     field(page, "Use the weights saved").check()
-    expect(field(page, "The same from a terminal")).to_have_value(re.compile('"efficiency": 0.0'))
+    expect(page.locator("#command textarea")).to_have_value(re.compile('"efficiency": 0.0'))
 
 
 def test_without_its_model_the_page_says_why_and_the_rest_works(visit, tmp_path):

@@ -24,7 +24,7 @@ def set_up(page, steps, model=None):
 def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(page, app):
     set_up(page, steps=3)
     command = "polymath train --env budget --preset smoke --steps 3"
-    expect(field(page, "The same from a terminal")).to_have_value(command)
+    expect(page.locator("#command textarea")).to_have_value(command)
     press(page, "Start training")
     expect(page.locator(".run-status")).to_have_text("running")
     name = app.state()["active_run"]["name"]

@@ -14,7 +14,7 @@ from polymath.serving.players import offered
 from polymath.ui import controls
 from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.figures.play import turn_rewards
-from polymath.ui.markup import render
+from polymath.ui.markup import notice, render
 from polymath.ui.match import BY_HAND, Match, Terms
 from polymath.ui.site import Call, Site, Updates
 
@@ -184,8 +184,11 @@ class CommandCenter:
     def _count_tokens(self, call: Call) -> Updates:
         if call[self._player] != BY_HAND:
             return {}
-        env, task = self._read_terms(call).resolve()
-        reply = clean_reply(self._reply(call))
+        try:
+            env, task = self._read_terms(call).resolve()
+            reply = clean_reply(self._reply(call))
+        except InputError as error:  # not a message of its own at every key
+            return {self._count: notice(str(error), "bad")}
         count = {"tokens": load_counter().count(reply), "limit": env.limits(task).tokens}
         return {self._count: render("count", reply="" if call[self._raw_mode] else reply, **count)}
 

@@ -9,6 +9,7 @@ from polymath.core.environment import Environment
 from polymath.core.loop import replay
 from polymath.core.task import DIFFICULTIES, RULES, Settings, Task
 from polymath.envs import get_environment
+from polymath.errors import InputError
 from polymath.ui import controls
 from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.markup import render
@@ -48,6 +49,8 @@ class Playground:
 
     def _draw_question(self, call: Call) -> Updates:
         questions = _questions(get_environment(call[self._env]), call[self._tier])
+        if not questions:
+            raise InputError("There is no question of that difficulty. Pick another.")
         _, task = random.choice(questions)
         shown = self._show_question(call.having({self._task: task}))
         return {self._task: controls.offer(questions, task), **shown}

@@ -144,6 +144,8 @@ class Results:
             raise InputError("Compare on at least one task.")
         if count > VISITOR_EVALUATION_TASKS:
             call.caller.require_admin(f"compare on over {VISITOR_EVALUATION_TASKS} tasks")
+        if call.text(self._prompt) not in _PROMPTS:
+            raise InputError("Pick the second player's prompt from the list.")
         tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
         tasks = evaluation.held_out(env, "test", count, 0, tier)
         sides = [(call.text(self._first), "task"), (call.text(self._second), call[self._prompt])]

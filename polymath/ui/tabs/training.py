@@ -62,7 +62,11 @@ class Training:
             self._trackers = gr.CheckboxGroup(list(TRACKERS), label="Also report to")
         self._start = gr.Button("Start training", variant="primary")
         self._command = gr.Textbox(
-            label="The same from a terminal", interactive=False, lines=2, buttons=["copy"]
+            label="The same from a terminal",
+            interactive=False,
+            lines=2,
+            buttons=["copy"],
+            elem_id="command",
         )
 
     def _lay_out_run(self) -> None:
@@ -243,7 +247,8 @@ class Training:
 
     def _read_step(self, call: Call) -> Updates:
         run = known_run(call[self.picker])
-        step = call[self._step] or sum(row["stage"] == "grpo" for row in run.metrics())
+        latest = sum(row["stage"] == "grpo" for row in run.metrics())
+        step = controls.whole_number(call[self._step] or latest, "The step")
         return {self._groups: render("groups", step=step, episodes=run.episodes(step))}
 
 
