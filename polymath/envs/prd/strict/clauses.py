@@ -89,6 +89,8 @@ def read_clauses(prd: str, names: Sequence[Name]) -> list[Clause]:
             if clause.closer == "colon":
                 doubt = doubt or _disclaimer(clause, names)
         clauses += own
+    if clauses:
+        clauses[-1].closer = "end"  # a last "Wrong:" heads nothing
     return clauses
 
 
@@ -157,6 +159,8 @@ def _goes_on(last: Token, rest: Sequence[Token]) -> bool:
     if (last.role == "modal" and rest[1].text == "we") or (
         rest[0].text == ";" and rest[1].text == "is"
     ):
+        return True
+    if last.form == "base" and last.stem in grammar.NEEDS_AN_OBJECT and rest[0].text in ",()":
         return True
     if last.role == "unknown" and rest[1].text == "that" and rest[-1].text == "we":
         return True
@@ -258,7 +262,8 @@ def _complete_lists(sentence: list[Clause], lead: Clause | None, names: Sequence
             )  # "checkout ... and takes one click"
         if clause.verb is not None or clause.open_ended:
             is_item = lead and lead.open_ended and clause.tokens[0].role == "term"
-            lead = lead if is_item else clause
+            is_aside = lead and clause.tokens[0].text == "with"  # ", with 2FA required and ..."
+            lead = lead if is_item or is_aside else clause
             continue
         if clause.tokens[0].role in grammar.NEGATIVE or clause.joint in ("bracket", "but"):
             continue

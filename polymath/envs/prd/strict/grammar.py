@@ -19,7 +19,7 @@ _ADJECTIVES = ("secure", "complete", "set")  # may follow "be", though they look
 _RELATIVES = ("who", "that", "which")
 _ARTICLES = ("a", "an", "the")
 _TAKES_A_CLAUSE = stems("let make have help ensure guarantee") | {"make sure"}
-_NEEDS_AN_OBJECT = stems("keep hold require offer provide add make")
+NEEDS_AN_OBJECT = stems("keep hold require offer provide add make")
 _COUNTERING = stems("prevent replace stop cut eliminate avoid")
 _LONGEST_COMPOUND = 6
 
@@ -124,7 +124,7 @@ def _dangles(first: Token, second: Token, third: Token | None) -> bool:
             ends_phrase and second.text.endswith("s") and second.text[-2:] not in ("ss", "is", "us")
         )
     if first.role == "modal" and third is None:
-        return second.role == "verb" and second.stem in _NEEDS_AN_OBJECT
+        return second.role == "verb" and second.stem in NEEDS_AN_OBJECT
     return first.role in ("less", "more") and not first.form and second.stem == "use"
 
 
