@@ -11,6 +11,7 @@ _MODULES = {
     "prd": "polymath.envs.prd",
     "budget": "polymath.envs.budget",
     "math": "polymath.envs.math",
+    "sql": "polymath.envs.sql",
 }
 
 

@@ -1,0 +1,160 @@
+"""One inquiry: each call goes to the MCP server, and each turn earns by either rule set."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from polymath.core.display import Block, Check, Checklist, Table, Text
+from polymath.core.environment import Result
+from polymath.core.task import Limits, Settings
+from polymath.database.rows import Rows, ToolError
+from polymath.database.tools import DESCRIBE_TABLE, QUERY
+from polymath.envs.sql import answers, rewards
+from polymath.envs.sql.actions import ANSWER, Action, NotAnAction, read_action
+from polymath.envs.sql.observations import as_table, observation, shown
+from polymath.envs.sql.sessions import call_generated
+from polymath.envs.sql.tasks import Question, opening
+from polymath.grading.text import quoted
+
+Caller = Callable[[str, Mapping[str, str]], Rows]
+
+# How a question with no known answer ends: with a value that a query returned, or with another.
+SUPPORTED, UNSUPPORTED = "supported", "unsupported"
+
+
+class Inquiry:
+    def __init__(
+        self, task: Question, settings: Settings, limits: Limits, call: Caller | None = None
+    ) -> None:
+        self.opening = opening(task)
+        self._task = task
+        self._call = call or partial(call_generated, task.schema)
+        self._strict = settings.rules == "strict"
+        self._counter = settings.counter
+        self._limit = limits.tokens
+        self._replies = self._malformed = self._calls = self._refused = self._repeats = 0
+        self._made: set[tuple[str, str]] = set()
+        self._results: dict[str, Rows] = {}  # by their SQL
+        self._columns: dict[str, str] = {}  # by table
+        self._last: Table | Text | None = None
+        self._costs = 0.0
+        self._correct = False
+
+    def step(self, reply: str, tokens: int) -> Result:
+        self._replies += 1
+        try:
+            if tokens > self._limit:
+                raise NotAnAction(f"The reply was cut off at {self._limit} tokens.")
+            action = read_action(reply)
+        except NotAnAction as error:
+            self._malformed += 1
+            result = Result(
+                reward=None,
+                why=str(error),
+                observation=f"Error: {error}",
+                components={"format": -rewards.MALFORMED},
+                action="overflow" if tokens > self._limit else "invalid",
+                format_error=True,
+            )
+        else:
+            result = self._answer(action.text) if action.name == ANSWER else self._use(action)
+        self._correct = result.outcome == "correct"
+        earned = self._strict_pay(result, tokens) if self._strict else self._classic_pay(result)
+        return replace(result, reward=sum(earned.values(), 0.0), components=earned)
+
+    def feedback(self) -> Sequence[Block]:
+        checks = tuple(
+            Check(table, table.lower() in self._columns, self._columns.get(table.lower(), ""))
+            for table in self._task.tables
+        )
+        return (Checklist("Tables described", checks), *([self._last] if self._last else []))
+
+    def metrics(self) -> Mapping[str, float]:
+        """A figure that does not apply is left out, so its mean is over the episodes it fits."""
+        values = {"calls": float(self._calls), "repeated_calls": float(self._repeats)}
+        if self._replies:
+            values["format_compliance"] = 1 - self._malformed / self._replies
+        if self._calls:
+            values["valid_calls"] = 1 - self._refused / self._calls
+        if self._task.schema:
+            side = "unseen" if self._task.unseen else "seen"
+            values[f"accuracy_{side}"] = float(self._correct)
+        return values
+
+    def close(self) -> None:
+        """Its session is shared, or belongs to whoever passed `call`."""
+
+    def _strict_pay(self, result: Result, tokens: int) -> dict[str, float]:
+        earned = {**result.components, "tokens": -rewards.TOKEN_PRICE * min(tokens, self._limit)}
+        self._costs -= sum(earned.values())
+        if self._correct:
+            earned |= {"answer": rewards.CORRECT, "relief": rewards.relief(self._costs)}
+        return earned
+
+    def _classic_pay(self, result: Result) -> dict[str, float]:
+        if result.outcome is None:
+            return {}
+        return {
+            "answer": rewards.CORRECT * self._correct,
+            "format": 0.0 if self._malformed else rewards.CLASSIC_FORMAT,
+        }
+
+    def _use(self, action: Action) -> Result:
+        """The result's components are what strict rules would charge."""
+        charges = {}
+        try:
+            whole = self._call(action.name, action.arguments)
+        except ToolError as error:
+            self._refused += 1
+            charges["invalid_call"] = -rewards.INVALID_CALL
+            told, why = f"Error: {error}", f"The server refused the call: {error}"
+            self._last = Text(action.text or action.name, told)
+        else:
+            rows = shown(action.name, whole)
+            told, count = observation(action, rows), len(rows.rows)
+            why = f"The server returned {count} row{'s' * (count != 1)}."
+            self._last = as_table(action, rows)
+            if action.name == QUERY:
+                self._results[action.text] = whole
+                read = min(self._counter.count(told), rewards.MOST_TOKENS_READ)
+                charges["reading"] = -rewards.TOKEN_PRICE * read
+            elif action.name == DESCRIBE_TABLE:
+                self._columns[action.text.lower()] = told.partition("\n")[0]
+        self._calls += 1
+        if action.gist in self._made:
+            self._repeats += 1
+            charges["repeated_call"] = -rewards.REPEATED_CALL
+            why = f"This call was made before. {why}"
+        self._made.add(action.gist)
+        return Result(
+            reward=None,
+            why=why,
+            observation=told,
+            components=charges,
+            action=action.name,
+            target=action.text if action.name == DESCRIBE_TABLE else "",
+            blocks=(self._last,),
+        )
+
+    def _answer(self, given: str) -> Result:
+        outcome, why = self._verdict(given)
+        guessed = outcome != "correct" and not answers.appears(given, self._results.values())
+        charges = {"guess": -rewards.GUESS} if guessed else {}
+        return Result(reward=None, outcome=outcome, why=why, span=given, components=charges)
+
+    def _verdict(self, given: str) -> tuple[str, str]:
+        task, said = self._task, quoted(given)
+        if not task.answer:
+            if answers.appears(given, self._results.values()):
+                return SUPPORTED, "A query returned this value. Check that it is the right query."
+            return UNSUPPORTED, "No query returned this value, so do not rely on it."
+        if not self._strict and answers.mentions(given, task):
+            return "correct", f"{said} contains the right value."
+        if not answers.is_answer(given, task):
+            alone = " alone" if answers.mentions(given, task) else ""
+            return "wrong", f"{said} is not the right value{alone}."
+        if any(answers.finds_answer(task, *query) for query in self._results.items()):
+            return "correct", f"{said} is right, and a query found it."
+        if answers.appears(given, self._results.values()):
+            return "wrong", f"{said} is in a result, but not because of the data asked about."
+        return "wrong", f"{said} is right, but no query returned it, so it is a guess."
