@@ -46,7 +46,7 @@ class RunConfig:
     steps: int = 12
     groups: int = 2
     group_size: int = 8
-    learning_rate: float = 2e-4
+    learning_rate: float = 1e-4
     temperature: float = 1.0
     token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
 
@@ -132,7 +132,8 @@ class Preset:
 
 _FULL = {
     "warmup_steps": 80,
-    "steps": 120,
+    "steps": 60,
+    "learning_rate": 5e-5,
     "validate_every": 20,
     "validation_tasks": 64,
     "test_tasks": 200,
@@ -154,7 +155,7 @@ PRESETS = {
     "full": Preset("Every tier, by the curriculum. Up to an hour on two cores.", _FULL),
     "qwen": Preset(
         f"The full preset on {GPU_MODEL}. Meant for a GPU.",
-        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": 5e-4, "learning_rate": 1e-4},
+        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": 5e-4},
     ),
 }
 

@@ -4,7 +4,6 @@ import platform
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata, util
-from pathlib import Path
 from typing import Any
 
 import polymath
@@ -18,6 +17,7 @@ from polymath.core.task import SPLITS, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files.tasks import read_tasks, with_tasks
+from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import choose_judge
 from polymath.runs.config import RunConfig
@@ -89,6 +89,8 @@ def open_environment(config: RunConfig, run: Run | None = None) -> Environment[A
     env = get_environment(config.env)
     if not config.tasks:
         return env
+    if config.tasks == "-":
+        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
     return with_tasks(env, read_tasks(env, run.tasks_file(config.tasks) if run else config.tasks))
 
 
@@ -104,8 +106,8 @@ def check_is_new(run: Run) -> None:
 def create(run: Run, plan: Plan) -> None:
     config = plan.config
     if config.tasks:
-        replace_file(run.tasks_file(config.tasks), Path(config.tasks).read_bytes())
-        config = replace(config, tasks=Path(config.tasks).name)
+        replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))
+        config = replace(config, tasks=source_name(config.tasks))
     versions = {"polymath": polymath.__version__, "python": platform.python_version()}
     write_json(
         run.info_file,

@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from polymath.core.episode import Episode
 from polymath.core.loop import play, replayed, scripted
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
+from polymath.errors import InputError
 from polymath.grading.judge import KeywordJudge
 from polymath.runs.storage import Row
 from polymath.training.job import Job
@@ -22,6 +24,7 @@ from polymath.training.learner import MAX_GRADIENT_NORM
 _RAMP_STEPS = 3
 # With fewer correct answers of its own than this, the model is shown gold ones for the rest.
 _FEWEST_OWN_ANSWERS = 8
+_SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 _LOG = logging.getLogger(__name__)
 
 
@@ -44,7 +47,7 @@ def _examples(job: Job) -> list[Transcript]:
     job.announce("Collecting the model's own correct answers" if own_answers else "Playing gold")
     source = _own_answers if own_answers else _gold
     rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
-    if sum(row["correct"] for row in rows) < min(_FEWEST_OWN_ANSWERS, len(rows)):
+    if own_answers and sum(row["correct"] for row in rows) < min(_FEWEST_OWN_ANSWERS, len(rows)):
         gold = (row for batch in _gold(job, tasks) for row in batch)
         rows = [row if row["correct"] else other for row, other in zip(rows, gold, strict=True)]
         job.note("The model gave too few correct answers of its own, so gold ones filled in.")
@@ -54,6 +57,11 @@ def _examples(job: Job) -> list[Transcript]:
         if row["correct"]:
             episode = replayed(job.env, task, row["replies"], offline)
             examples.append(job.model.base.chat.encode(episode.messages))
+    if not examples:
+        raise InputError(
+            "No correct reply fits the token limit, so there is nothing to warm up on. "
+            "Start a run with a higher --token-limit."
+        )
     return examples
 
 
@@ -70,7 +78,17 @@ def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     for start in range(0, len(tasks), BATCH):
         episodes = [Episode(job.env, task, plain) for task in tasks[start : start + BATCH]]
         play(episodes, policy)
-        yield [_demonstration(reformatted(episode), "own") for episode in episodes]
+        yield [_demonstration(_first_correct_start(episode), "own") for episode in episodes]
+
+
+def _first_correct_start(played: Episode[Task]) -> Episode[Task]:
+    """The fewest whole sentences of a reply that are right. A small model rambles on after them."""
+    env, text = played.env, played.turns[0].reply
+    for end in _SENTENCE_END.finditer(text):
+        start = reformatted(replayed(env, played.task, [text[: end.start()]], played.settings))
+        if start.score().correct:
+            return start
+    return reformatted(played)
 
 
 def _demonstration(episode: Episode[Task], source: str) -> Row:
