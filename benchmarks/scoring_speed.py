@@ -1,15 +1,17 @@
 """How fast `budget` replies are scored on one core, and how the time grows with their length.
 
-    python benchmarks/scoring_speed.py [--rules strict] [--replies 6000]
+    python benchmarks/scoring_speed.py [--rules strict] [--replies 6000] [--file ROWS.jsonl]
 
 Every reply is distinct and goes the whole way that a row of `polymath score` does: reading the
 task, counting tokens, judging and summing. Times are this process's CPU time.
 """
 
 import argparse
+import json
 import random
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from polymath.analysis.scoring import score_row
@@ -87,10 +89,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time the scoring of budget replies.")
     parser.add_argument("--rules", choices=RULES, default="strict")
     parser.add_argument("--replies", type=int, default=6000)
+    parser.add_argument("--file", type=Path, help="rows to time, in place of the bank's")
     arguments = parser.parse_args()
     settings, rows = Settings(rules=arguments.rules), distinct_rows(arguments.replies)
+    if arguments.file:
+        rows = list(map(json.loads, arguments.file.read_text(encoding="utf-8").splitlines()))
     rate = len(rows) / seconds(score_all, rows, settings)
-    print(f"{arguments.rules}: {rate:,.0f} replies a second, over {len(rows):,} distinct replies")
+    print(f"{arguments.rules}: {rate:,.0f} replies a second, over {len(rows):,} replies")
+    if arguments.file:
+        return
 
     # The too_long cliff spares the judge a long reply, so the judge is timed on its own as well.
     print(f"\nMicroseconds a character, at {LENGTHS[0]:,} and {LENGTHS[1]:,} characters")

@@ -60,6 +60,8 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[Word]:
     """Folded words. "isn't", "3,600" and "2fa" are one word each; "one-click" is two."""
+    if text.isascii():  # lower case keeps its offsets, so the whole text is folded at once
+        return [Word(match[0], *match.span()) for match in _WORD.finditer(text.lower())]
     return [Word(fold(match[0]), *match.span()) for match in _WORD.finditer(text)]
 
 

@@ -17,7 +17,7 @@ from polymath.grading.answers._commitment import (
 from polymath.grading.answers._explanations import grade_points
 from polymath.grading.answers._forms import Answer, read_answer
 from polymath.grading.answers._lists import find_fragment, find_listed_rival
-from polymath.grading.answers._mentions import Mention, find_mentions
+from polymath.grading.answers._mentions import Mention, find_mentions, first_and_last
 from polymath.grading.answers._neighbours import find_other_name
 from polymath.grading.answers._polarity import SAYINGS, grade_polarity, wanted_polarity
 from polymath.grading.answers._prominence import find_more_prominent
@@ -43,7 +43,6 @@ from polymath.grading.text import normalise, quoted
 
 _ABSENT = Finding(0.0, "The answer does not give what the key asks for.")
 _PARROT_SHARE = 0.7
-_MOST_MENTIONS = 8  # that are examined, which keeps a text that repeats its answer linear
 
 
 def grade(key: AnswerKey, text: str) -> Finding:
@@ -129,8 +128,7 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
         return _grade_symbol(key, reading)
     own = frozenset(place for mention in mentions for place in mention.places)
     mentions = [mention for mention in mentions if not _is_echo(reading, answer, mention, own)]
-    if len(mentions) > _MOST_MENTIONS:
-        mentions = mentions[: _MOST_MENTIONS // 2] + mentions[-_MOST_MENTIONS // 2 :]
+    mentions = first_and_last(mentions)
     quantities = RivalNumbers(reading, answer)
     stated, misses = [], []
     for mention in mentions:
@@ -167,6 +165,8 @@ def _grade_answer(key: AnswerKey, reading: Reading, expected: str) -> Finding:
 
 
 def _find_rival(setting: Setting, stated: list[Mention]) -> Finding | None:
+    if not setting.new:
+        return find_listed_rival(setting)
     comparisons = sum(term.word == "than" for term in setting.reading.terms)
     if comparisons == 1 and _is_reversed(setting.reading, setting.answer, setting.mention):
         return None  # "Saturn is smaller than Jupiter" names Saturn only to rule it out

@@ -104,6 +104,8 @@ def denial_of(
     reading: Reading, claim: range, question: Question, own: Collection[int]
 ) -> Scope | None:
     """The negation that reaches the terms at `claim`. Those at `own` are the answer itself."""
+    if not reading.negations:
+        return None
     terms = reading.terms
     start, end = terms[claim.start].start, terms[claim[-1]].end
     for scope in reading.negations_within(start - REACH, end + REACH):
@@ -130,6 +132,8 @@ def is_in_passing(reading: Reading, place: int, question: Question) -> bool:
 def find_disowning(reading: Reading, after: int, question: Question) -> Finding | None:
     """A later clause that only says no: "Rome. No.", "Rome, but that is wrong"."""
     terms = reading.terms
+    if not any(term.word in _REFUSALS or term.word.endswith("n't") for term in terms[after:]):
+        return None
     for place, clause in enumerate(reading.clauses):
         said = [terms[n].word for n in clause]
         refusals = [word for word in said if word in _REFUSALS or word.endswith("n't")]

@@ -1,10 +1,11 @@
 """Grade an answer that must make several points, each given as word stems."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from polymath.grading.answers._commitment import denial_of, find_disowning, find_hedge, refusal
+from polymath.grading.answers._mentions import first_and_last
 from polymath.grading.answers._prose import find_salad, find_stuffing
 from polymath.grading.answers._question import Question, read_question
 from polymath.grading.answers._reading import Reading, Term, read_terms
@@ -38,8 +39,9 @@ def grade_points(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     own = frozenset(place for claim in claims for place in claim)
     made = []
     for point, mentions in zip(key.keywords, found, strict=True):
-        denials = [_denial(reading, claim, question, own) for claim in mentions]
-        standing = [claim for claim, denial in zip(mentions, denials, strict=True) if not denial]
+        examined = first_and_last(mentions)
+        denials = [_denial(reading, claim, question, own) for claim in examined]
+        standing = [claim for claim, denial in zip(examined, denials, strict=True) if not denial]
         if mentions and not standing and not _is_denied_in_example(key, point):
             return refusal(Fault.NEGATION, "{} denies a needed point.", denials[0] or "")
         made += standing[:1] or mentions[:1]
@@ -81,20 +83,13 @@ def _keyword_terms(keyword: str) -> tuple[Term, ...]:
 
 
 def _find(reading: Reading, point: Sequence[str]) -> list[range]:
-    places = [place for place, term in enumerate(reading.terms) if not term.article]
-    terms = [reading.terms[place] for place in places]
-    found = []
+    places, found = reading.without_articles, set()
     for wanted in filter(None, map(_keyword_terms, point)):
-        for start in _starts(terms, wanted[0]):
-            window = terms[start : start + len(wanted)]
+        for start in reading.by_initials.get(wanted[0].stem[:2], ()):
+            window = [reading.terms[place] for place in places[start : start + len(wanted)]]
             if len(window) == len(wanted) and all(map(_is_form_of, window, wanted)):
-                found.append(range(places[start], places[start + len(wanted) - 1] + 1))
-    return sorted(set(found), key=lambda claim: (claim.start, claim.stop))
-
-
-def _starts(terms: Sequence[Term], first: Term) -> Iterator[int]:
-    letter = first.stem[:1]
-    return (place for place, term in enumerate(terms) if term.stem[:1] == letter)
+                found.add(range(places[start], places[start + len(wanted) - 1] + 1))
+    return sorted(found, key=lambda claim: (claim.start, claim.stop))
 
 
 def _is_form_of(term: Term, keyword: Term) -> bool:
@@ -190,7 +185,7 @@ def _find_contradiction(
 ) -> Finding | None:
     """A point that is made and then dismissed: "... In fact gravity plays no part." """
     for point, mentions in zip(key.keywords, found, strict=True):
-        for claim in mentions[1:]:
+        for claim in first_and_last(mentions)[1:]:
             clause = reading.clause_of(claim.start)
             denial = _denial(reading, claim, question, own)
             if not denial or _is_denied_in_example(key, point):
@@ -220,7 +215,7 @@ def _find_choice(
         for n, term in enumerate(reading.terms)
         if term.word == "or" and 0 < n < len(reading.terms) - 1
     ]
-    for link in links:
+    for link in first_and_last(links):
         sides = reading.terms[link - 1].stem, reading.terms[link + 1].stem
         if (
             question.stems.issuperset(sides)

@@ -1,13 +1,17 @@
 """Find where a text names an answer, in any of its forms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import TypeVar
 
 from polymath.grading.answers._forms import Answer, Form
 from polymath.grading.answers._reading import Reading
 from polymath.grading.answers._vocabulary import GIVEN_NAMES, TITLES, kinds_of
 
+_Item = TypeVar("_Item")
+
+_EXAMINED = 4  # mentions at either end of a text
 _MOST_MIDDLE_NAMES = 2
 _NEAR_LETTERS = 5
 _SOFT_LETTERS = frozenset("aeiouyh")
@@ -26,7 +30,7 @@ class Mention:
 
 def find_mentions(reading: Reading, answer: Answer) -> list[Mention]:
     """The best mentions that do not overlap, in order."""
-    places = [place for place, term in enumerate(reading.terms) if not term.article]
+    places = reading.without_articles
     stems = [reading.terms[place].stem for place in places]
     # Run together, so that "Mao Ze-dong" is "Mao Zedong" and "U.S.A." is "USA".
     line = "".join(stems)
@@ -52,6 +56,13 @@ def find_mentions(reading: Reading, answer: Answer) -> list[Mention]:
                 form, _gist(form, stems) if form.sort == "gist" else _respelt(form, stems, answer)
             )
     return _best(found)
+
+
+def first_and_last(mentions: Sequence[_Item]) -> list[_Item]:
+    """Those that are examined, which keeps a text that repeats its answer linear."""
+    if len(mentions) <= 2 * _EXAMINED:
+        return list(mentions)
+    return [*mentions[:_EXAMINED], *mentions[-_EXAMINED:]]
 
 
 def nearly_same(one: str, other: str, letters: int = _NEAR_LETTERS) -> bool:

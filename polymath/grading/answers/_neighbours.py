@@ -8,6 +8,7 @@ from polymath.grading.answers._vocabulary import (
     GIVEN_NAMES,
     GRAMMAR,
     LABELS,
+    NICKNAMES,
     PARTICLES,
     QUALIFIERS,
     TITLES,
@@ -69,7 +70,9 @@ def _has_other_forename(setting: Setting) -> bool:
         return False  # the "W" of "W. A. Mozart"
     for name in (other.word for person in people for other in person[:-1]):
         letters = min(len(name), len(term.word), _NICKNAME_LETTERS)
-        if name[:letters] == term.word[:letters]:  # Will for William, or J. for Jane
+        if name[:letters] == term.word[:letters] or name in NICKNAMES.get(
+            term.word, ()
+        ):  # Will for William, or J. for Jane
             return False
     if term.word in GIVEN_NAMES or len(term.word) == 1:
         return True
@@ -139,7 +142,9 @@ def _describes(setting: Setting, place: int) -> bool:
     if setting.mention.form.whole[0].capital and len(setting.named[0].word) > 2:
         if place < places.start and not term.capital and term.word.endswith(_ROLE_ENDINGS):
             return setting.named[0].capital  # "the dramatist Shakespeare"
-        if place < places.start and (term.word in GIVEN_NAMES or len(term.word) == 1):
+        if place < places.start and (
+            term.word in GIVEN_NAMES or term.word in NICKNAMES or len(term.word) == 1
+        ):
             return places.start - place <= 2
         if place == places.start - 1 and reading.word(place - 1) in GIVEN_NAMES | TITLES:
             return not kinds  # a middle name

@@ -60,7 +60,7 @@ def prominence(reading: Reading, question: Question, item: range) -> Prominence:
         current=not any(term.word in _FORMER and not question.gives(term) for term in rest),
         head=not (describes or reading.terms[item[-1]].possessive),
         opens=not near.start and not any(_is_news(term, question) for term in rest),
-        echoed=len({term.stem for term in rest if not term.function and question.gives(term)}),
+        echoed=len({term.stem for term in rest if not term.function and _echoes(term, question)}),
         pointed=any(term.word in _SUBJECTS for term in rest),
         direct=lead not in PREPOSITIONS or lead in _ASKED_WITH or question.invites(lead),
         framed=previous is None or lead in COPULAS | _ASKED_WITH or (lead in question.text.split()),
@@ -104,6 +104,10 @@ def _is_peer(setting: Setting, item: range) -> bool:
     """Whether it is of the answer's kind, or both are people."""
     firsts = setting.reading.word(item.start), setting.named[0].word
     return setting.is_same_kind(item) or (len(item) > 1 and GIVEN_NAMES.issuperset(firsts))
+
+
+def _echoes(term: Term, question: Question) -> bool:
+    return question.gives(term) or term.word.removesuffix("ed") in question.content
 
 
 def _is_news(term: Term, question: Question) -> bool:

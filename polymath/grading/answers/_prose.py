@@ -101,6 +101,9 @@ def find_salad(
             ties += 1
         elif not (term.function or term.number or term.word in CHATTER or term.stem in LABELS):
             given = question.gives(term) or term.stem in MEASURES or len(term.word) == 1
+            # A nationality before a role describes: "Soviet cosmonaut".
+            role = reading.after(place)
+            given |= bool(role and not role.capital and "language" in kinds_of(term.stem))
             strays += [] if given else [place]
     allowed = _MOST_STRAY_WORDS + _WORDS_A_VERB * ties
     if len(strays) > allowed and len(strays) > allowed + _excused(reading, strays):
@@ -214,7 +217,8 @@ def _is_grammatical(reading: Reading, places: range, keywords: Collection[int]) 
             or _SURE_VERB.search(reading.word(n))
             or reading.word(n + 1) in PREPOSITIONS
         ]
-        early = bool(verbs) and verbs[0] - places.start <= _MOST_IN_SUBJECT
+        subject = reading.at(range(places.start, verbs[0])) if verbs else terms
+        early = bool(verbs) and sum(not term.article for term in subject) <= _MOST_IN_SUBJECT
         known = sum(is_verb(reading.word(place)) for place in verbs)
         return early and content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * known
     return content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * (grammar + len(verbs))
@@ -242,6 +246,8 @@ def _acts(reading: Reading, place: int, clause: range) -> bool:
         return True
     if term.word.endswith("ing"):
         return following.function
+    if term.word.endswith("s") and is_verb(following.word) and reading.after(place + 1):
+        return False  # a plural subject, whose verb and object follow
     return inflected or (agrees and term.word.endswith(_VERB_ENDINGS))
 
 

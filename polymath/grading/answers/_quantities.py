@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 from polymath.grading.answers._commitment import refusal
 from polymath.grading.answers._forms import Answer
+from polymath.grading.answers._lazy import Lazy
 from polymath.grading.answers._mentions import Mention
 from polymath.grading.answers._reading import Reading
 from polymath.grading.answers._vocabulary import (
@@ -62,11 +62,11 @@ class Quantities:
     reading: Reading
     answer: Answer
 
-    @cached_property
+    @Lazy
     def numbers(self) -> dict[int, Number]:
         return {n: term.number for n, term in enumerate(self.reading.terms) if term.number}
 
-    @cached_property
+    @Lazy
     def operands(self) -> set[int]:
         text, places = self.reading.text, list(self.numbers)
         found = set()

@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
 
+from polymath.grading.answers._lazy import Lazy
 from polymath.grading.answers._vocabulary import ARTICLES, FUNCTION_WORDS, stem
 from polymath.grading.negation import Scope, negations
 from polymath.grading.numbers import Number, find_numbers
@@ -20,7 +20,7 @@ _DECORATION = str.maketrans("", "", " \t\r*_`\"“”'‘’°$\\{}")
 _OPENERS = frozenset({"and", "which", "who"})
 _JOINING = ("", "-", "‑")
 _SUFFIX_SIGN = re.compile(r"\+\+|#|[♯♭]")  # C++, C# and B♭ are not C and B
-_SPACED_GROUPS = re.compile(r"(?<![\w.,])(?<!\d )\d{1,3}(?: \d{3})++(?!\d| \d)")  # "12 000"
+_SPACED_GROUPS = re.compile(r"(?=\d)(?<![\w.,])(?<!\d )\d{1,3}(?: \d{3})++(?!\d| \d)")  # "12 000"
 _SCALE_COMMA = re.compile(r"(?:(?<=thousand)|(?<=illion)), (?=\w+ hundred)")
 _ABBREVIATED = re.compile(r"(?<![^\W_])(?:[A-Z]|Dr|Mrs?|Ms|Mt|St|Prof|Gen)$")
 _LIST_MARKER = re.compile(r"(?:^|\n)[ \t]*+\d\d?[.)](?= ++[^\W\d])")
@@ -69,7 +69,19 @@ class Reading:
     def quote(self, places: range) -> str:
         return self.text[self.terms[places[0]].start : self.terms[places[-1]].end]
 
-    @cached_property
+    @Lazy
+    def without_articles(self) -> list[int]:
+        return [place for place, term in enumerate(self.terms) if not term.article]
+
+    @Lazy
+    def by_initials(self) -> dict[str, list[int]]:
+        """Indices into `without_articles`, by the first two letters of the stem."""
+        index: dict[str, list[int]] = {}
+        for n, place in enumerate(self.without_articles):
+            index.setdefault(self.terms[place].stem[:2], []).append(n)
+        return index
+
+    @Lazy
     def clauses(self) -> list[range]:
         starts = iter([clause.start for clause in clauses(self.text)][1:])
         cuts, upcoming = [0], next(starts, None)
@@ -83,11 +95,11 @@ class Reading:
     def clause_of(self, place: int) -> range:
         return self._clause_by_place[place]
 
-    @cached_property
+    @Lazy
     def _clause_by_place(self) -> list[range]:
         return [clause for clause in self.clauses for _ in clause]
 
-    @cached_property
+    @Lazy
     def statements(self) -> list[range]:
         """Clauses, cut again where "and" or "which" starts another statement."""
         cuts = [
@@ -101,7 +113,7 @@ class Reading:
     def statement_of(self, place: int) -> range:
         return self.statements[bisect_right(self.statements, place, key=lambda s: s.start) - 1]
 
-    @cached_property
+    @Lazy
     def negations(self) -> list[Scope]:
         return sorted(negations(self.text))
 
@@ -114,7 +126,7 @@ class Reading:
     def is_negated(self, place: int, own: Collection[int] = ()) -> bool:
         """A cue at one of `own`, as in the answer "not guilty", denies nothing else."""
         start = self.terms[place].start
-        return any(
+        return bool(self.negations) and any(
             scope.covers(start) and self.places_of(scope.cue).start not in own
             for scope in self.negations_within(start - REACH, start + REACH)
         )
@@ -164,7 +176,7 @@ def _is_article(term: Term, following: Sequence[Term]) -> bool:
 
 
 def _terms(text: str) -> Iterator[Term]:
-    markers = {match.end() - 1 for match in _LIST_MARKER.finditer(text)}
+    markers = {match.end() - 1 for match in _LIST_MARKER.finditer(text)} if "\n" in text else ()
     numbers = iter(_numbers(text))
     number = next(numbers, None)
     covered = 0

@@ -1,8 +1,7 @@
 """Find a second number that a text offers as its answer."""
 
-from functools import cached_property
-
 from polymath.grading.answers._commitment import refusal
+from polymath.grading.answers._lazy import Lazy
 from polymath.grading.answers._prominence import prominence
 from polymath.grading.answers._quantities import Quantities
 from polymath.grading.answers._vocabulary import (
@@ -85,7 +84,7 @@ class RivalNumbers(Quantities):
         contrast = self.reading.before(other, 2) in ("which have", "which has") and other > place
         return not contrast and not self.reading.is_negated(other)
 
-    @cached_property
+    @Lazy
     def _reused(self) -> dict[str, int]:
         return {self.reading.terms[place].stem: place for place in sorted(self.operands)}
 
@@ -182,7 +181,10 @@ class RivalNumbers(Quantities):
         # Working runs towards its result, so among equals the later statement has the answer.
         *standing, earliness = prominence(self.reading, question, range(place, place + 1))
         order = *standing, self.reading.statement_of(place).start, earliness
-        return self._concludes(place), not self._is_anothers(place), counts, fits, *order
+        opener = self.reading.word(self.reading.clause_of(place).start)
+        infers = opener in _CONCLUSIONS or self.reading.before(place, 3) == "of that is"
+        role = opener not in _REASONS, infers, self._concludes(place), not self._is_anothers(place)
+        return *role, counts, fits, *order
 
     def _in_equation(self, place: int) -> bool:
         """The 81 of "sqrt(81) = 9" and of "9² = 81"."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from polymath.grading.answers._commitment import denial_of
 from polymath.grading.answers._forms import PLACES, Answer
+from polymath.grading.answers._lazy import Lazy
 from polymath.grading.answers._mentions import Mention, nearly_same
 from polymath.grading.answers._reading import Reading, Term, run_together
 from polymath.grading.answers._vocabulary import (
@@ -27,11 +27,11 @@ class Setting:
     mention: Mention
     own: frozenset[int]  # the places of every mention
 
-    @cached_property
+    @Lazy
     def named(self) -> Sequence[Term]:
         return self.reading.at(self.mention.places)
 
-    @cached_property
+    @Lazy
     def phrase(self) -> range:
         """The mention with the content words on either side of it."""
         terms = self.reading.terms
@@ -42,11 +42,11 @@ class Setting:
             stop += 1
         return range(start, stop)
 
-    @cached_property
+    @Lazy
     def kinds(self) -> frozenset[str]:
         return self.kinds_at(self.mention.places)
 
-    @cached_property
+    @Lazy
     def proper(self) -> bool:
         """Whether the mention is capitalised as a name is, and not just as a first word is."""
         in_key = self.mention.form.whole[0].capital
@@ -57,8 +57,15 @@ class Setting:
         terms = self.reading.at(places[-MOST_IN_NAME:])
         return kinds_of(run_together(terms)) or kinds_of(terms[-1].stem) - PLACES
 
+    @Lazy
+    def new(self) -> frozenset[int]:
+        """The places of content that neither the question nor the key accounts for."""
+        return frozenset(filter(self._is_unaccounted, range(len(self.reading.terms))))
+
     def is_new(self, place: int) -> bool:
-        """Whether the term is content that neither the question nor the key accounts for."""
+        return place in self.new
+
+    def _is_unaccounted(self, place: int) -> bool:
         term, question = self.reading.terms[place], self.answer.question
         if place in self.own or self.answer.knows(term):
             return False

@@ -74,6 +74,9 @@ DESCRIPTORS = frozenset(map(stem, _WORDS["descriptors"]))
 LABELS = TITLES | CLASSIFIERS | DESCRIPTORS
 PAST_TENSES = _WORDS["past tenses"]
 GIVEN_NAMES = _WORDS["given names"]
+NICKNAMES = {
+    short: frozenset(full.split("/")) for short, full in (e.split(":") for e in _WORDS["nicknames"])
+}
 RELATIONS = _WORDS["relations"]
 COMPOUNDS = _WORDS["compounds"]
 MEASURES = {
