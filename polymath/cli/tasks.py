@@ -45,6 +45,8 @@ def _as_row(task: Task) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for name, value in asdict(task).items():
         row |= value if isinstance(value, dict) else {name: value}
+    if "answers" in row:
+        row["answer"] = tuple(map(str, row.pop("answers")))
     return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}
 
 

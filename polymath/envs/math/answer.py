@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 
 from polymath.envs.math.markup import strip_markup
 from polymath.envs.math.mentions import REACH, find_mentions
@@ -15,8 +16,8 @@ _MARKER = re.compile(
     r"""
       (?P<box>\\(?:boxed|fbox)\ ?\{?)
     | (?P<phrase>\banswer(?:\ to\ (?:the|this|your)\ (?:question|problem))?
-        \ (?:is\b(?!n)|(?:would|will|should|must)\ be\b):?)
-    | \b(?:answer|ans)\ ?(?:[:=]|[-–—](?=\ )) | <answer>
+        \ (?:is\b(?!\ worth)|(?:would|will|should|must)\ be\b):?)
+    | \b(?:answer|ans)"?\ ?(?:[:=]|[-–—](?=\ )) | <answer>
     | (?:^|(?<=\#\ ))(?:final\ )?answer\ ?$
     | (?:^\ ?|(?<=[.!?]\ )|(?<=\d\ ))(?-i:A):
     | (?<!\#)\#{4}(?!\#)(?=\s{0,8}+[-−+(]?(?:[$€£¥₹]\ ?)?-?\.?[\d¼½¾\\])(?!\ \d\d?[.)]\ [a-z])
@@ -32,6 +33,7 @@ _LEAD_IN = re.compile(
 )
 _STATES = re.compile(r"(?:\b(?:is|are|was|equals|makes|gives|leaves)|=) $", re.IGNORECASE)
 _REASON = re.compile(r"\(|\b(?:because|since|check|which|as)\b", re.IGNORECASE)
+_NAMED_AFTER = re.compile(r"(?: [a-z]+)? is (?:the|my|our) (?:final )?answer\b", re.IGNORECASE)
 _CHECK = re.compile(r"\b(?:check|verif)", re.IGNORECASE)
 
 
@@ -85,7 +87,8 @@ class Reading:
             places = self.places(start, end)
             if not places:
                 last = limit == len(self.text) and not self.places(start, limit)
-                self.declined = last and start < end and not marker["phrase"]
+                worded = any(map(str.isalpha, self.text[start:end]))
+                self.declined = last and worded and not marker["phrase"]
             elif (place := self._choose(places, start)) is not None:
                 claim = Claim(place, marker.start(), end, marked=True)
                 if marker["box"] or not self._opens_the_working(claim, places):
@@ -100,10 +103,8 @@ class Reading:
                 if not depth:
                     return marker.end(), brace.start()
         opening = _OPENING.match(self.text, marker.end(), limit)
-        start = opening.end() if opening else marker.end()
-        start -= self.text[start - 1] == "$"  # a currency sign is where its number starts
-        stop = _SCOPE_END.search(self.text, start, limit)
-        return start, stop.start() if stop else limit
+        stop = _SCOPE_END.search(self.text, opening.end() if opening else marker.end(), limit)
+        return marker.end(), stop.start() if stop else limit
 
     def _choose(self, places: range, start: int) -> int | None:
         """The number that leads, or in a sentence the first that the question did not give."""
@@ -120,13 +121,18 @@ class Reading:
             stated = [p for p in stated if not reason or mentions[p].start < reason.start()]
             results = [p for p in stated if mentions[p].result]
             fresh = [p for p in stated if mentions[p].value not in self.given]
+            fresh = [p for p in fresh if not mentions[p].setting] or fresh
             stated = results[-1:] or fresh or stated[-1:]
         place = stated[0]
-        while (
-            place + 1 in places and mentions[place + 1].result and not mentions[place + 1].operand
-        ):
+        while place + 1 in places and self._restates(place + 1):
             place += 1
         return place
+
+    def _restates(self, place: int) -> bool:
+        """Whether this is the exact end of an equation, as 18 is in "36/2 = 18"."""
+        before, number = self.mentions[place - 1 : place + 1]
+        rounded = "≈" in self.text[before.end : number.start]
+        return number.result and not number.operand and not rounded
 
     def _opens_the_working(self, claim: Claim, places: range) -> bool:
         """As in "A: Tom has 3 bags of 4. 3 * 4 = 12.", where the marker heads the whole reply."""
@@ -146,7 +152,9 @@ class Reading:
     def _last_number(self) -> Claim | None:
         places = range(len(self.mentions) - 1, -1, -1)
         stated = [place for place in places if not self.mentions[place].denied] or places
-        place = next((p for p in stated if not self._is_incidental(p)), next(iter(stated), None))
+        named = (p for p in stated if _NAMED_AFTER.match(self.text, self.mentions[p].end))
+        plain = (p for p in stated if not self._is_incidental(p))
+        place = next(chain(named, plain, stated), None)
         if place is None:
             return None
         number = self.mentions[place]

@@ -4,15 +4,17 @@ import re
 
 from polymath.envs.math.answer import Claim, Reading
 from polymath.envs.math.mentions import REACH, Mention
-from polymath.envs.math.working import CORRECTION
+from polymath.envs.math.working import CHECK, CORRECTION
+from polymath.grading.numbers import find_numbers
 from polymath.grading.text import fold, sentences
 
 _GUESSING = (
-    r"maybe|perhaps|possibly|probably|presumably|guess\w*|either|alternatively|might"
+    r"maybe|perhaps|possibly|probably|presumably|guess\w*|either(?! way)|alternatively|might"
     r"|(?:could|may|can) (?:also |even |well )?be(?! \w+(?:ed|en|de|ght|ld|lt)\b)"
 )
 _UNSURE = (
-    r"(?:not|n't) (?:\w+ )?(?:sure|certain|know)\b|\b(?:unsure|no idea|who knows|i doubt)\b"
+    r"(?<!you are )(?<!you're )(?<!you do)(?:not|n't) (?:\w+ )?(?:sure|certain|know)\b"
+    r"|(?<!you are )(?<!you're )\b(?:unsure|no idea|who knows|i doubt)\b"
     r"|\b(?:cannot|can't) (?:be determined|tell|say)|\bgive or take\b"
 )
 _HEDGE_BEFORE = re.compile(
@@ -35,19 +37,27 @@ _WITHDRAWN = re.compile(
     r"\b(?:that|this|it|which|answer|i)(?:'s|'m| is| was| am)"
     r"(?: \w+ly)?(?: wrong| incorrect| false| a lie| a mistake|(?: not|n't) (?:right|correct|it\b))"
     r"|\b(?:just kidding|scratch that|never mind|take (?:that|it) back|(?:ignore|disregard) that)"
-    rf"|\b(?:a|just|only) guess|\bi (?:\w+ )?be wrong|^\W*(?:or not|no|not|nope)\W*$|{_UNSURE}"
+    rf"|\b(?:a|just|only) guess|\bi (?:\w+ )?be wrong|{_UNSURE}"
+    r"|^\W*(?:(?:wait|actually|hmm|well|or)\W+){0,3}(?:no|not|nope|wrong)\W*$"
 )
 _SECOND_THOUGHT = re.compile(
     rf"\b(?:{_GUESSING}|actually|instead|rather|correction|i meant?|make that|should be|really"
+    r"|second thought|(?:real|true|actual|correct|right) (?:total|number|value|result|amount|one)"
     r"|otherwise|also (?:possible|right|correct|works)|another (?:answer|possibility|option))\b"
-    r"|^\W*(?:or|no|wait|sorry|oops)\b"
+    r"|^\W*(?:(?:or|sorry|oops)\b|(?:no|wait)(?! [a-z])\b|no (?:wait|it)\b)"
 )
 _ALTERNATIVE = re.compile(
     rf"(?: ?[a-z]+){{0,2}}?\W*+\b(?:or|and/or|{_GUESSING}|vs|versus|else)\b"
     rf"(?:\W|\b(?:{_GUESSING}|it|is|s|even|else|boxed|about)\b)*+"
 )
-_LISTED = re.compile(r"(?: ?(?P<unit>[a-z]+))??[\s,;|&~–—*•()\[\]{}$-]*+(?:(?:and|to) \$?)?")
-_EXPLAINS = re.compile(r"\b(?:because|since|as|from|after|which|with)\b|=")
+_LISTED = re.compile(
+    r"(?: ?(?P<unit>[a-z]+))??[\s,;|&~–—*•()\[\]{}$-]*+"
+    r"(?:(?:and|to|[a-e]\)) \$?)?"
+)
+_EXPLAINS = re.compile(
+    r"\b(?:because|since|as|which)\b|=|\(\$?[\d.,]++ [a-z]"
+    r"|\b(?:from|after|with|for|per|in|at|of|on) (?:[a-z]+ )?\$?\d"
+)
 _MEASURES = re.compile(
     r"(second|minute|min|hour|day|week|month|year|cent|dollar|inch|feet|foot|yard|mile|meter|cm"
     r"|km|kg|gram|pound|ounce|liter|ml|gallon|dozen)(?:e?s)?"
@@ -114,7 +124,17 @@ def _has_rival(reading: Reading, claim: Claim, answer: Mention) -> bool:
         return True
     if last + 1 < len(mentions) and _are_options(reading, claim, last, mentions[last + 1], answer):
         return True
-    return claim.marked and _marks_a_second_number(reading, claim, answer)
+    if claim.marked:
+        return _marks_a_second_number(reading, claim, answer)
+    return (
+        first > 0 and not answer.result and _said_alike(reading, *mentions[first - 1 : first + 1])
+    )
+
+
+def _said_alike(reading: Reading, one: Mention, other: Mention) -> bool:
+    """Whether two sentences differ in their numbers alone: "It is 17. It is 18." """
+    lead_up = _lead_up(reading, one.start)
+    return bool(lead_up) and lead_up == _lead_up(reading, other.start) and one.unit == other.unit
 
 
 def _are_options(
@@ -125,15 +145,19 @@ def _are_options(
     if right.start - left.end > REACH or other.denied or _converts(other, answer):
         return False
     gap = fold(reading.text[left.end : right.start])
-    if _ALTERNATIVE.fullmatch(gap):
-        return True
+    if _ALTERNATIVE.fullmatch(gap):  # another way to the same answer is no rival
+        ahead = reading.mentions[place + 1 :] if other is right else ()
+        outcome = next((mention for mention in ahead if not mention.operand), other)
+        return not (outcome.result and outcome.same(answer))
     listed = _LISTED.fullmatch(gap)
-    if not listed or other.operand or left.operand or right.operand:
+    if not listed or "--" in gap or other.operand or left.operand or right.operand:
         return False
     if claim.marked and left.start < claim.start:  # the working, and then the marker
         return False
     if other is right:
-        return right.unit in ("", "and", "or", left.unit) or (not left.unit and "to" in gap)
+        return right.unit in ("", "and", "or", *"bcde", left.unit) or (
+            not left.unit and "to" in gap
+        )
     if listed["unit"] not in (None, right.unit) or left.result:
         return False
     # "On day 3, 18 are left" and "it rises from 9 to 18" set the scene with the first number.
@@ -152,8 +176,8 @@ def _marks_a_second_number(reading: Reading, claim: Claim, answer: Mention) -> b
         if other.operand or other.denied or other.same(answer) or _converts(other, answer):
             continue
         later = other.start > answer.start
-        accounted = other.value in known or other.result or other.spelled or (later and explained)
-        if not accounted or (later and doubted):
+        accounted = other.value in known or other.result or other.spelled or other.setting
+        if (later and doubted) or not (accounted or (later and explained)):
             return True
     return False
 
@@ -188,7 +212,10 @@ def _is_withdrawn(reading: Reading, claim: Claim, answer: Mention) -> bool:
             return True
         others = [n for n in numbers if not (n.operand or n.denied or n.same(answer))]
         # A check uses the answer in a sum, or comes out at it.
-        checks = any(n.same(answer) and (n.operand or n.result) for n in numbers)
+        terms = (
+            find_numbers(words.replace("/", " ; ")) if "=" in words or CHECK.search(words) else ()
+        )
+        checks = any(term.value == answer.value for term in terms)
         others = [n for n in others if not ((n.spelled and n.value == 1) or _converts(n, answer))]
         if start >= claim.end and others and not checks and _SECOND_THOUGHT.search(words):
             return True

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 # One pass, in which the first pattern that matches wins. Each is bounded, so the pass is linear.
 _REWRITES = (
-    (r"<<[^<>\n]{0,200}+>>", ""),
+    (r"<<[^<>\n]{0,200}+>>|~~[^~\n]{1,200}+~~", ""),
     (r"[\u00ad\u200b-\u200f\u2060\ufeff\r`]", ""),
     (r"(?<=\d)\*\*(?=\d)", "^"),
     (r"\*\*\*?|__|</?(?:b|i|em|strong)>", ""),
     (r"(?<![\w)*%])[*_](?=[-$\w][^*_\n]{0,60}+[*_](?!\w))", ""),  # opens *18* or _18_
     (r"(?<=[\w.:%])[*_](?![\w($]| ?[-($]{0,2}\d)", ""),  # and closes it
     (r"(?<=\d)(?:,?\\[!,;]|\{,\}|['’_])(?=\d{3}(?!\d))", ","),
-    (r"(?<=\d)(?: and)? ?(?=\\[dt]?frac\{?\d)|(?<=\d) and (?=\d\d?/\d|[¼½¾⅓⅔])", " "),
+    (r"(?<=\d) and (?=\d\d?/\d|[¼½¾⅓⅔]|\\[dt]?frac)", " "),
+    (r"(?:(?<=[{=])|(?<== ))[-−] (?=\d)", "-"),
     (r"\\(?:times|cdot|ast)(?![a-z])", "*"),
     (r"\\div(?![a-z])", "/"),
     (r"\\approx(?![a-z])", "≈"),
@@ -27,6 +28,8 @@ _REWRITES = (
     (r"\\(?:left|right|displaystyle)(?![a-z])|\\[()\[\]!]|\\(?=[$%])", ""),
     (r"\\[,;: ]|\\q?quad|[\t\u00a0](?!\d{3})", " "),
     (r"\b(?:USD|EUR|GBP|Rs\.?)(?=\d)", "$"),
+    (r"\n {0,20}+&?=", " ="),  # an equation that goes on over several lines
+    (r"(?<=[.!?…]{3})[.!?…]++", ""),  # a long run of stops is slow to split into sentences
     ("：", ":"),
 )
 _MARKUP = re.compile(
@@ -73,5 +76,8 @@ def _rewritten(match: re.Match[str]) -> str:
         return match["spaced"].replace(" ", ",")
     if match["top"] or match["pair"]:
         parts = match["pair"] or [strip_markup(match[n]).text.strip() for n in ("top", "bottom")]
-        return "/".join(f"({p})" if re.search(r"(?<!^)[^\d.,]", p) else p for p in parts)
+        mixed = match.string[max(0, match.start() - 1)].isdigit()
+        return " " * mixed + "/".join(
+            p if re.fullmatch(r"-?[\d.,]+", p) else f"({p})" for p in parts
+        )
     return _REWRITES[int(str(match.lastgroup)[1:])][1]

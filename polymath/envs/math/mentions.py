@@ -13,16 +13,17 @@ REACH = 80  # characters on either side of a number that can bear on it
 _UNIT = r"(?: ?[^\W\d]{1,20}(?:/[^\W\d]{1,20})?){0,2}?"
 _OPERATOR = re.compile(
     rf"{_UNIT}[)}} ]*(?:[-+*/×÷·^−–x]|\b(?:plus|minus|times|(?:divided|multiplied) by)\b)[({{ ]*"
-    r"| ?\("
 )
-_EQUALS = re.compile(rf"{_UNIT}[)}} ]*(?:[=≈]|\bequals\b) *")
+_EQUALS = re.compile(rf"{_UNIT}[)}} ]*(?:[=≈]|\bequals\b) *(?:\\boxed\{{)?")
 _DASH = re.compile(r" ?[a-z ]* [-−–] ")
 _JOINED = re.compile(r"[/:,.]| ?/ ?")
 _LABEL = re.compile(r"(?:\b(?:step|part|question|problem|method) |\[)$", re.IGNORECASE)
 _LINE_START = re.compile(r"(?:^|\n)[ #]*$")
 _LIST_STOP = re.compile(r"[.)] +[^\W\d]")
 _FUNCTION_BEFORE = re.compile(r"[√^]\(?$")
-_FUNCTION_AFTER = re.compile(r" ?(?:π|[*×] ?π|√|\^|squared\b|cubed\b|factorial\b)|\d|\.\d")
+_FUNCTION_AFTER = re.compile(
+    r" ?(?:π|[*×] ?π|√|\^|squared\b|cubed\b|factorial\b|/\([a-z]\)|!\})|\d|\.\d"
+)
 _DENIAL = re.compile(
     r"(?:(?:\bnot|n['’]t|\bnever|\bcannot|\bnor|\bneither)"
     r"(?: (?:be|equal|to|have|get|exactly|really|actually|even|quite))*"
@@ -34,6 +35,7 @@ _CALLED_WRONG = re.compile(
     r"(?: wrong| incorrect|(?: not|n['’]t) (?:right|correct|it\b|the (?:\w+ )?answer))",
     re.IGNORECASE,
 )
+_SETTING = re.compile(r"\b(?:the|with|after|in|for|from|on|per|at|over|all) $", re.IGNORECASE)
 _ASKED_SCALE = re.compile(rf"\b(?:how many|in) ({'|'.join(SCALES)})s?\b", re.IGNORECASE)
 _NEXT_WORD = re.compile(r" ?([^\W\d_]{1,20})")
 
@@ -49,6 +51,7 @@ class Mention:
     operand: bool  # it is added, multiplied and so on, so it is not itself a result
     result: bool  # an equals sign joins it to the number before
     denied: bool
+    setting: bool  # it says when, or with what: "after 3 days", "the 6 bags"
 
     @property
     def readings(self) -> tuple[Fraction, ...]:
@@ -68,14 +71,9 @@ def find_mentions(text: str, question: str = "") -> list[Mention]:
     ends = [0, *(number.end for number in numbers)]
     starts = [*(number.start for number in numbers), len(text)]
     gaps = [text[end:start] for end, start in zip(ends, starts, strict=True)]
-    inner = [gap if len(gap) <= REACH else "." for gap in gaps[1:-1]]
-    operated = [False, *(bool(_OPERATOR.fullmatch(gap)) for gap in inner), False]
-    equated = [False, *(bool(_EQUALS.fullmatch(gap)) for gap in inner)]
-    for place, gap in enumerate(inner, start=1):
-        # In "= 18 dollars - 9 eggs were sold" and "18 (9 eggs)", nothing is being calculated.
-        aside = "(" in gap and gap.strip() == "(" and gaps[place + 1][:1] != ")"
-        remark = _DASH.fullmatch(gap) and gaps[place + 1].split("=")[0].count(" ") > 3
-        operated[place] &= not (aside or remark or gap == " (")
+    inner = range(1, len(numbers))
+    operated = [False, *(_operates(numbers[p - 1], gaps[p], gaps[p + 1]) for p in inner), False]
+    equated = [False, *(len(gaps[p]) <= REACH and bool(_EQUALS.fullmatch(gaps[p])) for p in inner)]
     mentions = []
     for place, number in enumerate(numbers):
         before, after = gaps[place][-REACH:], gaps[place + 1][:REACH]
@@ -97,21 +95,37 @@ def find_mentions(text: str, question: str = "") -> list[Mention]:
                 operand=operated[place] or operated[place + 1],
                 result=equated[place],
                 denied=bool(_DENIAL.search(before) or _CALLED_WRONG.match(after)),
+                setting=bool(word and _SETTING.search(before[-8:])),
             )
         )
     return mentions
+
+
+def _operates(left: Number, gap: str, next_gap: str) -> bool:
+    """Whether the text between two numbers adds them, multiplies them and so on."""
+    if gap == " of ":
+        share = left.percent or left.value < 1
+        return share and (next_gap == " is " or bool(_EQUALS.match(next_gap)))
+    # In "= 18 dollars - 9 eggs were sold today", nothing is being subtracted.
+    remark = _DASH.fullmatch(gap[:REACH]) and next_gap.partition("=")[0].count(" ") > 3
+    return len(gap) <= REACH and bool(_OPERATOR.fullmatch(gap)) and not remark
 
 
 def _whole_numbers(text: str) -> Iterator[Number]:
     """The pieces of "1/0", "3:45" or "18,5" come out as one number, too large to be read."""
     held: Number | None = None
     for number in find_numbers(text):
-        if number.ordinal or _is_label(text, number):
+        ordinal = number.ordinal and number.value.denominator == 1  # "1/3rd" is a third
+        if ordinal or _is_label(text, number):
             continue
         if held and not held.spelled and _JOINED.fullmatch(text, held.end, number.start):
             ends_a_term = held.unit or held.percent or number.currency or number.value < 0
-            chained = text[held.start : number.end][-REACH:].count("/") > 1 and number.value
-            if not (ends_a_term or number.spelled or (chained and " " in text[held.end])):
+            chained = text.count("/", max(held.start, number.end - REACH), number.end) > 1
+            if not (
+                ends_a_term
+                or number.spelled
+                or (chained and number.value and " " in text[held.end])
+            ):
                 held = Number(HUGE, held.start, number.end)
                 continue
         if held:

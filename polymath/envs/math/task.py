@@ -11,6 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from polymath.core.task import DIFFICULTIES, Difficulty, Task
+from polymath.envs.math.markup import strip_markup
 from polymath.errors import InputError
 from polymath.grading.numbers import HUGE, find_numbers
 from polymath.grading.text import normalise, quoted
@@ -96,23 +97,25 @@ def _read_answers(given: object) -> tuple[Fraction, ...]:
     options = given if isinstance(given, list | tuple) else [given]
     if not 0 < len(options) <= MAX_ALTERNATIVES:
         raise InputError(f"A task's answer may have 1 to {MAX_ALTERNATIVES} alternatives.")
-    return tuple(dict.fromkeys(map(_read_number, options)))
+    return tuple(dict.fromkeys(value for option in options for value in _read_number(option)))
 
 
-def _read_number(given: object) -> Fraction:
+def _read_number(given: object) -> tuple[Fraction, ...]:
+    """Its value, and for a percentage the share as well."""
     if isinstance(given, float) and math.isfinite(given):
         given = f"{Decimal(repr(given)):f}"
     elif type(given) is int and abs(given) < HUGE:
-        return Fraction(given)
+        return (Fraction(given),)
     if not isinstance(given, str):
         raise InputError('A math task\'s answer must be a number, such as 18 or "3/4".')
-    numbers = find_numbers(_text(given, "answer"))
+    numbers = find_numbers(strip_markup(_text(given, "answer")).text)
     if len(numbers) != 1 or abs(numbers[0].value) >= HUGE:
         raise InputError(
             f"The answer {quoted(given)} is not one number. "
             f"Give the number alone, or end the working with “{_FINAL_MARK} 18”."
         )
-    return numbers[0].value
+    value = numbers[0].value
+    return (value, value / 100) if numbers[0].percent else (value,)
 
 
 def _read_difficulty(given: object, steps: int) -> Difficulty:

@@ -28,19 +28,21 @@ CORRECTION = re.compile(
 )
 
 _REASONING_WORDS = 5
+_OPERATION = re.compile(r"(?<=[\d)%])(?:[-+*/^]| of )")
+_VERBS = ("is", "gives", "gives us", "makes")  # they mean "equals" only after a sum
 _SIGNS = {
     **dict.fromkeys(("*", "×", "·", "x", "times", "multiplied by"), "*"),
     **dict.fromkeys(("/", "÷", "divided by"), "/"),
     **dict.fromkeys(("-", "−", "–", "minus"), "-"),
     **dict.fromkeys(("+", "plus"), "+"),
-    **dict.fromkeys(("=", "≈", "equals", "is equal to", "is", "gives", "makes"), "="),
+    **dict.fromkeys(("=", "≈", "equals", "is equal to", *_VERBS), "="),
     "of": " of ",
 }
 _UNIT = r"(?: ?[^\W\d]{1,20}(?:/[^\W\d]{1,20})?){0,4}?"
 _LINK = re.compile(
-    rf"{_UNIT}(?P<closed>[) ]*+)(?:, which )?"
+    rf"{_UNIT}(?: \([a-z ]{{1,40}}\))?(?P<closed>[) ]*+)(?:, which )?"
     rf"(?P<sign>[-*×·/÷−–+=≈]|\b(?:{'|'.join(s for s in _SIGNS if s[0].isalpha())})\b)"
-    r"(?P<opened>[($ ]*+)"
+    r"(?P<opened>[($ ]*+)(?:\\boxed\{)?"
 )
 
 
@@ -63,34 +65,42 @@ def condense(task: MathTask, reply: str) -> str:
     answer = reading.answer
     if answer is None or answer.value is None:
         return reply
+    lines = list(_working(reading, answer))
+    computed = {
+        m.value for _, mentions, equations in lines if equations for m in mentions if m.result
+    }
+    needed = {answer.value, *(m.value for m in reading.mentions if m.operand)}
+    known = computed | reading.given
     steps: list[str] = []
-    prose: list[str] = []
+    for text, mentions, equations in lines:
+        new = {m.value for m in mentions} - known
+        known |= {m.value for m in mentions}
+        # A step that is all in words stays in words, since a bare answer teaches guessing.
+        steps += equations or ([text.rstrip(".")] if new & needed else [])
+    return ". ".join([*dict.fromkeys(steps), f"Answer: {_digits(answer)}"])
+
+
+def _working(reading: Reading, answer: Mention) -> Iterator[tuple[str, list[Mention], list[str]]]:
+    """The sentences that lead to the answer, each with its numbers and its equations."""
+    marked = {reading.mentions[claim.place] for claim in reading.marked}
     reached = checking = False
     for sentence in sentences(reading.text):
         text = sentence.of(reading.text)
         mentions = [reading.mentions[place] for place in reading.places(*sentence)]
-        # A check that comes before the answer is reached may be where a slip is put right.
         checking = bool(CHECK.search(text)) or (checking and not CORRECTION.search(text))
-        if checking and reached:
+        if checking and reached:  # a check before that may be where a slip is put right
             continue
+        reached |= any(m.same(answer) and not m.operand for m in mentions)
         equations = list(_equations(reading.text, mentions))
-        steps += equations
-        stated = [m for m in mentions if not m.operand]
-        reached |= any(m.same(answer) for m in stated)
-        derived = any(m.value not in reading.given for m in stated)
-        marked = any(sentence.start <= claim.start < sentence.end for claim in reading.marked[-1:])
-        if derived and not marked:
-            prose.append(text.rstrip("."))
-    # Working that is all in words stays in words, since a bare answer teaches guessing.
-    kept = dict.fromkeys(steps or prose)
-    return ". ".join([*kept, f"Answer: {_digits(answer)}"])
+        if equations or (len(mentions) > 1 and marked.isdisjoint(mentions)):
+            yield text, mentions, equations
 
 
 def _equations(text: str, mentions: Sequence[Mention]) -> Iterator[str]:
     """Each run of numbers that signs link, if it has both an operation and an equals sign."""
     run, last = "", None
     for mention in mentions:
-        link = last and mention.start - last.end <= REACH and _link(text, last, mention)
+        link = last and mention.start - last.end <= REACH and _link(text, last, mention, run)
         if not link:
             yield from _finished(run)
             lead = text[max(0, mention.start - 4) : mention.start]
@@ -100,9 +110,11 @@ def _equations(text: str, mentions: Sequence[Mention]) -> Iterator[str]:
     yield from _finished(run)
 
 
-def _link(text: str, left: Mention, right: Mention) -> str | None:
+def _link(text: str, left: Mention, right: Mention, run: str) -> str | None:
     link = _LINK.fullmatch(text, left.end, right.start)
     if not link:
+        return None
+    if link["sign"] in _VERBS and ("=" in run or not _OPERATION.search(run)):
         return None
     if link["sign"] == "of" and not (left.percent or (left.value or 1) < 1):
         return None
@@ -112,7 +124,7 @@ def _link(text: str, left: Mention, right: Mention) -> str | None:
 def _finished(run: str) -> Iterator[str]:
     spare = run.count("(") - run.count(")")
     run = run[1:] + ")" * (spare - 1) if spare > 0 and run[0] == "(" else run + ")" * spare
-    if "=" in run and re.search(r"(?<=[\d)%])(?:[-+*/^]| of )", run):
+    if "=" in run and _OPERATION.search(run):
         yield run
 
 
