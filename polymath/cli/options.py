@@ -30,7 +30,12 @@ TokenizerOption = Annotated[
 ]
 TasksOption = Annotated[
     Path | None,
-    typer.Option("--tasks", metavar="FILE", help="Your own tasks, in place of the built-in ones."),
+    typer.Option(
+        "--tasks",
+        metavar="FILE",
+        help="Your own tasks, in place of the built-in ones: a file, "
+        "or hf:OWNER/NAME[:CONFIG[:SPLIT]].",
+    ),
 ]
 WeightsOption = Annotated[
     Path | None,

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from polymath.errors import InputError
+from polymath.files.hub import download, hub_source
 
 MAX_FILE_BYTES = 100 * 2**20
 _STDIN = "-"
@@ -23,11 +24,13 @@ _LINE_END = re.compile(r"\r\n?")
 
 def source_name(path: str | Path) -> str:
     """What a message calls this file."""
-    return "stdin" if str(path) == _STDIN else Path(path).name or str(path)
+    return "stdin" if str(path) == _STDIN else hub_source(path) or Path(path).name or str(path)
 
 
 def read_bytes(path: str | Path) -> bytes:
-    """A file's content, or standard input's for `-`."""
+    """A file's content, standard input's for `-`, or a data set's rows for `hf:OWNER/NAME`."""
+    if source := hub_source(path):
+        return download(source, MAX_FILE_BYTES)
     try:
         if str(path) == _STDIN:
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
