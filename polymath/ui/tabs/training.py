@@ -10,6 +10,7 @@ import gradio as gr
 
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.run_results import result_blocks
+from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.runs import control
 from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, RunConfig, configure
@@ -116,10 +117,10 @@ class Training:
         on([self._export.click], self._export_run, watched, exported, lane="long", once=True)
 
     def _config(self, call: Call) -> RunConfig:
-        env = call[self._env]
+        env = get_environment(call[self._env]).name
         return configure(
             env,
-            call[self._preset],
+            call.text(self._preset),
             rules=call[self._rules],
             steps=controls.whole_number(call[self._steps], "The number of steps"),
             seed=controls.whole_number(call[self._seed], "The seed"),
@@ -139,7 +140,7 @@ class Training:
         return {self._command: command, self._use_weights: gr.update(visible=saved)}
 
     def _choose_preset(self, call: Call) -> Updates:
-        config = configure(call[self._env], call[self._preset])
+        config = configure(call.text(self._env), call.text(self._preset))
         return {
             self._steps: config.steps,
             self._preset: gr.update(info=PRESETS[config.preset].summary),

@@ -1,0 +1,43 @@
+"""Call the page's handlers over HTTP, as someone who skips the buttons would."""
+
+import json
+import secrets
+
+import httpx
+
+
+class Refused(Exception):
+    pass
+
+
+class Handlers:
+    def __init__(self, url, headers=None):
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=180)
+        self._config = self._http.get("/config").json()
+        self._session = secrets.token_hex(6)
+        self._key = secrets.token_hex(6)
+
+    def call(self, name, values=None):
+        """Inputs are given by label; the rest keep their first values. Returns every update."""
+        (event,) = [one for one in self._config["dependencies"] if one["api_name"] == name]
+        components = {component["id"]: component for component in self._config["components"]}
+        data = [self._value(components[place], values or {}) for place in event["inputs"]]
+        session = {"session_hash": self._session}
+        body = {"data": data, "fn_index": event["id"], **session}
+        self._http.post("/gradio_api/queue/join", json=body).raise_for_status()
+        outputs = []
+        with self._http.stream("GET", "/gradio_api/queue/data", params=session) as stream:
+            for line in stream.iter_lines():
+                message = json.loads(line.removeprefix("data:") or "{}")
+                outputs += [message["output"]] if "output" in message else []
+                if message.get("msg") == "process_completed":
+                    if not message["success"]:
+                        raise Refused(message["output"]["error"])
+                    return json.dumps(outputs, ensure_ascii=False)
+        raise Refused("the stream ended")
+
+    def _value(self, component, values):
+        props = component["props"]
+        if component["type"] == "browserstate":
+            return self._key
+        return values.get(props.get("label"), props.get("value"))

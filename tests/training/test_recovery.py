@@ -1,0 +1,186 @@
+"""However a run is broken off, resuming it gives what an unbroken run gives."""
+
+import itertools
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from polymath.errors import InputError, PolymathError
+from polymath.runs import control
+from polymath.runs.folder import Run
+from polymath.training import checkpoints, worker
+from polymath.training.learner import Learner
+from polymath.training.trainer import LeanGRPOTrainer
+from tests.support.app import ROOT, wait_for
+from tests.support.command import polymath
+
+_CLOCKED = ("seconds", "sampling_seconds", "memory_mb")
+
+
+def untimed(rows):
+    return [{key: value for key, value in row.items() if key not in _CLOCKED} for row in rows]
+
+
+def assert_same(run, unbroken):
+    assert run.status() == "finished"
+    for adapter in ("adapter", "warmup_adapter"):
+        weights = f"{adapter}/adapter_model.safetensors"
+        assert (run.path / weights).read_bytes() == (unbroken.path / weights).read_bytes()
+    ours, theirs = (checkpoints.load_latest(r.checkpoints)[0] for r in (run, unbroken))
+    for part in ("weights", "optimiser"):
+        assert all(v.equal(getattr(ours, part)[k]) for k, v in getattr(theirs, part).items())
+    assert untimed(run.metrics()) == untimed(unbroken.metrics())
+    assert untimed(run.validations()) == untimed(unbroken.validations())
+    assert run.episodes(6) == unbroken.episodes(6)
+    assert untimed(run.evaluations()["final"]) == untimed(unbroken.evaluations()["final"])
+
+
+def interrupt(patch, owner, name, call):
+    """Send this process a real SIGINT on the `call`th use of a function."""
+    original, calls = getattr(owner, name), itertools.count(1)
+
+    def interrupting(*args, **kwargs):
+        if next(calls) == call:
+            signal.raise_signal(signal.SIGINT)
+        return original(*args, **kwargs)
+
+    patch.setattr(owner, name, interrupting)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Run(tmp_path / "run")
+
+
+@pytest.fixture
+def stopped(run, config, monkeypatch):
+    """Stopped in the middle of the fifth GRPO step."""
+    with monkeypatch.context() as patch:
+        interrupt(patch, LeanGRPOTrainer, "training_step", 5)
+        worker.train(config, run)
+    assert (run.status(), run.progress().done) == ("stopped", 7)
+    return run
+
+
+@pytest.fixture
+def start(run, config):
+    started = []
+
+    def process(*arguments):
+        arguments = arguments or [*config.arguments(), "--out", run.path]
+        command = [sys.executable, "-m", "tests.support.lottery", *arguments]
+        started.append(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield process
+    for child in started:
+        child.kill()
+        child.wait()
+        child.stderr.close()
+
+
+def test_the_unbroken_run_has_state_worth_losing(unbroken):
+    steps = [row for row in unbroken.metrics() if row["stage"] == "grpo"]
+    assert all(row["rows_skipped"] < 1 for row in steps)
+    assert [row["phase"] for row in steps] == [1, 1, 1, 1, 2, 2]
+    assert len(list(unbroken.checkpoints.iterdir())) == checkpoints.KEPT
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call"),
+    [
+        (Learner, "set_learning_rate", 2),
+        (Learner, "write_adapter", 1),
+        (checkpoints, "save", 2),
+        ("polymath.training.validation", "evaluate", 2),
+        ("polymath.training.grpo", "write_lines", 4),
+        ("polymath.training.closing", "evaluate", 2),
+    ],
+    ids=["warm-up", "between stages", "checkpoint", "validation", "update", "closing"],
+)
+def test_a_stop_in_any_stage_resumes_to_the_same_adapter(
+    run, config, unbroken, monkeypatch, owner, name, call
+):
+    with monkeypatch.context() as patch:
+        interrupt(patch, sys.modules.get(owner, owner), name, call)
+        worker.train(config, run)
+    assert run.status() == "stopped"
+    worker.resume(run)
+    assert_same(run, unbroken)
+
+
+def test_torn_lines_and_a_damaged_checkpoint_lose_nothing(stopped, unbroken):
+    for log in (stopped.metrics_file, stopped.validation_file):
+        log.write_text(log.read_text() + '{"stage": "grpo", "st')
+    assert len(stopped.metrics()) == 7
+    newest = max(stopped.checkpoints.glob("step-*"))
+    data = bytearray(newest.read_bytes())
+    data[len(data) // 2] ^= 1
+    newest.write_bytes(data)
+    assert polymath("train", "--resume", stopped.path).code == 0
+    assert_same(stopped, unbroken)
+    assert "was damaged" in stopped.info()["notes"][0]
+
+
+def test_a_run_with_no_sound_checkpoint_starts_over_and_says_so(stopped, unbroken):
+    for checkpoint in stopped.checkpoints.glob("step-*"):
+        checkpoint.write_bytes(checkpoint.read_bytes()[:100])
+    worker.resume(stopped)
+    assert_same(stopped, unbroken)
+    assert "went on from step 0" in stopped.info()["notes"][0]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_fails_the_run_in_plain_words_and_it_resumes(stopped, unbroken):
+    (stopped.episodes_file(6).parent / f".{stopped.episodes_file(6).name}.draft").symlink_to(
+        "/dev/full"
+    )
+    with pytest.raises(PolymathError, match="disk is full"):
+        worker.resume(stopped)
+    assert stopped.status() == "failed"
+    assert "disk is full" in stopped.info()["error"]
+    worker.resume(stopped)
+    assert_same(stopped, unbroken)
+
+
+def test_a_finished_run_can_be_given_more_steps(run, config, unbroken):
+    worker.train(replace(config, steps=3), run)
+    with pytest.raises(InputError, match="only add more"):
+        worker.resume(run, steps=2)
+    worker.resume(run, steps=6)
+    assert_same(run, unbroken)
+
+
+def test_a_process_survives_sigint_then_sigkill(run, start, unbroken):
+    first = start()
+    wait_for(lambda: run.metrics_file.exists() and run.metrics())
+    first.send_signal(signal.SIGINT)
+    assert "Stopped and saved" in first.communicate()[1]
+    assert run.status() == "stopped"
+
+    done = len(run.metrics())
+    second = start("train", "--resume", run.path)
+    wait_for(lambda: len(run.metrics()) > max(done, 3))
+    second.kill()
+    second.wait()
+    assert run.status() == "interrupted"
+    worker.resume(run)
+    assert_same(run, unbroken)
+
+
+def test_two_starts_give_one_run_and_a_stuck_worker_ends_at_the_deadline(start, config, tmp_path):
+    runs = [Run(tmp_path / name) for name in "ab"]
+    both = [start(*replace(config, steps=9999).arguments(), "--out", r.path) for r in runs]
+    refused = wait_for(lambda: [child for child in both if child.poll() is not None])[0]
+    assert refused.returncode == 2
+    assert "already training" in refused.communicate()[1]
+    (run,) = [run for run in runs if wait_for(lambda: any(map(Run.worker, runs))) and run.worker()]
+    wait_for(run.info_file.exists)
+
+    run.worker().suspend()  # so that it cannot answer the signal
+    assert control.stop(run, deadline=1)
+    assert (run.status(), run.worker()) == ("stopped", None)

@@ -1,0 +1,160 @@
+"""Whole runs of tiny random models."""
+
+import json
+from dataclasses import replace
+
+import peft
+import pytest
+import transformers
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from polymath.core.episode import Episode
+from polymath.core.loop import play, replayed
+from polymath.engine.loading import load_model
+from polymath.envs import get_environment
+from polymath.errors import InputError, ScoringError
+from polymath.policies.resolve import load_policy
+from polymath.runs.config import configure
+from polymath.runs.folder import Run
+from polymath.training import checkpoints, grpo, rollouts, warmup, worker
+from tests.support.chat_server import ChatServer
+from tests.support.command import jsonl, polymath
+
+
+def test_the_folder_says_how_it_was_made_and_keeps_every_step_once(unbroken, config):
+    info = unbroken.info()
+    assert (info["format_version"], info["status"], info["path"]) == (1, "finished", "fast")
+    assert unbroken.config() == config
+    assert {"torch", "trl", "peft", "transformers"} <= set(info["versions"])
+    assert info["tokenizer"] == config.model
+    stages = [(row["stage"], row["step"]) for row in unbroken.metrics()]
+    assert stages == [("warmup", n) for n in (1, 2, 3)] + [("grpo", n) for n in range(1, 7)]
+    assert [row["step"] for row in unbroken.validations()] == [0, 3, 6]
+    assert list(unbroken.evaluations()) == ["base", "base_brief", "warmup", "final"]
+
+
+def test_a_saved_group_has_its_rewards_less_their_mean_as_advantages(unbroken):
+    episodes = unbroken.episodes(2)
+    for group in (episodes[:8], episodes[8:]):
+        assert len({episode["task"] for episode in group}) == 1
+        mean = sum(episode["reward"] for episode in group) / 8
+        expected = [episode["reward"] - mean for episode in group]
+        assert [episode["advantage"] for episode in group] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_adapter_is_the_best_by_validation_not_the_last(config, tmp_path, monkeypatch):
+    from polymath.training import validation
+
+    rewards, summarise = iter([0.1, 0.9, 0.5]), validation.summarise
+    monkeypatch.setattr(
+        validation, "summarise", lambda rows: {**summarise(rows), "mean_reward": next(rewards)}
+    )
+    run = Run(tmp_path / "run")
+    worker.train(config, run)
+    assert run.info()["best"]["step"] == 3
+    early = next(run.checkpoints.glob("step-000006*"))
+    max(run.checkpoints.glob("step-*")).unlink()
+    at_best = checkpoints.load_latest(early.parent)[0].weights
+    stock = transformers.AutoModelForCausalLM.from_pretrained(config.model)
+    loaded = dict(peft.PeftModel.from_pretrained(stock, str(run.adapter)).named_parameters())
+    assert all(loaded[name].equal(weight) for name, weight in at_best.items())
+
+
+def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monkeypatch):
+    monkeypatch.setattr(rollouts, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
+    run = Run(tmp_path / "run")
+    worker.train(config, run)
+    assert [row["token_limit"] for row in run.metrics()[3:]] == [14, 14, 14, 14, 7, 7]
+
+
+@pytest.mark.parametrize(("architecture", "path"), [("qwen2", "fast"), ("gemma", "plain")])
+def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, architecture, path):
+    ran = polymath(
+        *("train", "--env", "prd", "--preset", "smoke", "--model", tiny(architecture)),
+        *("--steps", 1, "--turn-limit", 4, "--group-size", 2, "--test-tasks", 1),
+        *("--warmup-learning-rate", 0.05, "--out", tmp_path / "run", "--json"),
+    )
+    assert ran.code == 0, ran.err
+    assert set(ran.lines[0]["results"]["rows"]) >= {"base", "warmup", "final"}
+    run = Run(tmp_path / "run")
+    assert run.info()["path"].startswith(path)
+    assert all(len(episode["replies"]) == 4 for episode in run.episodes(1))
+    env = get_environment("prd")
+    replies = []
+    for spec in (f"run:{run.path}", f"hf:{run.adapter}", f"hf:{tiny(architecture)}"):
+        episode = Episode(env, env.examples[0])
+        episode.limits = replace(episode.limits, turns=1)
+        play([episode], load_policy(spec, env))
+        replies.append(episode.turns[0].reply)
+    assert replies[0] == replies[1] != replies[2]
+
+
+def test_an_adapter_can_be_trained_further(unbroken, config, tmp_path):
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, model=str(unbroken.adapter), warmup_steps=0, steps=0), run)
+    ours, theirs = (dict(load_model(str(r.adapter)).network.state_dict()) for r in (run, unbroken))
+    assert all(ours[name].equal(weight) for name, weight in theirs.items())
+
+
+def test_a_run_keeps_its_own_copy_of_a_task_file_and_its_weights(tiny, tmp_path):
+    tasks, run = tmp_path / "mine.jsonl", Run(tmp_path / "run")
+    tasks.write_text(jsonl(*({"question": f"What is {n} + 1?", "answer": n + 1} for n in range(9))))
+    weights = dict.fromkeys(get_environment("budget").weights, 1)
+    arguments = ("--env", "budget", "--preset", "smoke", "--model", tiny(), "--token-limit", 24)
+    own = ("--tasks", tasks, "--weights", json.dumps(weights), "--steps", 0, "--out", run.path)
+    assert polymath("train", *arguments, *own).code == 0
+    tasks.unlink()
+    assert polymath("train", "--resume", run.path, "--steps", 1).code == 0
+    assert run.episodes(1)[0]["question"].endswith("+ 1?")
+    assert run.episodes(1)[0]["weights"]["efficiency"] == pytest.approx(1 / 6)
+
+
+def test_a_run_whose_gold_cannot_win_never_starts(tmp_path):
+    with pytest.raises(InputError, match="gold reply loses"):
+        worker.train(configure("prd", token_limit=10), Run(tmp_path / "run"))
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_limit_that_no_example_fits_is_named_as_the_cause(config, tmp_path):
+    with pytest.raises(InputError, match="higher --token-limit"):
+        worker.train(replace(config, token_limit=1), Run(tmp_path / "run"))
+
+
+def test_the_warm_up_learns_from_the_first_right_sentences_of_the_models_own_answer():
+    env = get_environment("budget")
+    task = env.read_task({"question": "Who wrote Emma?", "answer": "Jane Austen"})
+    said = "Emma is a novel. Jane Austen wrote it. She was born in 1775. She lived in"
+    shortened = warmup._first_correct_start(replayed(env, task, [said]))
+    assert "<answer>Emma is a novel. Jane Austen wrote it.</answer>" in shortened.turns[0].reply
+
+
+def test_a_folder_with_other_files_is_left_alone(config, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(InputError, match="not an empty folder"):
+        worker.train(config, Run(tmp_path))
+
+
+def test_a_judge_that_keeps_failing_stops_the_run_and_scores_nothing(config, tmp_path, monkeypatch):
+    run = Run(tmp_path / "run")
+
+    def verdict(_):
+        return 401 if run.validation_file.exists() and run.validations() else "Yes, it is."
+
+    with ChatServer(verdict) as judge:
+        monkeypatch.setenv("POLYMATH_JUDGE_URL", judge.url)
+        with pytest.raises(ScoringError, match=r"kept failing.*401"):
+            worker.train(replace(config, judge="llm"), run)
+    assert run.status() == "failed"
+    assert len(run.metrics()) == config.warmup_steps + grpo.FAILING_STEPS - 1
+    errors = [episode for episode in run.episodes(1) if episode["outcome"] == "error"]
+    assert errors
+    assert all(episode["reward"] is None and episode["advantage"] == 0 for episode in errors)
+
+
+def test_figures_reach_tensorboard(config, tmp_path):
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, steps=3, report_to=("tensorboard",)), run)
+    events = EventAccumulator(str(next(run.path.rglob("events.out.*")))).Reload()
+    logged = [event.value for event in events.Scalars("train/accuracy")]
+    assert logged == pytest.approx([row["accuracy"] for row in run.metrics()[3:]])
+    assert events.Scalars("train/validation/strict_accuracy")

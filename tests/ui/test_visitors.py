@@ -1,0 +1,74 @@
+"""Who may do what, checked by calling the handlers directly."""
+
+import pytest
+
+from polymath.runs.folder import Run
+from polymath.serving.players import run_key
+from tests.support.app import kill_workers, running_app
+from tests.support.handlers import Handlers, Refused
+
+ADMIN = {"Admin token": "open sesame"}
+
+
+@pytest.fixture(scope="module")
+def public(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("public")
+    no_model = str(folder / "none")
+    with running_app(folder, POLYMATH_ADMIN_TOKEN="open sesame", POLYMATH_MODEL=no_model) as app:
+        yield app
+        kill_workers(app.home)
+        assert "Traceback" not in app.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("handler", "values"),
+    [
+        ("training_start_run", {"Model": "someone/model"}),
+        ("training_start_run", {"Model": "someone/model", "Admin token": "guess"}),
+        ("training_start_run", {"Preset": "full"}),
+        ("training_start_run", {"GRPO steps": 31}),
+        ("training_start_run", {"Let the LLM judge decide the reward": True}),
+        ("results_compare", {"First player": "hf:someone/model", "Second player": "base"}),
+        ("results_compare", {"First player": "base", "Second player": "base", "Tasks": 51}),
+    ],
+)
+def test_a_visitor_is_refused_and_told_the_way_out(public, handler, values):
+    with pytest.raises(Refused, match=r"Visitors cannot.*duplicate the Space"):
+        Handlers(public.url).call(handler, values)
+    assert public.state()["active_run"] is None
+
+
+def test_only_an_admin_may_name_a_player(public):
+    page, named = Handlers(public.url), {"Player": "run:/no/such/run"}
+    assert "Visitors cannot name" in page.call("commandcenter_run_episode", named)
+    assert "There is no run at" in page.call("commandcenter_run_episode", {**named, **ADMIN})
+
+
+def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
+    starter, other = Handlers(public.url), Handlers(public.url)
+    starter.call("training_start_run", {"Preset": "smoke"})
+    run = Run(public.home / "runs" / public.state()["active_run"]["name"])
+    with pytest.raises(Refused, match="someone else started"):
+        other.call("training_stop_run", {"Run": run_key(run)})
+    assert run.status() == "running"
+    starter.call("training_stop_run", {"Run": run_key(run)})
+    assert run.status() == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("handler", "values", "message"),
+    [
+        ("simulation_simulate", {"Episodes": 10**9}, "from 50 to 500"),
+        ("simulation_simulate", {"Seed": "<b>"}, "whole number"),
+        ("playground_score", {"Question": "<img src=x>"}, "&lt;img src=x&gt;"),
+        ("playground_score", {"Rules": "mine"}, "Unknown rules"),
+        ("playground_score", {"Answer": "a" * 2_000_001}, "Shorten"),
+        ("training_start_run", {"GRPO steps": None}, "whole number"),
+        ("training_start_run", {"Preset": ["quick"]}, "Unknown preset"),
+        ("training_stop_run", {"Run": "../.."}, "Pick a run"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_values_get_a_message(public, handler, values, message):
+    with pytest.raises(Refused, match=message):
+        Handlers(public.url).call(handler, values)
