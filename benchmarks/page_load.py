@@ -1,0 +1,94 @@
+"""The page beside a training run, on loopback: its start, its scoring, and the memory of both.
+
+With --qwen-size, the page and the worker each load random weights of Qwen2.5-0.5B's shape.
+"""
+
+import argparse
+import contextlib
+import sys
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+import httpx
+import psutil
+from harness import UNTESTED, grpo_steps, report, scratch
+
+from polymath.runs import control
+from polymath.runs.config import CPU_MODEL, configure
+
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT))
+
+from tests.support.app import running_app, wait_for  # noqa: E402
+from tests.support.handlers import Handlers  # noqa: E402
+from tests.support.tiny_models import tiny_model  # noqa: E402
+
+MOST_SECONDS = 900
+QWEN_SHAPE = {
+    "vocab_size": 151_936,
+    "hidden_size": 896,
+    "intermediate_size": 4864,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 14,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.02,
+}
+
+
+def memory_mb() -> float:
+    """Of the server and the worker together."""
+    total = 0
+    for process in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+def measure(folder: Path, qwen_size: bool, steps: int) -> dict[str, object]:
+    model, served, small = CPU_MODEL, {}, {}
+    if qwen_size:
+        model = str(tiny_model(folder / "model", "qwen2", **QWEN_SHAPE))
+        served, small = {"POLYMATH_MODEL": model}, {"warmup_steps": 3, "turn_limit": 4}
+    began = time.perf_counter()
+    with running_app(folder, **served) as app:
+        answering = time.perf_counter() - began
+        wait_for(lambda: app.state()["model_status"] == "ready")
+        ready = time.perf_counter() - began
+        httpx.post(f"{app.url}/api/simulate", json={"episodes": 500}).raise_for_status()
+        simulation = time.perf_counter() - began - ready
+        page, seconds, peak = Handlers(app.url), [], 0.0
+        page.call("commandcenter_step_once")
+        run = control.launch(configure("prd", model=model, steps=steps, **small, **UNTESTED))
+        try:
+            while run.worker() and time.perf_counter() - began < MOST_SECONDS:
+                asked = time.perf_counter()
+                shown = page.call("playground_score", {"Answer": f"Paris, by book {len(seconds)}"})
+                seconds.append(time.perf_counter() - asked)
+                assert "Answer key" in shown
+                peak = max(peak, memory_mb())
+                time.sleep(0.2)
+        finally:
+            control.stop(run)
+        if len(grpo_steps(run)) < steps:
+            raise SystemExit(f"The run is {run.status()}: {run.log_tail()}")
+    return {
+        "model": "random weights of Qwen2.5-0.5B's shape" if qwen_size else model,
+        "seconds_to_answer": round(answering, 1),
+        "seconds_to_model": round(ready, 1),
+        "seconds_to_simulate_500": round(simulation, 2),
+        "scorings": len(seconds),
+        "scoring_median": round(median(seconds), 3),
+        "scoring_p95": round(quantiles(seconds, n=20)[-1], 3),
+        "app_and_worker_peak_mb": round(peak),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--qwen-size", action="store_true")
+    parser.add_argument("--steps", type=int, default=2)
+    given = parser.parse_args()
+    with scratch() as work:
+        report(measure(work, given.qwen_size, given.steps), given.json)
