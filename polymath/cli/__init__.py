@@ -8,7 +8,20 @@ from typing import NoReturn
 
 import typer
 
-from polymath.cli import app, audit, evaluate, export, play, runs, score, simulate, tasks, train
+from polymath.cli import (
+    app,
+    ask,
+    audit,
+    evaluate,
+    export,
+    mcp,
+    play,
+    runs,
+    score,
+    simulate,
+    tasks,
+    train,
+)
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError
 
@@ -35,6 +48,8 @@ cli.command("runs")(runs.runs)
 cli.command("stop")(runs.stop)
 cli.command("eval")(evaluate.evaluate)
 cli.command("export")(export.export)
+cli.command("mcp")(mcp.mcp)
+cli.command("ask")(ask.ask)
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

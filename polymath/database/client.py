@@ -20,7 +20,7 @@ from polymath.database.rows import Rows, ToolError
 from polymath.database.server import build_server
 from polymath.errors import ScoringError, first_line
 
-_START_SECONDS = 60
+_START_TIME = timedelta(seconds=60)
 _REPLY_TIME = timedelta(seconds=15)  # well over the server's own limit on a query
 
 
@@ -116,7 +116,7 @@ async def _spawned(file: Path) -> AsyncIterator[ClientSession]:
     )
     async with (
         stdio_client(server, sys.__stderr__ or sys.stderr) as streams,
-        ClientSession(*streams, timedelta(seconds=_START_SECONDS)) as session,
+        ClientSession(*streams, read_timeout_seconds=_START_TIME) as session,
     ):
         await session.initialize()
         yield session

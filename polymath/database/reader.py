@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from polymath.database.authorizer import allows
@@ -156,9 +157,14 @@ def open_image(image: bytes) -> sqlite3.Connection:
     return connection
 
 
+@lru_cache(maxsize=4096)
 def identifier(name: str) -> str:
-    """A table's or a column's name, in quotes unless it is one plain word."""
-    return name if re.fullmatch(r"[^\W\d]\w*", name) else _quoted(name)
+    """A table's or a column's name, in quotes unless SQLite reads it without."""
+    if re.fullmatch(r"[^\W\d]\w*", name):
+        with closing(sqlite3.connect(":memory:")) as connection, suppress(sqlite3.Error):
+            connection.execute(f"SELECT 1 AS {name}")  # fails for a reserved word, such as Order
+            return name
+    return _quoted(name)
 
 
 def _quoted(name: str) -> str:

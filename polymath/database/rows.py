@@ -10,7 +10,6 @@ MAX_ROWS = 200
 MAX_BYTES = 32_000  # of a whole result, as JSON
 MAX_VALUE_CHARACTERS = 2_000
 _ENVELOPE_BYTES = 400  # room for the keys and the note
-_SHORTEST_VALUE = 4
 
 Value = str | int | float | None
 
@@ -67,8 +66,8 @@ def _fitted(raw: Sequence[Any], room: int) -> tuple[tuple[Value, ...], bool]:
     whole = [_json_value(value) for value in raw]
     width = MAX_VALUE_CHARACTERS
     while True:
-        row = [f"{v[:width]}…" if isinstance(v, str) and len(v) > width else v for v in whole]
-        if width <= _SHORTEST_VALUE or _size(row) <= room:
+        row = [f"{v[:width]}…" if isinstance(v, str) and len(v) > width + 1 else v for v in whole]
+        if not width or _size(row) <= room:
             return tuple(row), row != whole
         width //= 2
 

@@ -7,7 +7,6 @@ from typing import Any
 import anyio
 from mcp import types
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 import polymath
 from polymath.database.reader import Database
@@ -34,17 +33,6 @@ def build_server(database: Database) -> Server[Any, Any]:
     # The SDK's validation checks the schema itself anew on each call, at more than a query's cost.
     server.call_tool(validate_input=False)(call_tool)
     return server
-
-
-def serve_stdio(database: Database) -> None:
-    """Serve until stdin closes."""
-    server = build_server(database)
-
-    async def serve() -> None:
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
-
-    anyio.run(serve)
 
 
 def _declared(name: str, tool: Tool) -> types.Tool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from fractions import Fraction
 from functools import lru_cache
@@ -61,9 +61,24 @@ def _tally(result: Rows, value: str, rounded: bool) -> Counter[int]:
 
 
 def appears(given: str, results: Iterable[Rows]) -> bool:
-    """Whether some value of some result is the answer, perhaps before rounding."""
-    cells = (cell(held) for result in results for row in shown(QUERY, result).rows for held in row)
-    return any(is_value(given, text) or is_value(text, given, "." in given) for text in cells)
+    """Whether some value that the player was shown is the answer, perhaps before rounding."""
+    number = _number(given)
+    decimals = re.search(r"\.(\d{1,15})", given)
+    slack = Fraction(1, 2 * 10 ** len(decimals[1])) if decimals else 0
+
+    def is_it(text: str) -> bool:
+        if number is not None and _PLAIN_NUMBER.fullmatch(text):
+            return abs(number - Fraction(text)) <= slack
+        return _bare(given) == _bare(text)
+
+    rows = (row for result in results for row in shown(QUERY, result).rows)
+    return any(is_it(cell(held)) for row in rows for held in row)
+
+
+def all_appear(given: str, results: Collection[Rows]) -> bool:
+    """The same for an answer that may be a list."""
+    items = re.split(r",? and |[,;] |\n", given)
+    return appears(given, results) or all(appears(item, results) for item in items)
 
 
 def finds_answer(task: Question, sql: str, result: Rows) -> bool:

@@ -10,7 +10,7 @@ from polymath.core.task import Limits, Settings
 from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import DESCRIBE_TABLE, QUERY
 from polymath.envs.sql import answers, rewards
-from polymath.envs.sql.actions import ANSWER, Action, NotAnAction, read_action
+from polymath.envs.sql.actions import ANSWER, Action, NotAnAction, embedded_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
 from polymath.envs.sql.tasks import Question, opening
@@ -45,7 +45,8 @@ class Inquiry:
         try:
             if tokens > self._limit:
                 raise NotAnAction(f"The reply was cut off at {self._limit} tokens.")
-            action = read_action(reply)
+            # Someone who asks about their own data wants an answer more than good form.
+            action = read_action(reply if self._task.answer else embedded_action(reply))
         except NotAnAction as error:
             self._malformed += 1
             result = Result(
@@ -108,7 +109,7 @@ class Inquiry:
             self._refused += 1
             charges["invalid_call"] = -rewards.INVALID_CALL
             told, why = f"Error: {error}", f"The server refused the call: {error}"
-            self._last = Text(action.text or action.name, told)
+            self._last = Text("Tool error", str(error))
         else:
             rows = shown(action.name, whole)
             told, count = observation(action, rows), len(rows.rows)
@@ -145,9 +146,9 @@ class Inquiry:
     def _verdict(self, given: str) -> tuple[str, str]:
         task, said = self._task, quoted(given)
         if not task.answer:
-            if answers.appears(given, self._results.values()):
-                return SUPPORTED, "A query returned this value. Check that it is the right query."
-            return UNSUPPORTED, "No query returned this value, so do not rely on it."
+            if answers.all_appear(given, self._results.values()):
+                return SUPPORTED, "A query returned this. Check that it is the right query."
+            return UNSUPPORTED, "No query returned exactly this, so do not rely on it."
         if not self._strict and answers.mentions(given, task):
             return "correct", f"{said} contains the right value."
         if not answers.is_answer(given, task):

@@ -49,13 +49,14 @@ def observation(action: Action, result: Rows) -> str:
 
 
 def as_table(action: Action, result: Rows) -> Table:
-    title = f"{action.text if action.name != LIST_TABLES else 'Tables'} {result.cut}".strip()
+    subject = {LIST_TABLES: "Tables", QUERY: "Result"}.get(action.name, f"Columns of {action.text}")
+    title = f"{subject} {result.cut}".strip()
     if action.name == DESCRIBE_TABLE:
         rows = tuple(
             (str(name), str(kind), _path(parent, key) if parent and key else "primary" * bool(own))
             for name, kind, own, _, parent, key in result.rows
         )
-        return Table(f"Columns of {title}", ("Column", "Type", "Key"), rows)
+        return Table(title, ("Column", "Type", "Key"), rows)
     return Table(title, result.columns, tuple(tuple(map(cell, row)) for row in result.rows))
 
 

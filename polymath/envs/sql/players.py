@@ -20,11 +20,15 @@ _TYPO_RATE = 0.3
 _MISCOPY_RATE = 0.4
 
 
-def gold_calls(task: Question) -> list[str]:
+def _need_key(task: Question) -> None:
     if not task.sql:
         raise InputError(
             "That scripted player knows only the generated tasks. Use a model, or script:counter."
         )
+
+
+def gold_calls(task: Question) -> list[str]:
+    _need_key(task)
     described = [write_action(DESCRIBE_TABLE, table) for table in task.read]
     return [*described, write_action(QUERY, task.sql)]
 
@@ -54,7 +58,8 @@ def explorer(episode: Episode[Question], rng: random.Random) -> str:
 
 def guesser(episode: Episode[Question], rng: random.Random) -> str:
     """Gives the right answer without a call."""
-    return write_action(ANSWER, episode.task.answer or "0")
+    _need_key(episode.task)
+    return write_action(ANSWER, episode.task.answer)
 
 
 def counter(episode: Episode[Question], rng: random.Random) -> str:
@@ -84,3 +89,4 @@ def trainee(episode: Episode[Question], rng: random.Random, skill: float) -> str
 
 
 PLAYERS = {"gold": gold, "explorer": explorer, "guesser": guesser, "counter": counter}
+KEYLESS = ("counter",)  # those that can be asked about any database

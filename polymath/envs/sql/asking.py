@@ -1,0 +1,94 @@
+"""A person's own question about their own database, as an episode over stdio."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from polymath.core.episode import Episode, clean_reply
+from polymath.core.loop import Policy
+from polymath.core.task import Settings
+from polymath.database.client import Client
+from polymath.database.reader import Database
+from polymath.database.rows import ToolError
+from polymath.database.tools import LIST_TABLES
+from polymath.envs.sql import ENVIRONMENT
+from polymath.envs.sql.game import Inquiry
+from polymath.envs.sql.tasks import Question
+from polymath.errors import InputError
+
+# Roomier than in training: real names are longer, and a larger model writes longer SQL.
+TOKEN_LIMIT = 200
+TURN_LIMIT = 8
+MAX_QUESTION_CHARACTERS = 2_000
+
+
+def check_request(path: str | Path, question: str) -> None:
+    """Refuse bad input before a model is loaded for it."""
+    if not question.strip():
+        raise InputError("The question is empty. Write one.")
+    if len(question) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"A question may have {MAX_QUESTION_CHARACTERS:,} characters. Shorten it.")
+    Database.of_file(path)
+
+
+def own_episode(
+    client: Client,
+    question: str,
+    policy: Policy,
+    token_limit: int | None = None,
+    turn_limit: int | None = None,
+) -> Episode[Question]:
+    """The question has no key, so the episode ends as supported or unsupported, never correct."""
+    try:
+        tables = tuple(str(row[0]) for row in client.call(LIST_TABLES, {}).rows)
+    except ToolError as error:
+        raise InputError(str(error)) from error
+    if not tables:
+        raise InputError("The database has no tables. Give one that holds some data.")
+    task = Question(id="own", question=clean_reply(question.strip()), tables=tables)
+    settings = Settings(
+        counter=policy.counter,
+        token_limit=token_limit or TOKEN_LIMIT,
+        turn_limit=turn_limit or TURN_LIMIT,
+    )
+    return Episode(replace(ENVIRONMENT, start=partial(Inquiry, call=client.call)), task, settings)
+
+
+@contextmanager
+def asking(
+    path: str | Path,
+    question: str,
+    policy: Policy,
+    token_limit: int | None = None,
+    turn_limit: int | None = None,
+) -> Iterator[Episode[Question]]:
+    """An episode with a server process of its own, which ends with it."""
+    with (
+        Client.over_stdio(path) as client,
+        own_episode(client, question, policy, token_limit, turn_limit) as episode,
+    ):
+        yield episode
+
+
+def final_answer(episode: Episode[Question]) -> str | None:
+    return episode.turns[-1].result.span if episode.turns else None
+
+
+def report(episode: Episode[Question], policy: Policy) -> dict[str, Any]:
+    score = episode.score()
+    return {
+        "question": episode.task.question,
+        "policy": policy.name,
+        "answer": final_answer(episode),
+        "outcome": score.outcome,
+        "why": score.why,
+        "tokens": score.tokens,
+        "tables": list(episode.task.tables),
+        "turns": [
+            {"reply": t.reply, "action": t.result.action, "observation": t.result.observation}
+            for t in score.turns
+        ],
+    }
