@@ -17,6 +17,7 @@ from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from polymath.ui import controls
 from polymath.ui.markup import render
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
 from polymath.ui.tabs.playground import Playground
 from polymath.ui.tabs.results import Results
@@ -89,6 +90,8 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
                 training = Training(site, tab)
             with gr.Tab("Results") as tab:
                 Results(site, tab)
+            with gr.Tab("Ask") as tab:
+                Ask(site, tab)
         site.admin_token.render()
 
         def play_run(call: Call) -> Updates:

@@ -1,0 +1,197 @@
+"""Ask a question about a SQLite file, and see the MCP calls behind the answer."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import gradio as gr
+
+from polymath.core.display import Table
+from polymath.core.episode import Episode
+from polymath.core.loop import advance
+from polymath.database.reader import Database
+from polymath.database.rows import ToolError
+from polymath.envs.sql import ENVIRONMENT, asking
+from polymath.envs.sql.databases import load_schema
+from polymath.envs.sql.players import KEYLESS
+from polymath.envs.sql.tasks import Question
+from polymath.errors import InputError, PolymathError, first_line
+from polymath.serving.players import offered
+from polymath.serving.routes import MAX_BODY_BYTES
+from polymath.ui.background import frames
+from polymath.ui.controls import Choices
+from polymath.ui.markup import render
+from polymath.ui.site import Call, Site, Updates
+
+_SAMPLE = "library-1"
+_SAMPLE_QUESTION = "How many books have the genre Poetry?"
+_TABLES_SHOWN = 20
+
+
+class Source:
+    """A database that one visitor has opened."""
+
+    def __init__(self, name: str, path: Path | None = None) -> None:
+        """Without a path it has a private folder, which goes when the source does."""
+        self.name = name
+        self._folder = None
+        if path is None:
+            self._folder = tempfile.TemporaryDirectory(prefix="polymath-")
+            path = Path(self._folder.name, "database.sqlite")
+        self.path = path
+
+    def overview(self) -> Table:
+        database = Database.of_file(self.path)
+        try:
+            tables = [str(row[0]) for row in database.list_tables().rows]
+        except ToolError as error:
+            raise InputError(str(error)) from error
+        rows = tuple((table, _columns(database, table)) for table in tables[:_TABLES_SHOWN])
+        some = f", the first {len(rows)} shown" if len(tables) > len(rows) else ""
+        count = f"{len(tables)} table{'s' * (len(tables) != 1)}"
+        return Table(f"{self.name}: {count}{some}", ("Table", "Columns"), rows)
+
+    def discard(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
+
+@dataclass
+class _Progress:
+    """What the worker thread has done so far, for the handler to draw."""
+
+    player: str = ""
+    waiting: str = ""
+    draft: str = ""
+    error: str = ""
+    episode: Episode[Question] | None = None
+
+    def html(self) -> str:
+        episode = self.episode
+        answer = episode and asking.final_answer(episode)
+        return render("ask", progress=self, score=episode and episode.score(), answer=answer)
+
+
+class Ask:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        self._sample = Source("Sample library")
+        self._sample.path.write_bytes(load_schema(_SAMPLE).image)
+        self._source = gr.State(None, delete_callback=lambda source: source and source.discard())
+        players = _players()
+        with gr.Row():
+            with gr.Column(scale=2, min_width=330):
+                self._question = gr.Textbox(_SAMPLE_QUESTION, label="Question for the database")
+                self._player = gr.Dropdown(players, label="Answered by", allow_custom_value=True)
+                ask = gr.Button("Ask the database", variant="primary")
+                self._tables = gr.HTML(_tables(self._sample), elem_id="ask-tables")
+                self._upload = gr.File(
+                    label=f"Your own SQLite file, up to {MAX_BODY_BYTES // 2**20} MB",
+                    height=140,
+                    elem_id="ask-upload",
+                )
+                self._path = gr.Textbox(
+                    label="Or a path on this machine",
+                    info="Press Enter to open it.",
+                    visible=site.access.private or bool(site.access.token),
+                )
+                sample = gr.Button("Use the sample database")
+            with gr.Column(scale=3, min_width=330):
+                self._answer = gr.HTML(_Progress().html(), elem_id="ask-answer")
+        opened = [self._source, self._tables, self._answer]
+        uploaded = [self._source, self._upload]
+        site.on([self._upload.upload], self._open_upload, uploaded, [*opened, self._upload])
+        site.on([self._path.submit], self._open_path, [self._source, self._path], opened)
+        site.on([sample.click], self._open_sample, [self._source], opened)
+        site.on([tab.select], self._list_players, [], [self._player])
+        asks, reads = (
+            [ask.click, self._question.submit],
+            [self._source, self._question, self._player],
+        )
+        site.on(asks, self._ask, reads, [self._answer], lane="model", once=True)
+
+    def _list_players(self, call: Call) -> Updates:
+        return {self._player: gr.update(choices=_players())}
+
+    def _open_upload(self, call: Call) -> Iterator[Updates]:
+        yield {self._upload: None}  # ready for another file, even if this one is refused
+        upload = Path(call.text(self._upload))
+        if not upload.is_file():
+            raise InputError("The upload did not arrive. Choose the file again.")
+        source = Source(upload.name)
+        # Gradio serves whatever is in its cache to anyone who has the address.
+        shutil.move(upload, source.path)
+        try:
+            updates = self._open(call, source)
+        except InputError as error:
+            source.discard()
+            raise InputError(str(error).replace(str(source.path), upload.name)) from error
+        yield updates
+
+    def _open_path(self, call: Call) -> Updates:
+        call.caller.require_admin("name a path")
+        path = Path(call.text(self._path).strip())
+        return self._open(call, Source(path.name, path))
+
+    def _open_sample(self, call: Call) -> Updates:
+        return self._open(call, None)
+
+    def _open(self, call: Call, source: Source | None) -> Updates:
+        tables = _tables(source or self._sample)
+        if previous := call[self._source]:
+            previous.discard()
+        return {self._source: source, self._tables: tables, self._answer: _Progress().html()}
+
+    def _ask(self, call: Call) -> Iterator[Updates]:
+        path, question = (call[self._source] or self._sample).path, call.text(self._question)
+        asking.check_request(path, question)
+        progress = _Progress(waiting="Loading the player. A model's first load can take a minute.")
+
+        def work(check: Callable[[], None]) -> None:
+            def on_text(_: int, text: str) -> None:
+                check()
+                progress.draft = text
+
+            choice = call.text(self._player).strip()
+            policy = self._site.players.get(choice, ENVIRONMENT, call.caller)
+            progress.player, progress.waiting = policy.name, "Starting the MCP server."
+            with asking.asking(path, question, policy) as episode:
+                progress.episode, progress.waiting = episode, ""
+                while not episode.done:
+                    check()
+                    advance([episode], policy, on_text)
+                    progress.draft = ""
+
+        drawn = ""
+        try:
+            for _ in frames(work, threading.Event()):
+                if drawn != (drawn := progress.html()):
+                    yield {self._answer: drawn}
+        except PolymathError as error:
+            progress.error = str(error)
+        progress.waiting = progress.draft = ""
+        yield {self._answer: progress.html()}
+
+
+def _players() -> Choices:
+    """All that are offered, but for the scripts that need a generated task's key."""
+    usable = {f"script:{name}" for name in KEYLESS}
+    return [
+        (label, value)
+        for value, label in offered(ENVIRONMENT).items()
+        if value in usable or not value.startswith("script:")
+    ]
+
+
+def _tables(source: Source) -> str:
+    return render("blocks", notices=(), blocks=[source.overview()])
+
+
+def _columns(database: Database, table: str) -> str:
+    try:
+        return ", ".join(str(row[0]) for row in database.describe_table(table).rows)
+    except ToolError as error:  # such as a view on a table that has been dropped
+        return first_line(error)

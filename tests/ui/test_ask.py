@@ -1,0 +1,77 @@
+"""The Ask tab, in a real browser."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from polymath.envs.sql.databases import load_schema
+from tests.support.app import running_app
+from tests.support.browsing import card, expect_message, field, open_tab, pick, press
+
+MARKUP = "<img src=x onerror=alert(1)>"
+TOKEN = "let me in"
+
+
+@pytest.fixture(scope="module")
+def shared_app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ask")
+    variables = {"POLYMATH_ADMIN_TOKEN": TOKEN, "POLYMATH_MODEL": str(folder / "no model")}
+    with running_app(folder, **variables) as app:
+        yield app
+
+
+@pytest.fixture
+def own(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "mine.db")) as connection:
+        connection.executescript(
+            f"CREATE TABLE pets ([{MARKUP}]); INSERT INTO pets VALUES (1), (2)"
+        )
+    return tmp_path / "mine.db"
+
+
+def arrive(visit, app):
+    page = visit(app)
+    open_tab(page, "Ask")
+    pick(page, "Answered by", "Scripted: counter")
+    return page
+
+
+def ask(page, question, answer):
+    field(page, "Question for the database").fill(question)
+    press(page, "Ask the database")
+    expect(card(page, "Answer")).to_have_text(answer)
+
+
+def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit, shared_app, own):
+    page, other = arrive(visit, shared_app), arrive(visit, shared_app)
+    notes = own.with_name("notes.txt")
+    notes.write_text("Not a database. " * 20)
+    page.locator("#ask-upload input").set_input_files(notes)
+    expect_message(page, "Cannot read 'notes.txt'. The file is not a SQLite database")
+    page.locator("#ask-upload input").set_input_files(own)
+    expect(page.locator("#ask-tables")).to_contain_text(MARKUP)
+    assert not list(shared_app.log.parent.glob("gradio/**/mine.db"))
+    ask(page, "How many pets?", "2")
+    expect(page.locator("#ask-answer pre").first).to_contain_text("SELECT COUNT(*) FROM pets")
+    expect(page.locator("#ask-answer td")).to_have_text("2")
+
+    books = len(load_schema("library-1").entities[0].label.values)
+    ask(other, "How many pets or books?", str(books))
+    press(page, "Use the sample database")
+    expect(page.locator("#ask-tables")).to_contain_text("Sample library")
+
+
+def test_only_an_admin_may_name_a_path(visit, shared_app, own):
+    page = arrive(visit, shared_app)
+    path = field(page, "Or a path on this machine")
+    path.fill(str(own))
+    path.press("Enter")
+    expect_message(page, "Visitors cannot name a path")
+    field(page, "Admin token").fill(TOKEN)
+    path.press("Enter")
+    expect(page.locator("#ask-tables")).to_contain_text("mine.db: 1 table")
+    press(page, "Use the sample database")
+    expect(page.locator("#ask-tables")).to_contain_text("Sample library")
+    assert own.exists()
