@@ -115,8 +115,8 @@ async def _spawned(file: Path) -> AsyncIterator[ClientSession]:
         env={"PYTHONPATH": os.pathsep.join(filter(None, search))},
     )
     async with (
-        stdio_client(server, sys.__stderr__ or sys.stderr) as streams,
-        ClientSession(*streams, read_timeout_seconds=_START_TIME) as session,
+        stdio_client(server, sys.__stderr__ or sys.stderr) as (reader, writer),
+        ClientSession(reader, writer, _START_TIME) as session,
     ):
         await session.initialize()
         yield session

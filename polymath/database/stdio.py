@@ -5,6 +5,7 @@ import sys
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from anyio.from_thread import start_blocking_portal
 from mcp import types
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
@@ -20,7 +21,9 @@ def serve_stdio(database: Database) -> None:
     """Serve until stdin closes and what was asked before that has been answered."""
     # The SDK waits for stdin on a thread that Ctrl-C cannot end, and there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(_serve, database)
+    # The portal's threads are daemons, so a query that cannot be stopped does not delay the exit.
+    with start_blocking_portal() as portal:
+        portal.call(_serve, database)
 
 
 async def _serve(database: Database) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from polymath.core.display import Block, Check, Checklist, Table, Text
+from polymath.core.display import Block, Check, Checklist, Text
 from polymath.core.environment import Result
 from polymath.core.task import Limits, Settings
 from polymath.database.rows import Rows, ToolError
@@ -36,7 +36,6 @@ class Inquiry:
         self._made: set[tuple[str, str]] = set()
         self._results: dict[str, Rows] = {}  # by their SQL
         self._columns: dict[str, str] = {}  # by table
-        self._last: Table | Text | None = None
         self._costs = 0.0
         self._correct = False
 
@@ -68,7 +67,7 @@ class Inquiry:
             Check(table, table.lower() in self._columns, self._columns.get(table.lower(), ""))
             for table in self._task.tables
         )
-        return (Checklist("Tables described", checks), *([self._last] if self._last else []))
+        return (Checklist("Tables described", checks),)
 
     def metrics(self) -> Mapping[str, float]:
         """A figure that does not apply is left out, so its mean is over the episodes it fits."""
@@ -109,12 +108,12 @@ class Inquiry:
             self._refused += 1
             charges["invalid_call"] = -rewards.INVALID_CALL
             told, why = f"Error: {error}", f"The server refused the call: {error}"
-            self._last = Text("Tool error", str(error))
+            block: Block = Text("Tool error", str(error))
         else:
             rows = shown(action.name, whole)
             told, count = observation(action, rows), len(rows.rows)
             why = f"The server returned {count} row{'s' * (count != 1)}."
-            self._last = as_table(action, rows)
+            block = as_table(action, rows)
             if action.name == QUERY:
                 self._results[action.text] = whole
                 read = min(self._counter.count(told), rewards.MOST_TOKENS_READ)
@@ -134,7 +133,7 @@ class Inquiry:
             components=charges,
             action=action.name,
             target=action.text if action.name == DESCRIBE_TABLE else "",
-            blocks=(self._last,),
+            blocks=(block,),
         )
 
     def _answer(self, given: str) -> Result:

@@ -87,7 +87,6 @@ class Ask:
                 self._question = gr.Textbox(_SAMPLE_QUESTION, label="Question for the database")
                 self._player = gr.Dropdown(players, label="Answered by", allow_custom_value=True)
                 ask = gr.Button("Ask the database", variant="primary")
-                self._tables = gr.HTML(_tables(self._sample), elem_id="ask-tables")
                 self._upload = gr.File(
                     label=f"Your own SQLite file, up to {MAX_BODY_BYTES // 2**20} MB",
                     height=140,
@@ -99,6 +98,7 @@ class Ask:
                     visible=site.access.private or bool(site.access.token),
                 )
                 sample = gr.Button("Use the sample database")
+                self._tables = gr.HTML(_tables(self._sample), elem_id="ask-tables")
             with gr.Column(scale=3, min_width=330):
                 self._answer = gr.HTML(_Progress().html(), elem_id="ask-answer")
         opened = [self._source, self._tables, self._answer]
