@@ -1,0 +1,142 @@
+import csv
+import io
+import json
+import random
+
+import pytest
+from scipy import stats
+
+from polymath.analysis import intervals
+from polymath.analysis.comparison import compare, run_differences
+from polymath.analysis.evaluation import evaluate, held_out
+from polymath.analysis.records import to_csv
+from polymath.analysis.rescoring import rescore
+from polymath.analysis.summary import summarise
+from polymath.core.loop import ScriptedPolicy, scripted
+from polymath.core.task import Settings
+from polymath.envs import environment_names, get_environment
+from tests.support.chat_server import ChatServer
+from tests.support.command import polymath
+from tests.support.toy_env import TOY
+
+BUDGET, PRD = get_environment("budget"), get_environment("prd")
+
+
+def played(env, player, count=20, prompt="task", **settings):
+    policy = scripted(env, player) if isinstance(player, str) else ScriptedPolicy("script", player)
+    batches = evaluate(env, policy, held_out(env, "test", count), Settings(**settings), prompt)
+    return [record for batch in batches for record in batch]
+
+
+def test_intervals_agree_with_scipy():
+    wilson = stats.binomtest(17, 20).proportion_ci(method="wilson")
+    assert intervals.share([True] * 17 + [False] * 3).interval == pytest.approx(tuple(wilson))
+    values = [3.0, 9.0, 4.0, 7.5]
+    student = stats.ttest_1samp(values, 0).confidence_interval()
+    assert intervals.mean(values).interval == pytest.approx(tuple(student))
+
+
+def test_paired_and_ratio_intervals_cover_the_truth_about_95_times_in_100():
+    rng, paired, ratios = random.Random(0), 0, 0
+    for _ in range(400):
+        first = [rng.random() < 0.7 for _ in range(40)]
+        second = [right and rng.random() < 0.8 for right in first]
+        low, high = intervals.paired_share(first, second).interval
+        paired += low <= 0.14 <= high
+        low, high = intervals.ratio([rng.uniform(10, 32) for _ in first], first).interval
+        ratios += low <= 30 <= high
+    assert 0.92 <= paired / 400 <= 0.995
+    assert 0.92 <= ratios / 400 <= 0.98
+
+
+def test_a_verdict_claims_only_what_the_intervals_show():
+    gold, verbose = played(BUDGET, "gold"), played(BUDGET, "verbose")
+    assert "no clear difference in accuracy, reward or length" in compare(gold, gold)["verdict"]
+    assert "too few to tell" in compare(gold[:5], played(BUDGET, "clueless")[:5])["verdict"]
+    verdict = compare(gold, verbose)["verdict"]
+    assert "higher in reward and shorter" in verdict
+    assert "accuracy cannot be told apart" in verdict
+
+
+def test_changed_tasks_come_with_both_replies():
+    changed = compare(played(PRD, "caveman", 3), played(PRD, "gold", 3))["changed"]
+    assert [task["change"] for task in changed] == ["lost"] * 3
+    assert changed[0]["first"]["replies"][-1] != changed[0]["second"]["replies"][-1]
+
+
+def test_results_made_on_other_terms_say_so():
+    strict, classic = played(BUDGET, "gold"), played(BUDGET, "gold", 12, rules="classic")
+    caveats = " ".join(compare(strict, classic)["caveats"])
+    assert "different rules" in caveats
+    assert "Only the 12 shared" in caveats
+    config = {"env": "prd", "rules": "strict", "weights": None, "judge": "", "difficulty": None}
+    info = {
+        "config": config,
+        "rules_version": 1,
+        "tasks_hash": "a",
+        "prompt_hash": "",
+        "tokenizer": "",
+    }
+    assert run_differences([info, info]) == []
+    assert run_differences([info, {**info, "tasks_hash": "b"}]) == [
+        "These runs used different tasks."
+    ]
+
+
+def test_a_right_answer_in_no_format_gets_its_credit_apart():
+    bare = played(BUDGET, lambda episode, rng: episode.task.key.example)
+    summary = summarise(bare)
+    assert (summary["accuracy"], summary["accuracy_any_format"]) == (0, 1)
+    assert "comes from format" in compare(played(BUDGET, "gold"), bare)["caveats"][0]
+
+
+def test_the_brief_prompt_asks_for_no_format_and_leaves_room_to_finish():
+    seen = []
+    played(BUDGET, lambda episode, rng: seen.append(episode) or "x", 1, "brief")
+    assert seen[0].messages[0].content.endswith("Be brief.")
+    assert "<budget>" not in seen[0].messages[0].content
+    assert seen[0].limits.tokens > BUDGET.limits(seen[0].task).tokens
+
+
+def test_an_error_is_never_counted_as_a_wrong_answer():
+    def player(episode, rng):
+        return "break" if episode.task.difficulty == "hard" else episode.task.word
+
+    summary = summarise(played(TOY, player))
+    assert (summary["n"], summary["errors"], summary["accuracy"]) == (8, 4, 1)
+
+
+@pytest.mark.parametrize("name", environment_names())
+def test_saved_episodes_rescore_the_same_without_a_model(name, tmp_path):
+    saved = tmp_path / "episodes.jsonl"
+    ran = polymath(
+        "eval", "--env", name, "--policy", "script:gold", "-n", 6, "--save", saved, "--json"
+    )
+    result, records = ran.lines[0], [json.loads(line) for line in saved.read_text().splitlines()]
+    assert (result["n"], result["accuracy"], result["format_error_rate"]) == (6, 1, 0)
+    assert result["mean_tokens_ci"][0] < result["mean_tokens"] < result["mean_tokens_ci"][1]
+    scores = polymath("score", "--env", name, saved, "--json").lines
+    assert [score["reward"] for score in scores] == [record["reward"] for record in records]
+    assert rescore(records, "strict") == records
+
+
+def test_rescoring_under_other_rules_shows_the_gap():
+    classic = played(PRD, "caveman", 4, rules="classic")
+    assert summarise(classic)["accuracy"] == 1
+    assert summarise(rescore(classic, "strict"))["accuracy"] == 0
+
+
+@pytest.mark.parametrize("reply", ["=1+1", " +cmd", "@SUM(A1)", "\t=1", "-2+3", 'a,"b"\n=c'])
+def test_no_csv_cell_can_run_as_a_formula(reply):
+    (row,) = csv.DictReader(io.StringIO(to_csv(played(BUDGET, lambda *_: reply, 1))))
+    assert row["replies"] == (reply if reply.startswith("a") else f"'{reply}")
+    assert float(row["reward"]) == -1
+
+
+def test_an_endpoint_can_be_compared_with_a_script():
+    with ChatServer("<budget>9</budget><answer>no idea</answer>") as server:
+        arguments = ("eval", "--env", "budget", "--policy", "script:gold", "-n", 12)
+        ran = polymath(*arguments, "--against", f"openai:some-model@{server.url}", "--json")
+        shown = polymath(*arguments, "--against", f"openai:some-model@{server.url}")
+    assert (ran.lines[0]["against"]["accuracy"], ran.lines[0]["paired"]["accuracy"]) == (0, 1)
+    assert "more accurate" in shown.out
