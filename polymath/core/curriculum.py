@@ -16,6 +16,14 @@ class Phase:
     advance_at: float | None = None  # None on the last phase
 
 
+FOUR_PHASES = (
+    Phase((100, 0, 0), advance_at=0.4),
+    Phase((60, 40, 0), advance_at=0.5),
+    Phase((30, 40, 30), advance_at=0.6),
+    Phase((20, 40, 40)),
+)
+
+
 @dataclass(frozen=True)
 class Progress:
     """A place on a ladder of thresholds. Only what was earned on this rung counts towards it."""

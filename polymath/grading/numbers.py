@@ -12,7 +12,7 @@ from fractions import Fraction
 from polymath.grading.number_words import SCALES, spelled_numbers
 
 MAX_DIGITS = 300
-# Stands for any number too large to read. It still counts as a number, but `parse_number` refuses it.
+# Any number too large to read. It still counts as a number, but `parse_number` refuses it.
 HUGE = Fraction(10) ** MAX_DIGITS
 
 

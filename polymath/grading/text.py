@@ -38,7 +38,8 @@ _WORD = re.compile(
     rf"[^\W_]++(?:(?:['’ʼ](?=[^\W\d_])|(?<=\d)[.,](?=\d)|[\u0300-\u036f{_INVISIBLE}]++)[^\W_]*+)*+"
 )
 _ABBREVIATIONS = "mr|mrs|ms|dr|st|mt|jr|sr|vs|prof|gen|lt|col|sgt|capt|rev|approx|ft|inc"
-_SENTENCE_END = re.compile(r"[.!?…]++[\"'”’)\]*]*+(?=\s|$)|[!?。]++|\n")
+# It starts only at a run's first mark, or a long run of dots would be read once for each dot.
+_SENTENCE_END = re.compile(r"(?<![.!?…])[.!?…]++[\"'”’)\]*]*+(?=\s|$)|[!?。]++|\n")
 _ABBREVIATED = re.compile(rf"(?<![\w'’°])(?:[A-Z]|(?i:{_ABBREVIATIONS}|e\.g|i\.e))$")
 _OPENER = re.compile(r" (?:That|This|It|The|No|Not|But|Or|Maybe|Actually|He|She|They)\b")
 _CLAUSE_END = re.compile(

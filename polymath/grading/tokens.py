@@ -28,7 +28,7 @@ class TokenCounter:
         encoding = self._backend.encode(text, add_special_tokens=False)
         if len(encoding) <= limit:
             return text
-        start, _ = encoding.token_to_chars(limit)
+        start, _ = encoding.token_to_chars(limit) or (len(text), None)
         return text[:start]
 
 

@@ -50,3 +50,9 @@ def test_spans_are_in_order_and_inside_the_text(text, split):
 def test_a_quotation_is_one_short_line(text):
     assert len(quoted(text).splitlines()) == 1
     assert len(quoted(text)) <= 62
+
+
+def test_a_long_run_of_stops_ends_a_sentence_only_before_a_space():
+    dots = "." * 300_000  # minutes of work if each dot starts a search
+    assert len(sentences(f"a{dots}b")) == 1
+    assert len(sentences(f"a{dots} b")) == 2

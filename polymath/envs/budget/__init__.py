@@ -1,6 +1,6 @@
 """Declare a token budget, then answer a question within it. docs/budget.md has the rules."""
 
-from polymath.core.curriculum import Phase
+from polymath.core.curriculum import FOUR_PHASES
 from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.core.task import Limits
@@ -46,12 +46,7 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     reward_range=(rules.CLIFF_REWARD, 1.0),
     weights=rules.WEIGHTS,
     consolation=PARTIAL_CEILING,
-    curriculum=(
-        Phase((100, 0, 0), advance_at=0.4),
-        Phase((60, 40, 0), advance_at=0.5),
-        Phase((30, 40, 30), advance_at=0.6),
-        Phase((20, 40, 40)),
-    ),
+    curriculum=FOUR_PHASES,
     metrics=(
         Metric("answer_tokens", "Answer tokens"),
         Metric("declared_budget", "Declared budget"),

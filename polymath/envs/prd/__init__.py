@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from polymath.core.curriculum import Phase
+from polymath.core.curriculum import FOUR_PHASES
 from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.envs.prd import rewards
@@ -52,12 +52,7 @@ ENVIRONMENT: Environment[Scenario] = Environment(
     exploits=EXPLOITS,
     players=PLAYERS,
     trainee=trainee,
-    curriculum=(
-        Phase((100, 0, 0), advance_at=0.4),
-        Phase((60, 40, 0), advance_at=0.5),
-        Phase((30, 40, 30), advance_at=0.6),
-        Phase((20, 40, 40)),
-    ),
+    curriculum=FOUR_PHASES,
     metrics=(
         Metric("discovered", "Constraints discovered", share=True),
         Metric("constraints", "Constraints found", unit="constraint"),
