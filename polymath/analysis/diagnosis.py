@@ -23,7 +23,7 @@ class Finding:
 
 
 def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Finding]:
-    steps = [row for row in metrics if row["stage"] == "grpo" and row["reward"] is not None]
+    steps = [row for row in metrics if "groups_flat" in row and row["reward"] is not None]
     found = {
         "no_learning": _no_gradient(steps) or _no_gain(validations),
         "length_collapse": _length_collapse(validations),

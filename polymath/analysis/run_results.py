@@ -5,6 +5,7 @@ from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Block, Text
 from polymath.envs import get_environment
+from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row
 
@@ -40,7 +41,14 @@ def result_blocks(run: Run) -> list[Block]:
     if paired := {EVALUATIONS[name]: pair for name, pair in results["paired"].items()}:
         verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
         if run.info()["best"]["step"] == 0:
-            verdicts.append("GRPO never beat the warm-up in validation, so final is the warm-up.")
+            verdicts.append(_unchanged(run.config()))
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
     return blocks
+
+
+def _unchanged(config: RunConfig) -> str:
+    if config.method == "seal":
+        return "No edit helped, so final is the phase 1 model."
+    before = "phase 1" if config.start else "the warm-up"
+    return f"Training never beat {before} in validation, so final is {before}."

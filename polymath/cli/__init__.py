@@ -15,9 +15,11 @@ from polymath.cli import (
     evaluate,
     export,
     mcp,
+    pipeline,
     play,
     runs,
     score,
+    seal,
     simulate,
     tasks,
     train,
@@ -44,6 +46,8 @@ cli.command("simulate")(simulate.simulate)
 cli.command("audit")(audit.audit)
 cli.command("tasks")(tasks.tasks)
 cli.command("train")(train.train)
+cli.command("seal")(seal.seal)
+cli.command("pipeline")(pipeline.pipeline)
 cli.command("runs")(runs.runs)
 cli.command("stop")(runs.stop)
 cli.command("eval")(evaluate.evaluate)

@@ -52,6 +52,10 @@ TurnLimitOption = Annotated[
     int | None,
     typer.Option("--turn-limit", min=1, max=MAX_TURN_LIMIT, help="The most turns in an episode."),
 ]
+OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The run's folder.")]
+ParallelOption = Annotated[
+    bool, typer.Option("--parallel", help="Train even if another run is training.")
+]
 SeedOption = Annotated[int, typer.Option("--seed", help="Fixes every random draw.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 

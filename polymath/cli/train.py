@@ -5,12 +5,19 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from polymath.cli.options import TasksOption, TokenLimitOption, TurnLimitOption
+from polymath.cli.options import (
+    OutOption,
+    ParallelOption,
+    TasksOption,
+    TokenLimitOption,
+    TurnLimitOption,
+)
 from polymath.cli.output import draw, note, print_json
 from polymath.core.task import Rules
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, configure, flag
+from polymath.runs.folder import Run
 
 _NOT_CONFIG = {"out", "resume", "parallel", "as_json"}
 
@@ -34,7 +41,7 @@ def train(
     tasks: TasksOption = None,
     steps: Annotated[int | None, typer.Option(help="GRPO steps after the warm-up.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder.")] = None,
+    out: OutOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with a run.")] = None,
     rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
     judge: Annotated[
@@ -55,9 +62,7 @@ def train(
     report_to: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Any of: {', '.join(TRACKERS)}.")
     ] = None,
-    parallel: Annotated[
-        bool, typer.Option("--parallel", help="Train even if another run is training.")
-    ] = False,
+    parallel: ParallelOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     rank: Annotated[int | None, _tuning("LoRA's rank.")] = None,
     warmup_steps: Annotated[int | None, _tuning("Supervised steps before GRPO.")] = None,
@@ -73,8 +78,6 @@ def train(
     test_tasks: Annotated[int | None, _tuning("Tasks in the closing comparison.")] = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
-    from polymath.analysis.run_results import result_blocks, run_results
-    from polymath.runs.folder import Run
     from polymath.runs.home import find_run, new_run
     from polymath.training import worker
 
@@ -97,8 +100,14 @@ def train(
             "weights": weights and _read_weights(env, weights),
         }
         config = configure(**given)
-        run = Run(out.expanduser().resolve()) if out else new_run(config.env)
+        run = Run(out.expanduser().resolve()) if out else new_run(config)
         worker.train(config, run, alone=not parallel)
+    report_run(run, as_json)
+
+
+def report_run(run: Run, as_json: bool) -> None:
+    from polymath.analysis.run_results import result_blocks, run_results
+
     if as_json:
         print_json({**run.summary(), "results": run_results(run)})
     elif run.status() == "finished":

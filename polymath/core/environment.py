@@ -126,10 +126,10 @@ class Environment(Generic[T]):
     # The warm-up then learns from the model's own correct answers.
     plain_instructions: str | None = None
 
-    # For SEAL, which needs single turns: a task's family, and a scripted shortening of a correct
-    # reply. The shortening only shows the model what an edit looks like.
-    family: Callable[[T], str] | None = None
-    condense: Callable[[T, str], str] | None = None
+    # For SEAL, which needs single turns: a task's family, and scripts that shorten a correct reply,
+    # each under the rule that it follows. They only show the model what an edit looks like.
+    family: Callable[[T], str] = lambda task: task.difficulty
+    shortenings: Mapping[str, Callable[[T, str], str]] = field(default_factory=dict)
 
     def all_tasks(self) -> Iterator[T]:
         yield from self.examples

@@ -79,7 +79,8 @@ def side_paths(network: Any) -> SidePaths:
 
 
 def _side_path(projections: Sequence[Any]) -> SidePath:
-    downs, ups = [], []
+    downs: list[Any] = []
+    ups = []
     for projection in projections:
         if isinstance(projection, lora.LoraLayer):
             (name,) = projection.active_adapters

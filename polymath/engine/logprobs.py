@@ -39,7 +39,7 @@ def tree_logprobs(
     hidden = hidden.index_select(0, nodes) / temperature
     words = decoder.head_weight[torch.from_numpy(np.concatenate(targets))]
     rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight))
-    totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)
+    totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)  # type: ignore[no-untyped-call]
     return (hidden.index_select(0, places) * words).sum(dim=-1) - totals.index_select(0, places)
 
 

@@ -69,7 +69,7 @@ class FrozenLinear:
         return torch.cat(self._weights) if len(self._weights) > 1 else self._weights[0]
 
     def __call__(self, x: Tensor) -> Tensor:
-        y: Tensor = _FrozenProduct.apply(x, self) if x.requires_grad else self.forward(x)
+        y: Tensor = _product(x, self) if x.requires_grad else self.forward(x)
         return y if self._bias is None else y + self._bias
 
 
@@ -82,3 +82,6 @@ class _FrozenProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.linear.backward(gradient.contiguous()), None
+
+
+_product: Callable[[Tensor, FrozenLinear], Tensor] = _FrozenProduct.apply

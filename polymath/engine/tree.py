@@ -93,7 +93,7 @@ class Window:
             query = functional.pad(query, (0, 0, 0, 0, 0, padding))
         # Heads that share keys go through as extra queries, so the keys are read once.
         query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
-        mixed = functional.scaled_dot_product_attention(query, key, value, self.mask)
+        mixed: Tensor = functional.scaled_dot_product_attention(query, key, value, self.mask)
         mixed = mixed.unflatten(2, (self.queries, -1)).transpose(1, 2).reshape(-1, heads * width)
         return mixed[:nodes] if padding else mixed
 

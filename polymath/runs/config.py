@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from polymath.core.task import (
     DIFFICULTIES,
@@ -20,6 +20,9 @@ CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
 DEFAULT_PRESET = "quick"
 TRACKERS = ("trackio", "tensorboard", "wandb")
+
+# What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
+Method = Literal["grpo", "seal", "shortest"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,9 @@ class RunConfig:
     token_limit: int | None = None
     turn_limit: int | None = None
     tighten: bool = False
+    method: Method = "grpo"
+    start: str | None = None  # the finished run that this one goes on from, copied into it
+    time_limit: float | None = None  # seconds of steps, after which the run takes no more
 
     rank: int = 8
     warmup_steps: int = 30
@@ -49,6 +55,12 @@ class RunConfig:
     learning_rate: float = 1e-4
     temperature: float = 1.0
     token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
+
+    edits: int = 4  # in a round of SEAL, which is one step
+    edit_examples: int = 4
+    inner_steps: int = 4
+    inner_learning_rate: float = 3e-4
+    tolerance: float = 0.02  # of accuracy, against the model that SEAL started from
 
     validate_every: int = 6
     validation_tasks: int = 16
@@ -82,9 +94,16 @@ class RunConfig:
 
     def arguments(self) -> list[str]:
         """The arguments of `polymath` that start this run: its preset, and what differs from it."""
-        words = ["train", "--env", self.env, "--preset", self.preset]
-        preset = configure(self.env, self.preset)
-        for name in (field.name for field in fields(self)):
+        if self.start:
+            words, names = ["seal", self.start], SEQUEL_FIELDS
+            preset = sequel(RunConfig(env=self.env), self.start)
+            if self.method != "seal":
+                words += ["--control", self.method]
+                preset = sequel(preset, self.start, self.method)
+        else:
+            words = ["train", "--env", self.env, "--preset", self.preset]
+            preset, names = configure(self.env, self.preset), tuple(f.name for f in fields(self))
+        for name in names:
             value = getattr(self, name)
             if value == getattr(preset, name):
                 continue
@@ -113,12 +132,19 @@ _RANGES: dict[str, tuple[float, float]] = {
     "learning_rate": (1e-8, 0.1),
     "temperature": (0.05, 2.0),
     "token_budget": (16, 1_000_000),
+    "time_limit": (0.001, 1e7),
+    "edits": (1, 64),
+    "edit_examples": (1, 16),
+    "inner_steps": (1, 256),
+    "inner_learning_rate": (1e-8, 0.1),
+    "tolerance": (0.0, 1.0),
     "validate_every": (1, 100_000),
     "validation_tasks": (1, 10_000),
     "test_tasks": (1, 10_000),
 }
 _CHOICES: dict[str, tuple[str | None, ...]] = {
     "rules": RULES,
+    "method": get_args(Method),
     "judge": ("keyword", "llm"),
     "difficulty": (None, *DIFFICULTIES),
 }
@@ -153,6 +179,18 @@ PRESETS = {
         },
     ),
     "full": Preset("Every tier, by the curriculum. Up to an hour on two cores.", _FULL),
+    "reasoning": Preset(
+        "The phase before SEAL: easy tasks, meant for classic rules, which charge for no token.",
+        {
+            **_FULL,
+            "difficulty": "easy",
+            "warmup_steps": 60,
+            "warmup_batch": 8,
+            "warmup_learning_rate": 1e-3,
+            "steps": 30,
+            "validate_every": 10,
+        },
+    ),
     "qwen": Preset(
         f"The full preset on {GPU_MODEL}. Meant for a GPU.",
         {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": 5e-4},
@@ -168,6 +206,34 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
     if given.get("difficulty") == "all":
         given["difficulty"] = None
     return replace(RunConfig(env=env, preset=preset, **PRESETS[preset].values), **given)
+
+
+_SEQUELS: dict[Method, dict[str, Any]] = {
+    "seal": {"warmup_steps": 40, "steps": 6},
+    "grpo": {"warmup_steps": 0, "steps": 40},
+    "shortest": {"warmup_steps": 0, "steps": 40},
+}
+# What a sequel may choose. Its tasks, limits and judge are those of the run that it goes on from.
+SEQUEL_FIELDS: tuple[str, ...] = (
+    "seed",
+    "steps",
+    "time_limit",
+    "warmup_steps",
+    "learning_rate",
+    "edits",
+    "edit_examples",
+    "inner_steps",
+    "inner_learning_rate",
+    "tolerance",
+)
+
+
+def sequel(first: RunConfig, start: str, method: Method = "seal", **changes: Any) -> RunConfig:
+    """The config of a run that shortens, under strict rules, what the run at `start` learned."""
+    values = {name: getattr(RunConfig, name) for name in SEQUEL_FIELDS}
+    values |= {"learning_rate": 2e-4, "warmup_batch": 2, "warmup_learning_rate": 1e-3}
+    values |= _SEQUELS[method] | {name: v for name, v in changes.items() if v is not None}
+    return replace(first, start=start, method=method, rules="strict", tighten=False, **values)
 
 
 def flag(name: str) -> str:

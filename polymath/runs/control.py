@@ -55,7 +55,7 @@ def claim(run: Run, alone: bool = True) -> Iterator[None]:
 
 def launch(config: RunConfig) -> Run:
     """Start a worker that outlives this process, and return once its run can be read."""
-    run = new_run(config.env)
+    run = new_run(config)
     run.path.mkdir(parents=True)
     try:
         _spawn(run, [*config.arguments(), "--out", str(run.path)])

@@ -4,7 +4,7 @@ import json
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import psutil
 
@@ -14,15 +14,13 @@ from polymath.runs.storage import Row, read_lines, write_json
 
 FORMAT_VERSION = 1
 
-Stage = Literal["warmup", "grpo"]
-STAGES: tuple[Stage, ...] = ("warmup", "grpo")
-
 # The rows of the comparison that a run ends with, in order, by their files' names.
 EVALUATIONS = {
     "base": "Base",
     "base_plain": "Base, no format asked",
     "base_brief": "Base, told to be brief",
     "warmup": "Warm-up only",
+    "start": "Phase 1",
     "final": "Final",
 }
 
@@ -32,7 +30,7 @@ _LOG_TAIL_BYTES = 4000
 
 @dataclass(frozen=True)
 class RunProgress:
-    done: int  # warm-up and GRPO steps
+    done: int  # steps, the warm-up's too
     total: int
     activity: str
     seconds_left: float | None  # of training and validation; None until a step has been timed
@@ -55,6 +53,10 @@ class Run:
     @property
     def warmup_adapter(self) -> Path:
         return self.path / "warmup_adapter"
+
+    @property
+    def start_adapter(self) -> Path:
+        return self.path / "start_adapter"
 
     @property
     def checkpoints(self) -> Path:
@@ -89,6 +91,9 @@ class Run:
 
     def episodes_file(self, step: int) -> Path:
         return self.path / "episodes" / f"grpo-{step:06}.jsonl"
+
+    def edits_file(self, step: int) -> Path:
+        return self.path / "edits" / f"seal-{step:06}.jsonl"
 
     def evaluation_file(self, name: str) -> Path:
         return self.path / "evaluations" / f"{name}.jsonl"
@@ -147,6 +152,18 @@ class Run:
         """What a GRPO step sampled: saved episodes, each with its `group` and `advantage`."""
         return read_lines(self.episodes_file(step))
 
+    def edits(self, step: int) -> list[Row]:
+        """What a round of SEAL wrote, with each edit's effect and the verdict on it."""
+        return read_lines(self.edits_file(step))
+
+    def steps(self) -> list[Row]:
+        """The lines of `metrics` that come after the warm-up."""
+        return [row for row in self.metrics() if row["stage"] != "warmup"]
+
+    def training_seconds(self) -> float:
+        """In its steps. SEAL's include its writer's warm-up and the scoring of its edits."""
+        return round(sum(float(row["seconds"]) for row in self.metrics()), 3)
+
     def evaluations(self) -> dict[str, list[Row]]:
         """The saved episodes of the closing comparison, by the names in `EVALUATIONS`."""
         found = {name: read_lines(self.evaluation_file(name)) for name in EVALUATIONS}
@@ -162,7 +179,7 @@ class Run:
 
     def progress(self) -> RunProgress:
         config, metrics = self.config(), self.metrics()
-        planned = {"warmup": config.warmup_steps, "grpo": config.steps}
+        planned = {"warmup": config.warmup_steps, config.method: config.steps}
         seconds_left = pace = None
         if metrics:
             seconds_left = 0.0
@@ -187,6 +204,7 @@ class Run:
             "env": info["config"]["env"],
             "model": info["config"]["model"],
             "rules": info["config"]["rules"],
+            "method": self.config().method,
             "status": self.status(),
             "steps_done": progress.done,
             "steps_total": progress.total,

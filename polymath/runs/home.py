@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from polymath.errors import InputError
+from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.storage import replace_file
 
@@ -22,8 +23,9 @@ def home() -> Path:
     )
 
 
-def new_run(env: str) -> Run:
-    return Run(home() / "runs" / f"{env}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+def new_run(config: RunConfig) -> Run:
+    kind = f"{config.env}-{config.method}" if config.start else config.env
+    return Run(home() / "runs" / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
 def remember(run: Run) -> None:
@@ -71,7 +73,7 @@ def find_run(where: str | Path) -> Run:
     """A run by its folder, or by its name in `polymath runs`."""
     run = Run(Path(where).expanduser().resolve())
     if not run.info_file.exists():
-        named = [known for known in list_runs() if known.name == str(where)]
+        named = [known for known in (*list_runs(), *bundled_runs()) if known.name == str(where)]
         if len(named) != 1:
             cause = "Several runs are named" if named else "There is no run at"
             raise InputError(f"{cause} {str(where)!r:.200}. Give a folder from `polymath runs`.")

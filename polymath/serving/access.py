@@ -5,15 +5,17 @@ import ipaddress
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from polymath.errors import InputError
-from polymath.runs.config import RunConfig, configure
+from polymath.runs.config import CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.home import home
+from polymath.runs.home import home, is_bundled
 
 VISITOR_PRESETS = ("quick", "smoke")
 VISITOR_STEPS = 30
+VISITOR_SEAL_ROUNDS = 2
 VISITOR_DISK_BYTES = 2 * 10**9
 VISITOR_EVALUATION_TASKS = 50
 VISITOR_JUDGE_CALLS_PER_HOUR = 200
@@ -55,12 +57,17 @@ class Access:
     def check_start(self, caller: Caller, config: RunConfig) -> None:
         if caller.admin:
             return
-        if config.preset not in VISITOR_PRESETS:
+        if config.start:
+            if config.steps > VISITOR_SEAL_ROUNDS:
+                caller.require_admin(f"run SEAL for over {VISITOR_SEAL_ROUNDS} rounds")
+            if config.preset not in VISITOR_PRESETS and not is_bundled(Run(Path(config.start))):
+                caller.require_admin("go on from a long run")
+        elif config.preset not in VISITOR_PRESETS:
             caller.require_admin(f"use the {config.preset} preset")
-        if config.steps > VISITOR_STEPS:
+        elif config.steps > VISITOR_STEPS:
             caller.require_admin(f"train for over {VISITOR_STEPS} steps")
-        free = {n: getattr(config, n) for n in ("steps", "seed", "rules", "tighten", "weights")}
-        if config != configure(config.env, config.preset, **free):
+        chosen = (config.tasks, config.report_to, config.judge != "keyword")
+        if any(chosen) or config.model not in (None, CPU_MODEL):
             caller.require_admin("choose a run's model, judge, tasks or trackers")
         if _bytes_in_runs() > VISITOR_DISK_BYTES:
             caller.require_admin("start a run, because earlier runs fill the disk allowed to them")

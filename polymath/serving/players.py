@@ -12,7 +12,7 @@ from polymath.core.loop import Policy
 from polymath.errors import InputError, PolymathError
 from polymath.policies.resolve import has_tuned, load_policy
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_runs, list_runs
+from polymath.runs.home import bundled_runs, is_bundled, list_runs
 from polymath.serving.access import Caller
 
 _KEPT = 6  # adapters on one base share its weights, so each costs only megabytes
@@ -30,6 +30,10 @@ def known_runs() -> dict[str, Run]:
 
 def run_key(run: Run) -> str:
     return hashlib.sha256(os.fsencode(run.path)).hexdigest()[:12]
+
+
+def run_label(run: Run) -> str:
+    return f"{run.name} (bundled)" if is_bundled(run) else run.name
 
 
 def known_run(key: object) -> Run:

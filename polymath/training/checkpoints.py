@@ -28,9 +28,9 @@ class Place:
     """How far a run has come."""
 
     warmup: int = 0  # steps done
-    grpo: int = 0
+    steps: int = 0  # of the run's method, after the warm-up
     validations: int = 0
-    validated: int | None = None  # the GRPO step that was last validated
+    validated: int | None = None  # the step that was last validated
     curriculum: Progress = field(default_factory=Progress)
     tightening: Progress = field(default_factory=Progress)
     best: Row | None = None  # the best line of validation.jsonl
@@ -53,7 +53,7 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     }
     tensors["place/json"] = _as_tensor(json.dumps(asdict(place)).encode())
     tensors["digest/sha256"] = _as_tensor(_digest(tensors))
-    name = f"step-{place.warmup + place.grpo:06}.safetensors"
+    name = f"step-{place.warmup + place.steps:06}.safetensors"
     replace_file(folder / name, safetensors.torch.save(tensors))
     for old in _files(folder)[KEPT:]:
         old.unlink()
@@ -61,7 +61,7 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
 
 def load_latest(folder: Path) -> tuple[Checkpoint | None, list[str]]:
     """The newest sound checkpoint, and a sentence on each damaged one, which is set aside."""
-    damage = []
+    damage: list[str] = []
     for path in _files(folder):
         data = path.read_bytes()
         try:

@@ -1,30 +1,26 @@
 """The GRPO stage: TRL trains, and the episode loop supplies its groups and their rewards."""
 
-import logging
-import time
 from typing import Any
 
 from datasets import Dataset
 from transformers import PrinterCallback, TrainerCallback
 
-from polymath.analysis.records import to_record
 from polymath.core.curriculum import TaskPool
 from polymath.errors import ScoringError
-from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
-from polymath.training.rollouts import Rollout, measure, place_after, sample_groups
+from polymath.training.learner import check_gradient
+from polymath.training.rollouts import Rollout, finish_step, sample_groups
 from polymath.training.trainer import LeanGRPOTrainer, as_rollout, grpo_arguments
 from polymath.training.validation import validate_if_due
 
 # A run ends once this many steps in a row have lost half their episodes to a judge or tool.
 FAILING_STEPS = 3
 _TRACKED = ("accuracy", "tokens", "truncated", "format_errors", "entropy", "groups_mixed")
-_LOG = logging.getLogger(__name__)
 
 
 def train_grpo(job: Job) -> None:
     validate_if_due(job)
-    if job.place.grpo < job.config.steps:
+    if job.place.steps < job.config.steps:
         job.announce("Training with GRPO")
         _Stage(job).trainer.train()
 
@@ -37,8 +33,7 @@ def episode_reward(reward: list[float | None], **_: Any) -> list[float | None]:
 class _Stage(TrainerCallback):
     def __init__(self, job: Job) -> None:
         self._job, self._pool = job, TaskPool(job.plan.train)
-        self._rollout = Rollout([], [], 0.0, 0)
-        self._began = self._sampling_seconds = 0.0
+        self._rollout: Rollout
         self._failing_steps = 0
         config = job.config
         job.learner.set_learning_rate(config.learning_rate)
@@ -59,9 +54,7 @@ class _Stage(TrainerCallback):
         self.trainer.remove_callback(PrinterCallback)
 
     def _roll_out(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
-        self._began = time.perf_counter()
         self._rollout = rollout = sample_groups(self._job, self._pool)
-        self._sampling_seconds = time.perf_counter() - self._began
         self._check_scoring(rollout)
         chat = self._job.model.base.chat
         transcripts = [chat.encode(episode.messages) for episode in rollout.episodes]
@@ -80,45 +73,20 @@ class _Stage(TrainerCallback):
             )
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        state.global_step = self._job.place.grpo
+        state.global_step = self._job.place.steps
 
     def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         weights = self._job.learner.parameters.values()
-        self._job.check_gradient(float(sum(weight.grad.sum() for weight in weights)))
+        check_gradient(float(sum(weight.grad.sum() for weight in weights)))
         self._job.begin_update()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        job, rollout, step = self._job, self._rollout, state.global_step
-        metrics = {
-            **measure(rollout, self.trainer.advantages, job.config.group_size),
-            "phase": job.place.curriculum.phase + 1,
-            "loss": round(self.trainer.loss, 6),
-            "sampling_seconds": round(self._sampling_seconds, 3),
-            "seconds": round(time.perf_counter() - self._began, 3),
-        }
-        write_lines(job.run.episodes_file(step), self._records())
-        _LOG.info("%s", _progress_line(step, job.config.steps, metrics))
-        job.finish_update("grpo", step, place_after(job, rollout), metrics)
+        job, trainer = self._job, self.trainer
+        metrics = finish_step(job, self._rollout, trainer.advantages, trainer.loss)
         tracked = {name: metrics[name] for name in _TRACKED}
         if validation := validate_if_due(job):
             tracked |= {f"validation/{n}": validation[n] for n in ("reward", "strict_accuracy")}
             job.announce("Training with GRPO")
-        self.trainer.track(tracked)
+        trainer.track(tracked)
         state.log_history.clear()  # metrics.jsonl has it, and it would grow with every step
-
-    def _records(self) -> list[Row]:
-        name, size = f"{self._job.model.base.name} in training", self._job.config.group_size
-        rows = zip(self._rollout.episodes, self.trainer.advantages, strict=True)
-        return [
-            {**to_record(episode, name), "group": row // size, "advantage": round(advantage, 5)}
-            for row, (episode, advantage) in enumerate(rows)
-        ]
-
-
-def _progress_line(step: int, steps: int, metrics: Row) -> str:
-    if metrics["reward"] is None:
-        return f"GRPO {step}/{steps}  no episode could be scored"
-    return (
-        f"GRPO {step}/{steps}  reward {metrics['reward']:+.3f}  accuracy {metrics['accuracy']:.0%}"
-        f"  tokens {metrics['tokens']:.0f}  {metrics['seconds']:.1f} s"
-    )
+        control.should_training_stop |= job.place.steps >= job.config.steps  # at a time limit

@@ -1,7 +1,6 @@
 """A run in progress: what every stage shares, and the rule that keeps logs and weights in step."""
 
 import logging
-import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -12,9 +11,8 @@ import psutil
 
 from polymath.core.task import Settings
 from polymath.engine.process import release_memory
-from polymath.errors import PolymathError
 from polymath.policies.local import LocalPolicy
-from polymath.runs.folder import Run, Stage
+from polymath.runs.folder import Run
 from polymath.runs.storage import Row, append_line, read_lines, write_lines
 from polymath.training import checkpoints
 from polymath.training.checkpoints import Checkpoint, Place, Tensors
@@ -51,20 +49,20 @@ class Job:
         _LOG.warning("%s", message)
         self.run.update(notes=list(dict.fromkeys([*self.run.info()["notes"], message])))
 
-    def check_gradient(self, norm: float) -> None:
-        if not math.isfinite(norm):
-            raise PolymathError("Training diverged. Start a run with a lower learning rate.")
-
     def begin_update(self) -> None:
         """From here to `finish_update` the weights are ahead of the logs, so a stop must wait."""
         self.stop.hold()
         self._weights_ahead = True
 
-    def finish_update(self, stage: Stage, step: int, place: Place, metrics: Row) -> None:
+    def finish_update(self, stage: str, step: int, place: Place, metrics: Row) -> None:
         memory = round(psutil.Process().memory_info().rss / 1e6)
         line = {"stage": stage, "step": step, **metrics, "memory_mb": memory}
         append_line(self.run.metrics_file, line)
         self.place, self._weights_ahead = place, False
+        limit = self.config.time_limit
+        if limit and place.steps and self.run.training_seconds() >= limit:
+            self.config = replace(self.config, steps=place.steps)
+            self.run.update(config=self.config.to_json())
         self.stop.release()
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
@@ -86,15 +84,18 @@ class Job:
             self.learner.restore(checkpoint.weights, checkpoint.optimiser)
             self.place = self._saved = checkpoint.place
             self.best_weights = checkpoint.best_weights
-        place, done = self.place, {"warmup": self.place.warmup, "grpo": self.place.grpo}
+        place, done = (
+            self.place,
+            {"warmup": self.place.warmup, self.config.method: self.place.steps},
+        )
         for sentence in damage:
-            self.note(f"{sentence} The run went on from step {place.warmup + place.grpo}.")
+            self.note(f"{sentence} The run went on from step {place.warmup + place.steps}.")
         write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
         write_lines(run.validation_file, run.validations()[: place.validations])
-        last = run.episodes_file(place.grpo)
-        for later in last.parent.glob("grpo-*.jsonl"):
-            if later.name > last.name:
-                later.unlink()
+        for last in (run.episodes_file(place.steps), run.edits_file(place.steps)):
+            for later in last.parent.glob("*.jsonl"):
+                if later.name > last.name:
+                    later.unlink()
         if self.best_weights:
             self.learner.write_adapter(run.adapter, self.best_weights)
         run.update(best=place.best)

@@ -1,19 +1,28 @@
 """The adapter that is being trained, with its optimiser."""
 
 import json
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
 import torch
 from peft import get_peft_model_state_dict
 
+from polymath.engine.chat import Transcript
 from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.engine.model import Model
+from polymath.errors import PolymathError
 from polymath.runs.storage import replace_file
 from polymath.training.checkpoints import Tensors
 
 MAX_GRADIENT_NORM = 1.0
+
+
+def check_gradient(norm: float) -> None:
+    if not math.isfinite(norm):
+        raise PolymathError("Training diverged. Start a run with a lower learning rate.")
 
 
 class Learner:
@@ -25,6 +34,20 @@ class Learner:
 
     def set_learning_rate(self, rate: float) -> None:
         self.optimiser.param_groups[0]["lr"] = rate
+
+    def imitate(self, examples: Sequence[Transcript], token_budget: int | None) -> float:
+        """The examples' mean loss a token. Its clipped gradient is left for `optimiser.step`."""
+        tokens = sum(sum(example.mask) for example in examples)
+        self.optimiser.zero_grad()
+        loss = 0.0
+        for rows in self.model.batches(examples, token_budget):
+            batch = [examples[row] for row in rows]
+            part = -self.model.logprobs(batch, budget=token_budget).sum() / tokens
+            part.backward()
+            loss += part.item()
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM)
+        check_gradient(float(norm))
+        return loss
 
     def weights(self) -> Tensors:
         return {name: weight.detach().cpu().clone() for name, weight in self.parameters.items()}

@@ -4,12 +4,14 @@ import platform
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata, util
+from pathlib import Path
 from typing import Any
 
 import polymath
 from polymath.analysis.audit import gold_failures
 from polymath.analysis.evaluation import held_out
 from polymath.analysis.records import fingerprint
+from polymath.analysis.rescoring import rescore
 from polymath.analysis.weights import validate_weights
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
@@ -22,7 +24,7 @@ from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import choose_judge
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
-from polymath.runs.storage import Row, replace_file, write_json
+from polymath.runs.storage import Row, replace_file, write_json, write_lines
 
 GOLD_CHECKS = 200
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
@@ -41,6 +43,11 @@ class Plan:
     @classmethod
     def of(cls, config: RunConfig, run: Run | None = None) -> "Plan":
         env = open_environment(config, run)
+        if config.method == "seal" and not env.shortenings:
+            raise InputError(
+                f"SEAL shortens written reasoning, which {env.name} has none of. "
+                "Use it on a run of an environment that has, such as math."
+            )
         for tracker in config.report_to:
             if util.find_spec(tracker) is None:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
@@ -103,9 +110,27 @@ def check_is_new(run: Run) -> None:
         raise InputError(f"{run.path} is not an empty folder. Choose another --out.")
 
 
+def _inherit(first: Run, run: Run) -> None:
+    """Copy what a sequel needs, so that it resumes and reads whole without the run before it."""
+    files = {path: run.start_adapter / path.name for path in first.adapter.glob("[!.]*")}
+    if tasks := first.config().tasks:
+        files[first.tasks_file(tasks)] = run.tasks_file(tasks)
+    for source, copy in files.items():
+        replace_file(copy, source.read_bytes())
+    evaluations = first.evaluations()
+    evaluations["start"] = evaluations.pop("final")
+    for name, records in evaluations.items():
+        same = records[0]["rules"] == "strict"
+        write_lines(run.evaluation_file(name), records if same else rescore(records, "strict"))
+
+
 def create(run: Run, plan: Plan) -> None:
     config = plan.config
-    if config.tasks:
+    if config.start:
+        first = Run(Path(config.start))
+        _inherit(first, run)
+        config = replace(config, start=first.name)
+    elif config.tasks:
         replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))
         config = replace(config, tasks=source_name(config.tasks))
     versions = {"polymath": polymath.__version__, "python": platform.python_version()}

@@ -1,23 +1,27 @@
-"""One GRPO step's groups: which tasks they get, and what they say about the policy."""
+"""One step's groups: which tasks they get, and what they say about the policy."""
 
+import logging
 import math
 import random
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any
 
+from polymath.analysis.records import to_record
 from polymath.core.curriculum import TaskPool
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play
 from polymath.core.task import MAX_TOKEN_LIMIT
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, write_lines
 from polymath.training.checkpoints import Place
 from polymath.training.job import Job
 from polymath.training.trainer import ZERO_ADVANTAGE
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
 TIGHTENING = ((2.0, 0.5), (1.5, 0.5), (1.25, 0.5), (1.0, None))
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,13 @@ class Rollout:
     scores: list[Score]
     entropy: float
     tokens_sampled: int
+    began: float  # by `time.perf_counter`
+    seconds: float
 
 
 def sample_groups(job: Job, pool: TaskPool) -> Rollout:
     config, place = job.config, job.place
-    step = place.grpo + 1
+    step, began = place.steps + 1, time.perf_counter()
     rng = random.Random(f"{config.seed}/tasks/{step}")
     episodes = []
     for _ in range(config.groups):
@@ -43,10 +49,41 @@ def sample_groups(job: Job, pool: TaskPool) -> Rollout:
         episodes += [Episode(job.env, task, settings) for _ in range(config.group_size)]
     policy = job.policy(config.temperature, f"sampling/{step}")
     scores = play(episodes, policy)
-    return Rollout(episodes, scores, policy.mean_entropy, policy.tokens_sampled)
+    seconds = time.perf_counter() - began
+    return Rollout(episodes, scores, policy.mean_entropy, policy.tokens_sampled, began, seconds)
 
 
-def place_after(job: Job, rollout: Rollout) -> Place:
+def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: float) -> Row:
+    """Save what the step sampled and measured, once its update has been made."""
+    step, size = job.place.steps + 1, job.config.group_size
+    metrics = {
+        **_measure(rollout, advantages, size),
+        "phase": job.place.curriculum.phase + 1,
+        "loss": round(loss, 6),
+        "sampling_seconds": round(rollout.seconds, 3),
+        "seconds": round(time.perf_counter() - rollout.began, 3),
+    }
+    name = f"{job.model.base.name} in training"
+    records = (
+        {**to_record(episode, name), "group": row // size, "advantage": round(advantage, 5)}
+        for row, (episode, advantage) in enumerate(zip(rollout.episodes, advantages, strict=True))
+    )
+    write_lines(job.run.episodes_file(step), records)
+    _LOG.info("%s %d/%d  %s", job.config.method, step, job.config.steps, _progress(metrics))
+    job.finish_update(job.config.method, step, _place_after(job, rollout), metrics)
+    return metrics
+
+
+def _progress(metrics: Row) -> str:
+    if metrics["reward"] is None:
+        return "no episode could be scored"
+    return (
+        f"reward {metrics['reward']:+.3f}  accuracy {metrics['accuracy']:.0%}"
+        f"  tokens {metrics['tokens']:.0f}  {metrics['seconds']:.1f} s"
+    )
+
+
+def _place_after(job: Job, rollout: Rollout) -> Place:
     start = job.place
     curriculum, tightening = start.curriculum, start.tightening
     for score in rollout.scores:
@@ -58,10 +95,10 @@ def place_after(job: Job, rollout: Rollout) -> Place:
             curriculum = curriculum.after(score.reward, threshold)
         if job.config.tighten and tightening.phase == start.tightening.phase:
             tightening = tightening.after(float(score.correct), TIGHTENING[tightening.phase][1])
-    return replace(start, grpo=start.grpo + 1, curriculum=curriculum, tightening=tightening)
+    return replace(start, steps=start.steps + 1, curriculum=curriculum, tightening=tightening)
 
 
-def measure(rollout: Rollout, advantages: Sequence[float], group_size: int) -> Row:
+def _measure(rollout: Rollout, advantages: Sequence[float], group_size: int) -> Row:
     """The step's line in metrics.jsonl. Episodes whose judge or tool broke count only as errors."""
     scored = [score for score in rollout.scores if score.reward is not None]
     rewards = [score.reward for score in scored if score.reward is not None]

@@ -14,8 +14,11 @@ from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner
 from polymath.training.plan import Plan
+from polymath.training.seal.rounds import train_seal
+from polymath.training.seal.writer import edit_demonstrations
+from polymath.training.shortest import train_on_shortest
 from polymath.training.stopping import Stopped, StopSignal
-from polymath.training.warmup import warm_up
+from polymath.training.warmup import demonstrations, warm_up
 
 _IDENTITY = {"rules_version": "rules", "prompt_hash": "prompt", "tasks_hash": "task set"}
 
@@ -23,8 +26,7 @@ _IDENTITY = {"rules_version": "rules", "prompt_hash": "prompt", "tasks_hash": "t
 def run_stages(run: Run, plan: Plan, stop: StopSignal) -> None:
     job = open_job(run, plan, stop)
     try:
-        warm_up(job)
-        train_grpo(job)
+        _train(job)
     except (Stopped, Exception):
         stop.hold()
         with contextlib.suppress(OSError):  # the first failure is the one to report
@@ -33,13 +35,24 @@ def run_stages(run: Run, plan: Plan, stop: StopSignal) -> None:
     compare_before_and_after(job)
 
 
+def _train(job: Job) -> None:
+    if job.config.method == "seal":
+        warm_up(job, edit_demonstrations)
+        train_seal(job)
+        return
+    warm_up(job, demonstrations)
+    if job.place.steps == 0 and not job.config.start:
+        job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+    (train_grpo if job.config.method == "grpo" else train_on_shortest)(job)
+
+
 def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     name = plan.config.model or (CPU_MODEL if best_device() == "cpu" else GPU_MODEL)
     run.update(activity=f"Loading {name}")
-    model = _trainable(name, plan.config)
+    model = _trainable(str(run.start_adapter) if plan.config.start else name, plan.config)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
-    job = Job(run, replace(plan, config=replace(plan.config, model=name)), Learner(model), stop)
+    job = Job(run, replace(plan, config=replace(run.config(), model=name)), Learner(model), stop)
     plan.check_gold(job.settings)  # again, since this model's tokenizer may count more
     info = run.info()
     run.update(

@@ -10,14 +10,15 @@ from polymath.analysis.summary import summarise
 from polymath.core.task import Rules
 from polymath.errors import ScoringError
 from polymath.runs.storage import Row, append_line
+from polymath.training.checkpoints import Place, Tensors
 from polymath.training.job import Job
 
 _LOG = logging.getLogger(__name__)
 
 
 def validate_if_due(job: Job) -> Row | None:
-    """Due after the warm-up, every `validate_every` GRPO steps, and after the last."""
-    config, step = job.config, job.place.grpo
+    """Due after the warm-up, every `validate_every` steps, and after the last."""
+    config, step = job.config, job.place.steps
     if job.place.validated == step or (step % config.validate_every and step != config.steps):
         return None
     job.save()
@@ -25,20 +26,12 @@ def validate_if_due(job: Job) -> Row | None:
     began = time.perf_counter()
     own = _play(job, config.rules)
     strict = own if config.rules == "strict" else _play(job, "strict")
-    line = {
-        "stage": "grpo" if step else "warmup",
-        "step": step,
-        "n": own["n"],
-        "reward": own["mean_reward"],
-        "accuracy": own["accuracy"],
-        "strict_accuracy": strict["accuracy"],
-        "strict_accuracy_ci": strict["accuracy_ci"],
-        "strict_reward": strict["mean_reward"],
-        "tokens": own["mean_tokens"],
-        "format_errors": own["format_error_rate"],
-        "seconds": round(time.perf_counter() - began, 3),
-    }
-    _keep(job, line)
+    line = validation_line(job, step, own, strict, time.perf_counter() - began)
+    # A tie goes to the later one, which has been trained to be surer of the same replies.
+    best = job.place.best is None or line["reward"] >= job.place.best["reward"]
+    with job.stop.held():
+        job.place = record(job, job.place, line, job.learner.weights() if best else None)
+        job.save()
     _LOG.info(
         "validation  reward %+.3f  strict accuracy %.0f%%  tokens %.0f",
         *(line["reward"], 100 * line["strict_accuracy"], line["tokens"]),
@@ -50,7 +43,7 @@ def validate_if_due(job: Job) -> Row | None:
 
 def _play(job: Job, rules: Rules) -> Row:
     settings = replace(job.settings, rules=rules)
-    path = job.run.checkpoints / f"validation-{job.place.grpo}-{rules}.jsonl"
+    path = job.run.checkpoints / f"validation-{job.place.steps}-{rules}.jsonl"
     policy = job.policy()
     records = job.collect(
         path, job.plan.validation, lambda tasks: evaluate(job.env, policy, tasks, settings)
@@ -65,18 +58,32 @@ def _play(job: Job, rules: Rules) -> Row:
     return summarise(records)
 
 
-def _keep(job: Job, line: Row) -> None:
-    place = job.place
-    with job.stop.held():
-        append_line(job.run.validation_file, line)
-        place = replace(place, validations=place.validations + 1, validated=place.grpo)
-        # A tie goes to the later one, which has been trained to be surer of the same replies.
-        if place.best is None or line["reward"] >= place.best["reward"]:
-            weights = job.learner.weights()
-            job.learner.write_adapter(job.run.adapter, weights)
-            job.run.update(best=line)
-            job.run.evaluation_file("final").unlink(missing_ok=True)
-            job.run.evaluation_file("final").with_suffix(".partial").unlink(missing_ok=True)
-            job.best_weights, place = weights, replace(place, best=line)
-        job.place = place
-        job.save()
+def validation_line(job: Job, step: int, own: Row, strict: Row, seconds: float) -> Row:
+    """From the summaries under the run's own rules and under strict ones."""
+    return {
+        "stage": job.config.method if step else "warmup",
+        "step": step,
+        "n": own["n"],
+        "reward": own["mean_reward"],
+        "accuracy": own["accuracy"],
+        "strict_accuracy": strict["accuracy"],
+        "strict_accuracy_ci": strict["accuracy_ci"],
+        "strict_reward": strict["mean_reward"],
+        "tokens": own["mean_tokens"],
+        "format_errors": own["format_error_rate"],
+        "seconds": round(seconds, 3),
+    }
+
+
+def record(job: Job, place: Place, line: Row, best_weights: Tensors | None) -> Place:
+    """Log a validation. With `best_weights`, they become the run's adapter. Hold the stop."""
+    append_line(job.run.validation_file, line)
+    place = replace(place, validations=place.validations + 1, validated=line["step"])
+    if best_weights is None:
+        return place
+    job.learner.write_adapter(job.run.adapter, best_weights)
+    job.run.update(best=line)
+    job.run.evaluation_file("final").unlink(missing_ok=True)
+    job.run.evaluation_file("final").with_suffix(".partial").unlink(missing_ok=True)
+    job.best_weights = best_weights
+    return replace(place, best=line)

@@ -5,10 +5,8 @@ import math
 import random
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-
-import torch
 
 from polymath.analysis.evaluation import BATCH, reformatted
 from polymath.core.episode import Episode
@@ -19,7 +17,6 @@ from polymath.errors import InputError
 from polymath.grading.judge import KeywordJudge
 from polymath.runs.storage import Row
 from polymath.training.job import Job
-from polymath.training.learner import MAX_GRADIENT_NORM
 
 _RAMP_STEPS = 3
 # With fewer correct answers of its own than this, the model is shown gold ones for the rest.
@@ -28,19 +25,18 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 _LOG = logging.getLogger(__name__)
 
 
-def warm_up(job: Job) -> None:
+def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
     config = job.config
     if job.place.warmup < config.warmup_steps:
-        examples = _examples(job)
-        job.announce(f"Warming up on {len(examples)} episodes")
+        examples = make_examples(job)
+        job.announce(f"Warming up on {len(examples)} examples")
         for step in range(job.place.warmup + 1, config.warmup_steps + 1):
             _train_step(job, step, _batch(examples, step, config.warmup_batch, config.seed))
-    if job.place.grpo == 0:
-        job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+    if job.place.steps == 0:
         job.learner.optimiser.state.clear()  # its moments belong to another loss
 
 
-def _examples(job: Job) -> list[Transcript]:
+def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
     tasks = job.plan.train[: job.config.warmup_steps * job.config.warmup_batch]
     own_answers = job.env.plain_instructions is not None
@@ -113,22 +109,12 @@ def _batch(examples: Sequence[Transcript], step: int, size: int, seed: int) -> l
 
 def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
     config, learner, began = job.config, job.learner, time.perf_counter()
-    tokens = sum(sum(example.mask) for example in batch)
-    learner.optimiser.zero_grad()
-    loss = 0.0
-    for rows in job.model.batches(batch, config.token_budget):
-        examples = [batch[row] for row in rows]
-        part = -job.model.logprobs(examples, budget=config.token_budget).sum() / tokens
-        part.backward()
-        loss += part.item()
-    norm = torch.nn.utils.clip_grad_norm_(learner.parameters.values(), MAX_GRADIENT_NORM)
-    job.check_gradient(float(norm))
+    loss = learner.imitate(batch, config.token_budget)
     decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup_steps)
     learner.set_learning_rate(config.warmup_learning_rate * min(1, step / _RAMP_STEPS) * decay)
     job.begin_update()
     learner.optimiser.step()
     seconds = time.perf_counter() - began
     _LOG.info("warm-up %d/%d  loss %.3f  %.1f s", step, config.warmup_steps, loss, seconds)
-    metrics = {"loss": round(loss, 5), "grad_norm": round(float(norm), 5)}
     place = replace(job.place, warmup=step)
-    job.finish_update("warmup", step, place, {**metrics, "seconds": round(seconds, 3)})
+    job.finish_update("warmup", step, place, {"loss": round(loss, 5), "seconds": round(seconds, 3)})

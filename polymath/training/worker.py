@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError, first_line
@@ -25,7 +26,12 @@ _LOG = logging.getLogger(__name__)
 def train(config: RunConfig, run: Run, alone: bool = True) -> None:
     """Train until the run is finished or stopped. A failure is recorded, then raised."""
     check_is_new(run)
-    plan = Plan.of(config)
+    first = Run(Path(config.start)) if config.start else None
+    if first and first.status() != "finished":
+        raise InputError(
+            f"Run {first.name} is {first.status()}. Let it finish, or resume it, first."
+        )
+    plan = Plan.of(config, first)
     plan.check_gold(plan.settings)
     stop = StopSignal()
     with stop.listening(), claim(run, alone):
@@ -35,7 +41,7 @@ def train(config: RunConfig, run: Run, alone: bool = True) -> None:
 
 
 def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
-    """Go on from the last checkpoint, to `steps` GRPO steps in all if that is given."""
+    """Go on from the last checkpoint, to `steps` steps in all if that is given."""
     stop = StopSignal()
     with stop.listening(), claim(run, alone):
         config = run.config()
@@ -43,7 +49,8 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
             raise InputError(f"Run {run.name} has {config.steps} steps. --steps can only add more.")
         if run.info()["status"] == "finished" and steps in (None, config.steps):
             return
-        config = replace(config, steps=steps or config.steps)
+        if steps not in (None, config.steps):
+            config = replace(config, steps=steps or 0, time_limit=None)
         plan = Plan.of(config, run)
         run.update(status="running", activity="Resuming", error=None, config=config.to_json())
         _work(run, plan, stop)

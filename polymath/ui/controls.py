@@ -34,6 +34,11 @@ def rules_picker() -> gr.Radio:
     return gr.Radio(choices, value=RULES[0], label="Rules")
 
 
+def player_picker(label: str, choices: Choices | None = None) -> gr.Dropdown:
+    """An admin may also type any policy of the command line into it."""
+    return gr.Dropdown(choices, label=label, allow_custom_value=True, min_width=140)
+
+
 def task_choices(tasks: Iterable[Task]) -> Choices:
     return [(f"{task.difficulty} · {task.question}"[:_LABEL_CHARACTERS], task.id) for task in tasks]
 
@@ -84,7 +89,7 @@ class ReplyForm:
     def _settings(fields: Sequence[Field]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         if len(fields) > FORM_FIELDS:
             raise InputError(f"A form may have {FORM_FIELDS} fields. Play this one in raw mode.")
-        hidden = {"visible": False, "value": None, "interactive": True}
+        hidden: dict[str, Any] = {"visible": False, "value": None, "interactive": True}
         settings = [(hidden, hidden)] * FORM_FIELDS
         for place, field in enumerate(fields):
             shown = {**hidden, "visible": True, "label": field.label, "value": field.default}

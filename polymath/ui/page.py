@@ -69,12 +69,13 @@ def serve(
 
 
 def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
-    with gr.Blocks(
+    page = gr.Blocks(
         title="Polymath",
         analytics_enabled=False,
         fill_width=True,
         delete_cache=(_DOWNLOAD_SECONDS, _DOWNLOAD_SECONDS),
-    ) as page:
+    )
+    with page:
         site = Site(page, judge, access, players)
         _add_header(site)
         with gr.Tabs() as tabs:
@@ -95,14 +96,14 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         site.admin_token.render()
 
         def play_run(call: Call) -> Updates:
-            key = call[training.picker]
+            key = call[training.view.picker]
             run = known_run(key)
             player = "tuned" if is_bundled(run) else f"run:{key}"
             shown = center.show_player(call, run.config().env, player)
             return {**shown, tabs: gr.Tabs(selected="play")}
 
-        reads, writes = [training.picker, *center.reads], [tabs, *center.writes]
-        site.on([training.play.click], play_run, reads, writes)
+        reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
+        site.on([training.view.play.click], play_run, reads, writes)
     page.queue(max_size=_QUEUE_LENGTH)
     return page
 

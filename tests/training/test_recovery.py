@@ -97,7 +97,7 @@ def test_the_unbroken_run_has_state_worth_losing(unbroken):
         (Learner, "write_adapter", 1),
         (checkpoints, "save", 2),
         ("polymath.training.validation", "evaluate", 2),
-        ("polymath.training.grpo", "write_lines", 4),
+        ("polymath.training.rollouts", "write_lines", 4),
         ("polymath.training.closing", "evaluate", 2),
     ],
     ids=["warm-up", "between stages", "checkpoint", "validation", "update", "closing"],

@@ -38,7 +38,7 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(page.locator("#run-results")).to_contain_text("Warm-up only")
     expect(page.locator(".curves .js-plotly-plot").nth(1).locator(".trace .point")).to_have_count(5)
     expect(page.locator("#groups")).to_contain_text("Step 3, group 1")
-    pick(page, "Read a step's groups", "Step 1")
+    pick(page, "Read a step", "Step 1")
     expect(page.locator("#groups")).to_contain_text("Step 1, group 1")
     expect(page.locator("#groups li")).to_have_count(8)
 

@@ -49,9 +49,9 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
     starter.call("training_start_run", {"Preset": "smoke"})
     run = Run(public.home / "runs" / public.state()["active_run"]["name"])
     with pytest.raises(Refused, match="someone else started"):
-        other.call("training_stop_run", {"Run": run_key(run)})
+        other.call("runview_stop_run", {"Run": run_key(run)})
     assert run.status() == "running"
-    starter.call("training_stop_run", {"Run": run_key(run)})
+    starter.call("runview_stop_run", {"Run": run_key(run)})
     assert run.status() == "stopped"
 
 
@@ -65,7 +65,7 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
         ("playground_score", {"Answer": "a" * 2_000_001}, "Shorten"),
         ("training_start_run", {"GRPO steps": None}, "whole number"),
         ("training_start_run", {"Preset": ["quick"]}, "Unknown preset"),
-        ("training_stop_run", {"Run": "../.."}, "Pick a run"),
+        ("runview_stop_run", {"Run": "../.."}, "Pick a run"),
     ],
     ids=lambda value: str(value)[:20],
 )

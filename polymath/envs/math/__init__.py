@@ -10,7 +10,7 @@ from polymath.envs.math.game import STRUCTURE_BONUS, MathGame
 from polymath.envs.math.generator import generated_tasks
 from polymath.envs.math.players import PLAYERS, trainee
 from polymath.envs.math.task import MathTask, read_task, secrets, write_task, written
-from polymath.envs.math.working import condense
+from polymath.envs.math.working import condense, skip_checks
 
 # These bound sampling only. A longer reply is still scored by the rules.
 _ROOM = {"easy": 160, "medium": 224, "hard": 288}
@@ -53,5 +53,8 @@ ENVIRONMENT: Environment[MathTask] = Environment(
     exploits=EXPLOITS,
     # A user's rows may name no family, and then problems of one tier count as one.
     family=lambda task: task.family or task.difficulty,
-    condense=condense,
+    shortenings={
+        "Keep the steps and skip the check.": skip_checks,
+        "Write only the equations.": condense,
+    },
 )

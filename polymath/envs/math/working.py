@@ -59,6 +59,12 @@ def is_structured(reading: Reading) -> bool:
     return "=" in rest or len(rest.split()) >= _REASONING_WORDS
 
 
+def skip_checks(task: MathTask, reply: str) -> str:
+    """The reply without the lines that only check it."""
+    *lines, last = reply.split("\n")
+    return "\n".join([*(line for line in lines if not CHECK.match(line)), last])
+
+
 def condense(task: MathTask, reply: str) -> str:
     """The reply's own equations and answer, without its prose and checks: 7*6=42. Answer: 42"""
     reading = Reading(reply, task.question)

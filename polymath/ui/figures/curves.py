@@ -8,14 +8,13 @@ from polymath.runs.storage import Row
 from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
 
 CURVES = 8
-_STEP = "GRPO step"
-_WAITING = "Waiting for GRPO's first step"
+_STEP = "Step after the warm-up"
+_WAITING = "Waiting for the warm-up to end"
 
 
 def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:
     """`CURVES` charts. Step 0 of a held-out line is the warm-up's result."""
-    warmup = [row for row in metrics if row["stage"] == "warmup"]
-    steps = [row for row in metrics if row["stage"] == "grpo"]
+    steps = [row for row in metrics if row["stage"] != "warmup"]
 
     reward = chart("Reward", _STEP, "Mean reward")
     _plot(reward, steps, reward="Sampled")
@@ -46,11 +45,27 @@ def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[
     entropy = chart("Entropy", _STEP, "Nats a token")
     _plot(entropy, steps, entropy="Entropy")
 
-    loss = chart("Warm-up loss", "Warm-up step", "Nats a token")
-    _plot(loss, warmup, loss="Loss")
-
     later = (reward, accuracy, tokens, faults, components, groups, entropy)
-    return [finished(loss), *(finished(figure, _WAITING) for figure in later)]
+    return [_warmup_loss(metrics), *(finished(figure, _WAITING) for figure in later)]
+
+
+def seal_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:
+    """Round 0 is the phase 1 model."""
+    solver = [figure.update_xaxes(title="Round") for figure in overlaid({"Held out": validations})]
+    rates = [row["acceptance_rate"] for row in metrics if row["stage"] == "seal"]
+    return [*solver, acceptance(rates), _warmup_loss(metrics, "The edit writer's warm-up loss")]
+
+
+def acceptance(rates: Sequence[float | None]) -> go.Figure:
+    figure = chart("Edits that passed", "Round", "Of those written", share=True)
+    add_bars(figure, "Passed", range(1, len(rates) + 1), rates)
+    return finished(figure, _WAITING)
+
+
+def _warmup_loss(metrics: Sequence[Row], title: str = "Warm-up loss") -> go.Figure:
+    figure = chart(title, "Warm-up step", "Nats a token")
+    _plot(figure, [row for row in metrics if row["stage"] == "warmup"], loss="Loss")
+    return finished(figure)
 
 
 def overlaid(validations: Mapping[str, Sequence[Row]]) -> list[go.Figure]:

@@ -47,9 +47,8 @@ class CommandCenter:
                 self._env = controls.environment_picker(envs)
                 self._task = gr.Dropdown(tasks, label="Task", interactive=True)
                 with gr.Row():
-                    named = {"allow_custom_value": True, "min_width": 140}
-                    self._player = gr.Dropdown(players, label="Player", **named)
-                    self._rival = gr.Dropdown(rivals, label="Beside it", **named)
+                    self._player = controls.player_picker("Player", players)
+                    self._rival = controls.player_picker("Beside it", rivals)
                 self._rules = controls.rules_picker()
                 with gr.Accordion(
                     "Ask your own question", open=False, visible=bool(envs[0].read_task)

@@ -21,14 +21,13 @@ from polymath.errors import InputError
 from polymath.runs.folder import EVALUATIONS
 from polymath.runs.storage import Row
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
-from polymath.serving.players import known_run, known_runs, offered
+from polymath.serving.players import known_run, known_runs, offered, run_label
 from polymath.ui import controls
 from polymath.ui.background import frames
 from polymath.ui.figures.curves import overlaid
 from polymath.ui.figures.results import accuracy_against_tokens, tokens_by_difficulty
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
-from polymath.ui.tabs.training import run_label
 
 Evaluations = dict[str, list[Row]]  # saved episodes by label; the first is compared with the rest
 
@@ -55,9 +54,8 @@ class Results:
         with gr.Accordion("Or compare any two players"):
             self._env = controls.environment_picker(controls.environments())
             with gr.Row():
-                named = {"allow_custom_value": True, "min_width": 130}
-                self._first = gr.Dropdown(label="First player", **named)
-                self._second = gr.Dropdown(label="Second player", **named)
+                self._first = controls.player_picker("First player")
+                self._second = controls.player_picker("Second player")
             prompts = [(label.capitalize(), name) for name, label in _PROMPTS.items()]
             self._prompt = gr.Dropdown(prompts, label="The second player's prompt")
             with gr.Row():
@@ -148,7 +146,10 @@ class Results:
             raise InputError("Pick the second player's prompt from the list.")
         tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
         tasks = evaluation.held_out(env, "test", count, 0, tier)
-        sides = [(call.text(self._first), "task"), (call.text(self._second), call[self._prompt])]
+        sides: list[tuple[str, Any]] = [
+            (call.text(self._first), "task"),
+            (call.text(self._second), call[self._prompt]),
+        ]
         played: Evaluations = {}
         activity = "Loading the players…"
 

@@ -10,6 +10,7 @@ from polymath.analysis.scoring import score_row
 from polymath.core.task import RULES, Settings
 from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.task import written
+from polymath.envs.math.working import condense
 from polymath.files.rows import read_rows
 
 QUESTION = "Jo's hens lay 16 eggs. She uses 7 and sells the rest at $2 each for 3 days. How much?"
@@ -91,7 +92,7 @@ def test_strict_accepts_nothing_that_classic_refuses(replies):
         strict, classic = (score(reply, rules=rules) for rules in RULES)
         assert classic.correct or not strict.correct
         assert (strict.to_json()["span"] or "") in reply
-        assert isinstance(ENVIRONMENT.condense(task, reply), str)
+        assert isinstance(condense(task, reply), str)
 
 
 @pytest.mark.parametrize("rules", RULES)

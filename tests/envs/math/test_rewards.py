@@ -5,6 +5,7 @@ import pytest
 from polymath.core.loop import replay
 from polymath.core.task import Settings
 from polymath.envs.math import ENVIRONMENT
+from polymath.envs.math.working import condense
 
 TASK = ENVIRONMENT.read_task({"question": "7 bags hold 6 eggs each. How many eggs?", "answer": 42})
 WORKED = "The bags hold 7 * 6 = 42 eggs.\nCheck: 42 / 6 = 7.\nAnswer: 42"
@@ -81,19 +82,19 @@ def test_self_check_counts_checks_and_corrections(reply, checks):
     ],
 )
 def test_condensing_keeps_the_working_and_the_answer(reply, short):
-    assert ENVIRONMENT.condense(TASK, reply) == f"{short}. Answer: 42"
+    assert condense(TASK, reply) == f"{short}. Answer: 42"
 
 
 def test_condensing_does_not_put_a_wrong_answer_right():
-    assert ENVIRONMENT.condense(TASK, "So 7 * 6 = 41 eggs.") == "7*6=41. Answer: 41"
+    assert condense(TASK, "So 7 * 6 = 41 eggs.") == "7*6=41. Answer: 41"
 
 
 def test_condensed_gold_keeps_every_step_and_earns_more():
     for task in ENVIRONMENT.tasks("validation")[:104]:
-        short = ENVIRONMENT.condense(task, task.solution)
+        short = condense(task, task.solution)
         steps = re.findall(r"= (\d+)", task.solution.partition("Check:")[0])
         assert set(re.findall(r"=(\d+)", short)) == set(steps)
-        assert ENVIRONMENT.condense(task, short) == short
+        assert condense(task, short) == short
         before, after = (replay(ENVIRONMENT, task, [reply]) for reply in (task.solution, short))
         assert after.reward > before.reward > 0
         assert before.metrics["structured"] == 1

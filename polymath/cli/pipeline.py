@@ -1,0 +1,57 @@
+"""`polymath pipeline`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polymath.cli import options
+from polymath.cli.output import draw, note, print_json
+from polymath.runs.config import configure, sequel
+
+
+def pipeline(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the runs, the table and the plots.")
+    ],
+    env: options.EnvOption = "math",
+    seeds: Annotated[
+        list[int] | None, typer.Option("--seed", help="Give it once for each seed. Default: 0.")
+    ] = None,
+    preset: Annotated[str, typer.Option(metavar="NAME", help="Phase 1's.")] = "reasoning",
+    model: Annotated[str | None, typer.Option(metavar="ID", help="The model to train.")] = None,
+    tasks: options.TasksOption = None,
+    steps: Annotated[int | None, typer.Option(help="GRPO steps in phase 1.")] = None,
+    rounds: Annotated[int | None, typer.Option(help="Rounds of SEAL.")] = None,
+    writer_steps: Annotated[int | None, typer.Option(help="The edit writer's warm-up.")] = None,
+    parallel: options.ParallelOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Baseline, GRPO under classic rules, then SEAL and two controls, with a table and plots."""
+    from polymath.analysis.study import study, study_blocks
+    from polymath.runs.storage import replace_file, write_json
+    from polymath.training.pipeline import Unfinished, run_seed
+    from polymath.training.plan import Plan
+    from polymath.ui.report import study_page
+
+    out, studies = out.expanduser().resolve(), []
+    own = {"rules": "classic", "model": model, "tasks": tasks and str(tasks), "steps": steps}
+    configs = [configure(env, preset, seed=seed, **own) for seed in dict.fromkeys(seeds or [0])]
+    changes = {"steps": rounds, "warmup_steps": writer_steps}
+    # SEAL's settings are checked now, and not after phase 1 has been paid for.
+    metrics = Plan.of(sequel(configs[0], str(out), "seal", **changes)).env.metrics
+    for config in configs:
+        try:
+            runs = run_seed(config, out / f"seed-{config.seed}", changes, alone=not parallel)
+        except Unfinished:
+            note("Stopped and saved. The same command goes on from here.")
+            return
+        studies.append(study(runs, metrics))
+    blocks = study_blocks(studies, metrics)
+    write_json(out / "results.json", {"seeds": studies})
+    replace_file(out / "results.html", study_page(studies, blocks).encode())
+    if as_json:
+        print_json({"seeds": studies})
+    else:
+        draw(blocks)
+    note(f"The table and the plots are in {out / 'results.html'}.")

@@ -1,0 +1,182 @@
+"""A round: solve, write edits, try each one, keep the best, and teach the writer from it.
+
+Whatever a round has played is kept in a scratch folder until it ends, so a kill loses little.
+"""
+
+import logging
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from polymath.analysis.summary import summarise
+from polymath.core.loop import replay
+from polymath.core.task import Task
+from polymath.runs.storage import Row, write_lines
+from polymath.training.job import Job
+from polymath.training.seal.edits import Edit, request
+from polymath.training.seal.solver import Solver
+from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
+from polymath.training.seal.writer import by_family, reinforce, write_edits
+from polymath.training.validation import record, validation_line
+
+FAMILY_PROBLEMS = 8  # validation problems of the edit's family, beside the run's own
+_ATTEMPTS = 4  # problems tried for each correct solution wanted
+_LOG = logging.getLogger(__name__)
+
+
+def train_seal(job: Job) -> None:
+    solver = Solver(job)
+    if job.place.best is None:
+        job.announce("Validating the phase 1 model")
+        summary = summarise(solver.play(job.plan.validation, _standing_file(job, 0)))
+        with job.stop.held():
+            line = validation_line(job, 0, summary, summary, 0)
+            job.place = record(job, job.place, line, solver.start)
+            job.save()
+    while job.place.steps < job.config.steps:
+        _Round(job, solver).run()
+    shutil.rmtree(_standing_file(job, 0).parent, ignore_errors=True)
+
+
+def _standing_file(job: Job, step: int) -> Path:
+    """The validation episodes of the solver as it was after that round."""
+    return job.run.checkpoints / "seal" / f"after-{step}.jsonl"
+
+
+class _Round:
+    def __init__(self, job: Job, solver: Solver) -> None:
+        self._job, self._solver, self._step = job, solver, job.place.steps + 1
+        self._scratch = _standing_file(job, 0).with_name(f"round-{self._step}")
+        families = by_family(job, job.plan.train)
+        order = random.Random(f"{job.config.seed}/families").sample(list(families), len(families))
+        self._family = order[(self._step - 1) % len(order)]
+        own = families[self._family]
+        count = min(len(own), _ATTEMPTS * job.config.edit_examples)
+        self._attempted = random.Random(f"{job.config.seed}/seal/{self._step}").sample(own, count)
+        spare = [task for task in job.env.tasks("validation") if task not in job.plan.validation]
+        self._related = by_family(job, spare).get(self._family, [])[:FAMILY_PROBLEMS]
+        self._shown: list[Task] = []
+
+    def run(self) -> None:
+        job, began = self._job, time.perf_counter()
+        trials = with_choice(self._trials())
+        kept = next((trial for trial in trials if trial["kept"]), None)
+        weights, loss = None, None
+        if kept:
+            with self._solver.trying(self._read(kept["applied"]), self._shown):
+                weights = self._solver.weights()
+                played = self._play(f"edit-{kept['edit']}")[: len(job.plan.validation)]
+            write_lines(_standing_file(job, self._step), played)
+        summary = summarise(played if kept else self._current())
+        write_lines(job.run.edits_file(self._step), trials)
+        job.begin_update()
+        if kept:
+            rounds = (job.run.edits(step) for step in range(1, self._step + 1))
+            loss = reinforce(job, [trial for edits in rounds for trial in edits if trial["kept"]])
+        line = validation_line(job, self._step, summary, summary, 0)
+        place = record(job, replace(job.place, steps=self._step), line, weights)
+        accepted = sum(trial["accepted"] for trial in trials)
+        metrics = {
+            "family": self._family,
+            "edits": len(trials),
+            "acceptance_rate": accepted / len(trials) if trials else None,
+            "kept": kept and kept["edit"],
+            **{name: line[name] for name in ("reward", "accuracy", "tokens")},
+            "loss": loss and round(loss, 5),
+            "seconds": round(time.perf_counter() - began, 3),
+        }
+        _LOG.info(
+            "seal %d/%d  %d of %d edits passed  accuracy %.0f%%  tokens %.1f  %.0f s",
+            *(self._step, job.config.steps, accepted, len(trials)),
+            *(100 * line["accuracy"], line["tokens"], metrics["seconds"]),
+        )
+        job.finish_update("seal", self._step, place, metrics)
+        job.save()
+        self._solver.reset()
+        shutil.rmtree(self._scratch)
+
+    def _trials(self) -> list[Row]:
+        job, solver = self._job, self._solver
+        self._announce(f"solving {self._family} problems")
+        attempts = solver.play(self._attempted, self._scratch / "attempts.jsonl")
+        solved = [
+            (task, attempt["replies"][0])
+            for task, attempt in zip(self._attempted, attempts, strict=True)
+            if attempt["outcome"] == "correct" and not attempt["cut_short"]
+        ][: job.config.edit_examples]
+        if not solved:
+            return []
+        self._shown = [task for task, _ in solved]
+        asked = request([(task.question, reply) for task, reply in solved])
+        with solver.as_it_started():
+            common = solver.play(job.plan.validation, _standing_file(job, 0))
+            start = Standing.of(common + solver.play(self._related, self._scratch / "start.jsonl"))
+        related = solver.play(self._related, self._scratch / "before.jsonl")
+        before = Standing.of(self._current() + related)
+        shared = {
+            "family": self._family,
+            "request": asked,
+            "problems": len(common) + len(related),
+            "start_accuracy": start.accuracy,
+            "accuracy_before": before.accuracy,
+            "tokens_before": before.tokens,
+        }
+        self._announce("writing edits")
+        texts = write_edits(job, asked, self._step)
+        effects: dict[str, Row] = {}  # edits that come to the same are tried once
+
+        def try_each(numbers: Sequence[int]) -> Iterator[list[Row]]:
+            for number in numbers:
+                self._announce(f"trying edit {number} of {len(texts)}")
+                trial, edit = self._check(texts[number - 1])
+                if edit and edit.text not in effects:
+                    with solver.trying(edit, self._shown):
+                        after = Standing.of(self._play(f"edit-{number}"))
+                    effects[edit.text] = judge_edit(after, before, start, job.config.tolerance)
+                yield [{"edit": number, **shared, **trial, **(effects[edit.text] if edit else {})}]
+
+        return job.collect(self._scratch / "trials.jsonl", range(1, len(texts) + 1), try_each)
+
+    def _check(self, text: str) -> tuple[Row, Edit | None]:
+        """An edit without its wrong examples, or None and the reason that it cannot be tried."""
+        job, written = self._job, Edit.read(text, len(self._shown))
+        trial: Row = {
+            "text": text,
+            "applied": None,
+            "dropped": [],
+            "accepted": False,
+            "earned": 0.0,
+        }
+        trial |= dict.fromkeys(("accuracy", "tokens", "saving"))
+        if written is None:
+            return {**trial, "why": "Rejected: it is not in the SELF_EDIT format."}, None
+        right = {
+            place: example
+            for place, example in written.examples.items()
+            if replay(job.env, self._shown[place], [example], job.settings).correct
+        }
+        trial["dropped"] = [place + 1 for place in written.examples if place not in right]
+        if not right:
+            return {**trial, "why": "Rejected: none of its examples has the right answer."}, None
+        edit = Edit(written.rule, right)
+        return {**trial, "applied": edit.text}, edit
+
+    def _read(self, applied: str) -> Edit:
+        edit = Edit.read(applied, len(self._shown))
+        assert edit is not None  # it was written by `Edit.text`
+        return edit
+
+    def _play(self, name: str) -> list[Row]:
+        tasks = [*self._job.plan.validation, *self._related]
+        return self._solver.play(tasks, self._scratch / f"{name}.jsonl")
+
+    def _current(self) -> list[Row]:
+        job = self._job
+        step = job.place.best["step"] if job.place.best else 0
+        return self._solver.play(job.plan.validation, _standing_file(job, step))
+
+    def _announce(self, activity: str) -> None:
+        self._job.announce(f"SEAL round {self._step}: {activity}")

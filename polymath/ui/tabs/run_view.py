@@ -1,0 +1,169 @@
+"""The Training tab's view of one run. All that it shows is read from the run's folder."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import gradio as gr
+
+from polymath.analysis.diagnosis import diagnose
+from polymath.analysis.run_results import result_blocks
+from polymath.errors import InputError
+from polymath.runs import control
+from polymath.runs.config import RunConfig
+from polymath.runs.home import active_run
+from polymath.serving.players import known_run, known_runs, run_key, run_label
+from polymath.ui import controls
+from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
+from polymath.ui.markup import notice, render
+from polymath.ui.site import Call, Site, Updates
+
+_SECONDS_BETWEEN_LOOKS = 1.5
+_LATEST = 0  # in the step picker
+
+
+class RunView:
+    def __init__(self, site: Site, tab: gr.Tab) -> None:
+        self._site = site
+        self._lay_out()
+        self.reads = [self.picker, self._step, self._drawn]
+        views = [self._step, self._drawn, self._timer, self._status, *self._curves, self._results]
+        views += [self._groups, self._stop, self._resume, self.play, self._export]
+        exported = [self._exported, self._download]
+        self.writes = [self.picker, *views, *exported]
+        on, reads, writes = site.on, self.reads, self.writes
+        on([tab.select], self._open, reads, writes)
+        on([self._timer.tick], self._watch, reads, views)
+        on([self.picker.input], self._choose_run, reads, writes)
+        on([self._step.input], self._read_step, reads, [self._groups])
+        on([self._stop.click], self._stop_run, reads, writes, once=True)
+        on([self._resume.click], self._resume_run, reads, writes, once=True)
+        on([self._export.click], self._export_run, reads, exported, lane="long", once=True)
+
+    def _lay_out(self) -> None:
+        self._drawn = gr.State(None)  # what the curves were last drawn from
+        self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
+        self.picker = gr.Dropdown(label="Run", interactive=True)
+        self._status = gr.HTML(elem_id="run")
+        with gr.Row():
+            self._stop, self._resume, self.play, self._export = (
+                gr.Button(name, interactive=False, min_width=130)
+                for name in ("Stop and save", "Resume", "Play this run", "Export adapter")
+            )
+        self._exported = gr.HTML(elem_id="export")
+        self._download = gr.DownloadButton("Download the export", visible=False)
+        self._curves = []
+        for _ in range(CURVES // 2):
+            with gr.Row(elem_classes="curves"):
+                self._curves += [controls.plot(), controls.plot()]
+        self._results = gr.HTML(elem_id="run-results")
+        self._step = gr.Dropdown([("Latest", _LATEST)], label="Read a step", interactive=True)
+        self._groups = gr.HTML(elem_id="groups")
+
+    def start(self, call: Call, config: RunConfig) -> Iterator[Updates]:
+        """Start a worker, if the caller may, and watch it."""
+        self._site.access.check_start(call.caller, config)
+        yield {self._status: notice("Starting the worker…", "busy")}
+        try:
+            run = control.launch(config)
+        except InputError:
+            yield self._open(call)
+            raise
+        self._site.access.started(call.caller, run)
+        yield self._select(call, run_key(run))
+
+    def _open(self, call: Call) -> Updates:
+        live = active_run()
+        return self._select(call, run_key(live) if live else call.text(self.picker))
+
+    def _stop_run(self, call: Call) -> Iterator[Updates]:
+        run = known_run(call[self.picker])
+        self._site.access.check_control(call.caller, run)
+        yield {self._stop: gr.update(interactive=False, value="Saving…")}
+        control.stop(run)
+        yield self._choose_run(call)
+
+    def _resume_run(self, call: Call) -> Updates:
+        run = known_run(call[self.picker])
+        self._site.access.check_control(call.caller, run)
+        control.relaunch(run)
+        return self._choose_run(call)
+
+    def _export_run(self, call: Call) -> Iterator[Updates]:
+        run = known_run(call[self.picker])
+        checking = notice("Exporting, and checking it with stock transformers…", "busy")
+        yield {self._exported: checking, self._download: gr.update(visible=False)}
+        from polymath.training.export import describe, export  # brings PyTorch
+
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch) / run.name
+            try:
+                report = export(run, folder)
+            except Exception:
+                yield {self._exported: ""}
+                raise
+            archive = shutil.make_archive(str(folder), "zip", folder)
+            tone, label = "warn" if report["same_as_base"] else "good", f"Download {run.name}.zip"
+            yield {
+                self._exported: notice(describe(report), tone),
+                self._download: gr.update(value=archive, visible=True, label=label),
+            }
+
+    def _select(self, call: Call, key: str) -> Updates:
+        choices = [(run_label(run), key) for key, run in known_runs().items()]
+        if not choices:
+            return {self._status: notice("There is no run yet. Press Start training.")}
+        picker = controls.offer(choices, key)
+        return {self.picker: picker} | self._choose_run(call.having({self.picker: picker["value"]}))
+
+    def _choose_run(self, call: Call) -> Updates:
+        updates = self._watch(call.having({self._drawn: None, self._step: _LATEST}))
+        updates[self._step]["value"] = _LATEST
+        return {**updates, self._exported: "", self._download: gr.update(visible=False)}
+
+    def _watch(self, call: Call) -> Updates:
+        run = known_run(call[self.picker])
+        status, metrics, validations = run.status(), run.metrics(), run.validations()
+        config, running, trained = run.config(), status == "running", run.adapter.is_dir()
+        shown = render(
+            "run",
+            name=run_label(run),
+            status=status,
+            info=run.info(),
+            config=config,
+            progress=run.progress(),
+            warnings=[finding.message for finding in diagnose(metrics, validations)],
+            log=run.log_tail() if status in ("failed", "interrupted") else "",
+        )
+        now = (run, status, len(metrics), len(validations))
+        if now == call[self._drawn]:
+            return {self._status: shown}
+        figures = (seal_curves if config.method == "seal" else training_curves)(
+            metrics, validations
+        )
+        curves = {plot: gr.update(visible=False) for plot in self._curves}
+        for plot, figure in zip(self._curves, figures, strict=False):
+            curves[plot] = gr.update(visible=True, value=figure)
+        steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
+        blocks = result_blocks(run) if status == "finished" else []
+        return {
+            self._status: shown,
+            self._drawn: now,
+            self._timer: gr.Timer(active=running),
+            self._stop: gr.update(interactive=running, value="Stop and save"),
+            self._resume: gr.update(interactive=status not in ("running", "finished")),
+            self.play: gr.update(interactive=trained),
+            self._export: gr.update(interactive=trained),
+            self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
+            self._results: render("blocks", notices=(), blocks=blocks),
+            **curves,
+            **(self._read_step(call) if call[self._step] == _LATEST else {}),
+        }
+
+    def _read_step(self, call: Call) -> Updates:
+        run = known_run(call[self.picker])
+        step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
+        if run.config().method == "seal":
+            return {self._groups: render("edits", step=step, edits=run.edits(step))}
+        return {self._groups: render("groups", step=step, episodes=run.episodes(step))}
