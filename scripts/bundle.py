@@ -28,7 +28,8 @@ def bundle(source: Run) -> Run:
     shutil.rmtree(target.path, ignore_errors=True)
     steps = {1, config.steps, *range(EPISODES_EVERY, config.steps, EPISODES_EVERY)}
     kept = [source.info_file, source.metrics_file, source.validation_file]
-    kept += [source.adapter / ADAPTER_CONFIG, *map(source.episodes_file, steps)]
+    kept += [source.adapter / ADAPTER_CONFIG, *source.path.glob("edits/*.jsonl")]
+    kept += [path for path in map(source.episodes_file, steps) if path.exists()]
     for path in [*kept, *map(source.evaluation_file, source.evaluations())]:
         copy = target.path / path.relative_to(source.path)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +44,8 @@ def bundle(source: Run) -> Run:
     )
     write_lines(target.evaluation_file("final"), [row for batch in batches for row in batch])
     note = f"This bundled copy keeps the groups of every {EPISODES_EVERY}th step."
-    target.update(notes=[*source.info()["notes"], note])
+    if config.method != "seal":
+        target.update(notes=[*source.info()["notes"], note])
     return target
 
 

@@ -57,7 +57,8 @@ _GROUPED = re.compile(r"(?:\d{1,3}(?:,\d{3})++|\d{1,2}(?:,\d\d)+,\d{3}|\d*+)(?:\
 _GROUP_SEPARATOR = re.compile(r"[\u00a0\u2009\u202f]|\{,\}")
 _PIECE = re.compile(r"\d++(?:\.\d++)*+")
 _PERCENT = re.compile(r" ?(?:\\?%|per ?cent\b)", re.IGNORECASE)
-_SIGN_WORD = re.compile(r"\b(?:minus|negative) $", re.IGNORECASE)
+# Digits read their own minus sign, so the bare sign here is for words: "-six".
+_SIGN_WORD = re.compile(r"\b(?:minus|negative) $|(?<![^\s(=])[-−]$", re.IGNORECASE)
 _SCALE_LETTERS = {"k": 10**3, "K": 10**3, "M": 10**6, "bn": 10**9, "B": 10**9}
 _MONEY_LETTERS = {**_SCALE_LETTERS, "m": 10**6, "mm": 10**6, "b": 10**9}
 _ORDINAL_LETTERS = ("st", "nd", "rd", "th")

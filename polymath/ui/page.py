@@ -53,6 +53,7 @@ def serve(
             app_kwargs={"routes": api_routes(judge, lambda: _state(players))},
             theme=theme(),
             css_paths=STYLE,
+            quiet=True,
             footer_links=[],
             run_history=False,
             enable_monitoring=False,
@@ -63,6 +64,7 @@ def serve(
             f"Cannot serve on {host} ({first_line(error).split('. ')[0]}). "
             "Choose another --port or --host."
         ) from error
+    print(f"Polymath is at {page.local_url}", flush=True)
     first = controls.environments()[0]
     threading.Thread(target=players.preload, args=(first,), daemon=True).start()
     page.block_thread()

@@ -52,7 +52,8 @@ def add_line(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) ->
 
 def add_bars(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
     place = len(figure.data) % len(COLOURS)
-    marker = {"color": COLOURS[place], "pattern": {"shape": PATTERNS[place], "solidity": 0.2}}
+    pattern = {"shape": PATTERNS[place], "solidity": 0.15, "fillmode": "overlay", "fgcolor": "#fff"}
+    marker = {"color": COLOURS[place], "pattern": pattern}
     figure.add_bar(name=label(name), x=list(x), y=list(y), marker=marker, **more)
 
 

@@ -1,0 +1,65 @@
+"""Runs saved in a released format. Never edit a fixture: add one for each new format."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from polymath import envs
+from polymath.analysis.rescoring import rescore
+from polymath.runs.folder import FORMAT_VERSION, Run
+from polymath.ui.figures.curves import seal_curves, training_curves
+from polymath.ui.markup import render
+from tests.support.command import polymath
+from tests.support.tiny_models import tiny_model
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    """A copy of format 1's runs, beside the model that they name."""
+    shutil.copytree(FIXTURES / "run-format-1", tmp_path, dirs_exist_ok=True)
+    tiny_model(tmp_path / "tiny-model", hidden_size=64, tie_word_embeddings=False)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(envs._MODULES, "padding", "tests.support.padding")
+    return lambda name: Run(tmp_path / name)
+
+
+def test_the_current_format_has_a_fixture():
+    assert (FIXTURES / f"run-format-{FORMAT_VERSION}").is_dir()
+
+
+def test_a_format_1_run_opens_whole(saved):
+    run = saved("grpo")
+    (line,) = polymath("runs", run.path, "--json").lines
+    assert (line["status"], line["steps_done"], line["env"]) == ("finished", 4, "prd")
+    assert list(line["results"]["rows"]) == ["base", "base_brief", "warmup", "final"]
+    assert training_curves(run.metrics(), run.validations())[1].data[0].y == (-2.32, -2.32)
+    assert "-2.320" in render("groups", step=2, episodes=run.episodes(2))
+    assert rescore(run.episodes(2), "classic")[0]["reward"] == -2
+
+
+def test_a_format_1_seal_run_opens_whole(saved):
+    run = saved("seal")
+    assert "Phase 1" in polymath("runs", run.path).out
+    assert seal_curves(run.metrics(), run.validations())[1].data[0].y == (4, 1)
+    assert "saved 75% of the tokens" in render("edits", step=1, edits=run.edits(1))
+
+
+@pytest.mark.parametrize("name", ["grpo", "seal"])
+def test_a_format_1_run_resumes_from_its_checkpoint_and_exports(saved, name):
+    run = saved(name)
+    before, steps = run.metrics(), run.config().steps
+    assert polymath("train", "--resume", run.path, "--steps", steps + 1).code == 0
+    assert run.metrics()[:-1] == before
+    assert not polymath("export", run.path, "--out", "out", "--json").lines[0]["same_as_base"]
+
+
+def test_a_newer_format_is_refused_and_does_not_hide_other_runs(saved, home):
+    for name in ("grpo", "seal"):
+        shutil.copytree(saved(name).path, home / "runs" / name)
+    Run(home / "runs" / "seal").update(format_version=FORMAT_VERSION + 1)
+    listed = polymath("runs", "--json")
+    assert [line["name"] for line in listed.lines] == ["grpo"]
+    assert "Upgrade Polymath" in listed.err
