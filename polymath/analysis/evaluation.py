@@ -55,7 +55,7 @@ def evaluate(
     settings: Settings,
     prompt: Prompt = "task",
     on_text: OnText | None = None,
-    batch: int = BATCH,
+    batch: int | None = None,
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
     if prompt == "plain" and env.plain_instructions is None:
@@ -66,6 +66,8 @@ def evaluate(
         text = env.instructions if format_asked else env.plain_instructions
         brief = f"{text} {BE_BRIEF}".strip()
         settings = replace(settings, instructions=brief if prompt == "brief" else text)
+    # Long conversations go fewer at a time, which bounds their cache and what a kill loses.
+    batch = batch or (BATCH if env.limits(next(env.all_tasks())).turns == 1 else BATCH // 2)
     for start in range(0, len(tasks), batch):
         episodes = [
             Episode(env, task, settings if format_asked else _with_room(env, task, settings))

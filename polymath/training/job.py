@@ -20,7 +20,7 @@ from polymath.training.learner import Learner
 from polymath.training.plan import Plan
 from polymath.training.stopping import StopSignal
 
-CHECKPOINT_SECONDS = 20.0
+CHECKPOINT_SECONDS = 10.0
 _LOG = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
