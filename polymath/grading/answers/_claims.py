@@ -152,7 +152,9 @@ def _puts_forward(setting: Setting, clause: range, item: range) -> bool:
     echoed = len({term.stem for term in rest} & question.content)
     name = same or (setting.proper and reading.terms[item[-1]].capital)
     if not echoed:
-        return name and is_complement and bool(words & _POINTERS)
+        # "It is a World Heritage Site" describes the answer, where "It is Chile" replaces it.
+        describes = not same and reading.word(item.start - 1) in ("a", "an")
+        return name and is_complement and bool(words & _POINTERS) and not describes
     if 2 * echoed < len(question.content):
         return False
     return (
