@@ -58,8 +58,8 @@ class RunConfig:
 
     edits: int = 4  # in a round of SEAL, which is one step
     edit_examples: int = 4
-    inner_steps: int = 4
-    inner_learning_rate: float = 3e-4
+    inner_steps: int = 5
+    inner_learning_rate: float = 1e-4  # much more, and one family's habits spread to the rest
     tolerance: float = 0.02  # of accuracy, against the model that SEAL started from
 
     validate_every: int = 6
@@ -209,7 +209,7 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
 
 
 _SEQUELS: dict[Method, dict[str, Any]] = {
-    "seal": {"warmup_steps": 40, "steps": 6},
+    "seal": {"warmup_steps": 60, "steps": 6},
     "grpo": {"warmup_steps": 0, "steps": 40},
     "shortest": {"warmup_steps": 0, "steps": 40},
 }

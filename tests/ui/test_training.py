@@ -114,3 +114,22 @@ def test_results_open_on_a_real_run_and_compare_any_two_players(page):
     press(page, "Cancel")
     expect(page.locator("#evaluation-progress")).to_have_text("Cancelled.")
     expect(results).to_contain_text("caveman")
+
+
+def test_seal_starts_from_the_page_and_its_edits_can_be_read(page, app):
+    open_tab(page, "Training")
+    pick(page, "Run", "math (bundled)")
+    expect(page.locator("#groups .edit").first).to_contain_text("SELF_EDIT")
+    pick(page, "Read a step", "Step 1")
+    expect(page.locator("#groups")).to_contain_text(
+        re.compile(r"Round 1, edit 1.*Accuracy .*%", re.S)
+    )
+
+    page.get_by_role("button", name="Phase 2").click()
+    expect(page.locator("#seal-command textarea")).to_have_value("polymath seal math --steps 2")
+    press(page, "Start SEAL")
+    expect(page.locator("#run")).to_contain_text("from run math")
+    expect(page.locator("#run")).to_contain_text(re.compile(r"[1-9]\d* of 62 steps"))
+    press(page, "Stop and save")
+    expect(page.locator(".run-status")).to_have_text("stopped")
+    assert app.state()["active_run"] is None

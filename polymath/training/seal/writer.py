@@ -14,6 +14,7 @@ from polymath.runs.storage import Row
 from polymath.training.job import Job
 from polymath.training.seal.edits import Edit, conversation, request
 
+_COOLER = 0.7  # than the run's temperature, at which most edits miscopy a number
 _OUTER_STEPS = 2
 _OUTER_EDITS = 3  # the latest kept ones, which bounds the time of a round
 
@@ -47,7 +48,7 @@ def edit_demonstrations(job: Job) -> list[Transcript]:
 def write_edits(job: Job, asked: str, step: int) -> list[str]:
     chat, config = job.model.base.chat, job.config
     prompt = chat.encode(conversation(asked)).ids
-    sampler = job.model.sampler(config.temperature, f"{config.seed}/edits/{step}")
+    sampler = job.model.sampler(_COOLER * config.temperature, f"{config.seed}/edits/{step}")
     room = job.settings.counter.count(asked)  # an edit that is longer could shorten nothing
     samples = sampler.sample([prompt] * config.edits, [room] * config.edits)
     return [chat.decode(sample.ids) for sample in samples]

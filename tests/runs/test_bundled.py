@@ -1,0 +1,34 @@
+import pytest
+
+from polymath.analysis.run_results import run_results
+from polymath.engine.loading import ADAPTER_WEIGHTS
+from polymath.envs import get_environment
+from polymath.policies.resolve import load_policy
+from polymath.runs.home import bundled_runs
+from polymath.training.plan import Plan
+from tests.support.command import polymath
+
+
+@pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
+def test_a_bundled_run_is_small_and_still_fits_its_environment(run):
+    assert (run.adapter / ADAPTER_WEIGHTS).stat().st_size < 6_000_000
+    now = Plan.of(run.config()).identity()
+    assert {key: run.info()[key] for key in now} == now, "Train it again and bundle that."
+    assert run_results(run)["paired"]["base"]["accuracy_ci"][0] > 0
+
+
+def test_the_tuned_agent_wins_the_standard_example():
+    ran = polymath("play", "--env", "prd", "--policy", "tuned", "--json")
+    assert (ran.lines[0]["task"], ran.lines[0]["outcome"]) == ("checkout", "correct")
+    assert "SmolLM2-135M-Instruct" in ran.lines[0]["policy"]
+
+
+def test_a_bundled_run_cannot_be_changed():
+    ran = polymath("train", "--resume", bundled_runs()[0].path, "--steps", 999)
+    assert (ran.code, "cannot be changed" in ran.err) == (2, True)
+
+
+def test_polymath_model_takes_the_bundled_checkpoints_place(tiny, monkeypatch):
+    monkeypatch.setenv("POLYMATH_MODEL", tiny("qwen2"))
+    policy = load_policy("tuned", get_environment("prd"))
+    assert (policy.name, policy.model.network.config.model_type) == (tiny("qwen2"), "qwen2")
