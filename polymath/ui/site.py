@@ -82,7 +82,7 @@ class Site:
         def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
             with _as_message(), contextlib.suppress(Cancelled):
                 for updates in handler(call(values, request)):
-                    yield updates or gr.skip()
+                    yield _copied(updates) or gr.skip()
 
         gr.on(
             list(triggers),
@@ -99,6 +99,11 @@ class Site:
             concurrency_id=lane,
             concurrency_limit=_AT_ONCE[lane],
         )
+
+
+def _copied(updates: Updates) -> Updates:
+    """Gradio takes an update apart as it sends it, and the handler may go on to read it."""
+    return {key: dict(value) if type(value) is dict else value for key, value in updates.items()}
 
 
 @contextlib.contextmanager

@@ -101,7 +101,7 @@ def test_the_playground_scores_an_answer_and_keeps_each_visitors_average(page, v
     expect(scorecard).to_contain_text("Answer key: Paris")
 
     field(page, "Answer").fill(MARKUP)
-    field(page, "Budget").fill("-3")
+    field(page, "Budget, in tokens").fill("-3")
     press(page, "Submit & Score")
     expect(scorecard).to_contain_text("Cliff “bad_format”")
     expect(card(page, "Your running average")).to_have_text("-0.500")
