@@ -184,11 +184,14 @@ PRESETS = {
         {
             **_FULL,
             "difficulty": "easy",
-            "warmup_steps": 60,
+            "warmup_steps": 150,
             "warmup_batch": 8,
             "warmup_learning_rate": 1e-3,
-            "steps": 30,
-            "validate_every": 10,
+            "steps": 40,
+            # Two groups at 5e-5 lower held-out accuracy: each step rewrites too much for one sum.
+            "groups": 8,
+            "learning_rate": 1e-5,
+            "validation_tasks": 96,
         },
     ),
     "qwen": Preset(
@@ -209,9 +212,9 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
 
 
 _SEQUELS: dict[Method, dict[str, Any]] = {
-    "seal": {"warmup_steps": 60, "steps": 6},
-    "grpo": {"warmup_steps": 0, "steps": 40},
-    "shortest": {"warmup_steps": 0, "steps": 40},
+    "seal": {"warmup_steps": 60, "steps": 6, "learning_rate": 2e-4},
+    "grpo": {"warmup_steps": 0, "steps": 40, "learning_rate": 1e-5},
+    "shortest": {"warmup_steps": 0, "steps": 40, "learning_rate": 1e-4},
 }
 # What a sequel may choose. Its tasks, limits and judge are those of the run that it goes on from.
 SEQUEL_FIELDS: tuple[str, ...] = (
@@ -231,7 +234,7 @@ SEQUEL_FIELDS: tuple[str, ...] = (
 def sequel(first: RunConfig, start: str, method: Method = "seal", **changes: Any) -> RunConfig:
     """The config of a run that shortens, under strict rules, what the run at `start` learned."""
     values = {name: getattr(RunConfig, name) for name in SEQUEL_FIELDS}
-    values |= {"learning_rate": 2e-4, "warmup_batch": 2, "warmup_learning_rate": 1e-3}
+    values |= {"warmup_batch": 2, "warmup_learning_rate": 1e-3}
     values |= _SEQUELS[method] | {name: v for name, v in changes.items() if v is not None}
     return replace(first, start=start, method=method, rules="strict", tighten=False, **values)
 
