@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from polymath.analysis import intervals
-from polymath.analysis.intervals import Estimate
+from polymath.analysis.intervals import FEWEST_PAIRS, Estimate
 from polymath.analysis.summary import correct, correct_any_format, flatten
 from polymath.runs.storage import Row
-
-FEWEST_PAIRS = 10  # below this, no verdict is drawn
 
 _TERMS = {
     "env": "environments",

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
+FEWEST_PAIRS = 10  # below this, no verdict is drawn
+
 _UPPER = 0.975
 _Z = NormalDist().inv_cdf(_UPPER)
 

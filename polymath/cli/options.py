@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from polymath.core.environment import Environment
-from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, Rules
+from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, ReplyFormat, Rules
 from polymath.envs import environment_names, get_environment
 from polymath.files.tasks import read_tasks, with_tasks
 from polymath.grading.live_judge import JudgeChoice
@@ -37,6 +37,17 @@ TasksOption = Annotated[
         "or hf:OWNER/NAME[:CONFIG[:SPLIT]].",
     ),
 ]
+ReplyFormatOption = Annotated[
+    ReplyFormat | None,
+    typer.Option(
+        "--reply-format",
+        "--format",
+        help="task: the environment's own, the default; plain: a bare answer, with no tags.",
+    ),
+]
+SystemPromptOption = Annotated[
+    str | None, typer.Option("--system-prompt", metavar="TEXT", help="Your own instructions.")
+]
 WeightsOption = Annotated[
     Path | None,
     typer.Option("--weights", metavar="FILE", help="A JSON file of the components' weights."),
@@ -59,6 +70,7 @@ ParallelOption = Annotated[
 SeedOption = Annotated[int, typer.Option("--seed", help="Fixes every random draw.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 
+FILE_HELP = "CSV, TSV, JSON, JSON Lines, XLSX, Parquet or hf:OWNER/NAME; - reads stdin."
 POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
 
 

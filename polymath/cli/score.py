@@ -10,6 +10,7 @@ from polymath.analysis.scoring import read_saved, score_all
 from polymath.analysis.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json, reward_text
+from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.files.rows import read_rows
@@ -18,31 +19,30 @@ from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 
 
 def score(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="JSON Lines or a JSON array; - reads stdin.")
-    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=options.FILE_HELP)],
     env: options.EnvOption,
     rules: options.RulesOption = "strict",
     judge: options.JudgeOption = "auto",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
     weights: options.WeightsOption = None,
+    reply_format: options.ReplyFormatOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score saved replies, one line for each row of FILE."""
-    environment = get_environment(env)
+    environment = Prompting(reply_format or "task").applied_to(get_environment(env))
     settings = Settings(
         rules=rules,
         counter=load_counter(tokenizer),
         judge=choose_judge(judge),
         weights=load_weights(environment, weights) if weights else None,
     )
-    rows = read_rows(file)
+    rows = read_rows(file, note=note)
     saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
     for flag, used in (("rules", rules), ("tokenizer", tokenizer)):
         if other := next((row for row in rows if row.values.get(flag) not in (None, used)), None):
             note(
-                f"Line {other.line} was saved with {flag} {other.values[flag]!r:.80}. "
-                f"All rows are scored with --{flag} {used}."
+                f"{other.unit.capitalize()} {other.line} was saved with {flag} "
+                f"{other.values[flag]!r:.80}. All rows are scored with --{flag} {used}."
             )
     rewards, correct = [], 0
     for row, result in zip(rows, score_all(saved), strict=True):
@@ -50,7 +50,7 @@ def score(
             print_json(result.to_json())
         else:
             print(
-                f"line {row.line:<4} {reward_text(result.reward):>6}  {result.outcome:<10} "
+                f"{row.unit} {row.line:<4} {reward_text(result.reward):>6}  {result.outcome:<10} "
                 f"{result.tokens:>4} tokens  {one_line(result.why, 400)}"
             )
         correct += result.correct

@@ -1,51 +1,82 @@
-"""A file as numbered rows, whatever its format."""
+"""A file as numbered rows with known keys, whatever its format and its column names."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from polymath.errors import InputError
+from polymath.files.columns import SCORE_NAMES, Names, fields
+from polymath.files.delimited import delimited_rows
 from polymath.files.json_text import parse_rows
+from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
 from polymath.files.text import decode, read_bytes, source_name
 
-MAX_ROWS = 500_000
-
-_Read = TypeVar("_Read")
-_TABLE_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".parquet"}
-
-
-@dataclass(frozen=True)
-class Row:
-    source: str
-    line: int
-    values: Mapping[str, Any]
-
-    def read(self, reader: Callable[[Mapping[str, Any]], _Read]) -> _Read:
-        """What `reader` makes of the values. Its refusal is given this row's file and line."""
-        try:
-            return reader(self.values)
-        except InputError as error:
-            raise InputError(f"{self.source}, line {self.line}: {error}") from error
+_LOG = logging.getLogger(__name__)
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_JSON_START = re.compile(r"(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[{\]])")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
-def read_rows(path: str | Path) -> list[Row]:
+def read_rows(path: str | Path, names: Names = SCORE_NAMES, note: Note = _LOG.warning) -> list[Row]:
     """The rows of a file, or of standard input for `-`. There is always at least one."""
     source = source_name(path)
     rows: list[Row] = []
-    for line, values in _parse(read_bytes(path), source):
-        if not isinstance(values, dict):
-            raise InputError(f"{source}, line {line}: A row must be a JSON object, in braces.")
+    renamings: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in _parse(read_bytes(path), source, names, note):
+        if all(value in (None, "") for value in row.values.values()) and row.values:
+            continue
         if len(rows) == MAX_ROWS:
-            raise InputError(f"{source} has over {MAX_ROWS:,} rows. Split it up.")
-        rows.append(Row(source, line, values))
+            raise too_many_rows(source)
+        if (keys := tuple(row.values)) not in renamings:
+            known = row.read(lambda values: fields(values, names))
+            renamings[keys] = {key: field for key, field in known.items() if key != field}
+        if renaming := renamings[keys]:
+            row = replace(row, values={renaming.get(k, k): v for k, v in row.values.items()})
+        rows.append(row)
     if not rows:
-        raise InputError(f"{source} has no rows. Write one JSON object a line.")
+        raise InputError(f"{source} has no rows. Give a question and an answer in each.")
+    renamed = {key: field for renaming in renamings.values() for key, field in renaming.items()}
+    if told := [f"{key!r:.40} as the {f}" for key, f in renamed.items() if key.lower() != f]:
+        note(f"{source}: read {', '.join(told[:10])}.")
     return rows
 
 
-def _parse(data: bytes, source: str) -> Iterable[tuple[int, Any]]:
-    """The one place that tells formats apart."""
-    if Path(source).suffix.lower() in _TABLE_SUFFIXES:
-        raise InputError(f"{source} is not JSON. Save it as JSON Lines, one object a line.")
-    return parse_rows(decode(data, source), source)
+def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
+    """The one place that tells formats apart. It goes by content, since names are often wrong."""
+    # These two libraries are imported late, so that `score` starts quickly.
+    if data.startswith(b"PK\x03\x04"):
+        from polymath.files.workbook import workbook_rows
+
+        return workbook_rows(data, source, names, note)
+    if data.startswith(b"PAR1"):
+        from polymath.files.parquet import parquet_rows
+
+        return parquet_rows(data, source)
+    if data.startswith(_OLD_WORKBOOK):
+        raise InputError(f"{source} is an old or a locked workbook. Save it as XLSX or CSV.")
+    text = decode(data, source)
+    if Path(source).suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
+        return _json_rows(text, source)
+    return delimited_rows(text, source, names, note)
+
+
+def _json_rows(text: str, source: str) -> Iterator[Row]:
+    for line, values in parse_rows(text, source):
+        if not isinstance(values, dict):
+            raise InputError(f"{source}, line {line}: A row must be a JSON object, in braces.")
+        if inner := _wrapped(values):
+            yield from (Row(source, at, one, "item") for at, one in enumerate(inner, start=1))
+        else:
+            yield Row(source, line, values)
+
+
+def _wrapped(values: Mapping[str, Any]) -> list[dict[str, Any]] | None:
+    """The rows of `{"data": [...]}`, where the object is no row itself."""
+    lists = [v for v in values.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(lists) != 1 or not all(isinstance(one, dict) for one in lists[0]):
+        return None
+    holds_text = any(isinstance(values[key], str) for key in fields(values, SCORE_NAMES))
+    return None if holds_text else lists[0]

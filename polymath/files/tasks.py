@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -14,12 +14,15 @@ from polymath.core.environment import Environment, T
 from polymath.core.task import DIFFICULTIES, SPLITS, Split, Task
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
+from polymath.files.columns import TASK_NAMES
+from polymath.files.record import Note
 from polymath.files.rows import read_rows
 
 # Topics are dealt out in this order: 70/10/20, and three topics already reach every split.
 _DEAL: tuple[Split, ...] = (
     "train", "test", "validation", "train", "train", "train", "test", "train", "train", "train",
 )  # fmt: skip
+TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
 _REPEATS_NAMED = 5
 _LOG = logging.getLogger(__name__)
 _SPACE_AND_STOPS = re.compile(r"\s+|[.,;:?!](?!\d)")
@@ -30,18 +33,14 @@ def default_environment() -> Environment[Any]:
     return next(env for env in map(get_environment, environment_names()) if env.read_task)
 
 
-def read_tasks(
-    env: Environment[T],
-    path: str | Path,
-    note: Callable[[str], object] = _LOG.warning,
-) -> list[T]:
+def read_tasks(env: Environment[T], path: str | Path, note: Note = _LOG.warning) -> list[T]:
     """A file's tasks, each with its own id. Exact repeats are left out, and `note` is told."""
     if env.read_task is None:
         raise InputError(
             f"{env.name} makes its own tasks and takes no task file. "
             f"Leave the file out, or use {default_environment().name}."
         )
-    rows = read_rows(path)
+    rows = read_rows(path, TASK_NAMES, note)
     tasks: list[T] = []
     first_line: dict[str, int] = {}
     uses_of_id: dict[str, int] = {}
@@ -50,7 +49,7 @@ def read_tasks(
         task = row.read(env.read_task)
         content = repr(task)  # a task may hold a list, so it need not be hashable
         if content in first_line:
-            repeats.append(f"line {row.line} repeats line {first_line[content]}")
+            repeats.append(f"{row.unit} {row.line} repeats {row.unit} {first_line[content]}")
             continue
         first_line[content] = row.line
         uses = uses_of_id[task.id] = uses_of_id.get(task.id, 0) + 1

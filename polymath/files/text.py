@@ -9,6 +9,7 @@ from polymath.errors import InputError
 from polymath.files.hub import download, hub_source
 
 MAX_FILE_BYTES = 100 * 2**20
+MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 _STDIN = "-"
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
@@ -42,6 +43,10 @@ def read_bytes(path: str | Path) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{source_name(path)} is over {MAX_FILE_BYTES >> 20} MB. Split it up.")
     return data
+
+
+def too_large_unpacked(source: str) -> InputError:
+    return InputError(f"{source} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Split it up.")
 
 
 def decode(data: bytes, source: str) -> str:

@@ -96,9 +96,24 @@ def test_a_file_without_rows_is_refused(read, content):
         read(content)
 
 
-def test_a_table_format_is_refused_by_name(read):
-    with pytest.raises(InputError, match="Save it as JSON Lines"):
-        read("question,answer\n", "rows.CSV")
+def test_rows_inside_one_object_are_found(read):
+    rows = read(json.dumps({"name": "quiz", "data": ROWS}))
+    assert [(row.unit, row.line, row.values) for row in rows] == [
+        ("item", 1, ROWS[0]),
+        ("item", 2, ROWS[1]),
+    ]
+
+
+def test_a_vague_key_is_left_alone_beside_a_sure_one(read):
+    row = {
+        "question": "a",
+        "prompt": "b",
+        "keywords": ["c"],
+        "gold": "d",
+        "replies": [],
+        "output": 1,
+    }
+    assert read(json.dumps(row))[0].values == row
 
 
 def test_a_missing_file_a_folder_and_an_oversized_file_are_refused(tmp_path):

@@ -1,0 +1,36 @@
+"""A person's tasks as they were read, and whether there are enough of them to evaluate."""
+
+from typing import Any
+
+from polymath.analysis.intervals import FEWEST_PAIRS
+from polymath.core.display import Table
+from polymath.core.environment import Environment
+from polymath.core.task import SPLITS
+from polymath.files.tasks import TOPICS_PER_TEST_TOPIC
+
+
+def sizes(env: Environment[Any]) -> str:
+    counts = {split: len(env.tasks(split)) for split in SPLITS}
+    parts = ", ".join(f"{count:,} {split}" for split, count in counts.items())
+    return f"{sum(counts.values()):,} tasks: {parts}"
+
+
+def too_small(env: Environment[Any]) -> str | None:
+    tested = len(env.tasks("test"))
+    if tested >= FEWEST_PAIRS:
+        return None
+    return (
+        f"This set is too small to evaluate: its test split has {tested} of the {FEWEST_PAIRS} "
+        f"tasks that a verdict needs. Give at least {FEWEST_PAIRS * TOPICS_PER_TEST_TOPIC} "
+        "different questions."
+    )
+
+
+def preview(env: Environment[Any], per_split: int) -> Table:
+    rows = tuple(
+        (split, task.difficulty, task.question, env.answer_key(task))
+        for split in SPLITS
+        for task in env.tasks(split)[:per_split]
+    )
+    columns = ("Split", "Tier", "What the model reads", "Answer key")
+    return Table(f"Up to {per_split} tasks of each split, as they were read", columns, rows)

@@ -1,0 +1,74 @@
+"""CSV, TSV and their relatives. The separator is the one under which the header makes sense."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from polymath.errors import InputError
+from polymath.files.columns import Names
+from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows
+from polymath.files.record import MAX_ROWS, Note, Row
+from polymath.files.text import MAX_FILE_BYTES
+
+_SEPARATORS = ",\t;|"
+_DECLARED = re.compile(r'\A"?sep=(.)"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
+_TOP_CHARACTERS = 200_000
+
+csv.field_size_limit(MAX_FILE_BYTES)  # each kind of value has a limit of its own, with a message
+
+
+def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator[Row]:
+    separators = _SEPARATORS
+    if declared := _DECLARED.match(text):
+        separators, text = declared[1], text[declared.end() :]
+    dialect = max(
+        ({"delimiter": one, "skipinitialspace": True} for one in separators),
+        key=lambda dialect: find_header(_top(text, dialect), names)[0],
+    )
+    # A space after a separator is padding only where the header has one too.
+    dialect["skipinitialspace"] = _is_padded(_top(text, {"delimiter": dialect["delimiter"]}), names)
+    try:
+        grid = _cells(text, source, **dialect)
+    except InputError:
+        if dialect["delimiter"] != "\t":
+            raise
+        grid = _cells(text, source, **dialect, quoting=csv.QUOTE_NONE)  # as TSV was first defined
+    return grid_rows(grid, source, "line", names, note)
+
+
+def _top(text: str, dialect: dict[str, Any]) -> list[Cells]:
+    """A line at a time, so that a stray quote in a title cannot swallow the header."""
+    lines = islice(filter(str.strip, text[:_TOP_CHARACTERS].split("\n")), 10 * HEADER_WITHIN)
+    rows = []
+    for line in lines:
+        with suppress(csv.Error):
+            rows.append((0, next(csv.reader([line], **dialect))))
+    return list(islice(filled(rows), HEADER_WITHIN))
+
+
+def _is_padded(top: list[Cells], names: Names) -> bool:
+    header = top[find_header(top, names)[1]][1] if top else ()
+    return any(cell.startswith(" ") for cell in header)
+
+
+def _cells(text: str, source: str, **dialect: Any) -> list[Cells]:
+    reader = csv.reader(io.StringIO(text), strict=True, **dialect)
+    rows: list[Cells] = []
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells):
+                rows.append((line, cells))
+            if len(rows) > MAX_ROWS + HEADER_WITHIN:
+                break
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {line}: A value opens with a double quote and does not end with one. "
+            'Put the whole value in double quotes, and write each one inside it as "".'
+        ) from error
+    return rows

@@ -1,0 +1,105 @@
+"""From a grid of text cells to rows: find the header, and keep every value as it was typed."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from polymath.errors import InputError
+from polymath.files.columns import Names, fields, recognised
+from polymath.files.record import Note, Row, at_line
+
+Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
+
+HEADER_WITHIN = 50  # rows that hold anything
+_LISTS = ("answer", "keywords", "replies")
+_MOST_LIST_CHARACTERS = 100_000
+_QUOTED_LIST = re.compile(r"""\[[\s\[]*["'].*["'][\s\],]*\]""", re.DOTALL)
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
+_ALTERNATIVES = re.compile(r"\||\s/\s")
+_POINTS = (re.compile(r"[;\n]"), re.compile(r",(?!\d{3})"))
+
+
+def filled(grid: Iterable[Cells]) -> Iterator[Cells]:
+    return (row for row in grid if any(map(str.strip, row[1])))
+
+
+def find_header(top: Sequence[Cells], names: Names) -> tuple[int, int]:
+    """How many fields the best header names, and its place. A title may name one by chance."""
+    counts = [recognised(cells, names) for _, cells in top]
+    place = next((at for at, count in enumerate(counts) if count > 1), None)
+    if place is None:
+        place = counts.index(1) if 1 in counts else 0
+    return (counts[place] if counts else 0), place
+
+
+def no_header(source: str, first: Cells, unit: str) -> InputError:
+    line, cells = first
+    return InputError(
+        f"{source}, {unit} {line}: No header names a question column; this {unit} reads "
+        f"{' | '.join(cells)!r:.100}. Put the headers question and answer above the rows."
+    )
+
+
+def grid_rows(
+    grid: Iterable[Cells], source: str, unit: str, names: Names, note: Note
+) -> Iterator[Row]:
+    rest = filled(grid)
+    top = list(islice(rest, HEADER_WITHIN))
+    if not top:
+        return
+    count, place = find_header(top, names)
+    if not count:
+        raise no_header(source, top[0], unit)
+    start, header = top[place][0], [cell.strip() for cell in top[place][1]]
+    while not header[-1]:
+        header.pop()
+    if place:
+        note(f"{source}: the header is on {unit} {start}, so what stands above it was skipped.")
+    known = at_line(source, unit, start, fields, header, names)
+    lists = {name: field for name, field in known.items() if field in _LISTS}
+
+    blank = {name: "" if known.get(name) == "reply" else None for name in header if name}
+
+    def values(cells: Sequence[str]) -> dict[str, Any]:
+        if spare := [cell for cell in cells[len(header) :] if cell.strip()]:
+            raise InputError(
+                f"{spare[0]!r:.40} stands under no header. Name its column, or put a value that "
+                "holds the separator in double quotes."
+            )
+        row: dict[str, Any] = {
+            name: kept[1] if cell[0] == "=" and (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+            for name, cell in zip(header, cells, strict=False)
+            if name and cell
+        }
+        for name in lists.keys() & row.keys():
+            row[name] = _as_list(row[name], lists[name])
+        return blank | row
+
+    for line, cells in chain(top[place + 1 :], rest):
+        if cells == top[place][1]:
+            note(f"{source}: {unit} {line} repeats the header, and was skipped.")
+        else:
+            yield Row(source, line, at_line(source, unit, line, values, cells), unit)
+
+
+def _as_list(cell: str, field: str) -> Any:
+    """A list of quoted texts is a list. `[1, 2]` may be an answer in itself, so it stays text."""
+    text = cell.strip()
+    if len(text) <= _MOST_LIST_CHARACTERS and _QUOTED_LIST.fullmatch(text):
+        for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
+            try:
+                return parse(text)
+            except (ValueError, SyntaxError, RecursionError, TypeError):
+                continue
+        raise InputError(f'The {field} list cannot be read. Write it as ["one", "two"].')
+    if field == "replies":
+        return cell
+    if text == "[]":
+        return None
+    if field == "answer":
+        return cell
+    separator = next((one for one in _POINTS if one.search(text)), _POINTS[0])
+    return [_ALTERNATIVES.split(point) for point in separator.split(text) if point.strip()]

@@ -1,0 +1,51 @@
+"""A Parquet file's rows, within the limits that a text file has."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from polymath.errors import InputError, first_line
+from polymath.files.record import MAX_ROWS, Row, too_many_rows
+from polymath.files.text import MAX_UNPACKED_BYTES, too_large_unpacked
+
+_BATCH = 4096
+
+
+def parquet_rows(data: bytes, source: str) -> Iterator[Row]:
+    try:
+        yield from _rows(pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)), source)
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
+        raise InputError(
+            f"{source} cannot be read as Parquet ({first_line(error)}). Save it again."
+        ) from error
+
+
+def _rows(file: Any, source: str) -> Iterator[Row]:
+    about = file.metadata
+    if about.num_rows > MAX_ROWS:
+        raise too_many_rows(source)
+    stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    if stored > MAX_UNPACKED_BYTES:
+        raise too_large_unpacked(source)
+    # One stored value may stand for every row, so a batch could be that many times the file.
+    batch_size = min(_BATCH, 2 * MAX_UNPACKED_BYTES // max(1, stored))
+    unpacked = number = 0
+    for batch in file.iter_batches(batch_size, use_threads=False):
+        if (unpacked := unpacked + batch.nbytes) > MAX_UNPACKED_BYTES:
+            raise too_large_unpacked(source)
+        for values in batch.to_pylist():
+            number += 1
+            yield Row(source, number, {key: _plain(one) for key, one in values.items()}, "row")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would hold it."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if value is None or isinstance(value, str | int | float | list | dict):
+        return value
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,35 @@
+"""One row of a file, with its place there."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from polymath.errors import InputError
+
+MAX_ROWS = 500_000
+
+Note = Callable[[str], object]  # is told whatever was skipped or assumed
+_Read = TypeVar("_Read")
+
+
+@dataclass(frozen=True)
+class Row:
+    source: str
+    line: int
+    values: Mapping[str, Any]
+    unit: str = "line"  # what `line` counts
+
+    def read(self, reader: Callable[[Mapping[str, Any]], _Read]) -> _Read:
+        """What `reader` makes of the values. Its refusal is given this row's file and line."""
+        return at_line(self.source, self.unit, self.line, reader, self.values)
+
+
+def at_line(source: str, unit: str, line: int, reader: Callable[..., _Read], *given: Any) -> _Read:
+    try:
+        return reader(*given)
+    except InputError as error:
+        raise InputError(f"{source}, {unit} {line}: {error}") from error
+
+
+def too_many_rows(source: str) -> InputError:
+    return InputError(f"{source} has over {MAX_ROWS:,} rows. Split it up.")
