@@ -42,6 +42,7 @@ def to_record(episode: Episode[Any], policy: str) -> Row:
         "weights": dict(settings.weights) if settings.weights else None,
         "tokenizer": settings.counter.name,
         "judged_by": type(settings.judge).__name__,
+        "reply_format": env.reply_format,
         "task": task.id,
         "task_hash": fingerprint([task]),
         "difficulty": task.difficulty,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from polymath.core.environment import Environment, T
 from polymath.core.episode import MAX_REPLY_CHARACTERS, Score
 from polymath.core.loop import CONCURRENT_VERDICTS, replay
+from polymath.core.prompting import Prompting
 from polymath.core.task import Settings, Task
 from polymath.errors import InputError
 
@@ -41,13 +42,15 @@ def score_row(
 
 
 def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings) -> SavedEpisode:
-    """Check a row without scoring it. Its own limits take the place of those in `settings`."""
+    """Check a row without scoring it. Its own limits and reply format take precedence."""
     limits = {
         name: _whole(row[name])
         for name in ("token_limit", "turn_limit")
         if row.get(name) not in (None, "")
     }
     settings = replace(settings, **limits) if limits else settings
+    if saved_format := row.get("reply_format"):
+        env = Prompting(saved_format).applied_to(env)
     return SavedEpisode(env, _task(env, row), _replies(row), settings)
 
 

@@ -26,6 +26,8 @@ def evaluate(
         str | None, typer.Option(metavar="Q", help="A second policy, paired on the same tasks.")
     ] = None,
     tasks: options.TasksOption = None,
+    reply_format: options.ReplyFormatOption = None,
+    system_prompt: options.SystemPromptOption = None,
     difficulty: options.DifficultyOption = None,
     count: Annotated[int, typer.Option("-n", min=1, help="The most tasks to play.")] = 100,
     seed: options.SeedOption = 0,
@@ -51,9 +53,10 @@ def evaluate(
     from polymath.analysis.summary import summarise
     from polymath.analysis.tables import difference_table, summary_table
     from polymath.analysis.weights import load_weights
-    from polymath.policies.resolve import load_policy
+    from polymath.policies.resolve import load_policy, prompting_of
 
-    game = options.open_environment(env, tasks)
+    prompting = prompting_of([policy, against or ""]).overridden(reply_format, system_prompt)
+    game = prompting.applied_to(options.open_environment(env, tasks))
     settings = Settings(
         rules=rules,
         judge=choose_judge(judge),

@@ -52,8 +52,9 @@ def play(
     live_judge = choose_judge(judge)
     player: Policy | None = None
     if policy is not None:
-        from polymath.policies.resolve import load_policy
+        from polymath.policies.resolve import load_policy, prompting_of
 
+        environment = prompting_of([policy]).applied_to(environment)
         player = load_policy(policy, environment)
     settings = Settings(
         rules=rules,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Field
-from polymath.core.task import SPLITS, Limits, Settings, Split, Task
+from polymath.core.task import SPLITS, Limits, ReplyFormat, Settings, Split, Task
 from polymath.errors import InputError
 
 if TYPE_CHECKING:
@@ -125,6 +125,9 @@ class Environment(Generic[T]):
     # A system prompt that asks for no format, where `reformat` alone can make a valid reply.
     # The warm-up then learns from the model's own correct answers.
     plain_instructions: str | None = None
+    # The same environment, played with bare answers. It sets `reply_format` to "plain".
+    plain: Callable[[Environment[T]], Environment[T]] | None = None
+    reply_format: ReplyFormat = "task"
 
     # For SEAL, which needs single turns: a task's family, and scripts that shorten a correct reply,
     # each under the rule that it follows. They only show the model what an edit looks like.

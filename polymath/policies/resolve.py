@@ -1,11 +1,13 @@
 """From a policy's name on the command line or the page to a player."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy, scripted
+from polymath.core.prompting import Prompting
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL
 from polymath.runs.folder import Run
@@ -45,6 +47,14 @@ def load_policy(spec: str, env: Environment[Any], seed: int = 0) -> Policy:
         label = "{base} after the warm-up of run " + _literal(run.name)
         return _local(_adapter(run, run.warmup_adapter), label)
     raise InputError(f"Unknown policy {spec!r:.60}. Use {FORMS}.")
+
+
+def prompting_of(specs: Iterable[str]) -> Prompting:
+    """How the first run among these policies was prompted, so that it and its rival are alike."""
+    for kind, _, rest in (spec.partition(":") for spec in specs):
+        if kind in ("run", "warmup") and rest:
+            return find_run(rest).config().prompting
+    return Prompting()
 
 
 def has_tuned(env: Environment[Any]) -> bool:

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal, get_args
 
+from polymath.core.prompting import Prompting
 from polymath.core.task import (
     DIFFICULTIES,
     MAX_TOKEN_LIMIT,
     MAX_TURN_LIMIT,
+    REPLY_FORMATS,
     RULES,
     Difficulty,
+    ReplyFormat,
     Rules,
 )
 from polymath.errors import InputError
@@ -37,6 +40,8 @@ class RunConfig:
     judge: str = "keyword"
     weights: Mapping[str, float] | None = None
     tasks: str | None = None  # the name of the user's task file, which is copied into the run
+    reply_format: ReplyFormat = "task"
+    system_prompt: str | None = None
     difficulty: Difficulty | None = None  # None: every tier, by the environment's curriculum
     token_limit: int | None = None
     turn_limit: int | None = None
@@ -84,6 +89,10 @@ class RunConfig:
                 )
         if not set(self.report_to) <= set(TRACKERS):
             raise InputError(f"--report-to must be one of: {', '.join(TRACKERS)}.")
+
+    @property
+    def prompting(self) -> Prompting:
+        return Prompting(self.reply_format, self.system_prompt)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -144,6 +153,7 @@ _RANGES: dict[str, tuple[float, float]] = {
 }
 _CHOICES: dict[str, tuple[str | None, ...]] = {
     "rules": RULES,
+    "reply_format": REPLY_FORMATS,
     "method": get_args(Method),
     "judge": ("keyword", "llm"),
     "difficulty": (None, *DIFFICULTIES),
@@ -206,7 +216,8 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
     if preset not in PRESETS:
         raise InputError(f"Unknown preset {preset!r:.40}. Use one of: {', '.join(PRESETS)}.")
     given = {name: value for name, value in changes.items() if value is not None}
-    if given.get("difficulty") == "all":
+    # A preset's tier would leave some of a person's own tasks out without a word.
+    if given.get("difficulty", "all" if given.get("tasks") else None) == "all":
         given["difficulty"] = None
     return replace(RunConfig(env=env, preset=preset, **PRESETS[preset].values), **given)
 

@@ -1,5 +1,6 @@
 """Writes that a crash cannot tear, and reads that forgive the one kind that it can."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -61,3 +62,12 @@ def read_lines(path: Path) -> list[Row]:
         elif number < len(lines) and line.strip():
             raise InputError(f"Line {number} of {path} is damaged. Mend or delete that line.")
     return rows
+
+
+def bytes_under(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):  # a live run prunes its checkpoints
+                total += Path(parent, name).stat().st_size
+    return total

@@ -93,7 +93,7 @@ class Plan:
 
 def open_environment(config: RunConfig, run: Run | None = None) -> Environment[Any]:
     """With `run`, a task file is read from the run's own copy."""
-    env = get_environment(config.env)
+    env = config.prompting.applied_to(get_environment(config.env))
     if not config.tasks:
         return env
     if config.tasks == "-":

@@ -7,6 +7,7 @@ from polymath.core.task import Limits
 from polymath.envs.budget import envelope, rules
 from polymath.envs.budget.exploits import EXPLOITS
 from polymath.envs.budget.game import BudgetGame
+from polymath.envs.budget.plain import without_tags
 from polymath.envs.budget.players import PLAYERS, trainee
 from polymath.envs.budget.strict import PARTIAL_CEILING
 from polymath.envs.budget.task import (
@@ -57,6 +58,7 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
         values.get("budget", "").strip(), values.get("answer", "")
     ),
     reformat=lambda episode, text: envelope.fit(envelope.unwrap(text), episode.settings.counter),
+    plain=without_tags,
     players=PLAYERS,
     trainee=trainee,
     exploits=EXPLOITS,

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from polymath.core.task import DIFFICULTIES, Difficulty, Split, Task
+from polymath.core.task import DIFFICULTIES, Difficulty, Split, Task, with_context
 from polymath.errors import InputError
 from polymath.grading.key import AnswerKey
 from polymath.grading.text import normalise
@@ -30,12 +30,13 @@ class BudgetTask(Task):
 def read_task(row: Mapping[str, Any]) -> BudgetTask:
     """A task from a user's row. Keys that `write_task` does not write are ignored."""
     key, difficulty = _read_key(row), _read_difficulty(row)
-    content = json.dumps([key.question, key.answer, key.keywords, difficulty])
+    shown = with_context(key.question, row.get("context"))
+    content = json.dumps([shown, key.answer, key.keywords, difficulty])
     return BudgetTask(
         id=hashlib.sha256(content.encode()).hexdigest()[:12],
-        question=key.question,
+        question=shown,
         difficulty=difficulty,
-        topic=normalise(key.question) or key.question,
+        topic=normalise(shown) or shown,
         key=key,
     )
 
@@ -43,7 +44,9 @@ def read_task(row: Mapping[str, Any]) -> BudgetTask:
 def write_task(task: BudgetTask) -> dict[str, Any]:
     """The row that `read_task` turns back into a task which scores every reply the same."""
     key = task.key
-    row: dict[str, Any] = {"question": task.question, "difficulty": task.difficulty}
+    row: dict[str, Any] = {"question": key.question, "difficulty": task.difficulty}
+    if context := task.question.removesuffix(key.question).strip():
+        row["context"] = context
     if not key.keywords:
         return row | {"answer": list(key.answer)}
     row["keywords"] = [list(point) for point in key.keywords]

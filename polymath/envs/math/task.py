@@ -10,7 +10,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from polymath.core.task import DIFFICULTIES, Difficulty, Task
+from polymath.core.task import DIFFICULTIES, Difficulty, Task, with_context
 from polymath.envs.math.markup import strip_markup
 from polymath.errors import InputError
 from polymath.grading.numbers import HUGE, find_numbers
@@ -54,7 +54,8 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     question = row.get("question")
     if not isinstance(question, str) or not question.strip():
         raise InputError("A task needs a question, as text that is not empty.")
-    question, given, working = _text(question, "question"), row.get("answer"), ""
+    question = _text(with_context(question.strip(), row.get("context")), "question")
+    given, working = row.get("answer"), ""
     if isinstance(given, str) and _FINAL_MARK in given:
         working, _, given = _text(given, "answer").rpartition(_FINAL_MARK)
     answers = _read_answers(given)

@@ -1,0 +1,42 @@
+"""A person's own way of asking: a system prompt, and replies with or without the game's format."""
+
+from dataclasses import dataclass, replace
+
+from polymath.core.environment import Environment, T
+from polymath.core.task import REPLY_FORMATS, ReplyFormat
+from polymath.errors import InputError
+
+MAX_SYSTEM_PROMPT_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Prompting:
+    reply_format: ReplyFormat = "task"
+    system_prompt: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.reply_format not in REPLY_FORMATS:
+            raise InputError(f"Unknown reply format {self.reply_format!r:.40}. Use task or plain.")
+        prompt = self.system_prompt or ""
+        if len(prompt) > MAX_SYSTEM_PROMPT_CHARACTERS or "\0" in prompt:
+            raise InputError(
+                f"A system prompt is text of up to {MAX_SYSTEM_PROMPT_CHARACTERS:,} characters."
+            )
+
+    def overridden(self, reply_format: ReplyFormat | None, prompt: str | None) -> "Prompting":
+        kept = self.system_prompt if prompt is None else prompt
+        return Prompting(reply_format or self.reply_format, kept)
+
+    def applied_to(self, env: Environment[T]) -> Environment[T]:
+        """The system prompt stands alone with plain replies, and else above the game's rules."""
+        if self.reply_format == "plain" and env.reply_format != "plain":
+            if env.plain is None:
+                raise InputError(f"{env.name} has no plain reply format. Leave that option out.")
+            env = env.plain(env)
+        if not (own := (self.system_prompt or "").strip().encode(errors="replace").decode()):
+            return env
+        return replace(
+            env,
+            instructions=own if env.reply_format == "plain" else f"{own}\n\n{env.instructions}",
+            plain_instructions=env.plain_instructions and own,
+        )
