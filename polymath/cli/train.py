@@ -8,6 +8,8 @@ import typer
 from polymath.cli.options import (
     OutOption,
     ParallelOption,
+    ReplyFormatOption,
+    SystemPromptOption,
     TasksOption,
     TokenLimitOption,
     TurnLimitOption,
@@ -39,6 +41,8 @@ def train(
         str | None, typer.Option(metavar="ID", help="A chat model or LoRA adapter: id or folder.")
     ] = None,
     tasks: TasksOption = None,
+    reply_format: ReplyFormatOption = None,
+    system_prompt: SystemPromptOption = None,
     steps: Annotated[int | None, typer.Option(help="GRPO steps after the warm-up.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
     out: OutOption = None,
@@ -79,7 +83,7 @@ def train(
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
     from polymath.runs.home import find_run, new_run
-    from polymath.training import worker
+    from polymath.training import launch, worker
 
     given = {
         name: value
@@ -89,19 +93,27 @@ def train(
     if resume:
         if fixed := [*(name for name in given if name != "steps"), *["out"] * bool(out)]:
             raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
-        run = find_run(resume)
-        worker.resume(run, steps, alone=not parallel)
+    elif env is None:
+        raise InputError("Give --env to start a run, or --resume to go on with one.")
     else:
-        if env is None:
-            raise InputError("Give --env to start a run, or --resume to go on with one.")
         given |= {
             "tasks": tasks and str(tasks),
             "report_to": tuple(report_to or ()),
             "weights": weights and _read_weights(env, weights),
         }
-        config = configure(**given)
-        run = Run(out.expanduser().resolve()) if out else new_run(config)
-        worker.train(config, run, alone=not parallel)
+    with launch.joined() as leads:
+        if not leads:
+            from polymath.training.helper import help_the_leader
+
+            help_the_leader()
+            return
+        if resume:
+            run = find_run(resume)
+            worker.resume(run, steps, alone=not parallel)
+        else:
+            config = configure(**given)
+            run = Run(out.expanduser().resolve()) if out else new_run(config)
+            worker.train(config, run, alone=not parallel)
     report_run(run, as_json)
 
 

@@ -39,6 +39,8 @@ class Sampler:
         limits: Sequence[int],
         on_token: OnToken | None = None,
     ) -> list[Sample]:
+        if not prompts:
+            return []
         samples = [Sample() for _ in prompts]
         rows = list(range(len(prompts)))
         logits, places = self.cache.begin(prompts, sum(limits))

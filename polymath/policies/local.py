@@ -7,6 +7,7 @@ from typing import Any
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import OnText
 from polymath.engine.model import Model
+from polymath.engine.sampler import OnToken, Sample
 from polymath.errors import PolicyError
 
 
@@ -37,10 +38,19 @@ class LocalPolicy:
         self._check_context(max(len(p) + n for p, n in zip(prompts, limits, strict=True)))
         relay = (lambda row, ids: on_text(row, chat.decode(ids))) if on_text else None
         with self._sampling:
-            samples = self._sampler.sample(prompts, limits, relay)
+            samples = self._sample(episodes, prompts, limits, relay)
             self._entropy_sum += sum(sum(sample.entropies) for sample in samples)
             self.tokens_sampled += sum(len(sample.ids) for sample in samples)
         return [Reply(chat.decode(sample.ids), tuple(sample.ids)) for sample in samples]
+
+    def _sample(
+        self,
+        episodes: Sequence[Episode[Any]],
+        prompts: Sequence[Sequence[int]],
+        limits: Sequence[int],
+        on_token: OnToken | None,
+    ) -> list[Sample]:
+        return self._sampler.sample(prompts, limits, on_token)
 
     def _check_context(self, tokens: int) -> None:
         config = self.model.network.config.get_text_config()

@@ -11,10 +11,11 @@ import psutil
 
 from polymath.core.task import Settings
 from polymath.engine.process import release_memory
+from polymath.errors import PolymathError
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row, append_line, read_lines, write_lines
-from polymath.training import checkpoints
+from polymath.training import checkpoints, team
 from polymath.training.checkpoints import Checkpoint, Place, Tensors
 from polymath.training.learner import Learner
 from polymath.training.plan import Plan
@@ -39,6 +40,18 @@ class Job:
     def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
         name = f"{self.model.base.name} in training"
         return LocalPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")
+
+    def team_policy(self, temperature: float, seed: str) -> LocalPolicy:
+        """One that samples on every process. The helpers get today's weights first."""
+        if team.size() == 1:
+            return self.policy(temperature, seed)
+        parts = [(self.learner.weights(),)] * team.size()
+        digests = team.share("take_weights", parts, lambda _: self.learner.digest())
+        _LOG.info("weights by process: %s", " ".join(digests))
+        if len(set(digests)) > 1:
+            raise PolymathError("The processes hold different weights. Give each the same model.")
+        name = f"{self.model.base.name} in training"
+        return team.TeamPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")
 
     def announce(self, activity: str) -> None:
         _LOG.info("%s", activity)

@@ -1,5 +1,6 @@
 """The adapter that is being trained, with its optimiser."""
 
+import hashlib
 import json
 import math
 from collections import defaultdict
@@ -11,13 +12,24 @@ import torch
 from peft import get_peft_model_state_dict
 
 from polymath.engine.chat import Transcript
-from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, load_model, with_new_adapter
 from polymath.engine.model import Model
-from polymath.errors import PolymathError
+from polymath.errors import InputError, PolymathError
+from polymath.runs.config import RunConfig
 from polymath.runs.storage import replace_file
 from polymath.training.checkpoints import Tensors
 
 MAX_GRADIENT_NORM = 1.0
+
+
+def trainable(name: str, config: RunConfig) -> Model:
+    """A new adapter on a full model, or the named adapter itself, to be trained further."""
+    model = load_model(name, trainable=True)
+    if model.network is model.base.network:
+        return with_new_adapter(model.base, config.rank, config.seed)
+    if model.network.active_peft_config.peft_type != "LORA":
+        raise InputError(f"{name} is not a LoRA adapter. Merge it into its model and train that.")
+    return model
 
 
 def check_gradient(norm: float) -> None:
@@ -51,6 +63,9 @@ class Learner:
 
     def weights(self) -> Tensors:
         return {name: weight.detach().cpu().clone() for name, weight in self.parameters.items()}
+
+    def digest(self) -> str:
+        return hashlib.sha256(safetensors.torch.save(self.weights())).hexdigest()[:16]
 
     def optimiser_state(self) -> Tensors:
         return {

@@ -47,7 +47,7 @@ def sample_groups(job: Job, pool: TaskPool) -> Rollout:
             limit = math.ceil(final * TIGHTENING[place.tightening.phase][0])
             settings = replace(settings, token_limit=min(limit, MAX_TOKEN_LIMIT))
         episodes += [Episode(job.env, task, settings) for _ in range(config.group_size)]
-    policy = job.policy(config.temperature, f"sampling/{step}")
+    policy = job.team_policy(config.temperature, f"sampling/{step}")
     scores = play(episodes, policy)
     seconds = time.perf_counter() - began
     return Rollout(episodes, scores, policy.mean_entropy, policy.tokens_sampled, began, seconds)

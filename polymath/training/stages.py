@@ -4,15 +4,15 @@ import contextlib
 from dataclasses import replace
 from pathlib import Path
 
-from polymath.engine.loading import best_device, load_model, with_new_adapter
-from polymath.engine.model import Model
-from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL, GPU_MODEL, RunConfig
+from polymath.analysis.task_set import too_small
+from polymath.engine.loading import best_device
+from polymath.runs.config import CPU_MODEL, GPU_MODEL
 from polymath.runs.folder import Run
+from polymath.training import team
 from polymath.training.closing import compare_before_and_after
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
-from polymath.training.learner import Learner
+from polymath.training.learner import Learner, trainable
 from polymath.training.plan import Plan
 from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
@@ -49,7 +49,8 @@ def _train(job: Job) -> None:
 def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     name = plan.config.model or (CPU_MODEL if best_device() == "cpu" else GPU_MODEL)
     run.update(activity=f"Loading {name}")
-    model = _trainable(str(run.start_adapter) if plan.config.start else name, plan.config)
+    source = str(run.start_adapter) if plan.config.start else name
+    model, *_ = team.share("load", [(source, plan.config)] * team.size(), trainable)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
     job = Job(run, replace(plan, config=replace(run.config(), model=name)), Learner(model), stop)
@@ -60,20 +61,13 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
         tokenizer=model.base.counter.name,
         device=model.network.device.type,
         path=model.path,
+        processes=team.size(),
     )
     job.announce(f"Loaded {name} on {model.network.device.type}, on the {model.path} path")
     for key, now in plan.identity().items():
         if info[key] != now:
             job.note(f"The {_IDENTITY[key]} changed between this run's start and its resumption.")
+    if plan.config.tasks and (warning := too_small(plan.env)):
+        job.note(warning)
     job.resume()
     return job
-
-
-def _trainable(name: str, config: RunConfig) -> Model:
-    """A new adapter on a full model, or the named adapter itself, to be trained further."""
-    model = load_model(name, trainable=True)
-    if model.network is model.base.network:
-        return with_new_adapter(model.base, config.rank, config.seed)
-    if model.network.active_peft_config.peft_type != "LORA":
-        raise InputError(f"{name} is not a LoRA adapter. Merge it into its model and train that.")
-    return model

@@ -4,7 +4,8 @@ Advantages, the loss, clipping and the optimiser step are TRL's own. It departs 
 what it computes to reach the same gradient:
 - rows with zero advantage are skipped;
 - the rest go through in batches bounded by tokens, in which a shared prefix is computed once;
-- logits are computed only where there is a loss.
+- logits are computed only where there is a loss;
+- under a launcher, the rows are dealt out among the processes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
 from polymath.runs.config import RunConfig
+from polymath.training import team
 from polymath.training.learner import MAX_GRADIENT_NORM
 
 # A group of equal rewards can be a rounding error away from its own mean.
@@ -80,6 +82,10 @@ class LeanGRPOTrainer(GRPOTrainer):
             if value is not None:
                 self._metrics["train"][name].append(value)
 
+    def forget_metrics(self) -> None:
+        """For a helper, which has no log that would empty them."""
+        self._metrics["train"].clear()
+
     def _generate_and_score_completions(self, inputs: Any) -> Any:
         batch = super()._generate_and_score_completions(inputs)
         self.advantages = batch["advantages"].tolist()
@@ -90,21 +96,37 @@ class LeanGRPOTrainer(GRPOTrainer):
         batch = self._prepare_inputs(inputs)
         self._step += 1
         useful = (batch["advantages"].abs() > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
-        transcripts = [_transcript(batch, row) for row in useful]
-        loss = torch.zeros((), device=self.args.device)
+        portable = {key: value.cpu() for key, value in batch.items()}
+        shares = torch.tensor(useful, dtype=torch.long).tensor_split(team.size())
+        parts = [(portable, rows.tolist()) for rows in shares]
+        self.loss, *helped = team.share("learn", parts, self.learn)
+        for name, weight in self._policy.network.named_parameters():
+            if not weight.requires_grad:
+                continue
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
+            for _, gradients in helped:
+                if name in gradients:
+                    weight.grad += gradients[name].to(weight.device)
+        self.loss += sum(loss for loss, _ in helped)
+        self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
+        return torch.tensor(self.loss, device=self.args.device)
+
+    def learn(self, batch: dict[str, Tensor], rows: Sequence[int]) -> float:
+        """Add these rows' part of the batch's gradient, and return their part of its loss."""
+        self.model.train()
+        self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
+        batch = {key: value.to(self.args.device) for key, value in batch.items()}
+        transcripts = [_transcript(batch, row) for row in rows]
+        loss = 0.0
         for places in self._policy.batches(transcripts, self._token_budget):
-            rows = [useful[place] for place in places]
-            part = {key: value[rows] if value.dim() else value for key, value in batch.items()}
+            chosen = [rows[place] for place in places]
+            part = {key: value[chosen] if value.dim() else value for key, value in batch.items()}
             scored = (part["completion_mask"] * part["tool_mask"]).bool()
             self._part = ([transcripts[place] for place in places], scored)
-            part_loss = self.compute_loss(model, part)
+            part_loss = self.compute_loss(self.model, part)
             self.accelerator.backward(part_loss)
-            loss += part_loss.detach()
-        for weight in model.parameters():
-            if weight.requires_grad and weight.grad is None:
-                weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
-        self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
-        self.loss = loss.item()
+            loss += part_loss.item()
         return loss
 
     def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> tuple[Tensor, Tensor, None]:
