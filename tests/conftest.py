@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.hub import running_hub
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -32,6 +34,15 @@ def public_data():
         return path
 
     return find
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A mock of the Hub on loopback, which `huggingface_hub` is pointed at."""
+    with running_hub() as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from polymath.cli import (
     app,
     ask,
     audit,
+    deploy,
     evaluate,
     export,
     mcp,
@@ -54,6 +55,7 @@ cli.command("eval")(evaluate.evaluate)
 cli.command("export")(export.export)
 cli.command("mcp")(mcp.mcp)
 cli.command("ask")(ask.ask)
+cli.command("deploy")(deploy.deploy)
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

@@ -1,18 +1,21 @@
-"""The registry of environments. Each is one folder that defines `ENVIRONMENT`."""
+"""The registry of environments: the built-in ones, and those of other installed packages."""
 
+import logging
 from importlib import import_module
+from importlib.metadata import entry_points
+from operator import attrgetter
 from typing import Any
 
 from polymath.core.environment import Environment
-from polymath.errors import InputError
+from polymath.errors import InputError, first_line
 
-# Imported on first use, so that a command pays only for the environment that it plays.
-_MODULES = {
-    "prd": "polymath.envs.prd",
-    "budget": "polymath.envs.budget",
-    "math": "polymath.envs.math",
-    "sql": "polymath.envs.sql",
-}
+ENTRY_POINT_GROUP = "polymath.environments"
+
+# Each is imported on first use, so that a command pays only for the one that it plays.
+_MODULES = {name: f"{__name__}.{name}" for name in ("prd", "budget", "math", "sql")}
+for _entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+    _MODULES.setdefault(_entry.name, _entry.value)
+_LOG = logging.getLogger(__name__)
 
 
 def environment_names() -> list[str]:
@@ -22,5 +25,25 @@ def environment_names() -> list[str]:
 def get_environment(name: object) -> Environment[Any]:
     if not isinstance(name, str) or name not in _MODULES:
         raise InputError(f"Unknown environment {name!r:.40}. Use one of: {', '.join(_MODULES)}.")
-    env: Environment[Any] = import_module(_MODULES[name]).ENVIRONMENT
+    module, _, attribute = _MODULES[name].partition(":")
+    try:
+        env = attrgetter(attribute or "ENVIRONMENT")(import_module(module))
+    except Exception as error:  # another package's code may raise anything
+        raise InputError(
+            f"The environment {name} cannot be loaded from {module} ({first_line(error)}). "
+            "Mend or uninstall its package."
+        ) from error
+    if not isinstance(env, Environment) or env.name != name:
+        raise InputError(f"{_MODULES[name]} must be an Environment whose name is {name!r}.")
     return env
+
+
+def all_environments() -> list[Environment[Any]]:
+    """Those that load. One broken package must not take the page down."""
+    loaded = []
+    for name in _MODULES:
+        try:
+            loaded.append(get_environment(name))
+        except InputError as error:
+            _LOG.warning("%s", error)
+    return loaded

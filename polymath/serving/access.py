@@ -3,15 +3,17 @@
 import hmac
 import ipaddress
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from polymath.core.task import Task
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
+from polymath.runs.storage import bytes_under
 
 VISITOR_PRESETS = ("quick", "smoke")
 VISITOR_STEPS = 30
@@ -19,9 +21,15 @@ VISITOR_SEAL_ROUNDS = 2
 VISITOR_DISK_BYTES = 2 * 10**9
 VISITOR_EVALUATION_TASKS = 50
 VISITOR_JUDGE_CALLS_PER_HOUR = 200
+VISITOR_TASKS = 10_000  # in an uploaded file
+VISITOR_TASK_CHARACTERS = 8_000_000  # of all its questions, which stay in memory
+UPLOAD_DISK_BYTES = 10**9
+WAY_OUT = (
+    "Or duplicate the Space (its ⋮ menu, then Duplicate this Space), "
+    "or clone it and run `python app.py` on your own machine."
+)
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-_WAY_OUT = "Enter the admin token, duplicate the Space, or run Polymath on your own machine."
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Caller:
 
     def require_admin(self, doing: str) -> None:
         if not self.admin:
-            raise InputError(f"Visitors cannot {doing}. {_WAY_OUT}")
+            raise InputError(f"Visitors cannot {doing}. Enter the admin token. {WAY_OUT}")
 
 
 @dataclass
@@ -66,11 +74,17 @@ class Access:
             caller.require_admin(f"use the {config.preset} preset")
         elif config.steps > VISITOR_STEPS:
             caller.require_admin(f"train for over {VISITOR_STEPS} steps")
-        chosen = (config.tasks, config.report_to, config.judge != "keyword")
+        chosen = (config.tasks, config.system_prompt, config.report_to, config.judge != "keyword")
         if any(chosen) or config.model not in (None, CPU_MODEL):
-            caller.require_admin("choose a run's model, judge, tasks or trackers")
-        if _bytes_in_runs() > VISITOR_DISK_BYTES:
+            caller.require_admin("choose a run's model, judge, tasks, prompt or trackers")
+        if bytes_under(home() / "runs") > VISITOR_DISK_BYTES:
             caller.require_admin("start a run, because earlier runs fill the disk allowed to them")
+
+    def check_tasks(self, caller: Caller, tasks: Sequence[Task]) -> None:
+        if len(tasks) > VISITOR_TASKS:
+            caller.require_admin(f"upload over {VISITOR_TASKS:,} tasks")
+        if sum(len(task.question) for task in tasks) > VISITOR_TASK_CHARACTERS:
+            caller.require_admin(f"upload over {VISITOR_TASK_CHARACTERS:,} characters of questions")
 
     def started(self, caller: Caller, run: Run) -> None:
         self._starters[run] = caller.key
@@ -92,13 +106,3 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def _bytes_in_runs() -> int:
-    total = 0
-    for path in home().glob("runs/**/*"):
-        try:
-            total += path.stat().st_size
-        except FileNotFoundError:  # a live run prunes its checkpoints
-            continue
-    return total

@@ -5,12 +5,14 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable
 from typing import Any
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy
+from polymath.core.prompting import Prompting
 from polymath.errors import InputError, PolymathError
-from polymath.policies.resolve import has_tuned, load_policy
+from polymath.policies.resolve import has_tuned, load_policy, prompting_of
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_runs, is_bundled, list_runs
 from polymath.serving.access import Caller
@@ -40,6 +42,12 @@ def known_run(key: object) -> Run:
     if not isinstance(key, str) or (run := known_runs().get(key)) is None:
         raise InputError("Pick a run from the list first, or start one in the Training tab.")
     return run
+
+
+def prompting(choices: Iterable[str]) -> Prompting:
+    """How the first listed run among these players was prompted."""
+    runs = known_runs() if (keys := [c[4:] for c in choices if c.startswith("run:")]) else {}
+    return prompting_of(f"run:{runs[key].path}" for key in keys if key in runs)
 
 
 def offered(env: Environment[Any]) -> dict[str, str]:

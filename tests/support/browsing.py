@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+    page.get_by_role("tab", name=name, exact=True).click()
 
 
 def press(page, name):

@@ -36,8 +36,15 @@ class Handlers:
                     return json.dumps(outputs, ensure_ascii=False)
         raise Refused("the stream ended")
 
+    def upload(self, name, content):
+        """The value that a file input takes once the browser has sent its file."""
+        sent = self._http.post("/gradio_api/upload", files={"files": (name, content)})
+        return {"path": sent.raise_for_status().json()[0], "meta": {"_type": "gradio.FileData"}}
+
     def _value(self, component, values):
         props = component["props"]
         if component["type"] == "browserstate":
             return self._key
+        if component["type"] == "file":
+            return values.get("file")
         return values.get(props.get("label"), props.get("value"))

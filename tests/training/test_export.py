@@ -1,7 +1,5 @@
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
@@ -48,40 +46,6 @@ def test_a_folder_with_files_is_not_overwritten(unbroken, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     ran = polymath("export", unbroken.path, "--out", tmp_path)
     assert (ran.code, "not an empty folder" in ran.err) == (2, True)
-
-
-class Hub(BaseHTTPRequestHandler):
-    """As much of the Hub as an upload of small files needs."""
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.seen[self.path.split("?")[0]] = (self.headers["Authorization"], body)
-        url, status = f"http://127.0.0.1:{self.server.server_port}/me/terse", 200
-        reply = {"url": url, "commitUrl": f"{url}/commit/abc", "commitOid": "abc"}
-        if "/preupload/" in self.path:
-            mode = {"uploadMode": "regular", "shouldIgnore": False}
-            reply = {"files": [{"path": f["path"], **mode} for f in json.loads(body)["files"]]}
-        if self.headers["Authorization"] != "Bearer hf_good":
-            status, reply = 401, {"error": "Invalid token"}
-        content = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.seen = {}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
-        yield server
-        server.shutdown()
 
 
 def test_a_push_uploads_the_checked_folder_to_a_private_repo(unbroken, tmp_path, hub, monkeypatch):
