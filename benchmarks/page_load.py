@@ -5,8 +5,12 @@ With --qwen-size, the page and the worker each load random weights of Qwen2.5-0.
 
 import argparse
 import contextlib
+import random
+import re
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -25,6 +29,7 @@ from tests.support.handlers import Handlers  # noqa: E402
 from tests.support.tiny_models import tiny_model  # noqa: E402
 
 MOST_SECONDS = 900
+MEAN_PAUSE = 2.0  # seconds between one visitor's answers
 QWEN_SHAPE = {
     "vocab_size": 151_936,
     "hidden_size": 896,
@@ -45,7 +50,20 @@ def memory_mb() -> float:
     return total / 1e6
 
 
-def measure(folder: Path, qwen_size: bool, steps: int) -> dict[str, object]:
+def visit(page: Handlers, number: int, ended: threading.Event) -> list[float]:
+    """Score answers until the end. Fails if the page shows anyone else's answer or count."""
+    seconds: list[float] = []
+    pauses = random.Random(number)
+    while not ended.wait(pauses.uniform(0, 2 * MEAN_PAUSE)):
+        asked = time.perf_counter()
+        shown = page.call("playground_score", {"Answer": f"Paris, says visitor{number}"})
+        seconds.append(time.perf_counter() - asked)
+        assert f"of {len(seconds)} scored" in shown
+        assert set(re.findall(r"visitor(\d+)", shown)) <= {str(number)}
+    return seconds
+
+
+def measure(folder: Path, qwen_size: bool, steps: int, visitors: int) -> dict[str, object]:
     model, served, small = CPU_MODEL, {}, {}
     if qwen_size:
         model = str(tiny_model(folder / "model", "qwen2", **QWEN_SHAPE))
@@ -57,19 +75,19 @@ def measure(folder: Path, qwen_size: bool, steps: int) -> dict[str, object]:
         ready = time.perf_counter() - began
         httpx.post(f"{app.url}/api/simulate", json={"episodes": 500}).raise_for_status()
         simulation = time.perf_counter() - began - ready
-        page, seconds, peak = Handlers(app.url), [], 0.0
-        page.call("commandcenter_step_once")
+        pages, peak, ended = [Handlers(app.url) for _ in range(visitors)], 0.0, threading.Event()
+        pages[0].call("commandcenter_step_once")
         run = control.launch(configure("prd", model=model, steps=steps, **small, **UNTESTED))
-        try:
-            while run.worker() and time.perf_counter() - began < MOST_SECONDS:
-                asked = time.perf_counter()
-                shown = page.call("playground_score", {"Answer": f"Paris, by book {len(seconds)}"})
-                seconds.append(time.perf_counter() - asked)
-                assert "Answer key" in shown
-                peak = max(peak, memory_mb())
-                time.sleep(0.2)
-        finally:
-            control.stop(run)
+        with ThreadPoolExecutor(visitors) as pool:
+            visits = [pool.submit(visit, page, number, ended) for number, page in enumerate(pages)]
+            try:
+                while run.worker() and time.perf_counter() - began < MOST_SECONDS:
+                    peak = max(peak, memory_mb())
+                    time.sleep(0.2)
+            finally:
+                ended.set()
+                control.stop(run)
+        seconds = [one for finished in visits for one in finished.result()]
         if len(grpo_steps(run)) < steps:
             raise SystemExit(f"The run is {run.status()}: {run.log_tail()}")
     return {
@@ -77,6 +95,7 @@ def measure(folder: Path, qwen_size: bool, steps: int) -> dict[str, object]:
         "seconds_to_answer": round(answering, 1),
         "seconds_to_model": round(ready, 1),
         "seconds_to_simulate_500": round(simulation, 2),
+        "visitors": visitors,
         "scorings": len(seconds),
         "scoring_median": round(median(seconds), 3),
         "scoring_p95": round(quantiles(seconds, n=20)[-1], 3),
@@ -89,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--qwen-size", action="store_true")
     parser.add_argument("--steps", type=int, default=2)
+    parser.add_argument("--visitors", type=int, default=1)
     given = parser.parse_args()
     with scratch() as work:
-        report(measure(work, given.qwen_size, given.steps), given.json)
+        report(measure(work, given.qwen_size, given.steps, given.visitors), given.json)

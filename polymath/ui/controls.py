@@ -8,7 +8,7 @@ import gradio as gr
 from polymath.core.display import Field
 from polymath.core.environment import Environment
 from polymath.core.task import RULES, Task
-from polymath.envs import environment_names, get_environment
+from polymath.envs import all_environments
 from polymath.errors import InputError
 from polymath.ui.site import Call, Updates
 
@@ -21,7 +21,7 @@ _LABEL_CHARACTERS = 90
 def environments(
     keep: Callable[[Environment[Any]], object] = lambda env: True,
 ) -> list[Environment[Any]]:
-    return [env for env in map(get_environment, environment_names()) if keep(env)]
+    return [env for env in all_environments() if keep(env)]
 
 
 def environment_picker(among: Sequence[Environment[Any]]) -> gr.Radio:

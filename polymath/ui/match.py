@@ -12,7 +12,7 @@ from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
-from polymath.serving.players import offered
+from polymath.serving.players import offered, prompting
 from polymath.ui.background import frames
 from polymath.ui.markup import render
 
@@ -65,10 +65,11 @@ class Match:
             rules=self.terms.rules, judge=self.judge if self.scored else KeywordJudge()
         )
         names = {BY_HAND: "You", **offered(self.env)}
-        self.sides = [
-            Side(player, names.get(player, player), Episode(self.env, self.task, settings))
-            for player in self.terms.players
-        ]
+        prompted = prompting(self.terms.players).applied_to(self.env)
+        self.sides = []
+        for player in self.terms.players:  # the form is always for the environment's own format
+            episode = Episode(self.env if player == BY_HAND else prompted, self.task, settings)
+            self.sides.append(Side(player, names.get(player, player), episode))
 
     @property
     def automatic(self) -> list[Side]:
@@ -117,7 +118,7 @@ class Match:
                 policy = load(side.player)
                 settings = replace(side.episode.settings, counter=policy.counter)
                 side.episode.close()
-                side.episode = Episode(self.env, self.task, settings)
+                side.episode = Episode(side.episode.env, self.task, settings)
                 side.policy, side.name, side.waiting = policy, policy.name, ""
             advance([side.episode], side.policy, on_text)
         except PolymathError as error:

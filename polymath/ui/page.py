@@ -3,15 +3,19 @@
 import os
 import secrets
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import gradio as gr
+from starlette.middleware import Middleware
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from polymath.errors import InputError, first_line
 from polymath.grading.judge import Judge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.home import active_run, is_bundled
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access
+from polymath.serving.openenv_routes import OpenEnvServers
 from polymath.serving.players import Players, known_run
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from polymath.ui import controls
@@ -24,9 +28,14 @@ from polymath.ui.tabs.results import Results
 from polymath.ui.tabs.reward_audit import RewardAudit
 from polymath.ui.tabs.simulation import Simulation
 from polymath.ui.tabs.training import Training
+from polymath.ui.tabs.your_tasks import YourTasks
 from polymath.ui.theme import STYLE, theme
+from polymath.ui.uploads import refusing_uploads_when_full
 
 _QUEUE_LENGTH = 256
+_MAX_REQUEST_BYTES = (
+    2 * MAX_BODY_BYTES
+)  # higher, so that uploads and /api refuse in their own words
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
 
 
@@ -42,6 +51,9 @@ def serve(
     cap = None if access.private else VISITOR_JUDGE_CALLS_PER_HOUR
     judge = choose_judge(judge_choice, fallback=True, calls_per_hour=cap)
     page = build_page(judge, access, players)
+    guards = [Middleware(RequestBodyLimitMiddleware, _MAX_REQUEST_BYTES)]
+    guards += [] if access.private else [Middleware(refusing_uploads_when_full)]
+    servers = OpenEnvServers(controls.environments())
     try:
         page.launch(
             server_name=host,
@@ -50,7 +62,11 @@ def serve(
             inbrowser=open_browser,
             prevent_thread_lock=True,
             ssr_mode=False,  # its Node server would take the port from the routes
-            app_kwargs={"routes": api_routes(judge, lambda: _state(players))},
+            app_kwargs={
+                "routes": [*api_routes(judge, lambda: _state(players)), *servers.routes],
+                "lifespan": servers.lifespan,
+                "middleware": guards,
+            },
             theme=theme(),
             css_paths=STYLE,
             quiet=True,
@@ -85,11 +101,13 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
                 center = CommandCenter(site, tab)
             with gr.Tab("Playground") as tab:
                 Playground(site, tab)
-            with gr.Tab("Reward Audit") as tab:
-                RewardAudit(site, tab)
+            with gr.Tab("Reward Audit", id="audit") as tab:
+                audit = RewardAudit(site, tab)
             with gr.Tab("Simulation") as tab:
                 Simulation(site, tab)
-            with gr.Tab("Training") as tab:
+            with gr.Tab("Your Tasks"):
+                own = YourTasks(site)
+            with gr.Tab("Training", id="train") as tab:
                 training = Training(site, tab)
             with gr.Tab("Results") as tab:
                 Results(site, tab)
@@ -104,6 +122,16 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             shown = center.show_player(call, run.config().env, player)
             return {**shown, tabs: gr.Tabs(selected="play")}
 
+        def train_on_own(call: Call) -> Updates:
+            return {**training.set_up_own_tasks(call), tabs: gr.Tabs(selected="train")}
+
+        def attack_own(call: Call) -> Iterator[Updates]:
+            steps = audit.show_own_tasks(call)
+            yield {**next(steps), tabs: gr.Tabs(selected="audit")}
+            yield from steps
+
+        site.on([own.train.click], train_on_own, training.reads, [tabs, *training.writes])
+        site.on([own.attack.click], attack_own, audit.reads, [tabs, *audit.writes])
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
         site.on([training.view.play.click], play_run, reads, writes)
     page.queue(max_size=_QUEUE_LENGTH)

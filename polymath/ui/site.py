@@ -5,11 +5,13 @@ import html
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import gradio as gr
 
-from polymath.errors import PolymathError
+from polymath.core.environment import Environment
+from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge
 from polymath.serving.access import Access, Caller
 from polymath.serving.players import Players
@@ -18,8 +20,8 @@ from polymath.ui.background import Cancelled
 Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component that changes
 
 # Handlers in one lane wait for each other, so that a busy model never holds up scoring.
-Lane = Literal["quick", "model", "long"]
-_AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1}
+Lane = Literal["quick", "model", "long", "upload"]
+_AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1, "upload": 1}
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,14 @@ class Call:
         return Call({**self.values, **values}, self.caller)
 
 
+@dataclass(frozen=True)
+class OwnTasks:
+    """What a visitor uploaded: an environment with their tasks, and the file that they came in."""
+
+    env: Environment[Any]
+    path: Path
+
+
 Handler = Callable[[Call], Updates | Iterator[Updates]]
 
 
@@ -58,6 +68,17 @@ class Site:
             render=False,
         )
         self.weights = gr.State({})  # this visitor's saved reward weights, by environment
+        self.own_tasks = gr.State(None)
+
+    def uploaded(self, call: Call) -> OwnTasks:
+        own: OwnTasks | None = call[self.own_tasks]
+        if own is None:
+            raise InputError("Upload a task file under Your Tasks first.")
+        return own
+
+    def own_tasks_for(self, call: Call, env: object) -> OwnTasks | None:
+        own: OwnTasks | None = call[self.own_tasks]
+        return own if own and own.env.name == env else None
 
     def on(
         self,

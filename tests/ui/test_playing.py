@@ -124,7 +124,7 @@ def test_the_simulation_is_drawn_and_labelled(page):
     expect(page.locator("#simulation-chart .scatterlayer .point")).to_have_count(60)
 
 
-def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page, tmp_path):
+def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page):
     open_tab(page, "Reward Audit")
     classic, strict = (page.locator(f'[data-rules="{rules}"]') for rules in ("classic", "strict"))
     expect(page.locator("#attack")).to_contain_text("50k, bio-auth, 1-click")
@@ -146,11 +146,6 @@ def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page,
     with page.expect_download() as download:
         page.get_by_text("Download weights.json").click()
     assert json.loads(download.value.path().read_text())["efficiency"] == 0
-
-    own = tmp_path / "mine.jsonl"
-    own.write_text(json.dumps({"question": f"Who wrote {MARKUP}?", "answer": "Ada"}))
-    page.locator("input[type=file]").first.set_input_files(own)
-    expect(page.locator('[data-audit="classic"]')).to_contain_text(MARKUP)
 
     open_tab(page, "Training")
     tick(page, "Token budget")

@@ -1,8 +1,10 @@
 """Who may do what, checked by calling the handlers directly."""
 
+import httpx
 import pytest
 
 from polymath.runs.folder import Run
+from polymath.serving.access import UPLOAD_DISK_BYTES
 from polymath.serving.players import run_key
 from tests.support.app import kill_workers, running_app
 from tests.support.handlers import Handlers, Refused
@@ -27,6 +29,7 @@ def public(tmp_path_factory):
         ("training_start_run", {"Model": "someone/model", "Admin token": "guess"}),
         ("training_start_run", {"Preset": "full"}),
         ("training_start_run", {"GRPO steps": 31}),
+        ("training_start_run", {"System prompt": "Be rude."}),
         ("training_start_run", {"Let the LLM judge decide the reward": True}),
         ("results_compare", {"First player": "hf:someone/model", "Second player": "base"}),
         ("results_compare", {"First player": "base", "Second player": "base", "Tasks": 51}),
@@ -42,6 +45,47 @@ def test_only_an_admin_may_name_a_player(public):
     page, named = Handlers(public.url), {"Player": "run:/no/such/run"}
     assert "Visitors cannot name" in page.call("commandcenter_run_episode", named)
     assert "There is no run at" in page.call("commandcenter_run_episode", {**named, **ADMIN})
+
+
+def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
+    page, other = Handlers(public.url), Handlers(public.url)
+
+    def upload(rows):
+        content = "question,answer\n" + "".join(f"Secret {n}?,x{n}\n" for n in range(rows))
+        return page.call("yourtasks_upload", {"file": page.upload("mine.csv", content.encode())})
+
+    assert "Visitors cannot upload over 10,000 tasks" in upload(10_001)
+    assert "3 tasks" in upload(3)
+    own = {"Environment": "budget", "Train on your own tasks": True, "Attack your own tasks": True}
+    with pytest.raises(Refused, match="Visitors cannot choose a run"):
+        page.call("training_start_run", own)
+    assert "Secret" in page.call("rewardaudit_show_tasks", own)
+    assert "Secret" not in other.call("rewardaudit_show_tasks", own)
+
+
+def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(tmp_path):
+    private = tmp_path / "private.csv"
+    private.write_text("question,answer\nSecret?,yes\n")
+    file = {"path": str(private), "meta": {"_type": "gradio.FileData"}}
+    with running_app(tmp_path, POLYMATH_MODEL="/none") as app, pytest.raises(Refused):
+        Handlers(app.url).call("yourtasks_upload", {"file": file})
+    assert private.exists()
+
+
+@pytest.mark.parametrize("path", ["/gradio_api/queue/join", "/envs/prd/step"])
+def test_an_oversized_request_is_refused_on_any_route(public, path):
+    assert httpx.post(public.url + path, content=b" " * (2**24 + 1)).status_code == 413
+
+
+def test_uploads_are_refused_once_they_fill_their_room(public):
+    filler = public.home.parent / "gradio" / "filler"
+    filler.parent.mkdir(exist_ok=True)
+    with filler.open("wb") as sparse:
+        sparse.truncate(UPLOAD_DISK_BYTES + 1)
+    with pytest.raises(httpx.HTTPStatusError, match="507"):
+        Handlers(public.url).upload("mine.csv", b"question,answer")
+    filler.unlink()
+    assert Handlers(public.url).upload("mine.csv", b"question,answer")
 
 
 def test_a_visitor_stops_their_own_run_and_nobody_elses(public):

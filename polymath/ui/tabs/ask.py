@@ -1,7 +1,5 @@
 """Ask a question about a SQLite file, and see the MCP calls behind the answer."""
 
-import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,23 +23,24 @@ from polymath.ui.background import frames
 from polymath.ui.controls import Choices
 from polymath.ui.markup import render
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.uploads import PrivateFile
 
 _SAMPLE = "library-1"
 _SAMPLE_QUESTION = "How many books have the genre Poetry?"
 _TABLES_SHOWN = 20
 
 
+@dataclass(frozen=True)
 class Source:
     """A database that one visitor has opened."""
 
-    def __init__(self, name: str, path: Path | None = None) -> None:
-        """Without a path it has a private folder, which goes when the source does."""
-        self.name = name
-        self._folder = None
-        if path is None:
-            self._folder = tempfile.TemporaryDirectory(prefix="polymath-")
-            path = Path(self._folder.name, "database.sqlite")
-        self.path = path
+    name: str
+    path: Path
+    private: PrivateFile | None = None
+
+    @classmethod
+    def of(cls, file: PrivateFile) -> "Source":
+        return cls(file.path.name, file.path, file)
 
     def overview(self) -> Table:
         database = Database.of_file(self.path)
@@ -55,8 +54,8 @@ class Source:
         return Table(f"{self.name}: {count}{some}", ("Table", "Columns"), rows)
 
     def discard(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
+        if self.private:
+            self.private.discard()
 
 
 @dataclass
@@ -78,7 +77,7 @@ class _Progress:
 class Ask:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
-        self._sample = Source("Sample library")
+        self._sample = Source.of(PrivateFile("Sample library"))
         self._sample.path.write_bytes(load_schema(_SAMPLE).image)
         self._source = gr.State(None, delete_callback=lambda source: source and source.discard())
         players = _players()
@@ -118,17 +117,12 @@ class Ask:
 
     def _open_upload(self, call: Call) -> Iterator[Updates]:
         yield {self._upload: None}  # ready for another file, even if this one is refused
-        upload = Path(call.text(self._upload))
-        if not upload.is_file():
-            raise InputError("The upload did not arrive. Choose the file again.")
-        source = Source(upload.name)
-        # Gradio serves whatever is in its cache to anyone who has the address.
-        shutil.move(upload, source.path)
+        source = Source.of(PrivateFile.uploaded(call.text(self._upload)))
         try:
             updates = self._open(call, source)
         except InputError as error:
             source.discard()
-            raise InputError(str(error).replace(str(source.path), upload.name)) from error
+            raise InputError(str(error).replace(str(source.path), source.name)) from error
         yield updates
 
     def _open_path(self, call: Call) -> Updates:

@@ -21,7 +21,7 @@ from polymath.errors import InputError
 from polymath.runs.folder import EVALUATIONS
 from polymath.runs.storage import Row
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
-from polymath.serving.players import known_run, known_runs, offered, run_label
+from polymath.serving.players import known_run, known_runs, offered, prompting, run_label
 from polymath.ui import controls
 from polymath.ui.background import frames
 from polymath.ui.figures.curves import overlaid
@@ -150,6 +150,7 @@ class Results:
             (call.text(self._first), "task"),
             (call.text(self._second), call[self._prompt]),
         ]
+        env = prompting(name.strip() for name, _ in sides).applied_to(env)
         played: Evaluations = {}
         activity = "Loading the players…"
 

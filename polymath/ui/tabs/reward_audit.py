@@ -15,8 +15,6 @@ from polymath.analysis.weights import save_weights, validate_weights
 from polymath.core.environment import Attack, Environment
 from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
-from polymath.errors import InputError
-from polymath.files.tasks import read_tasks, with_tasks
 from polymath.ui import controls
 from polymath.ui.figures.play import attack_rewards
 from polymath.ui.markup import notice, render
@@ -33,10 +31,10 @@ class RewardAudit:
         self._site = site
         envs = controls.environments()
         self._opened = gr.State(False)
-        self._uploaded = gr.State(None)  # the environment, with this visitor's own tasks
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._env = controls.environment_picker(envs)
+                self._use_own = gr.Checkbox(label="Attack your own tasks", visible=False)
                 self._task = gr.Dropdown(label="Task to attack", interactive=True)
                 self._replies = gr.Textbox(
                     label="Your exploit", lines=5, info="Where there are turns, one reply a line."
@@ -53,30 +51,34 @@ class RewardAudit:
                         save = gr.Button("Save for training", min_width=140)
                         reset = gr.Button("Reset weights", min_width=140)
                     self._download = gr.DownloadButton("Download weights.json", visible=False)
-                self._file = gr.File(
-                    label="Audit your own tasks (JSON Lines)", height=150, visible=False
-                )
             with gr.Column(scale=3, min_width=330):
                 self._trial = gr.HTML(notice("Playing the attacks…", "busy"), elem_id="attack")
                 self._report = gr.HTML(elem_id="audit")
                 self._chart = controls.plot(elem_id="audit-chart")
         tried = [self._task, self._replies, self._wasteful]
-        reads = [self._env, self._uploaded, *tried, *self._sliders]
+        reads = self.reads = [self._env, site.own_tasks, self._use_own, *tried, *self._sliders]
         views = [self._trial, self._report, self._chart]
-        shown = [self._hint, self._weighing, self._download, self._file, self._opened]
-        writes = [*reads[1:], *views, *shown]
+        shown = [self._hint, self._weighing, self._download, self._opened]
+        writes = self.writes = [self._env, *reads[2:], *views, *shown]
         site.on([tab.select], self._open, [*reads, self._opened], writes)
-        site.on([self._env.input, self._file.clear], self._choose_environment, reads, writes)
-        site.on([self._file.upload], self._upload, [*reads, self._file], writes)
+        site.on([self._env.input], self._choose_environment, reads, writes)
+        site.on([self._use_own.input], self._show_tasks, reads, writes)
         site.on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
         site.on([attack.click], self._attack, reads, [self._trial])
         site.on([slider.input for slider in self._sliders], self._audit, reads, views)
         site.on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
         site.on([save.click], self._save, [*reads, site.weights], [site.weights, self._download])
 
+    def show_own_tasks(self, call: Call) -> Iterator[Updates]:
+        values = {self._env: self._site.uploaded(call).env.name, self._use_own: True}
+        yield {**values, self._opened: True}
+        yield from self._choose_environment(call.having(values))
+
     def _open(self, call: Call) -> Iterator[Updates]:
-        if call[self._opened]:
-            yield {self._opened: True}
+        if call[self._opened] and call[self._use_own]:  # another file may have been read since
+            yield from self._show_tasks(call)
+        elif call[self._opened]:
+            yield self._offer_own(call)
         else:
             yield from self._choose_environment(call)
 
@@ -90,26 +92,17 @@ class RewardAudit:
         )
         yield {
             self._opened: True,
-            self._uploaded: None,
             self._hint: notice(hint),
             self._weighing: gr.update(visible=bool(env.weights)),
             self._download: gr.update(visible=False),
-            self._file: gr.update(value=None, visible=bool(env.read_task)),
             **self._default_sliders(env),
         }
         defaults = dict(zip(self._sliders, env.weights.values(), strict=False))
-        yield from self._show_tasks(call.having({self._uploaded: None, **defaults}))
+        yield from self._show_tasks(call.having(defaults))
 
-    def _upload(self, call: Call) -> Iterator[Updates]:
-        env, notes = get_environment(call[self._env]), list[str]()
-        path = Path(call.text(self._file))
-        try:
-            own = with_tasks(env, read_tasks(env, path, notes.append))
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), path.name)) from error
-        read = f"Auditing your {sum(1 for _ in own.all_tasks()):,} tasks. {' '.join(notes)}"
-        yield {self._uploaded: own, self._hint: notice(read.replace(str(path), path.name))}
-        yield from self._show_tasks(call.having({self._uploaded: own}))
+    def _offer_own(self, call: Call) -> Updates:
+        own = self._site.own_tasks_for(call, call[self._env])
+        return {self._use_own: gr.update(visible=bool(own))}
 
     def _show_tasks(self, call: Call) -> Iterator[Updates]:
         tasks = spread_tasks(self._environment(call))[:_TASKS_OFFERED]
@@ -117,6 +110,7 @@ class RewardAudit:
         yield {
             self._task: controls.offer(controls.task_choices(tasks)),
             self._report: notice("Playing every family of attacks…", "busy"),
+            **self._offer_own(call),
             **self._suggest(call),
         }
         yield self._reports(call)
@@ -150,7 +144,7 @@ class RewardAudit:
         return self._attack(call) | self._reports(call)
 
     def _reports(self, call: Call) -> Updates:
-        run = _audits.__wrapped__ if call[self._uploaded] else _audits  # an upload is never kept
+        run = _audits.__wrapped__ if call[self._use_own] else _audits  # an upload is never kept
         audits = run(self._environment(call), self._weights(call))
         return {self._report: render("audit", audits=audits), self._chart: attack_rewards(audits)}
 
@@ -171,7 +165,8 @@ class RewardAudit:
             }
 
     def _environment(self, call: Call) -> Environment[Any]:
-        return call[self._uploaded] or get_environment(call[self._env])
+        own = self._site.own_tasks_for(call, call[self._env])
+        return own.env if own and call[self._use_own] else get_environment(call[self._env])
 
     def _weights(self, call: Call) -> _Weights:
         env = self._environment(call)

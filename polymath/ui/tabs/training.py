@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -43,7 +44,12 @@ class Training:
         self._use_weights = gr.Checkbox(
             label="Use the weights saved in Reward Audit", visible=False
         )
+        self._use_own = gr.Checkbox(label="Train on your own tasks", visible=False)
+        self._plain = gr.Checkbox(label="Plain replies, with no budget tags", visible=False)
         with gr.Accordion("More settings", open=False):
+            self._system_prompt = gr.Textbox(
+                label="System prompt", lines=2, placeholder="Your own instructions, if any"
+            )
             self._tighten = gr.Checkbox(label="Tighten the token limit as it succeeds")
             self._model = gr.Textbox(
                 label="Model", placeholder="The preset's, or a Hub id or folder"
@@ -77,9 +83,11 @@ class Training:
             self._use_weights,
         ]
         boxes += [self._tighten, self._model, self._llm, self._trackers]
-        settings = [*boxes, self._site.weights]
+        boxes += [self._use_own, self._plain, self._system_prompt]
+        settings = self.reads = [*boxes, self._site.weights, self._site.own_tasks]
         sealing: list[Any] = [self._first, self._rounds]
-        described = [self._command, self._use_weights]
+        described = [self._command, self._use_weights, self._use_own, self._plain]
+        self.writes = [self._env, *described]
         on([tab.select, *(box.change for box in boxes)], self._describe, settings, described)
         chosen = [self._env.input, self._preset.input]
         on(chosen, self._choose_preset, boxes, [self._steps, self._preset])
@@ -89,15 +97,24 @@ class Training:
         on([box.change for box in sealing], self._describe_seal, sealing, [self._seal_command])
         on([self._seal.click], self._start_seal, [*sealing, *view.reads], view.writes, once=True)
 
+    def set_up_own_tasks(self, call: Call) -> Updates:
+        name = self._site.uploaded(call).env.name
+        updates = self._describe(call.having({self._env: name, self._use_own: True}))
+        return {**updates, self._env: name, self._use_own: gr.update(visible=True, value=True)}
+
     def _config(self, call: Call) -> RunConfig:
-        env = get_environment(call[self._env]).name
+        env = get_environment(call[self._env])
+        own = self._site.own_tasks_for(call, env.name) if call[self._use_own] else None
         return configure(
-            env,
+            env.name,
             call.text(self._preset),
             rules=call[self._rules],
             steps=controls.whole_number(call[self._steps], "The number of steps"),
             seed=controls.whole_number(call[self._seed], "The seed"),
-            weights=call[self._site.weights].get(env) if call[self._use_weights] else None,
+            weights=call[self._site.weights].get(env.name) if call[self._use_weights] else None,
+            tasks=own and str(own.path),
+            reply_format="plain" if env.plain and call[self._plain] else None,
+            system_prompt=call.text(self._system_prompt).strip() or None,
             tighten=bool(call[self._tighten]),
             model=call.text(self._model).strip() or None,
             judge="llm" if call[self._llm] else None,
@@ -111,11 +128,17 @@ class Training:
 
     def _describe(self, call: Call) -> Updates:
         try:
-            command = _command(self._config(call))
+            config = self._config(call)
+            command = _command(replace(config, tasks=config.tasks and Path(config.tasks).name))
         except InputError as error:
             command = f"# {error}"
-        saved = call.text(self._env) in call[self._site.weights]
-        return {self._command: command, self._use_weights: gr.update(visible=saved)}
+        env = get_environment(call[self._env])
+        return {
+            self._command: command,
+            self._use_weights: gr.update(visible=env.name in call[self._site.weights]),
+            self._use_own: gr.update(visible=bool(self._site.own_tasks_for(call, env.name))),
+            self._plain: gr.update(visible=bool(env.plain)),
+        }
 
     def _describe_seal(self, call: Call) -> Updates:
         try:
