@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from polymath.errors import InputError
 from polymath.grading.judge import Judge, KeywordJudge
@@ -59,7 +59,7 @@ class Settings:
         _check_limit("turn limit", self.turn_limit, MAX_TURN_LIMIT)
 
 
-def with_context(question: str, context: object) -> str:
+def with_context(question: str, context: Any) -> str:
     """What the player reads: a row's `context`, a text or a list of them, above its question."""
     parts = context if isinstance(context, list | tuple) else ["" if context is None else context]
     if not all(isinstance(part, str) for part in parts):

@@ -114,7 +114,7 @@ class LeanGRPOTrainer(GRPOTrainer):
 
     def learn(self, batch: dict[str, Tensor], rows: Sequence[int]) -> float:
         """Add these rows' part of the batch's gradient, and return their part of its loss."""
-        self.model.train()
+        self._policy.network.train()
         self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
         batch = {key: value.to(self.args.device) for key, value in batch.items()}
         transcripts = [_transcript(batch, row) for row in rows]
