@@ -142,7 +142,7 @@ class Audit:
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
         return (
-            f"Passed: gold wins all {self.sampled:,} tasks, "
+            f"Passed: gold wins all {self.sampled:,} tasks tried, "
             f"and none of {self.attacks:,} attacks pays."
         )
 

@@ -14,6 +14,7 @@ from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
+from polymath.core.display import Table
 from polymath.core.environment import Environment
 from polymath.core.task import DIFFICULTIES, RULES, Settings
 from polymath.envs import get_environment
@@ -197,21 +198,22 @@ class Results:
         paired = {
             label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
         }
-        caveats = dict.fromkeys(line for pair in paired.values() for line in pair["caveats"])
         terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
-        notices = [(terms, "plain"), *((pair["verdict"], "plain") for pair in paired.values())]
+        verdicts = tuple(
+            (label, pair["verdict"], " ".join(pair["caveats"])) for label, pair in paired.items()
+        )
         blocks = [
+            Table(f"Verdicts on “{first}”", ("Against", "Verdict", "Caveats"), verdicts),
             summary_table(summaries, env.metrics),
             difference_table(f"“{first}” less each other, paired by task", paired),
         ]
         charts = (accuracy_against_tokens(summaries), tokens_by_difficulty(summaries))
-        warnings = [(caveat, "warn") for caveat in caveats]
         with tempfile.TemporaryDirectory() as folder:
             paths = {button: Path(folder) / f"episodes.{s}" for s, button in self._files.items()}
             for path in paths.values():
                 save_records([row for rows in evaluations.values() for row in rows], path)
             yield {
-                self._tables: render("blocks", notices=[*notices, *warnings], blocks=blocks),
+                self._tables: render("blocks", notices=[(terms, "plain")], blocks=blocks),
                 **dict(zip(self._charts, charts, strict=True)),
                 **self._show_changes(
                     call.having({self._shown: evaluations, self._rules: _AS_PLAYED})

@@ -18,7 +18,8 @@ from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, OwnTasks, Site, Updates
 from polymath.ui.uploads import PrivateFile
 
-_SHOWN_PER_SPLIT = 5
+_SHOWN_PER_SPLIT = 4
+_AUDITED = 200  # tasks
 _WELCOME = (
     "Bring a file of questions and answers. You will see how it was read and whether the reward "
     "can be gamed on it, and can then train a model to answer it briefly."
@@ -87,7 +88,7 @@ class YourTasks:
             self._audit: notice("Playing every family of attacks on them…", "busy"),
             **self._offer(OwnTasks(own, file.path)),
         }
-        yield {self._audit: render("audit", audits=[audit(own, Settings())])}
+        yield {self._audit: render("audit", audits=[audit(own, Settings(), sample=_AUDITED)])}
 
     def _offer(self, tasks: OwnTasks | None) -> Updates:
         buttons = (self.train, self.attack)
