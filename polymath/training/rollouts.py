@@ -69,7 +69,8 @@ def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: f
         for row, (episode, advantage) in enumerate(zip(rollout.episodes, advantages, strict=True))
     )
     write_lines(job.run.episodes_file(step), records)
-    _LOG.info("%s %d/%d  %s", job.config.method, step, job.config.steps, _progress(metrics))
+    of = "" if job.config.time_limit else f"/{job.config.steps}"
+    _LOG.info("%s %d%s  %s", job.config.method, step, of, _progress(metrics))
     job.finish_update(job.config.method, step, _place_after(job, rollout), metrics)
     return metrics
 
