@@ -18,6 +18,7 @@ _COMMON = {
     "keywords": ("keywords", "keyword expectedkeywords keypoints"),
     "context": ("context", "passage"),
     "difficulty": ("difficulty",),
+    "gold_explanation": ("goldexplanation",),
 }
 _ANSWER_NAMES = (
     "answers target targets a answertext expected expectedanswer expectedoutput correctanswer "
@@ -29,7 +30,7 @@ TASK_NAMES: Names = {
 }
 SCORE_NAMES: Names = {
     **_COMMON,
-    "answer": ("answer", _ANSWER_NAMES, "solution reference"),
+    "answer": ("answer", _ANSWER_NAMES, "solution reference", "label"),
     "reply": ("reply", "prediction modelanswer modeloutput", _REPLY_NAMES),
     "replies": ("replies",),
     "task": ("task", "taskid"),
@@ -61,13 +62,31 @@ def fields(headers: Iterable[str], names: Names) -> dict[str, str]:
     return chosen
 
 
+def hidden_answer(headers: Iterable[str]) -> str | None:
+    """A column that would be the answer if there were no keywords."""
+    plain = {_plain(header): header for header in headers}
+    if "keywords" not in plain or "answer" in plain:
+        return None
+    return next((plain[n] for n in _ANSWER_NAMES.split() if n in plain and n != "gold"), None)
+
+
+def _plain(header: str) -> str:
+    """`Question #` numbers the questions, so its mark is part of its name."""
+    return _NOT_PART_OF_A_NAME.sub("", header).casefold() + "#" * header.rstrip().endswith("#")
+
+
 def _candidates(headers: Iterable[str], names: Names) -> dict[str, list[str]]:
-    plain = [(header, _NOT_PART_OF_A_NAME.sub("", header).casefold()) for header in headers]
+    plain = [(header, _plain(header)) for header in headers]
     present, found = {name for _, name in plain}, {}
+    if "b" in present:  # beside B, A is the first of several choices
+        plain = [(header, name) for header, name in plain if name != "a"]
     for field, ranks in names.items():
         beside_its_rival = _RIVALS.get(field) in present
         for rank in map(str.split, ranks[:1] if beside_its_rival else ranks):
             if matches := [header for header, name in plain if name in rank]:
                 found[field] = matches
                 break
+    asking = sorted(found.get("question", ()), key=_plain)
+    if [*map(_plain, asking)] == ["input", "instruction"] and "context" not in found:
+        found["context"], found["question"] = asking[:1], asking[1:]  # Alpaca's layout
     return found

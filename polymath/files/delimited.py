@@ -11,17 +11,20 @@ from typing import Any
 from polymath.errors import InputError
 from polymath.files.columns import Names
 from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows
-from polymath.files.record import MAX_ROWS, Note, Row
+from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
 from polymath.files.text import MAX_FILE_BYTES
 
 _SEPARATORS = ",\t;|"
 _DECLARED = re.compile(r'\A"?sep=(.)"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
+_FENCED = re.compile(r"\s*```\w*\n")
 _TOP_CHARACTERS = 200_000
 
 csv.field_size_limit(MAX_FILE_BYTES)  # each kind of value has a limit of its own, with a message
 
 
 def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator[Row]:
+    if fence := _FENCED.match(text):  # as pasted from a chat
+        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
     separators = _SEPARATORS
     if declared := _DECLARED.match(text):
         separators, text = declared[1], text[declared.end() :]
@@ -37,6 +40,8 @@ def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator
         if dialect["delimiter"] != "\t":
             raise
         grid = _cells(text, source, **dialect, quoting=csv.QUOTE_NONE)  # as TSV was first defined
+    if len(grid) > MAX_ROWS + HEADER_WITHIN:
+        raise too_many_rows(source)
     return grid_rows(grid, source, "line", names, note)
 
 
@@ -61,8 +66,8 @@ def _cells(text: str, source: str, **dialect: Any) -> list[Cells]:
     line = 1
     try:
         for cells in reader:
-            if any(cells):
-                rows.append((line, cells))
+            if any(map(str.strip, cells)):
+                rows.append((line, tuple(cells)))  # the garbage collector soon ignores a tuple
             if len(rows) > MAX_ROWS + HEADER_WITHIN:
                 break
             line = reader.line_num + 1

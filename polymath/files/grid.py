@@ -20,6 +20,11 @@ _QUOTED_LIST = re.compile(r"""\[[\s\[]*["'].*["'][\s\],]*\]""", re.DOTALL)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
 _ALTERNATIVES = re.compile(r"\||\s/\s")
 _POINTS = (re.compile(r"[;\n]"), re.compile(r",(?!\d{3})"))
+_LIST_ITEM = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\])(\s+(?=["'\[]))?""")
+
+
+class NoValue(str):
+    """A cell that has no value to read. The text says what it holds instead."""
 
 
 def filled(grid: Iterable[Cells]) -> Iterator[Cells]:
@@ -44,7 +49,7 @@ def no_header(source: str, first: Cells, unit: str) -> InputError:
 
 
 def grid_rows(
-    grid: Iterable[Cells], source: str, unit: str, names: Names, note: Note
+    grid: Iterable[Cells], source: str, unit: str, names: Names, note: Note, separated: bool = True
 ) -> Iterator[Row]:
     rest = filled(grid)
     top = list(islice(rest, HEADER_WITHIN))
@@ -62,9 +67,27 @@ def grid_rows(
     lists = {name: field for name, field in known.items() if field in _LISTS}
 
     blank = {name: "" if known.get(name) == "reply" else None for name in header if name}
+    used = [at for at, name in enumerate(header) if name in known]
+    titles = [_title(header[at]) for at in used]
+
+    def repeats_header(cells: Sequence[str]) -> bool:
+        """As where two files were joined."""
+        if len(cells) <= used[-1] or _title(cells[used[0]]) not in titles:
+            return False
+        again = [_title(cells[at]) for at in used]
+        if again != titles and sorted(again) == sorted(titles):
+            raise InputError("This repeats the header in another order. Use one order throughout.")
+        return again == titles
 
     def values(cells: Sequence[str]) -> dict[str, Any]:
-        if spare := [cell for cell in cells[len(header) :] if cell.strip()]:
+        if not separated:
+            for at in used:
+                if at < len(cells) and isinstance(cells[at], NoValue):
+                    raise InputError(
+                        f"The {known[header[at]]} is {cells[at]}. "
+                        "Type the value in, or mend the cell and save it from a spreadsheet."
+                    )
+        elif spare := [cell for cell in cells[len(header) :] if cell.strip()]:
             raise InputError(
                 f"{spare[0]!r:.40} stands under no header. Name its column, or put a value that "
                 "holds the separator in double quotes."
@@ -78,17 +101,27 @@ def grid_rows(
             row[name] = _as_list(row[name], lists[name])
         return blank | row
 
+    told = separated  # in a sheet, a remark beside the table cannot be the end of a split value
     for line, cells in chain(top[place + 1 :], rest):
-        if cells == top[place][1]:
+        if at_line(source, unit, line, repeats_header, cells):
             note(f"{source}: {unit} {line} repeats the header, and was skipped.")
-        else:
-            yield Row(source, line, at_line(source, unit, line, values, cells), unit)
+            continue
+        if not told and any(map(str.strip, cells[len(header) :])):
+            note(f"{source}: cells under no header were ignored, the first on {unit} {line}.")
+            told = True
+        yield Row(source, line, at_line(source, unit, line, values, cells), unit)
+
+
+def _title(cell: str) -> str:
+    return cell.strip('\ufeff" \t').casefold()
 
 
 def _as_list(cell: str, field: str) -> Any:
     """A list of quoted texts is a list. `[1, 2]` may be an answer in itself, so it stays text."""
     text = cell.strip()
     if len(text) <= _MOST_LIST_CHARACTERS and _QUOTED_LIST.fullmatch(text):
+        # NumPy writes no commas, and Python would join ['a' 'b'] into one text.
+        text = _LIST_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), text)
         for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
             try:
                 return parse(text)

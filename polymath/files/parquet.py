@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from datetime import datetime, time
 from typing import Any
 
 import pyarrow
@@ -18,7 +19,13 @@ _BATCH = 4096
 def parquet_rows(data: bytes, source: str) -> Iterator[Row]:
     try:
         yield from _rows(pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data)), source)
-    except (pyarrow.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
+    except (
+        pyarrow.ArrowException,
+        OSError,
+        UnicodeDecodeError,
+        json.JSONDecodeError,
+        OverflowError,
+    ) as error:
         raise InputError(
             f"{source} cannot be read as Parquet ({first_line(error)}). Save it again."
         ) from error
@@ -37,15 +44,29 @@ def _rows(file: Any, source: str) -> Iterator[Row]:
     for batch in file.iter_batches(batch_size, use_threads=False):
         if (unpacked := unpacked + batch.nbytes) > MAX_UNPACKED_BYTES:
             raise too_large_unpacked(source)
-        for values in batch.to_pylist():
+        keys = batch.schema.names
+        for values in zip(*map(_values, batch.columns), strict=True):
             number += 1
-            yield Row(source, number, {key: _plain(one) for key, one in values.items()}, "row")
+            yield Row(source, number, dict(zip(keys, values, strict=True)), "row")
+
+
+def _values(column: Any) -> list[Any]:
+    if pyarrow.types.is_float32(column.type):  # widened as it stands, 0.1 is 0.10000000149
+        column = column.cast(pyarrow.string()).cast(pyarrow.float64())
+    try:
+        return [*map(_plain, column.to_pylist())]
+    except (OverflowError, ValueError):  # a time that Python cannot hold
+        return [*map(_plain, column.cast(pyarrow.string()).to_pylist())]
 
 
 def _plain(value: Any) -> Any:
     """As JSON would hold it."""
-    if isinstance(value, float) and math.isnan(value):
-        return None
-    if value is None or isinstance(value, str | int | float | list | dict):
+    if value is None or isinstance(value, str | int | dict):
         return value
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if isinstance(value, list):
+        return [*map(_plain, value)]
+    if isinstance(value, datetime) and value.time() == time():  # pandas keeps dates this way
+        return value.date().isoformat()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

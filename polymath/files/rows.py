@@ -3,15 +3,14 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from polymath.errors import InputError
-from polymath.files.columns import SCORE_NAMES, Names, fields
+from polymath.files.columns import SCORE_NAMES, TASK_NAMES, Names, fields, hidden_answer, recognised
 from polymath.files.delimited import delimited_rows
 from polymath.files.json_text import parse_rows
-from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
+from polymath.files.record import MAX_ROWS, Note, Row, at_line, too_many_rows
 from polymath.files.text import decode, read_bytes, source_name
 
 _LOG = logging.getLogger(__name__)
@@ -34,13 +33,23 @@ def read_rows(path: str | Path, names: Names = SCORE_NAMES, note: Note = _LOG.wa
             known = row.read(lambda values: fields(values, names))
             renamings[keys] = {key: field for key, field in known.items() if key != field}
         if renaming := renamings[keys]:
-            row = replace(row, values={renaming.get(k, k): v for k, v in row.values.items()})
+            row = Row(
+                row.source,
+                row.line,
+                {renaming.get(k, k): v for k, v in row.values.items()},
+                row.unit,
+            )
         rows.append(row)
     if not rows:
         raise InputError(f"{source} has no rows. Give a question and an answer in each.")
     renamed = {key: field for renaming in renamings.values() for key, field in renaming.items()}
     if told := [f"{key!r:.40} as the {f}" for key, f in renamed.items() if key.lower() != f]:
         note(f"{source}: read {', '.join(told[:10])}.")
+    if hidden := next(filter(None, map(hidden_answer, renamings)), None):
+        note(
+            f"{source}: {hidden!r:.40} was ignored, since the keywords are the answer key. "
+            "To grade by it, remove the keywords."
+        )
     return rows
 
 
@@ -57,26 +66,49 @@ def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
         return parquet_rows(data, source)
     if data.startswith(_OLD_WORKBOOK):
         raise InputError(f"{source} is an old or a locked workbook. Save it as XLSX or CSV.")
-    text = decode(data, source)
+    text = decode(data, source, note)
     if Path(source).suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
-        return _json_rows(text, source)
+        return _json_rows(text, source, note)
     return delimited_rows(text, source, names, note)
 
 
-def _json_rows(text: str, source: str) -> Iterator[Row]:
+def _json_rows(text: str, source: str, note: Note) -> Iterator[Row]:
     for line, values in parse_rows(text, source):
         if not isinstance(values, dict):
             raise InputError(f"{source}, line {line}: A row must be a JSON object, in braces.")
-        if inner := _wrapped(values):
-            yield from (Row(source, at, one, "item") for at, one in enumerate(inner, start=1))
-        else:
+        if isinstance(values.get("question"), str) or not (
+            lists := at_line(source, "line", line, _wrapped, values)
+        ):
             yield Row(source, line, values)
+            continue
+        if len(lists) > 1:
+            note(f"{source}: {', '.join(map(repr, lists)):.100} were read as one set.")
+        for name, inner in lists.items():
+            where = f"{source}, {name!r:.40}" if len(lists) > 1 else source
+            for at, one in enumerate(inner, start=1):
+                if not isinstance(one, dict):
+                    raise InputError(f"{where}, item {at}: A row must be a JSON object, in braces.")
+                yield Row(where, at, one, "item")
 
 
-def _wrapped(values: Mapping[str, Any]) -> list[dict[str, Any]] | None:
-    """The rows of `{"data": [...]}`, where the object is no row itself."""
-    lists = [v for v in values.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(lists) != 1 or not all(isinstance(one, dict) for one in lists[0]):
-        return None
-    holds_text = any(isinstance(values[key], str) for key in fields(values, SCORE_NAMES))
-    return None if holds_text else lists[0]
+def _asks(keys: list[str]) -> bool:
+    """Whether these are a row's keys. A wrapper may well have a `task`, such as "trivia"."""
+    return recognised(keys, TASK_NAMES) > 0 or recognised(keys, SCORE_NAMES) > 1
+
+
+def _wrapped(values: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The rows of `{"data": [...]}` or of an object of columns, where it is no row itself."""
+    single = [key for key, value in values.items() if not isinstance(value, dict | list)]
+    lists = {k: v for k, v in values.items() if v and isinstance(v, list) and type(v[0]) is dict}
+    if single and (not lists or _asks([key for key in values if key not in lists])):
+        return {}
+    if of_tasks := {k: v for k, v in lists.items() if recognised(v[0], SCORE_NAMES)}:
+        return of_tasks
+    if single or recognised(values, SCORE_NAMES) < 2:
+        return lists if len(lists) == 1 and not fields(single, SCORE_NAMES) else {}
+    # pandas writes {"question": {"0": ...}}, and datasets {"question": [...]}.
+    columns = {k: v if isinstance(v, dict) else dict(enumerate(v)) for k, v in values.items()}
+    index = next(iter(columns.values())).keys()
+    if any(column.keys() != index for column in columns.values()):
+        raise InputError("The columns differ in length. Write one object for each row.")
+    return {"": [{name: column[at] for name, column in columns.items()} for at in index]}

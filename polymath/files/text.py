@@ -7,6 +7,7 @@ from pathlib import Path
 
 from polymath.errors import InputError
 from polymath.files.hub import download, hub_source
+from polymath.files.record import Note
 
 MAX_FILE_BYTES = 100 * 2**20
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
@@ -49,7 +50,7 @@ def too_large_unpacked(source: str) -> InputError:
     return InputError(f"{source} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Split it up.")
 
 
-def decode(data: bytes, source: str) -> str:
+def decode(data: bytes, source: str, note: Note | None = None) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252 as text, with every line ending as a line feed."""
     encoding = _encoding(data)
     try:
@@ -59,6 +60,8 @@ def decode(data: bytes, source: str) -> str:
         raise InputError(
             f"{source}, line {line}: This is not readable text. Save the file as UTF-8."
         ) from error
+    if note and encoding == "cp1252":  # other code pages look the same from here
+        note(f"{source}: read as Windows-1252. If its letters look wrong, save it as UTF-8.")
     return _LINE_END.sub("\n", text)
 
 

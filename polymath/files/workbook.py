@@ -1,26 +1,23 @@
-"""An XLSX workbook's cells as the text that a person sees in them."""
+"""An XLSX workbook's rows, from each sheet that holds tasks."""
 
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from datetime import datetime, time
-from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS
+from openpyxl.xml.functions import fromstring
 
 from polymath.errors import InputError, first_line
 from polymath.files.columns import Names
-from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows, no_header
+from polymath.files.grid import HEADER_WITHIN, filled, find_header, grid_rows, no_header
 from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
+from polymath.files.sheet import Shared, shared_strings, sheet_cells
 from polymath.files.text import MAX_UNPACKED_BYTES, too_large_unpacked
-
-_PADDED = re.compile(r"0{2,}")
-_FIXED = re.compile(r"0(?:\.(0+))?(%?)")
-_DIGITS = 15  # all that a spreadsheet keeps of a number
 
 
 def workbook_rows(data: bytes, source: str, names: Names, note: Note) -> Iterator[Row]:
@@ -28,8 +25,11 @@ def workbook_rows(data: bytes, source: str, names: Names, note: Note) -> Iterato
     try:
         _check_size(data, source)
         with warnings.catch_warnings(action="ignore"):  # about styles and drawings
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        yield from _sheets(book.worksheets, source, names, note)
+            book: Any = ExcelReader(io.BytesIO(data), keep_links=False)
+            book.read_manifest()
+            book.read_workbook()
+            shared = Shared(_strings(book), _formats(book), book.wb.epoch)
+        yield from _sheets(book, shared, source, names, note)
     except InputError:
         raise
     except Exception as error:  # the zip, XML and workbook errors share no base
@@ -51,45 +51,41 @@ def _check_size(data: bytes, source: str) -> None:
         raise too_many_rows(source)
 
 
-def _sheets(sheets: list[Any], source: str, names: Names, note: Note) -> Iterator[Row]:
+def _strings(book: Any) -> list[str]:
+    part = book.package.find(SHARED_STRINGS)
+    return [] if part is None else shared_strings(book.archive.read(part.PartName[1:]))
+
+
+def _formats(book: Any) -> dict[str, str]:
+    if ARC_STYLE not in book.valid_files:
+        return {}
+    tree: Any = fromstring(book.archive.read(ARC_STYLE))
+    codes = dict(BUILTIN_FORMATS)
+    for one in tree.iterfind("{*}numFmts/{*}numFmt"):
+        codes[int(one.get("numFmtId"))] = one.get("formatCode", "")
+    styles = enumerate(tree.iterfind("{*}cellXfs/{*}xf"))
+    return {str(at): codes.get(int(style.get("numFmtId", 0)), "") for at, style in styles}
+
+
+def _sheets(book: Any, shared: Shared, source: str, names: Names, note: Note) -> Iterator[Row]:
     refusal, found = None, False
-    for sheet in sheets:
-        where = f"{source}, sheet {sheet.title!r}" if len(sheets) > 1 else source
-        grid = filled(_cells(sheet))
+    sheets = [pair for pair in book.parser.find_sheets() if "chartsheet" not in pair[1].Type]
+    for sheet, part in sheets:
+        where = f"{source}, sheet {sheet.name!r}" if len(sheets) > 1 else source
+        if part.target not in book.valid_files:  # a macro sheet may be listed and left out
+            note(f"{where} is missing from the file, and was skipped.")
+            continue
+        grid = filled(sheet_cells(book.archive.read(part.target), shared))
         top = list(islice(grid, HEADER_WITHIN))
         if not top:
             continue
-        if sheet.sheet_state != "visible":
+        if sheet.state not in (None, "visible"):
             note(f"{where} is hidden, and was skipped.")
         elif find_header(top, names)[0]:
             found = True
-            yield from grid_rows(chain(top, grid), where, "row", names, note)
+            yield from grid_rows(chain(top, grid), where, "row", names, note, separated=False)
         else:
             note(f"{where} has no question column, and was skipped.")
             refusal = refusal or no_header(where, top[0], "row")
     if refusal and not found:
         raise refusal
-
-
-def _cells(sheet: Any) -> Iterator[Cells]:
-    sheet.reset_dimensions()  # some programs write wrong ones, which would cut the sheet short
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        yield number, [_shown(cell) for cell in row]
-
-
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if not isinstance(value, int | float):
-        return str(value)
-    form = cell.number_format or ""
-    if _PADDED.fullmatch(form):
-        return f"{value:0{len(form)}.0f}"
-    if fixed := _FIXED.fullmatch(form):
-        return f"{value:.{len(fixed[1] or '')}{fixed[2] or 'f'}}"
-    return str(value) if isinstance(value, int) else f"{Decimal(f'{value:.{_DIGITS}g}'):f}"
