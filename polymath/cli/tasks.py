@@ -1,5 +1,9 @@
 """`polymath tasks`: a task file as it was understood."""
 
+import gc
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,11 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from polymath.cli import options
-from polymath.cli.output import note, one_line, print_json
+from polymath.cli.output import note, one_line
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
 from polymath.files.tasks import default_environment, read_tasks, with_tasks
+
+_LINES_AT_ONCE = 1000
+_FIELD_NAMES: dict[type, tuple[str, ...]] = {}
 
 
 def tasks(
@@ -26,27 +33,50 @@ def tasks(
     from polymath.analysis.task_set import sizes, too_small
 
     environment = default_environment() if env is None else get_environment(env)
-    found = read_tasks(environment, file, note=note)
-    divided = with_tasks(environment, found)
-    split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
-    for task in found:
-        split = split_of[task.id]
-        if as_json:
-            print_json({**_as_row(environment, task), "split": split})
-        else:
-            key = environment.answer_key(task)
-            print(f"{split:<10} {task.difficulty:<6} {one_line(task.question)} -> {one_line(key)}")
+    with _no_collection():
+        found = read_tasks(environment, file, note=note)
+        divided = with_tasks(environment, found)
+        split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
+        line = _json_line if as_json else _plain_line
+        for start in range(0, len(found), _LINES_AT_ONCE):
+            some = found[start : start + _LINES_AT_ONCE]
+            print("\n".join(line(environment, task, split_of[task.id]) for task in some))
     if not as_json:
         print(sizes(divided))
     if warning := too_small(divided):
         note(warning)
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Tasks hold no cycles, and the collector would search a large set for them many times."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _plain_line(env: Environment[Any], task: Task, split: str) -> str:
+    key = env.answer_key(task)
+    return f"{split:<10} {task.difficulty:<6} {one_line(task.question)} -> {one_line(key)}"
+
+
+def _json_line(env: Environment[Any], task: Task, split: str) -> str:
+    return json.dumps({**_as_row(env, task), "split": split})
+
+
 def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
     """The task's fields that hold anything, laid out flat as in a task file."""
     row: dict[str, Any] = {}
-    for name, value in _fields(task).items():
-        row |= _fields(value) if is_dataclass(value) else {name: value}
+    for name in _field_names(type(task)):
+        value = getattr(task, name)
+        if not isinstance(value, str) and is_dataclass(value):
+            row |= {inner: getattr(value, inner) for inner in _field_names(type(value))}
+        else:
+            row[name] = value
     if env.write_task:
         row["context"] = env.write_task(task).get("context")
     if "answers" in row:
@@ -54,8 +84,10 @@ def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
     return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}
 
 
-def _fields(thing: Any) -> dict[str, Any]:
-    return {field.name: getattr(thing, field.name) for field in fields(thing)}
+def _field_names(kind: Any) -> tuple[str, ...]:
+    if kind not in _FIELD_NAMES:
+        _FIELD_NAMES[kind] = tuple(field.name for field in fields(kind))
+    return _FIELD_NAMES[kind]
 
 
 def _plainest(value: Any) -> Any:

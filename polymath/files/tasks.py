@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ _DEAL: tuple[Split, ...] = (
 TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
 _REPEATS_NAMED = 5
 _LOG = logging.getLogger(__name__)
-_SPACE_AND_STOPS = re.compile(r"\s+|[.,;:?!](?!\d)")
+_STOPS = re.compile(r"[.,;:?!](?!\d)")
 
 
 def default_environment() -> Environment[Any]:
@@ -42,18 +43,25 @@ def read_tasks(env: Environment[T], path: str | Path, note: Note = _LOG.warning)
         )
     rows = read_rows(path, TASK_NAMES, note)
     tasks: list[T] = []
+    first_of_id: dict[str, tuple[T, int]] = {}
     first_line: dict[str, int] = {}
     uses_of_id: dict[str, int] = {}
     repeats: list[str] = []
     for row in rows:
         task = row.read(env.read_task)
+        if task.id not in first_of_id:
+            first_of_id[task.id] = task, row.line
+            tasks.append(task)
+            continue
+        first, line = first_of_id[task.id]
+        first_line.setdefault(repr(first), line)
         content = repr(task)  # a task may hold a list, so it need not be hashable
         if content in first_line:
             repeats.append(f"{row.unit} {row.line} repeats {row.unit} {first_line[content]}")
             continue
         first_line[content] = row.line
-        uses = uses_of_id[task.id] = uses_of_id.get(task.id, 0) + 1
-        tasks.append(task if uses == 1 else replace(task, id=f"{task.id}#{uses}"))
+        uses = uses_of_id[task.id] = uses_of_id.get(task.id, 1) + 1
+        tasks.append(replace(task, id=f"{task.id}#{uses}"))
     if repeats:
         named = ", ".join(repeats[:_REPEATS_NAMED]) + ", …" * (len(repeats) > _REPEATS_NAMED)
         note(f"{rows[0].source}: left out {len(repeats):,} of {len(rows):,} rows ({named}).")
@@ -65,19 +73,27 @@ def with_tasks(env: Environment[T], tasks: Sequence[T]) -> Environment[T]:
     if not tasks:
         raise InputError("There are no tasks. Give at least one.")
     splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
-    for group, split in zip(sorted(_groups(tasks), key=_dealing_order), cycle(_DEAL)):
-        splits[split] += sorted(group, key=lambda task: task.id)
+    wordings = [*map(wording, tasks)]
+
+    def dealing_order(group: list[int]) -> tuple[int, bytes]:
+        """By tier, so that each split gets its share of each, and shuffled within a tier."""
+        tier = min([DIFFICULTIES.index(tasks[at].difficulty) for at in group])
+        least = min([wordings[at] for at in group])
+        return tier, hashlib.sha256(least.encode(errors="replace")).digest()
+
+    for group, split in zip(sorted(_groups(tasks, wordings), key=dealing_order), cycle(_DEAL)):
+        splits[split] += sorted([tasks[at] for at in group], key=attrgetter("id"))
     frozen = {split: tuple(members) for split, members in splits.items()}
     return replace(env, examples=(), tasks=frozen.__getitem__)
 
 
 def wording(task: Task) -> str:
     """A question without what two copies of it may differ in: case, spacing and stops."""
-    return _SPACE_AND_STOPS.sub("", unicodedata.normalize("NFKC", task.question).casefold())
+    return "".join(_STOPS.sub("", unicodedata.normalize("NFKC", task.question).casefold()).split())
 
 
-def _groups(tasks: Sequence[T]) -> list[list[T]]:
-    """Tasks that are linked by a topic or a wording, directly or through others."""
+def _groups(tasks: Sequence[Task], wordings: Sequence[str]) -> list[list[int]]:
+    """The places of tasks that are linked by a topic or a wording, directly or through others."""
     parent = list(range(len(tasks)))
 
     def root(place: int) -> int:
@@ -89,16 +105,12 @@ def _groups(tasks: Sequence[T]) -> list[list[T]]:
     by_wording: dict[str, int] = {}
     by_topic: dict[str, int] = {}
     for place, task in enumerate(tasks):
-        parent[root(place)] = root(by_wording.setdefault(wording(task), place))
-        if task.topic:
-            parent[root(place)] = root(by_topic.setdefault(task.topic, place))
-    groups: dict[int, list[T]] = {}
-    for place, task in enumerate(tasks):
-        groups.setdefault(root(place), []).append(task)
+        same_wording = by_wording.setdefault(wordings[place], place)
+        same_topic = by_topic.setdefault(task.topic, place) if task.topic else place
+        for other in (same_wording, same_topic):
+            if other != place:
+                parent[root(place)] = root(other)
+    groups: dict[int, list[int]] = {}
+    for place in range(len(tasks)):
+        groups.setdefault(root(place), []).append(place)
     return list(groups.values())
-
-
-def _dealing_order(group: Sequence[Task]) -> tuple[int, bytes]:
-    """By tier, so that each split gets its share of each, and shuffled within a tier."""
-    tier = min(DIFFICULTIES.index(task.difficulty) for task in group)
-    return tier, hashlib.sha256(min(map(wording, group)).encode(errors="replace")).digest()

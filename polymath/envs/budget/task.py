@@ -125,6 +125,8 @@ def _read_difficulty(row: Mapping[str, Any]) -> Difficulty:
 
 
 def _alternatives(value: object, name: str) -> tuple[str, ...]:
+    if isinstance(value, str) and (text := _text(value, name, MAX_ALTERNATIVE_CHARACTERS)):
+        return (text,)
     values = value if isinstance(value, list | tuple) else [value]
     if len(values) > MAX_ALTERNATIVES:
         raise InputError(f"A task's {name} may have {MAX_ALTERNATIVES:,} alternatives. Give fewer.")
