@@ -56,8 +56,14 @@ def _splits(env: Environment[Any], _: Sequence[Task]) -> Iterator[str]:
     for task_id, uses in Counter(task.id for task in env.all_tasks()).items():
         if uses > 1:
             yield f"{uses} tasks have the id {task_id!r}."
+
+    def asked(task: Task) -> str:
+        # With more turns to come, a question only opens the task: what is hidden tells two apart.
+        hidden = env.secrets(task) if env.limits(task).turns > 1 else ()
+        return "\n".join([wording(task), *hidden])
+
     for one, other in combinations(SPLITS, 2):
-        for what, key in (("question", wording), ("topic", lambda task: task.topic)):
+        for what, key in (("question", asked), ("topic", lambda task: task.topic)):
             seen = {key(task): task for task in env.tasks(one) if key(task)}
             for task in env.tasks(other):
                 if twin := seen.get(key(task)):

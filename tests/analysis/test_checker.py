@@ -12,6 +12,7 @@ from polymath.envs import environment_names, get_environment
 from tests.support.toy_env import TOY, Guessing
 
 TICKS = itertools.count()
+SAME_OPENING = {"question": "riddle TRAINEASY0"}
 
 
 @pytest.mark.parametrize("name", environment_names())
@@ -40,6 +41,10 @@ def with_test_task(**fields):
     return {"tasks": tasks}
 
 
+def test_two_dialogues_may_open_alike_if_they_hide_different_things():
+    assert check_environment(replace(TOY, **with_test_task(**SAME_OPENING)), sample=2) == []
+
+
 class Telling(Guessing):
     def feedback(self):
         return [Table("Notes", ("Word",), ((self.task.word.upper(),),))]
@@ -53,7 +58,12 @@ def strict_only(episode, rng):
     ("fault", "check", "finding"),
     [
         (with_test_task(id="first"), "splits", "have the id"),
-        (with_test_task(question="riddle TRAINEASY0"), "splits", "share a question"),
+        (with_test_task(**SAME_OPENING, word="wtraineasy0w"), "splits", "share a question"),
+        (
+            with_test_task(**SAME_OPENING) | {"limits": lambda task: Limits(30, 1)},
+            "splits",
+            "share a question",
+        ),
         (with_test_task(topic="validationhard1"), "splits", "share a topic"),
         ({"tasks": lambda split: TOY.tasks(split)[:8]}, "tiers", "no hard task"),
         ({"curriculum": (Phase((1, 1, 1), 0.5),)}, "curriculum", "the last none"),
