@@ -111,7 +111,7 @@ def stop(run: Run, deadline: float = STOP_DEADLINE) -> bool:
         worker.terminate()
         if not _ends(run, deadline):
             worker.kill()
-            _ends(run, deadline)
+            _ends(run, STOP_DEADLINE)
     if run.status() == "interrupted":  # it goes on from its last checkpoint all the same
         with claim(run, alone=False):
             run.update(status="stopped", activity="")

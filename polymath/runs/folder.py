@@ -132,7 +132,9 @@ class Run:
             # its folder from a copy.
             same = abs(process.create_time() - saved["started"]) < _CLOCK_SLACK
             ours = same and self.path.samefile(saved["path"])
-            return process if ours and process.status() != psutil.STATUS_ZOMBIE else None
+            # A killed process is a zombie before its last thread has let go of the locks.
+            ended = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+            return process if ours and not ended else None
         except (OSError, ValueError, KeyError, TypeError, psutil.Error):
             return None
 
