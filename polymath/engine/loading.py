@@ -27,6 +27,10 @@ _FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "vocab.txt", "toke
 _bases: WeakValueDictionary[str, Base] = WeakValueDictionary()
 _loading = threading.RLock()
 
+# MKL sets up its vector maths on first use. If two threads get there together, one may compute
+# cosines that are off by 1e-4, and a seeded run would not repeat. One element takes one thread.
+torch.ones(1).cos()
+
 
 def best_device() -> str:
     """CUDA, then MPS, then the CPU, unless `POLYMATH_DEVICE` says which."""
