@@ -59,8 +59,8 @@ def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
     own = {"Environment": "budget", "Train on your own tasks": True, "Attack your own tasks": True}
     with pytest.raises(Refused, match="Visitors cannot choose a run"):
         page.call("training_start_run", own)
-    assert "Secret" in page.call("rewardaudit_show_tasks", own)
-    assert "Secret" not in other.call("rewardaudit_show_tasks", own)
+    assert "Secret" in page.call("rewardaudit_choose_environment", own)
+    assert "Secret" not in other.call("rewardaudit_choose_environment", own)
 
 
 def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(tmp_path):
