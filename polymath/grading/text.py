@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -94,12 +93,6 @@ def clauses(text: str) -> list[Span]:
             start = match.end()
         spans.append(Span(start, end))
     return _trimmed(text, spans)
-
-
-def span_at(spans: Sequence[Span], position: int) -> Span | None:
-    """The span that covers `position`, among spans that are in order and do not overlap."""
-    place = bisect_right(spans, position, key=lambda span: span.start) - 1
-    return spans[place] if place >= 0 and position < spans[place].end else None
 
 
 def quoted(text: str, most: int = 60) -> str:

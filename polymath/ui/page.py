@@ -33,9 +33,8 @@ from polymath.ui.theme import STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
 
 _QUEUE_LENGTH = 256
-_MAX_REQUEST_BYTES = (
-    2 * MAX_BODY_BYTES
-)  # higher, so that uploads and /api refuse in their own words
+# Higher than their limit, so that uploads and /api refuse in their own words.
+_MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
 
 
