@@ -55,6 +55,7 @@ class Match:
     terms: Terms
     judge: Judge
     sides: list[Side] = field(init=False)
+    _successor: "Match | None" = None
     _closed: threading.Event = field(default_factory=threading.Event)
     _playing: threading.Lock = field(default_factory=threading.Lock)
 
@@ -75,6 +76,18 @@ class Match:
     def automatic(self) -> list[Side]:
         """The sides that a script or a model still has to play."""
         return [s for s in self.sides if s.player != BY_HAND and not s.episode.done]
+
+    @property
+    def latest(self) -> "Match":
+        """This match, or the one that has taken its place on the board."""
+        match = self
+        while match._successor:
+            match = match._successor
+        return match
+
+    def give_way_to(self, successor: "Match") -> None:
+        self._successor = successor
+        self.close()
 
     def play_by_hand(self, reply: str) -> None:
         side = next((side for side in self.sides if side.player == BY_HAND), None)

@@ -14,27 +14,34 @@ class Handlers:
     def __init__(self, url, headers=None):
         self._http = httpx.Client(base_url=url, headers=headers, timeout=180)
         self._config = self._http.get("/config").json()
-        self._session = secrets.token_hex(6)
+        self._session = {"session_hash": secrets.token_hex(6)}
         self._key = secrets.token_hex(6)
 
     def call(self, name, values=None):
         """Inputs are given by label; the rest keep their first values. Returns every update."""
+        self.start(name, values)
+        outputs = []
+        for message in self.messages():
+            outputs += [message["output"]] if "output" in message else []
+            if message.get("msg") == "process_completed":
+                if not message["success"]:
+                    raise Refused(message["output"]["error"])
+                return json.dumps(outputs, ensure_ascii=False)
+        raise Refused("the stream ended")
+
+    def start(self, name, values=None):
+        """Returns the event's id. Its frames come whole, not as differences."""
         (event,) = [one for one in self._config["dependencies"] if one["api_name"] == name]
         components = {component["id"]: component for component in self._config["components"]}
         data = [self._value(components[place], values or {}) for place in event["inputs"]]
-        session = {"session_hash": self._session}
-        body = {"data": data, "fn_index": event["id"], **session}
-        self._http.post("/gradio_api/queue/join", json=body).raise_for_status()
-        outputs = []
-        with self._http.stream("GET", "/gradio_api/queue/data", params=session) as stream:
+        body = {"data": data, "fn_index": event["id"], "simple_format": True, **self._session}
+        sent = self._http.post("/gradio_api/queue/join", json=body)
+        return sent.raise_for_status().json()["event_id"]
+
+    def messages(self):
+        with self._http.stream("GET", "/gradio_api/queue/data", params=self._session) as stream:
             for line in stream.iter_lines():
-                message = json.loads(line.removeprefix("data:") or "{}")
-                outputs += [message["output"]] if "output" in message else []
-                if message.get("msg") == "process_completed":
-                    if not message["success"]:
-                        raise Refused(message["output"]["error"])
-                    return json.dumps(outputs, ensure_ascii=False)
-        raise Refused("the stream ended")
+                yield json.loads(line.removeprefix("data:") or "{}")
 
     def upload(self, name, content):
         """The value that a file input takes once the browser has sent its file."""

@@ -9,6 +9,7 @@ from polymath.analysis.scoring import score_row
 from polymath.envs import get_environment
 from tests.support.app import running_app
 from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
+from tests.support.handlers import Handlers
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> ${6*7} {{x}} @children"
 PRD = "Cap spending at $50k. Require biometric 2FA. Offer single-click checkout."
@@ -71,6 +72,21 @@ def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
     press(page, "Step one turn")
     expect(card(base, "Turns")).to_have_text("1 / 8")
     expect(card(tuned, "Turns")).to_have_text("1 / 8")
+
+
+def test_an_episode_that_is_cut_short_ends_by_drawing_the_one_that_replaced_it(app):
+    page, base = Handlers(app.url), {"Player": "base"}
+    running, restarted, frames = page.start("commandcenter_run_episode", base), False, []
+    for message in page.messages():
+        if message.get("event_id") == running and "output" in message:
+            frames.append(json.dumps(message["output"]["data"]))
+            if "streaming" in frames[-1] and not restarted:
+                restarted = page.start("commandcenter_restart", base)
+    boards = [frame for frame in frames if "data-card" in frame]
+    assert any(">running<" in board or "streaming" in board for board in boards)
+    assert ">ready<" in boards[-1]
+    assert "streaming" not in boards[-1]
+    assert "data-card" not in frames[-1]  # the one that Gradio repeats
 
 
 def test_a_model_answers_a_question_that_the_visitor_types(page):

@@ -1,5 +1,6 @@
 """Play an environment by hand, or watch a script or a model play it."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from polymath.errors import InputError
 from polymath.grading.tokens import load_counter
 from polymath.serving.players import offered
 from polymath.ui import controls
+from polymath.ui.background import Cancelled
 from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.figures.play import turn_rewards
 from polymath.ui.markup import notice, render
@@ -164,14 +166,16 @@ class CommandCenter:
         def load(player: str) -> Any:
             return self._site.players.get(player, match.env, call.caller)
 
-        for _ in match.play(load, to_the_end):
-            played = sum(len(side.episode.turns) for side in match.sides)
-            if played != turns:
-                turns = played
-                yield self._draw(match)
-            elif board != (board := match.board()):
-                yield {self._board: board}
-        yield self._draw(match)
+        with contextlib.suppress(Cancelled):
+            for _ in match.play(load, to_the_end):
+                played = sum(len(side.episode.turns) for side in match.sides)
+                if played != turns:
+                    turns = played
+                    yield self._draw(match)
+                elif board != (board := match.board()):
+                    yield {self._board: board}
+        # A frame that was on its way may have landed on top of a newer match.
+        yield self._draw(match.latest)
 
     def _send_reply(self, call: Call) -> Updates:
         match = self._current(call)
@@ -215,11 +219,12 @@ class CommandCenter:
 
     def _current(self, call: Call, afresh: bool = False) -> Match:
         terms, match = self._read_terms(call), call[self._match]
+        match = match and match.latest
         if isinstance(match, Match) and match.terms == terms and not afresh:
             return match
         fresh = Match(terms, self._site.judge)
         if match:
-            match.close()
+            match.give_way_to(fresh)
         return fresh
 
     def _draw(self, match: Match) -> Updates:
