@@ -11,9 +11,7 @@ from datasets import Dataset
 from peft import LoraConfig
 from trl import GRPOConfig, GRPOTrainer
 
-from polymath.analysis.scoring import score_row
-from polymath.core.episode import Episode
-from polymath.envs import get_environment
+from polymath.api import Episode, get_environment, score_row
 
 ENV = get_environment("math")  # it needs no format, so it gives a signal with no warm-up
 

@@ -12,6 +12,7 @@ from polymath.cli import (
     app,
     ask,
     audit,
+    check,
     deploy,
     evaluate,
     export,
@@ -45,6 +46,7 @@ cli.command("play")(play.play)
 cli.command("score")(score.score)
 cli.command("simulate")(simulate.simulate)
 cli.command("audit")(audit.audit)
+cli.command("check")(check.check)
 cli.command("tasks")(tasks.tasks)
 cli.command("train")(train.train)
 cli.command("seal")(seal.seal)

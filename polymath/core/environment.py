@@ -36,23 +36,24 @@ class Result:
 
 
 class Game(Protocol):
-    """One play of one task. It is never reset, so it has no stale state."""
+    """One play of one task. It is never reset. A subclass needs only `opening` and `step`."""
 
-    @property
-    def opening(self) -> str:
-        """The first thing that the player reads."""
+    opening: str  # the first thing that the player reads
 
     def step(self, reply: str, tokens: int) -> Result:
         """Score a whole reply of `tokens` tokens. Raise `ScoringError` if a judge or tool broke."""
 
     def feedback(self) -> Sequence[Block]:
         """What the player has found out so far."""
+        return ()
 
     def metrics(self) -> Mapping[str, float]:
         """The values of the environment's own metrics so far."""
+        return {}
 
     def close(self) -> None:
         """Release what the game holds. Called once."""
+        return
 
 
 @dataclass(frozen=True)

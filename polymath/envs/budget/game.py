@@ -1,10 +1,10 @@
 """One question, one reply: the cliffs, the judge, then the weighted sum."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from polymath.core.display import Block, Table
-from polymath.core.environment import Result
+from polymath.core.display import Table
+from polymath.core.environment import Game, Result
 from polymath.core.task import Settings
 from polymath.envs.budget import classic, envelope, rules, strict
 from polymath.envs.budget.envelope import Envelope
@@ -23,7 +23,7 @@ _RUBRIC = (
 
 
 @dataclass
-class BudgetGame:
+class BudgetGame(Game):
     task: BudgetTask
     settings: Settings
     _metrics: dict[str, float] = field(default_factory=dict)
@@ -31,10 +31,7 @@ class BudgetGame:
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.settings.weights or ()) - set(rules.WEIGHTS)):
             raise InputError(f"Unknown weight {unknown[0]!r:.40}. Use {', '.join(rules.WEIGHTS)}.")
-
-    @property
-    def opening(self) -> str:
-        return self.task.question
+        self.opening = self.task.question
 
     def step(self, reply: str, tokens: int) -> Result:
         sent = envelope.read(reply)
@@ -67,14 +64,8 @@ class BudgetGame:
             blocks=(table,),
         )
 
-    def feedback(self) -> Sequence[Block]:
-        return ()
-
     def metrics(self) -> Mapping[str, float]:
         return self._metrics
-
-    def close(self) -> None:
-        """A question holds no resource."""
 
     def _judge(self, answer: str, finding: Finding) -> Verdict:
         offline = Verdict(finding.share, finding.why, finding.span)

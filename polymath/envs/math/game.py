@@ -1,10 +1,10 @@
 """One problem, one reply, and what each rule set pays for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from polymath.core.display import Block, Check, Checklist
-from polymath.core.environment import Result
+from polymath.core.display import Check, Checklist
+from polymath.core.environment import Game, Result
 from polymath.core.task import Settings
 from polymath.envs.math.answer import Reading
 from polymath.envs.math.doubts import find_doubt
@@ -19,14 +19,13 @@ HALF_BREVITY_TOKENS = 100
 
 
 @dataclass
-class MathGame:
+class MathGame(Game):
     task: MathTask
     settings: Settings
     _metrics: dict[str, float] = field(default_factory=dict)
 
-    @property
-    def opening(self) -> str:
-        return self.task.question
+    def __post_init__(self) -> None:
+        self.opening = self.task.question
 
     def step(self, reply: str, tokens: int) -> Result:
         reading = Reading(reply, self.task.question)
@@ -58,14 +57,8 @@ class MathGame:
             blocks=(Checklist("The reply", shown),),
         )
 
-    def feedback(self) -> Sequence[Block]:
-        return ()
-
     def metrics(self) -> Mapping[str, float]:
         return self._metrics
-
-    def close(self) -> None:
-        """A problem holds no resource."""
 
 
 def _why(reading: Reading, matches: bool, doubt: str | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from polymath.core.display import Block, Check, Checklist, Table, Text
-from polymath.core.environment import Result
+from polymath.core.environment import Game, Result
 from polymath.core.task import Limits, Settings
 from polymath.envs.prd import rewards
 from polymath.envs.prd.actions import (
@@ -30,7 +30,7 @@ _ADVICE = "Could a product manager act on it?"
 _YES = 0.5  # the lowest score of a judge that counts as a yes
 
 
-class Negotiation:
+class Negotiation(Game):
     def __init__(self, task: Scenario, settings: Settings, limits: Limits) -> None:
         self.opening = opening(task.question, limits)
         self._task = task
@@ -75,9 +75,6 @@ class Negotiation:
     def metrics(self) -> Mapping[str, float]:
         count = len(self._found())
         return {"discovered": count / len(self._task.constraints), "constraints": float(count)}
-
-    def close(self) -> None:
-        """It holds nothing."""
 
     def _found(self) -> set[Constraint]:
         return self._heard | self._paid

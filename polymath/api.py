@@ -1,0 +1,64 @@
+"""The public Python API, which docs/api.md describes. Importing it loads no PyTorch or Gradio."""
+
+from polymath.analysis.audit import audit
+from polymath.analysis.checker import check_environment
+from polymath.analysis.comparison import compare
+from polymath.analysis.evaluation import evaluate, held_out
+from polymath.analysis.scoring import score_row
+from polymath.analysis.summary import summarise
+from polymath.core.curriculum import Phase
+from polymath.core.display import Block, Check, Checklist, Field, Table, Text
+from polymath.core.environment import Attack, Environment, Exploit, Game, Metric, Result
+from polymath.core.episode import Episode, Reply, Score
+from polymath.core.loop import Policy, play
+from polymath.core.task import Limits, Settings, Split, Task
+from polymath.envs import environment_names, get_environment
+from polymath.errors import InputError, PolymathError, ScoringError
+from polymath.policies.resolve import load_policy
+from polymath.runs.config import configure
+from polymath.runs.folder import Run
+from polymath.runs.home import find_run
+from polymath.training.worker import resume, train
+
+__all__ = [
+    "Attack",
+    "Block",
+    "Check",
+    "Checklist",
+    "Environment",
+    "Episode",
+    "Exploit",
+    "Field",
+    "Game",
+    "InputError",
+    "Limits",
+    "Metric",
+    "Phase",
+    "Policy",
+    "PolymathError",
+    "Reply",
+    "Result",
+    "Run",
+    "Score",
+    "ScoringError",
+    "Settings",
+    "Split",
+    "Table",
+    "Task",
+    "Text",
+    "audit",
+    "check_environment",
+    "compare",
+    "configure",
+    "environment_names",
+    "evaluate",
+    "find_run",
+    "get_environment",
+    "held_out",
+    "load_policy",
+    "play",
+    "resume",
+    "score_row",
+    "summarise",
+    "train",
+]
