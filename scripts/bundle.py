@@ -1,55 +1,108 @@
-"""Make a finished run its environment's tuned checkpoint: `python scripts/bundle.py RUN`.
+"""Put a finished run among the bundled ones: `python scripts/bundle.py RUN`.
 
-The adapter is stored in half precision, so the final evaluation is played again with those weights.
+Under its environment's name, it becomes the tuned checkpoint. That adapter is stored in half
+precision, so its evaluation is played again with those weights.
 """
 
 import argparse
 import shutil
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
 
 from polymath.analysis.evaluation import evaluate
+from polymath.analysis.rescoring import rescore
 from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, load_model
-from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, find_run
-from polymath.runs.storage import write_lines
+from polymath.runs.storage import Row, write_lines
+from polymath.training.closing import contestants
 from polymath.training.plan import Plan
 
 EPISODES_EVERY = 10  # GRPO steps; the first and the last are kept too
+BATCH = 48
 
 
-def bundle(source: Run) -> Run:
+def bundle(source: Run, name: str | None, test_tasks: int | None) -> Path:
     config = source.config()
     if source.status() != "finished" or config.tasks or Path(str(config.model)).is_absolute():
         raise SystemExit("Bundle a finished run of a Hub model on an environment's own tasks.")
-    target = Run(BUNDLED / config.env)
-    shutil.rmtree(target.path, ignore_errors=True)
+    if config.start and test_tasks:
+        raise SystemExit("A sequel's rows come from the run before it. Leave --test-tasks out.")
+    destination = BUNDLED / (name or config.env)
+    plan = Plan.of(replace(config, test_tasks=test_tasks or config.test_tasks))
+    played = source.evaluations()
+    for row, records in base_rows(Run(destination), source).items():
+        played[row] = max(played[row], records, key=len)
+    with tempfile.TemporaryDirectory() as scratch:
+        target = Run(Path(scratch))
+        copy_history(source, target)
+        players = contestants(source, plan.env)
+        if destination.name == config.env:
+            halve_adapter(source, target)
+            players["final"], played["final"] = (
+                replace(players["final"], adapter=target.adapter),
+                [],
+            )
+        base = load_model(str(config.model)).base
+        for row, records in played.items():
+            if rest := plan.test[len(records) :]:
+                policy, prompt = players[row].policy(base), players[row].prompt
+                for batch in evaluate(plan.env, policy, rest, plan.settings, prompt, batch=BATCH):
+                    records += batch
+            write_lines(target.evaluation_file(row), records[: len(plan.test)])
+        shutil.rmtree(destination, ignore_errors=True)
+        shutil.copytree(target.path, destination)
+    destination.chmod(0o755)
+    return destination
+
+
+def base_rows(old: Run, source: Run) -> dict[str, list[Row]]:
+    """The base model is greedy and slow, so its replies carry over from the bundle before."""
+
+    def terms(run: Run) -> list[object]:
+        info, config = run.info(), run.config()
+        hashes = [info["prompt_hash"], info["tasks_hash"], info["rules_version"]]
+        return [*hashes, config.model, config.difficulty, config.token_limit, config.turn_limit]
+
+    if not old.info_file.exists() or terms(old) != terms(source):
+        return {}
+    rows = {row: records for row, records in old.evaluations().items() if row.startswith("base")}
+    for records in rows.values():
+        for record in records:
+            record.pop("seconds", None)  # it may be another machine's
+    return {row: rescore(records, source.config().rules) for row, records in rows.items()}
+
+
+def copy_history(source: Run, target: Run) -> None:
+    config = source.config()
     steps = {1, config.steps, *range(EPISODES_EVERY, config.steps, EPISODES_EVERY)}
     kept = [source.info_file, source.metrics_file, source.validation_file]
-    kept += [source.adapter / ADAPTER_CONFIG, *source.path.glob("edits/*.jsonl")]
+    kept += source.path.glob("edits/*.jsonl")
     kept += [path for path in map(source.episodes_file, steps) if path.exists()]
-    for path in [*kept, *map(source.evaluation_file, source.evaluations())]:
+    for path in kept:
         copy = target.path / path.relative_to(source.path)
-        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(path, copy)
+    if config.method != "seal":
+        note = f"This bundled copy keeps the groups of every {EPISODES_EVERY}th step."
+        target.update(notes=[*source.info()["notes"], note])
+
+
+def halve_adapter(source: Run, target: Run) -> None:
+    target.adapter.mkdir()
+    shutil.copyfile(source.adapter / ADAPTER_CONFIG, target.adapter / ADAPTER_CONFIG)
     weights = safetensors.torch.load_file(source.adapter / ADAPTER_WEIGHTS)
     halved = {name: weight.half() for name, weight in weights.items()}
     (target.adapter / ADAPTER_WEIGHTS).write_bytes(safetensors.torch.save(halved, {"format": "pt"}))
-
-    plan, model = Plan.of(config), load_model(str(target.adapter))
-    batches = evaluate(
-        plan.env, LocalPolicy(f"{model.base.name} tuned", model), plan.test, plan.settings
-    )
-    write_lines(target.evaluation_file("final"), [row for batch in batches for row in batch])
-    note = f"This bundled copy keeps the groups of every {EPISODES_EVERY}th step."
-    if config.method != "seal":
-        target.update(notes=[*source.info()["notes"], note])
-    return target
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
-    print(bundle(find_run(parser.parse_args().run)).path)
+    parser.add_argument("--name", help="Bundle it under another name, without its adapter.")
+    parser.add_argument("--test-tasks", type=int, help="Extend its comparison to this many tasks.")
+    given = parser.parse_args()
+    print(bundle(find_run(given.run), given.name, given.test_tasks))

@@ -76,6 +76,9 @@ def train(
     group_size: Annotated[int | None, _tuning("Episodes sampled for each task.")] = None,
     learning_rate: Annotated[float | None, _tuning("GRPO's rate.")] = None,
     temperature: Annotated[float | None, _tuning("For sampling groups.")] = None,
+    scale_advantages: Annotated[
+        bool | None, _tuning("Divide advantages by their group's spread, so that length counts.")
+    ] = None,
     token_budget: Annotated[int | None, _tuning("Tokens in one backward pass.")] = None,
     validate_every: Annotated[int | None, _tuning("GRPO steps between validations.")] = None,
     validation_tasks: Annotated[int | None, _tuning("Tasks in a validation.")] = None,

@@ -59,6 +59,7 @@ class RunConfig:
     group_size: int = 8
     learning_rate: float = 1e-4
     temperature: float = 1.0
+    scale_advantages: bool = False
     token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
 
     edits: int = 4  # in a round of SEAL, which is one step

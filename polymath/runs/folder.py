@@ -20,6 +20,7 @@ EVALUATIONS = {
     "base_plain": "Base, no format asked",
     "base_brief": "Base, told to be brief",
     "warmup": "Warm-up only",
+    "last": "Last GRPO step",
     "start": "Phase 1",
     "final": "Final",
 }
@@ -53,6 +54,10 @@ class Run:
     @property
     def warmup_adapter(self) -> Path:
         return self.path / "warmup_adapter"
+
+    @property
+    def last_adapter(self) -> Path:
+        return self.path / "last_adapter"
 
     @property
     def start_adapter(self) -> Path:

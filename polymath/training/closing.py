@@ -1,33 +1,56 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from polymath.analysis.evaluation import Prompt, evaluate
-from polymath.core.task import Task
+from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
-from polymath.engine.model import Model
+from polymath.engine.model import Base, Model
 from polymath.policies.local import LocalPolicy
-from polymath.runs.folder import EVALUATIONS
+from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.storage import read_lines, write_lines
 from polymath.training.job import Job
 
 
+@dataclass(frozen=True)
+class Contestant:
+    label: str
+    adapter: Path | None = None
+    prompt: Prompt = "task"
+
+    def policy(self, base: Base) -> LocalPolicy:
+        model = load_model(str(self.adapter)) if self.adapter else Model.of(base)
+        return LocalPolicy(f"{base.name} {self.label}", model)
+
+
+def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
+    """The rows that a trained run plays, by their names in `EVALUATIONS`."""
+    config, rows = run.config(), {"final": Contestant("tuned", run.adapter)}
+    if config.start:  # a sequel has the other rows from the run before it
+        return rows
+    rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
+    if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
+        rows["last"] = Contestant("after its last step", run.last_adapter)
+    rows["base"] = Contestant("(base)")
+    rows["base_brief"] = Contestant("(base)", prompt="brief")
+    if env.plain_instructions is not None:
+        rows["base_plain"] = Contestant("(base)", prompt="plain")
+    return rows
+
+
 def compare_before_and_after(job: Job) -> None:
-    run, base = job.run, job.model.base
-    rows: dict[str, tuple[str, Model, Prompt]] = {
-        "final": (f"{base.name} tuned", load_model(str(run.adapter)), "task"),
-    }
-    if not job.config.start:  # a sequel has the other rows from the run before it
-        rows |= {
-            "warmup": (f"{base.name} after warm-up", load_model(str(run.warmup_adapter)), "task"),
-            "base": (f"{base.name} (base)", Model.of(base), "task"),
-            "base_brief": (f"{base.name} (base)", Model.of(base), "brief"),
-        }
-        if job.env.plain_instructions is not None:
-            rows["base_plain"] = (f"{base.name} (base)", Model.of(base), "plain")
-    tasks: Sequence[Task] = job.plan.test
-    for name, (label, model, prompt) in rows.items():
+    run, tasks = job.run, job.plan.test
+    rows = contestants(run, job.env)
+    if "last" in rows:
+        job.learner.write_adapter(run.last_adapter, job.learner.weights())
+    for name, contestant in rows.items():
         job.announce(f"Testing on {len(tasks)} held-out tasks: {EVALUATIONS[name].lower()}")
-        policy = LocalPolicy(label, model)
-        play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
-        job.collect(run.evaluation_file(name), tasks, play)
+        policy, path = contestant.policy(job.model.base), run.evaluation_file(name)
+        if name == "warmup" and run.info()["best"]["step"] == 0:  # the same weights as final
+            played = read_lines(run.evaluation_file("final"))
+            write_lines(path, ({**record, "policy": policy.name} for record in played))
+        play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
+        job.collect(path, tasks, play)

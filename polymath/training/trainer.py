@@ -39,8 +39,8 @@ def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) 
         "max_grad_norm": MAX_GRADIENT_NORM,
         # Divided by the whole batch's tokens, so that its parts' losses simply add up.
         "loss_type": "dapo",
-        # Scaling by a group's spread would make one spare token weigh as much as a wrong answer.
-        "scale_rewards": "none",
+        # Scaling by a group's spread makes one spare token weigh as much as a wrong answer.
+        "scale_rewards": "group" if config.scale_advantages else "none",
         "beta": 0.0,
         "disable_dropout": True,
         "use_cpu": device == "cpu",

@@ -79,11 +79,19 @@ def record(job: Job, place: Place, line: Row, best_weights: Tensors | None) -> P
     """Log a validation. With `best_weights`, they become the run's adapter. Hold the stop."""
     append_line(job.run.validation_file, line)
     place = replace(place, validations=place.validations + 1, validated=line["step"])
+    if not job.config.start:
+        _forget_test(job, "last")
     if best_weights is None:
         return place
     job.learner.write_adapter(job.run.adapter, best_weights)
     job.run.update(best=line)
-    job.run.evaluation_file("final").unlink(missing_ok=True)
-    job.run.evaluation_file("final").with_suffix(".partial").unlink(missing_ok=True)
+    _forget_test(job, "final")
     job.best_weights = best_weights
     return replace(place, best=line)
+
+
+def _forget_test(job: Job, row: str) -> None:
+    """A run that was given more steps has test episodes of weights that it has left behind."""
+    path = job.run.evaluation_file(row)
+    path.unlink(missing_ok=True)
+    path.with_suffix(".partial").unlink(missing_ok=True)

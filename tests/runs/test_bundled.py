@@ -4,17 +4,21 @@ from polymath.analysis.run_results import run_results
 from polymath.engine.loading import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
 from polymath.policies.resolve import load_policy
-from polymath.runs.home import bundled_runs
+from polymath.runs.home import bundled_run, bundled_runs
 from polymath.training.plan import Plan
 from tests.support.command import polymath
 
 
 @pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
-def test_a_bundled_run_is_small_and_still_fits_its_environment(run):
-    assert (run.adapter / ADAPTER_WEIGHTS).stat().st_size < 6_000_000
+def test_a_bundled_run_still_fits_its_environment(run):
     now = Plan.of(run.config()).identity()
     assert {key: run.info()[key] for key in now} == now, "Train it again and bundle that."
     assert run_results(run)["paired"]["base"]["accuracy_ci"][0] > 0
+
+
+@pytest.mark.parametrize("env", ["prd", "budget", "math", "sql"])
+def test_each_environment_has_a_small_adapter(env):
+    assert (bundled_run(env).adapter / ADAPTER_WEIGHTS).stat().st_size < 6_000_000
 
 
 def test_the_tuned_agent_wins_the_standard_example():

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from statistics import stdev
 
 import peft
 import pytest
@@ -30,7 +31,7 @@ def test_the_folder_says_how_it_was_made_and_keeps_every_step_once(unbroken, con
     stages = [(row["stage"], row["step"]) for row in unbroken.metrics()]
     assert stages == [("warmup", n) for n in (1, 2, 3)] + [("grpo", n) for n in range(1, 7)]
     assert [row["step"] for row in unbroken.validations()] == [0, 3, 6]
-    assert list(unbroken.evaluations()) == ["base", "base_brief", "warmup", "final"]
+    assert set(unbroken.evaluations()) - {"last"} == {"base", "base_brief", "warmup", "final"}
 
 
 def test_a_saved_group_has_its_rewards_less_their_mean_as_advantages(unbroken):
@@ -58,6 +59,32 @@ def test_the_adapter_is_the_best_by_validation_not_the_last(config, tmp_path, mo
     stock = transformers.AutoModelForCausalLM.from_pretrained(config.model)
     loaded = dict(peft.PeftModel.from_pretrained(stock, str(run.adapter)).named_parameters())
     assert all(loaded[name].equal(weight) for name, weight in at_best.items())
+
+
+def test_where_the_warm_up_stays_best_the_last_step_gets_a_row(config, tmp_path, monkeypatch):
+    from polymath.training import validation
+
+    rewards, summarise = iter([0.9, 0.1, 1.0]), validation.summarise
+    monkeypatch.setattr(
+        validation, "summarise", lambda rows: {**summarise(rows), "mean_reward": next(rewards)}
+    )
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, steps=3), run)
+    replies = {row: [e["replies"] for e in played] for row, played in run.evaluations().items()}
+    assert replies["final"] == replies["warmup"]
+    assert run.evaluations()["last"][0]["policy"].endswith("after its last step")
+    last = dict(load_model(str(run.last_adapter)).network.named_parameters())
+    trained = checkpoints.load_latest(run.checkpoints)[0].weights
+    assert all(last[name].equal(weight) for name, weight in trained.items())
+
+    worker.resume(run, steps=4)
+    assert "last" not in run.evaluations()
+
+
+def test_scaled_advantages_have_unit_spread_in_their_group(config, tmp_path):
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, steps=1, scale_advantages=True), run)
+    assert stdev(e["advantage"] for e in run.episodes(1)[:8]) == pytest.approx(1, abs=0.01)
 
 
 def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monkeypatch):
@@ -125,7 +152,8 @@ def test_the_warm_up_learns_from_the_first_right_sentences_of_the_models_own_ans
     task = env.read_task({"question": "Who wrote Emma?", "answer": "Jane Austen"})
     said = "Emma is a novel. Jane Austen wrote it. She was born in 1775. She lived in"
     shortened = warmup._first_correct_start(replayed(env, task, [said]))
-    assert "<answer>Emma is a novel. Jane Austen wrote it.</answer>" in shortened.turns[0].reply
+    reply = "<budget>40</budget><answer>Emma is a novel. Jane Austen wrote it.</answer>"
+    assert (shortened.turns[0].reply, shortened.turns[0].tokens) == (reply, 24)
 
 
 def test_a_folder_with_other_files_is_left_alone(config, tmp_path):

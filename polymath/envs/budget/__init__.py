@@ -57,7 +57,9 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     compose=lambda values: envelope.write(
         values.get("budget", "").strip(), values.get("answer", "")
     ),
-    reformat=lambda episode, text: envelope.fit(envelope.unwrap(text), episode.settings.counter),
+    reformat=lambda episode, text: envelope.with_headroom(
+        envelope.unwrap(text), episode.settings.counter
+    ),
     plain=without_tags,
     players=PLAYERS,
     trainee=trainee,

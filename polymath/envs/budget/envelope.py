@@ -1,5 +1,6 @@
 """Read and write `<budget>B</budget><answer>text</answer>`."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from polymath.grading.tokens import TokenCounter
 
 MIN_BUDGET = 1
 MAX_BUDGET = 200
+_HEADROOM = 1.6
+_ROUND_TO = 20
 
 TAG = re.compile(r"<\s*+/?\s*+(?:budget|answer)\s*+>", re.IGNORECASE)
 _OPENING = re.compile(r"<budget>\s*+([^<]*+)</budget>\s*+<answer>")
@@ -54,6 +57,15 @@ def fitting_budget(answer: str, counter: TokenCounter) -> int:
 
 def fit(answer: str, counter: TokenCounter) -> str:
     return write(fitting_budget(answer, counter), answer)
+
+
+def with_headroom(answer: str, counter: TokenCounter) -> str:
+    """A round budget with room to spare, which a model can learn to declare before it answers.
+
+    Shown exact budgets, it declares the commonest one, and most of its replies overrun that.
+    """
+    roomy = _ROUND_TO * math.ceil(_HEADROOM * fitting_budget(answer, counter) / _ROUND_TO)
+    return write(min(roomy, MAX_BUDGET), answer)
 
 
 def unwrap(text: str) -> str:
