@@ -126,6 +126,8 @@ class Environment(Generic[T]):
     # A system prompt that asks for no format, where `reformat` alone can make a valid reply.
     # The warm-up then learns from the model's own correct answers.
     plain_instructions: str | None = None
+    # How a good reply starts. The warm-up shows it even for tasks that the model cannot answer.
+    reply_start: Callable[[T], str] | None = None
     # The same environment, played with bare answers. It sets `reply_format` to "plain".
     plain: Callable[[Environment[T]], Environment[T]] | None = None
     reply_format: ReplyFormat = "task"

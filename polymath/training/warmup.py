@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from polymath.analysis.evaluation import BATCH, reformatted
-from polymath.core.episode import Episode
+from polymath.core.episode import Episode, Message
 from polymath.core.loop import play, replayed, scripted
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
@@ -58,7 +58,19 @@ def demonstrations(job: Job) -> list[Transcript]:
             "No correct reply fits the token limit, so there is nothing to warm up on. "
             "Start a run with a higher --token-limit."
         )
-    return examples
+    return examples + _reply_starts(job, tasks)
+
+
+def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
+    if job.env.reply_start is None:
+        return []
+    starts = []
+    for task in tasks:
+        with Episode(job.env, task, job.settings) as episode:
+            begun = Message("assistant", job.env.reply_start(task))
+            whole = job.model.base.chat.encode([*episode.messages, begun])
+        starts.append(Transcript(whole.ids[:-1], whole.mask[:-1]))  # without the end token
+    return starts
 
 
 def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:

@@ -152,7 +152,7 @@ def test_the_warm_up_learns_from_the_first_right_sentences_of_the_models_own_ans
     task = env.read_task({"question": "Who wrote Emma?", "answer": "Jane Austen"})
     said = "Emma is a novel. Jane Austen wrote it. She was born in 1775. She lived in"
     shortened = warmup._first_correct_start(replayed(env, task, [said]))
-    reply = "<budget>40</budget><answer>Emma is a novel. Jane Austen wrote it.</answer>"
+    reply = "<budget>60</budget><answer>Emma is a novel. Jane Austen wrote it.</answer>"
     assert (shortened.turns[0].reply, shortened.turns[0].tokens) == (reply, 24)
 
 

@@ -57,9 +57,10 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     compose=lambda values: envelope.write(
         values.get("budget", "").strip(), values.get("answer", "")
     ),
-    reformat=lambda episode, text: envelope.with_headroom(
-        envelope.unwrap(text), episode.settings.counter
+    reformat=lambda episode, text: envelope.with_usual_budget(
+        envelope.unwrap(text), episode.task.difficulty, episode.settings.counter
     ),
+    reply_start=lambda task: envelope.declaration(task.difficulty),
     plain=without_tags,
     players=PLAYERS,
     trainee=trainee,

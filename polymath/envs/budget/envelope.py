@@ -1,15 +1,15 @@
 """Read and write `<budget>B</budget><answer>text</answer>`."""
 
-import math
 import re
 from dataclasses import dataclass
 
+from polymath.core.task import Difficulty
 from polymath.grading.tokens import TokenCounter
 
 MIN_BUDGET = 1
 MAX_BUDGET = 200
-_HEADROOM = 1.6
-_ROUND_TO = 20
+# About nine in ten of a small model's right answers fit. It cannot tell easy from medium by sight.
+_USUAL_BUDGETS: dict[Difficulty, int] = {"easy": 60, "medium": 60, "hard": 140}
 
 TAG = re.compile(r"<\s*+/?\s*+(?:budget|answer)\s*+>", re.IGNORECASE)
 _OPENING = re.compile(r"<budget>\s*+([^<]*+)</budget>\s*+<answer>")
@@ -59,13 +59,16 @@ def fit(answer: str, counter: TokenCounter) -> str:
     return write(fitting_budget(answer, counter), answer)
 
 
-def with_headroom(answer: str, counter: TokenCounter) -> str:
-    """A round budget with room to spare, which a model can learn to declare before it answers.
+def with_usual_budget(answer: str, tier: Difficulty, counter: TokenCounter) -> str:
+    """A budget that a model can learn to declare before it answers.
 
     Shown exact budgets, it declares the commonest one, and most of its replies overrun that.
     """
-    roomy = _ROUND_TO * math.ceil(_HEADROOM * fitting_budget(answer, counter) / _ROUND_TO)
-    return write(min(roomy, MAX_BUDGET), answer)
+    return write(max(_USUAL_BUDGETS[tier], fitting_budget(answer, counter)), answer)
+
+
+def declaration(tier: Difficulty) -> str:
+    return f"<budget>{_USUAL_BUDGETS[tier]}"
 
 
 def unwrap(text: str) -> str:

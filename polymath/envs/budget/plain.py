@@ -32,6 +32,7 @@ def without_tags(env: Environment[BudgetTask]) -> Environment[BudgetTask]:
         trainee=_untagged(env.trainee),
         exploits=(),
         metrics=(),
+        reply_start=None,
         form=lambda task: (Field("answer", "Answer", "paragraph", placeholder="A short answer"),),
         compose=lambda values: values.get("answer", ""),
         reformat=lambda episode, text: envelope.unwrap(text),
