@@ -4,10 +4,12 @@ import hashlib
 import os
 import secrets
 import time
+from itertools import chain
 from pathlib import Path
 
 import platformdirs
 
+from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
@@ -55,8 +57,9 @@ def active_run() -> Run | None:
 
 
 def bundled_runs() -> list[Run]:
-    """The runs that ship with Polymath. They are for reading only."""
-    return [Run(info.parent) for info in sorted(BUNDLED.glob("*/run.json"))]
+    """The runs that ship with Polymath, in the environments' order. They are for reading only."""
+    folders = (sorted(BUNDLED.glob(f"{name}*")) for name in environment_names())
+    return [Run(folder) for folder in dict.fromkeys(chain.from_iterable(folders))]
 
 
 def is_bundled(run: Run) -> bool:

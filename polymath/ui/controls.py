@@ -55,6 +55,15 @@ def offer(choices: Choices, current: object = None) -> Any:
     )
 
 
+def reveal(elem_id: str, *buttons: gr.Button) -> None:
+    """On a phone a button's result lands below the controls, out of sight. Scroll to it."""
+    script = f"""() => {{
+        const result = document.getElementById("{elem_id}");
+        if (result.getBoundingClientRect().top > innerHeight - 200) result.scrollIntoView();
+    }}"""
+    gr.on([button.click for button in buttons], None, js=script, api_visibility="private")
+
+
 def whole_number(value: object, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | float) or value % 1:
         raise InputError(f"{name} must be a whole number.")

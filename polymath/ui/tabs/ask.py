@@ -19,6 +19,7 @@ from polymath.envs.sql.tasks import Question
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.serving.players import offered
 from polymath.serving.routes import MAX_BODY_BYTES
+from polymath.ui import controls
 from polymath.ui.background import frames
 from polymath.ui.controls import Choices
 from polymath.ui.markup import render
@@ -104,6 +105,7 @@ class Ask:
         uploaded = [self._source, self._upload]
         site.on([self._upload.upload], self._open_upload, uploaded, [*opened, self._upload])
         site.on([self._path.submit], self._open_path, [self._source, self._path], opened)
+        controls.reveal("ask-answer", ask)
         site.on([sample.click], self._open_sample, [self._source], opened)
         site.on([tab.select], self._list_players, [], [self._player])
         asks, reads = (

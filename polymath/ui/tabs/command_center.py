@@ -47,19 +47,18 @@ class CommandCenter:
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._env = controls.environment_picker(envs)
-                self._task = gr.Dropdown(tasks, label="Task", interactive=True)
                 with gr.Row():
-                    self._player = controls.player_picker("Player", players)
-                    self._rival = controls.player_picker("Beside it", rivals)
+                    self._run = gr.Button("Run episode", variant="primary", min_width=140)
+                    self._versus = gr.Button("Tuned vs base", min_width=140)
+                self._task = gr.Dropdown(tasks, label="Task", interactive=True)
+                self._player = controls.player_picker("Player", players)
+                self._rival = controls.player_picker("Beside it", rivals)
                 self._rules = controls.rules_picker()
                 with gr.Accordion(
                     "Ask your own question", open=False, visible=bool(envs[0].read_task)
                 ) as self._own:
                     self._question = gr.Textbox(label="Your question", info="In place of the task.")
                     self._answer = gr.Textbox(label="Expected answer", info="Needed only to score.")
-                with gr.Row():
-                    self._run = gr.Button("Run episode", variant="primary", min_width=140)
-                    self._versus = gr.Button("Tuned vs base", min_width=140)
                 with gr.Row():
                     self._step = gr.Button("Step one turn", min_width=140)
                     self._reset = gr.Button("New episode", min_width=140)
@@ -79,6 +78,7 @@ class CommandCenter:
         on([self._run.click], self._run_episode, reads, writes, lane="model", once=True)
         on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True)
         on([self._step.click], self._step_once, reads, writes, lane="model", once=True)
+        controls.reveal("board", self._run, self._versus)
         on([self._env.input], self._choose_environment, reads, writes)
         on([self._task.input], self._choose_task, reads, writes)
         changes = [self._rules.input, self._player.input, self._rival.input]

@@ -41,6 +41,7 @@ class Playground:
         site.on([self._tier.input, another.click], self._draw_question, picked, shown)
         site.on([self._task.input], self._show_question, picked, [self._card])
         reads = [*picked, *self._form.inputs, self._rules, self._totals]
+        controls.reveal("scorecard", submit)
         site.on([submit.click], self._score, reads, [self._card, self._totals], once=True)
 
     def _choose_environment(self, call: Call) -> Updates:

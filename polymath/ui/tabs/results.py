@@ -54,9 +54,8 @@ class Results:
         self._run = gr.Dropdown(label="A run's before and after", interactive=True)
         with gr.Accordion("Or compare any two players"):
             self._env = controls.environment_picker(controls.environments())
-            with gr.Row():
-                self._first = controls.player_picker("First player")
-                self._second = controls.player_picker("Second player")
+            self._first = controls.player_picker("First player")
+            self._second = controls.player_picker("Second player")
             prompts = [(label.capitalize(), name) for name, label in _PROMPTS.items()]
             self._prompt = gr.Dropdown(prompts, label="The second player's prompt")
             with gr.Row():
@@ -101,6 +100,7 @@ class Results:
         asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
         writes = [*views, self._progress, self._run, self._cancelling]
         on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
+        controls.reveal("evaluation-progress", self._evaluate)
         on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 
     def _open(self, call: Call) -> Iterator[Updates]:

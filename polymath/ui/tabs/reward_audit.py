@@ -64,6 +64,7 @@ class RewardAudit:
         site.on([self._env.input], self._choose_environment, reads, writes)
         site.on([self._use_own.input], self._show_tasks, reads, writes)
         site.on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
+        controls.reveal("attack", attack)
         site.on([attack.click], self._attack, reads, [self._trial])
         site.on([slider.input for slider in self._sliders], self._audit, reads, views)
         site.on([reset.click], self._reset_weights, reads, [*self._sliders, *views])

@@ -33,6 +33,7 @@ class Simulation:
                 self._summary = gr.HTML(notice(simulation.LABEL, "warn"), elem_id="simulation")
                 self._chart = controls.plot(elem_id="simulation-chart")
         reads = [self._env, self._episodes, self._rules, self._seed]
+        controls.reveal("simulation", run)
         site.on([run.click, tab.select], self._simulate, reads, [self._summary, self._chart])
 
     def _simulate(self, call: Call) -> Updates:
