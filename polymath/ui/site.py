@@ -104,8 +104,6 @@ class Site:
             with _as_message(), contextlib.suppress(Cancelled):
                 for updates in handler(call(values, request)):
                     yield _copied(updates) or gr.skip()
-            # Gradio sends a stream's last frame again as it ends, over whatever was drawn since.
-            yield gr.skip()
 
         gr.on(
             list(triggers),

@@ -86,7 +86,6 @@ def test_an_episode_that_is_cut_short_ends_by_drawing_the_one_that_replaced_it(a
     assert any(">running<" in board or "streaming" in board for board in boards)
     assert ">ready<" in boards[-1]
     assert "streaming" not in boards[-1]
-    assert "data-card" not in frames[-1]  # the one that Gradio repeats
 
 
 def test_a_model_answers_a_question_that_the_visitor_types(page):

@@ -174,7 +174,7 @@ class CommandCenter:
                     yield self._draw(match)
                 elif board != (board := match.board()):
                     yield {self._board: board}
-        # A frame that was on its way may have landed on top of a newer match.
+        # Gradio repeats a stream's last frame as it ends, so that must show the newest match.
         yield self._draw(match.latest)
 
     def _send_reply(self, call: Call) -> Updates:
