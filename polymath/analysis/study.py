@@ -29,6 +29,9 @@ def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
             "tokens_saved": round(-pair["mean_tokens"] / start_tokens, 4) if start_tokens else 0.0,
             "training_seconds": round(runs[method].training_seconds()),
         }
+    # Phase 1 comes first, so that a method which kept no change does not win the tie.
+    validated = {"Phase 1": runs["seal"].validations()[0]["reward"]}
+    validated |= {label: runs[method].info()["best"]["reward"] for method, label in METHODS.items()}
     config = runs["seal"].config()
     return {
         "seed": config.seed,
@@ -36,6 +39,8 @@ def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
         "tasks_hash": runs["seal"].info()["tasks_hash"],
         "rows": rows,
         "paired": paired,
+        "validation_reward": validated,
+        "best_by_validation": max(validated, key=validated.__getitem__),
         "acceptance_by_round": [row["acceptance_rate"] for row in runs["seal"].steps()],
     }
 
@@ -46,6 +51,7 @@ def study_blocks(seeds: Sequence[Row], metrics: Sequence[Metric]) -> list[Block]
     for seed in seeds:
         rates = ("none" if rate is None else f"{rate:.0%}" for rate in seed["acceptance_by_round"])
         verdicts = [pair["verdict"] for pair in seed["paired"].values()]
+        verdicts.append(f"Best by validation reward: {seed['best_by_validation']}.")
         blocks += [
             Text(f"Seed {seed['seed']}", f"{seed['model']}, greedy, under strict rules."),
             summary_table(seed["rows"], metrics),

@@ -21,9 +21,12 @@ def pipeline(
     preset: Annotated[str, typer.Option(metavar="NAME", help="Phase 1's.")] = "reasoning",
     model: Annotated[str | None, typer.Option(metavar="ID", help="The model to train.")] = None,
     tasks: options.TasksOption = None,
+    warmup_steps: Annotated[int | None, typer.Option(help="Supervised steps in phase 1.")] = None,
     steps: Annotated[int | None, typer.Option(help="GRPO steps in phase 1.")] = None,
     rounds: Annotated[int | None, typer.Option(help="Rounds of SEAL.")] = None,
     writer_steps: Annotated[int | None, typer.Option(help="The edit writer's warm-up.")] = None,
+    validation_tasks: Annotated[int | None, typer.Option(help="Tasks in a validation.")] = None,
+    test_tasks: Annotated[int | None, typer.Option(help="Tasks in the final table.")] = None,
     parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -35,7 +38,15 @@ def pipeline(
     from polymath.ui.report import study_page
 
     out, studies = out.expanduser().resolve(), []
-    own = {"rules": "classic", "model": model, "tasks": tasks and str(tasks), "steps": steps}
+    own = {
+        "rules": "classic",
+        "model": model,
+        "tasks": tasks and str(tasks),
+        "warmup_steps": warmup_steps,
+        "steps": steps,
+        "validation_tasks": validation_tasks,
+        "test_tasks": test_tasks,
+    }
     configs = [configure(env, preset, seed=seed, **own) for seed in dict.fromkeys(seeds or [0])]
     changes = {"steps": rounds, "warmup_steps": writer_steps}
     # SEAL's settings are checked now, and not after phase 1 has been paid for.

@@ -37,12 +37,12 @@ def study(tmp_path_factory):
     )  # a tied end token is zero
     with (
         mock.patch.dict(envs._MODULES, padding="tests.support.padding"),
-        mock.patch.dict(configs.PRESETS, tiny=Preset("", {**PHASE_1, "test_tasks": 12})),
+        mock.patch.dict(configs.PRESETS, tiny=Preset("", PHASE_1)),
         mock.patch.dict(configs._SEQUELS, seal={**WRITER, **INNER, "steps": 2}),
         mock.patch.dict("os.environ", POLYMATH_HOME=str(folder / "home")),
     ):
         command = ("pipeline", "--env", "padding", "--preset", "tiny", "--model", model)
-        command += ("--out", folder / "out", "--json")
+        command += ("--test-tasks", 12, "--out", folder / "out", "--json")
         ran = polymath(*command)
         assert ran.code == 0, ran.err
         runs = {path.name: Run(path) for path in (folder / "out" / "seed-0").iterdir()}
@@ -95,6 +95,14 @@ def test_the_controls_start_from_phase_1_and_train_for_as_long_as_seal(study):
     assert study["phase1"].config().rules == "classic"
     assert set(study["result"]["rows"]) >= {"Base", "Phase 1", "SEAL", "Strict GRPO"}
     assert "Edits that passed" in (study["out"] / "results.html").read_text()
+
+
+def test_the_table_names_the_best_method_by_validation(study):
+    result = study["result"]
+    rewards = result["validation_reward"]
+    assert rewards["Phase 1"] == study["phase1"].info()["best"]["strict_reward"] < rewards["SEAL"]
+    assert result["best_by_validation"] == "SEAL"
+    assert result["rows"]["SEAL"]["n"] == 12
 
 
 def test_a_finished_pipeline_is_not_trained_again_and_other_settings_are_refused(study):
