@@ -30,8 +30,8 @@ def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
             "training_seconds": round(runs[method].training_seconds()),
         }
     # Phase 1 comes first, so that a method which kept no change does not win the tie.
-    validated = {"Phase 1": runs["seal"].validations()[0]["reward"]}
-    validated |= {label: runs[method].info()["best"]["reward"] for method, label in METHODS.items()}
+    best = {EVALUATIONS["start"]: runs["seal"].validations()[0]}
+    best |= {label: runs[method].info()["best"] for method, label in METHODS.items()}
     config = runs["seal"].config()
     return {
         "seed": config.seed,
@@ -39,8 +39,8 @@ def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
         "tasks_hash": runs["seal"].info()["tasks_hash"],
         "rows": rows,
         "paired": paired,
-        "validation_reward": validated,
-        "best_by_validation": max(validated, key=validated.__getitem__),
+        "validation_reward": {label: line["reward"] for label, line in best.items()},
+        "best_by_validation": max(best, key=lambda k: (best[k]["reward"], -best[k]["tokens"])),
         "acceptance_by_round": [row["acceptance_rate"] for row in runs["seal"].steps()],
     }
 
@@ -51,7 +51,7 @@ def study_blocks(seeds: Sequence[Row], metrics: Sequence[Metric]) -> list[Block]
     for seed in seeds:
         rates = ("none" if rate is None else f"{rate:.0%}" for rate in seed["acceptance_by_round"])
         verdicts = [pair["verdict"] for pair in seed["paired"].values()]
-        verdicts.append(f"Best by validation reward: {seed['best_by_validation']}.")
+        verdicts.append(f"Best by validation: {seed['best_by_validation']}.")
         blocks += [
             Text(f"Seed {seed['seed']}", f"{seed['model']}, greedy, under strict rules."),
             summary_table(seed["rows"], metrics),
