@@ -16,6 +16,7 @@ _PREFILL_BLOCK = 64
 # While decoding, masking the whole tree beats gathering each row's path until it is this many
 # times as large as a path.
 _GATHER_RATIO = 4
+_LOOP_TOKENS = range(16, 256)  # the length of a turn that a conversation may be stuck on
 
 
 class Cache(Protocol):
@@ -49,6 +50,9 @@ class TreeCache:
             tree.extend(ROOT, prompt[: len(known)])
             carried.update(dict.fromkeys(known))
         self._tips = [tree.extend(ROOT, prompt) for prompt in prompts]
+        # Reading tokens is cheaper than sampling them, and a wrong guess is merely never visited.
+        for tip, prompt in zip(self._tips, prompts, strict=True):
+            tree.extend(tip, _repeated_ending(prompt))
         sources = torch.tensor(list(carried), dtype=torch.long)
         self._tree = PrefixTree()  # until every store has moved
         for place, before in enumerate(self._stores):  # one at a time, so that none is held twice
@@ -81,6 +85,12 @@ class TreeCache:
     def _logits(self, tips: Sequence[int]) -> Logits:
         places = {tip: place for place, tip in enumerate(dict.fromkeys(tips))}
         return self._decoder.head(self._stores[-1][list(places)]), [places[tip] for tip in tips]
+
+
+def _repeated_ending(prompt: Sequence[int]) -> Sequence[int]:
+    """What the prompt has just said twice, if anything. An untrained model will say it again."""
+    endings = (prompt[-length:] for length in _LOOP_TOKENS if 2 * length <= len(prompt))
+    return next((end for end in endings if end == prompt[-2 * len(end) : -len(end)]), ())
 
 
 class StockCache:

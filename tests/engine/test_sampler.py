@@ -93,6 +93,19 @@ def test_a_group_computes_its_prompt_once_and_a_later_turn_only_what_is_new(adap
     assert sampler.cache.computed == len(prompt) + 5 + 2
 
 
+def test_a_conversation_in_a_loop_is_read_ahead_and_sampled_as_stock_does(adapted):
+    turn = list(range(100, 120))
+    prompt, sampler = [5, *turn, *turn], adapted.sampler()
+    sampler.cache.begin([prompt], room=4)
+    assert sampler.cache.computed == len(prompt) + len(turn)
+    for token in turn[:3]:
+        logits, _ = sampler.cache.advance([0], [token])
+    assert sampler.cache.computed == len(prompt) + len(turn)
+    stock = adapted.network(torch.tensor([prompt + turn[:3]])).logits[0, -1]
+    assert torch.allclose(logits[0], stock, atol=LOGPROB_TOLERANCE)
+    assert sampler.sample([prompt], [6])[0].ids == stock_greedy(adapted, prompt, 6)
+
+
 def test_a_row_ends_at_a_stop_token_and_costs_nothing_after(adapted):
     prompts = ragged_prompts()[:2]
     free = adapted.sampler().sample(prompts, [6, 6])
