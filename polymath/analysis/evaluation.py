@@ -67,7 +67,7 @@ def evaluate(
         brief = f"{text} {BE_BRIEF}".strip()
         settings = replace(settings, instructions=brief if prompt == "brief" else text)
     # Long conversations go fewer at a time, which bounds their cache and what a kill loses.
-    batch = batch or (BATCH if env.limits(next(env.all_tasks())).turns == 1 else BATCH // 2)
+    batch = batch or (BATCH // 2 if env.multi_turn else BATCH)
     for start in range(0, len(tasks), batch):
         episodes = [
             Episode(env, task, settings if format_asked else _with_room(env, task, settings))

@@ -137,6 +137,10 @@ class Environment(Generic[T]):
     family: Callable[[T], str] = lambda task: task.difficulty
     shortenings: Mapping[str, Callable[[T, str], str]] = field(default_factory=dict)
 
+    @property
+    def multi_turn(self) -> bool:
+        return self.limits(next(self.all_tasks())).turns > 1
+
     def all_tasks(self) -> Iterator[T]:
         yield from self.examples
         for split in SPLITS:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
 from polymath.core.prompting import Prompting
@@ -17,6 +17,7 @@ from polymath.core.task import (
     ReplyFormat,
     Rules,
 )
+from polymath.envs import get_environment
 from polymath.errors import InputError
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -165,6 +166,7 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
 class Preset:
     summary: str
     values: Mapping[str, Any]
+    multi_turn: Mapping[str, Any] = field(default_factory=dict)  # changes, for long episodes
 
 
 _FULL = {
@@ -176,7 +178,17 @@ _FULL = {
     "test_tasks": 200,
 }
 PRESETS = {
-    "quick": Preset("A few minutes on two cores, on easy tasks.", {"difficulty": "easy"}),
+    "quick": Preset(
+        "About five minutes on two cores, on easy tasks.",
+        {"difficulty": "easy", "steps": 8, "validate_every": 8},
+        multi_turn={
+            "warmup_steps": 32,
+            "warmup_batch": 2,
+            "steps": 4,
+            "validation_tasks": 8,
+            "test_tasks": 12,
+        },
+    ),
     "smoke": Preset(
         "A handful of steps, to check that training works. It learns next to nothing.",
         {
@@ -220,7 +232,9 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
     # A preset's tier would leave some of a person's own tasks out without a word.
     if given.get("difficulty", "all" if given.get("tasks") else None) == "all":
         given["difficulty"] = None
-    return replace(RunConfig(env=env, preset=preset, **PRESETS[preset].values), **given)
+    chosen = PRESETS[preset]
+    values = {**chosen.values, **(chosen.multi_turn if get_environment(env).multi_turn else {})}
+    return replace(RunConfig(env=env, preset=preset, **values), **given)
 
 
 _SEQUELS: dict[Method, dict[str, Any]] = {

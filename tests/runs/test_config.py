@@ -28,6 +28,12 @@ def test_the_command_that_the_page_shows_starts_the_same_run(preset, monkeypatch
     assert started == [config]
 
 
+def test_the_quick_preset_takes_fewer_of_a_conversations_long_episodes():
+    sizes = [configure(env).test_tasks for env in ("prd", "sql", "budget", "math")]
+    assert sizes == [12, 12, 24, 24]
+    assert configure("prd", test_tasks=24).arguments()[-2:] == ["--test-tasks", "24"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -19,7 +19,7 @@ from polymath.ui.site import Call, Site, Updates
 class Playground:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
-        envs = controls.environments(lambda env: env.limits(next(env.all_tasks())).turns == 1)
+        envs = controls.environments(lambda env: not env.multi_turn)
         questions = _questions(envs[0], DIFFICULTIES[0])
         task = envs[0].find_task(questions[0][1])
         self._totals = gr.State({})  # (sum of rewards, count), by environment and rules
