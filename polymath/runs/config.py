@@ -182,9 +182,9 @@ PRESETS = {
         "About five minutes on two cores, on easy tasks.",
         {"difficulty": "easy", "steps": 8, "validate_every": 8},
         multi_turn={
-            "warmup_steps": 32,
+            "warmup_steps": 44,
             "warmup_batch": 2,
-            "steps": 4,
+            "steps": 3,
             "validation_tasks": 8,
             "test_tasks": 12,
         },
