@@ -4,7 +4,7 @@ import copy
 import random
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
@@ -50,9 +50,6 @@ class Model:
     def of(cls, base: Base, network: Any = None) -> "Model":
         network = base.network if network is None else network
         return cls(base, network, why_plain(network))
-
-    def on_plain_path(self) -> "Model":
-        return replace(self, plain_reason="it was asked for")
 
     @property
     def path(self) -> str:

@@ -6,7 +6,7 @@ as the bound in "must not exceed", can tell it by the cue and the words that fol
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from polymath.grading.text import Span, Word, clauses, normalise, sentences, words
@@ -89,11 +89,6 @@ def hedges(text: str) -> list[Scope]:
             cues.append(Span(mark, mark + 1))
         scopes += [Scope(cue, *sentence) for cue in cues]
     return scopes
-
-
-def scope_at(scopes: Iterable[Scope], position: int) -> Scope | None:
-    """The first of `scopes` that covers `position`."""
-    return next((scope for scope in scopes if scope.covers(position)), None)
 
 
 def _with_words(spans: Sequence[Span], found: Sequence[Word]) -> list[tuple[Span, Sequence[Word]]]:

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import torch
@@ -81,7 +82,7 @@ def test_the_plain_path_samples_the_same_tokens_from_the_same_seed(adapted):
     prompts = ragged_prompts()
     limits = [2 + row for row in range(len(prompts))]
     fast = adapted.sampler(0.2, seed=5).sample(prompts, limits)
-    plain = adapted.on_plain_path().sampler(0.2, seed=5).sample(prompts, limits)
+    plain = replace(adapted, plain_reason="test").sampler(0.2, seed=5).sample(prompts, limits)
     assert [sample.ids for sample in fast] == [sample.ids for sample in plain]
 
 

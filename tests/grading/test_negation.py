@@ -1,6 +1,10 @@
 import pytest
 
-from polymath.grading.negation import hedges, negations, scope_at
+from polymath.grading.negation import hedges, negations
+
+
+def scope_at(scopes, position):
+    return next((scope for scope in scopes if scope.covers(position)), None)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The lean trainer against stock GRPOTrainer, on one fixed batch."""
 
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -71,7 +72,7 @@ def stock(request, tiny, tmp_path_factory):
 @pytest.mark.parametrize("token_budget", [None, 110])
 def test_the_lora_gradient_matches_stock_grpo(stock, tmp_path, path, token_budget):
     def lean(model, **arguments):
-        policy = model if path == "fast" else model.on_plain_path()
+        policy = model if path == "fast" else replace(model, plain_reason="test")
         return LeanGRPOTrainer(policy, token_budget, **arguments)
 
     folder, expected = stock
