@@ -55,3 +55,12 @@ def test_a_file_is_read_audited_trained_on_and_played(page, visit, app, tiny):
     press(page, "Run episode")
     expect(card(page, "Turns")).to_have_text("1 / 1")
     expect(page.locator("#board")).to_contain_text("Be kind.")
+
+
+def test_the_sample_file_is_large_enough_to_train_on(page):
+    open_tab(page, "Your Tasks")
+    press(page, "Try a sample file")
+    expect(page.locator("#reading")).to_contain_text("sample_word_problems.csv: 200 tasks")
+    expect(page.locator("#own-audit")).to_contain_text("Passed")
+    expect(page.locator("#reading")).not_to_contain_text("too small")
+    expect(page.get_by_role("button", name="Train on these tasks")).to_be_enabled()

@@ -1,5 +1,6 @@
 """Upload a task file, see how it was read and whether its reward holds, and train on it."""
 
+import csv
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ from polymath.ui.uploads import PrivateFile
 
 _SHOWN_PER_SPLIT = 4
 _AUDITED = 200  # tasks
+_SAMPLE_ROWS = 200
 _WELCOME = (
     "Bring a file of questions and answers. You will see how it was read and whether the reward "
     "can be gamed on it, and can then train a model to answer it briefly."
@@ -44,6 +46,7 @@ class YourTasks:
                     height=170,
                     elem_id="task-upload",
                 )
+                sample = gr.Button("Try a sample file")
                 self._env = controls.environment_picker(
                     controls.environments(lambda env: env.read_task)
                 )
@@ -56,13 +59,24 @@ class YourTasks:
         self._kept = gr.State(None, delete_callback=lambda file: file and file.discard())
         reads: list[Any] = [self._env, self._kept]
         writes = [self._kept, site.own_tasks, self._reading, self._audit, self.train, self.attack]
+        controls.reveal("reading", sample)
         uploaded = ([*reads, self._file], [*writes, self._file])
         site.on([self._file.upload], self._upload, *uploaded, lane="upload")
+        site.on([sample.click], self._try_sample, reads, writes, lane="upload")
         site.on([self._env.input], self._read, reads, writes, lane="upload")
 
     def _upload(self, call: Call) -> Iterator[Updates]:
         yield {self._file: None}  # ready for another file, even if this one is refused
-        file = PrivateFile.uploaded(call.text(self._file))
+        yield from self._replace(call, PrivateFile.uploaded(call.text(self._file)))
+
+    def _try_sample(self, call: Call) -> Iterator[Updates]:
+        file, math = PrivateFile("sample_word_problems.csv"), get_environment("math")
+        rows = [(t.question, math.answer_key(t)) for t in math.tasks("train")[:_SAMPLE_ROWS]]
+        with file.path.open("w", encoding="utf-8", newline="") as out:
+            csv.writer(out).writerows([("question", "answer"), *rows])
+        yield from self._replace(call, file)
+
+    def _replace(self, call: Call, file: PrivateFile) -> Iterator[Updates]:
         if previous := call[self._kept]:
             previous.discard()
         yield from self._read(call.having({self._kept: file}))
