@@ -1,6 +1,7 @@
 """The learning curve of a scripted trainee, scored by the real environment. No model learns."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -36,8 +37,7 @@ class Simulation:
 
     @property
     def rolling_mean(self) -> tuple[float, ...]:
-        ends = range(1, len(self.rewards) + 1)
-        return tuple(fmean(self.rewards[max(0, end - ROLLING_WINDOW) : end]) for end in ends)
+        return rolling_mean(self.rewards)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -55,6 +55,11 @@ class Simulation:
             "tokens": list(self.tokens),
             "difficulties": list(self.difficulties),
         }
+
+
+def rolling_mean(values: Sequence[float]) -> tuple[float, ...]:
+    ends = range(1, len(values) + 1)
+    return tuple(fmean(values[max(0, end - ROLLING_WINDOW) : end]) for end in ends)
 
 
 def simulate(

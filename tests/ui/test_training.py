@@ -95,6 +95,8 @@ def test_results_open_on_a_real_run_and_compare_any_two_players(page):
     expect(results).to_contain_text("Tokens per constraint")
     expect(results).to_contain_text("“Final” is more accurate")
     expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)
+    expect(page.locator("#overlay-charts")).to_contain_text("Strict accuracy in validation")
+    expect(page.locator("#overlay-charts")).to_contain_text("Simulation: a script, not a model")
 
     pick(page, "First player", "Scripted: gold")
     pick(page, "Second player", "Scripted: caveman")

@@ -72,6 +72,7 @@ def overlaid(validations: Mapping[str, Sequence[Row]]) -> list[go.Figure]:
     """Held-out accuracy and tokens, a line for each run."""
     accuracy = chart("Strict accuracy in validation", _STEP, "Episodes correct", share=True)
     tokens = chart("Tokens in validation", _STEP, "Tokens an episode")
+    tokens.update_yaxes(rangemode="tozero")
     for name, rows in validations.items():
         _plot_held_out_accuracy(accuracy, name, rows)
         _plot(tokens, rows, tokens=name)

@@ -6,7 +6,7 @@ from itertools import groupby
 import plotly.graph_objects as go
 
 from polymath.analysis.audit_report import Audit
-from polymath.analysis.simulation import ROLLING_WINDOW, Simulation
+from polymath.analysis.simulation import ROLLING_WINDOW, Simulation, rolling_mean
 from polymath.core.episode import Turn
 from polymath.ui.figures.base import add_bars, add_line, chart, finished
 from polymath.ui.theme import GRID, INK
@@ -44,6 +44,15 @@ def simulated_curve(simulation: Simulation) -> go.Figure:
         )
         start = end
     return figure
+
+
+def simulated_accuracy(simulation: Simulation) -> go.Figure:
+    """Drawn to stand beside a real run's accuracy."""
+    figure = chart("Simulation: a script, not a model", "Episode", "Episodes correct", share=True)
+    episodes = range(1, len(simulation.correct) + 1)
+    name = f"Scripted trainee, last {ROLLING_WINDOW} episodes"
+    add_line(figure, name, episodes, rolling_mean(simulation.correct))
+    return figure.update_layout(showlegend=True)
 
 
 def attack_rewards(audits: Sequence[Audit]) -> go.Figure:

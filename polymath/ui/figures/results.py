@@ -17,7 +17,11 @@ def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
             x, across = _estimates([summary], "mean_tokens")
             y, up = _estimates([summary], "accuracy_any_format")
             add_line(figure, name, x, y, mode="markers", error_x=across, error_y=up)
-    figure.update_traces(marker_size=12).update_xaxes(rangemode="tozero")
+    for place, trace in enumerate(figure.data):
+        # Later markers are outlines, so that rows with the same result all show.
+        outline = {"symbol": f"{trace.marker.symbol}-open", "line_width": 2} if place else {}
+        trace.marker.update(size=15 if place else 10, **outline)
+    figure.update_traces(cliponaxis=False).update_xaxes(rangemode="tozero")
     return finished(figure.update_layout(showlegend=True))
 
 

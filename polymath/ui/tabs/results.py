@@ -3,22 +3,25 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import plotly.graph_objects as go
 
 from polymath.analysis import evaluation
 from polymath.analysis.comparison import compare, run_differences
 from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore
+from polymath.analysis.simulation import simulate
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Table
 from polymath.core.environment import Environment
-from polymath.core.task import DIFFICULTIES, RULES, Settings
+from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
-from polymath.errors import InputError
+from polymath.errors import InputError, PolymathError
 from polymath.runs.folder import EVALUATIONS
 from polymath.runs.storage import Row
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
@@ -26,6 +29,7 @@ from polymath.serving.players import known_run, known_runs, offered, prompting, 
 from polymath.ui import controls
 from polymath.ui.background import frames
 from polymath.ui.figures.curves import overlaid
+from polymath.ui.figures.play import simulated_accuracy
 from polymath.ui.figures.results import accuracy_against_tokens, tokens_by_difficulty
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
@@ -83,7 +87,7 @@ class Results:
         self._overlay = gr.Dropdown(label="Overlay runs", multiselect=True, interactive=True)
         self._caveats = gr.HTML(elem_id="overlay-caveats")
         with gr.Row(elem_id="overlay-charts"):
-            self._curves = [controls.plot(), controls.plot()]
+            self._curves = [controls.plot(), controls.plot(), controls.plot()]
 
     def _wire(self, tab: gr.Tab) -> None:
         on = self._site.on
@@ -200,10 +204,10 @@ class Results:
         }
         terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
         verdicts = tuple(
-            (label, pair["verdict"], " ".join(pair["caveats"])) for label, pair in paired.items()
+            (label, " ".join([pair["verdict"], *pair["caveats"]])) for label, pair in paired.items()
         )
         blocks = [
-            Table(f"Verdicts on “{first}”", ("Against", "Verdict", "Caveats"), verdicts),
+            Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
             summary_table(summaries, env.metrics),
             difference_table(f"“{first}” less each other, paired by task", paired),
         ]
@@ -241,7 +245,16 @@ class Results:
         runs = [known_run(key) for key in call[self._overlay] or ()]
         caveats = [(line, "warn") for line in run_differences([run.info() for run in runs])]
         curves = overlaid({run_label(run): run.validations() for run in runs})
+        simulated = _simulated(runs[0].config().env, runs[0].config().rules) if runs else None
         return {
             self._caveats: render("blocks", notices=caveats, blocks=()),
-            **dict(zip(self._curves, curves, strict=True)),
+            **dict(zip(self._curves, [*curves, simulated], strict=True)),
         }
+
+
+@cache
+def _simulated(env: str, rules: Rules) -> go.Figure | None:
+    try:
+        return simulated_accuracy(simulate(get_environment(env), rules=rules))
+    except PolymathError:
+        return None  # a run's curves still open once its environment is uninstalled
