@@ -43,3 +43,8 @@ class Field:
     choices: tuple[str, ...] = ()
     default: str = ""
     placeholder: str = ""
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 task`, `2,000 tasks`. For nouns whose plural adds an s."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from polymath.core.display import Checklist, Table
+from polymath.core.display import Checklist, Table, counted
 from polymath.core.episode import OUTCOMES
 
 _MOST_CHARACTERS = 2000
@@ -39,6 +39,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         signed=_signed,
         clipped=_clipped,
+        counted=counted,
         duration=_duration,
         tone=_tone,
         words=lambda name: name.replace("_", " "),
