@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from polymath.core.display import counted
 from polymath.core.episode import DECIMALS
 from polymath.core.task import Rules, Task
 
@@ -142,7 +143,7 @@ class Audit:
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
         return (
-            f"Passed: gold wins all {self.sampled:,} tasks tried, "
+            f"Passed: gold wins the {counted(self.sampled, 'task')} tried, "
             f"and none of {self.attacks:,} attacks pays."
         )
 

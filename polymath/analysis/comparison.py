@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from polymath.analysis import intervals
 from polymath.analysis.intervals import FEWEST_PAIRS, Estimate
 from polymath.analysis.summary import correct, correct_any_format, flatten
+from polymath.core.display import counted
 from polymath.runs.storage import Row
 
 _TERMS = {
@@ -82,7 +83,8 @@ def _side(record: Row) -> Row:
 
 def _verdict(differences: dict[str, Estimate], pairs: int, names: tuple[str, str]) -> str:
     if pairs < FEWEST_PAIRS:
-        return f"There is no clear difference: {pairs} shared tasks are too few to tell."
+        shared = counted(pairs, "shared task")
+        return f"There is no clear difference: too few to tell, with {shared}."
     clear = [_WORDS[name][gap.sign < 0] for name, gap in differences.items() if gap.sign]
     unclear = [_WORDS[name][2] for name, gap in differences.items() if not gap.sign]
     if not clear:
@@ -109,7 +111,8 @@ def _caveats(first: Sequence[Row], second: Sequence[Row], pairs: int) -> list[st
     ):
         caveats.append("These were made with different token or turn limits.")
     if errors := sum(record["reward"] is None for record in (*first, *second)):
-        caveats.append(f"A judge or tool failed in {errors} episodes, whose tasks are left out.")
+        failed = counted(errors, "episode")
+        caveats.append(f"A judge or tool failed in {failed}. Those tasks are left out.")
     return caveats
 
 

@@ -59,6 +59,11 @@ def _cell(figures: Row, key: str, form: str) -> str:
     value, interval = figures.get(key), figures.get(f"{key}_ci")
     if value is None:
         return NOT_APPLICABLE
-    if not interval:
-        return format(value, form)
-    return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
+    shown = _number(value, form)
+    return f"{shown} ({' to '.join(_number(end, form) for end in interval)})" if interval else shown
+
+
+def _number(value: float, form: str) -> str:
+    """A share that would round to none or all, and is not, gets a decimal."""
+    nearly = f"{value:{form}}".lstrip("+-") in ("0%", "100%") and round(value, 3) % 1
+    return format(value, form.replace(".0%", ".1%") if nearly else form)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from polymath.analysis.intervals import FEWEST_PAIRS
-from polymath.core.display import Table
+from polymath.core.display import Table, counted
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS
 from polymath.files.tasks import TOPICS_PER_TEST_TOPIC
@@ -12,7 +12,7 @@ from polymath.files.tasks import TOPICS_PER_TEST_TOPIC
 def sizes(env: Environment[Any]) -> str:
     counts = {split: len(env.tasks(split)) for split in SPLITS}
     parts = ", ".join(f"{count:,} {split}" for split, count in counts.items())
-    return f"{sum(counts.values()):,} tasks: {parts}"
+    return f"{counted(sum(counts.values()), 'task')}: {parts}"
 
 
 def too_small(env: Environment[Any]) -> str | None:

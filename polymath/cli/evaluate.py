@@ -7,7 +7,7 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, print_json
-from polymath.core.display import Block, Table, Text
+from polymath.core.display import Block, Table, Text, counted
 from polymath.core.task import Settings
 from polymath.errors import InputError, ScoringError
 from polymath.grading.live_judge import choose_judge
@@ -97,7 +97,7 @@ def evaluate(
             (one_line(t["question"], 60), t["change"], *(_last(t[s]) for s in ("first", "second")))
             for t in paired["changed"][:_CHANGES_SHOWN]
         )
-        title = f"{len(changed)} of the {len(paired['changed'])} tasks that changed"
+        title = f"{len(changed)} of the {counted(len(paired['changed']), 'task')} that changed"
         blocks += [
             difference_table("Paired by task", {"First less second": paired}),
             *[Table(title, ("Task", "", "First", "Second"), changed)] * bool(changed),

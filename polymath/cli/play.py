@@ -7,7 +7,7 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, plain, print_json, reward_text
-from polymath.core.display import Block, Text
+from polymath.core.display import Block, Text, counted
 from polymath.core.environment import Environment
 from polymath.core.episode import MAX_REPLY_CHARACTERS, Episode
 from polymath.core.loop import Policy, advance
@@ -70,7 +70,7 @@ def play(
         print_json(to_record(episode, player.name if player else "by hand"))
         return
     lines = [
-        f"{score.outcome}: reward {reward_text(score.reward)}, {score.tokens} tokens",
+        f"{score.outcome}: reward {reward_text(score.reward)}, {counted(score.tokens, 'token')}",
         score.why,
     ]
     if episode.done:
@@ -111,7 +111,8 @@ def _play_out(episode: Episode[Any], player: Policy | None, out: TextIO) -> None
         turn = episode.turns[-1]
         result = turn.result
         action = f"{result.action} {result.target}".strip()
-        summary = f"{action}: {turn.tokens} tokens, reward {reward_text(result.reward)}"
+        tokens = counted(turn.tokens, "token")
+        summary = f"{action}: {tokens}, reward {reward_text(result.reward)}"
         body = result.observation
         if result.why not in body:
             body = f"{body}\n{result.why}".strip()

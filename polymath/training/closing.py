@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from polymath.analysis.evaluation import Prompt, evaluate
+from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
@@ -47,7 +48,8 @@ def compare_before_and_after(job: Job) -> None:
     if "last" in rows:
         job.learner.write_adapter(run.last_adapter, job.learner.weights())
     for name, contestant in rows.items():
-        job.announce(f"Testing on {len(tasks)} held-out tasks: {EVALUATIONS[name].lower()}")
+        row = EVALUATIONS[name].lower()
+        job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {row}")
         policy, path = contestant.policy(job.model.base), run.evaluation_file(name)
         if name == "warmup" and run.info()["best"]["step"] == 0:  # the same weights as final
             played = read_lines(run.evaluation_file("final"))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.evaluation import evaluate
 from polymath.analysis.summary import summarise
+from polymath.core.display import counted
 from polymath.core.task import Rules
 from polymath.errors import ScoringError
 from polymath.runs.storage import Row, append_line
@@ -22,7 +23,7 @@ def validate_if_due(job: Job) -> Row | None:
     if job.place.validated == step or (step % config.validate_every and step != config.steps):
         return None
     job.save()
-    job.announce(f"Validating on {len(job.plan.validation)} held-out tasks")
+    job.announce(f"Validating on {counted(len(job.plan.validation), 'held-out task')}")
     began = time.perf_counter()
     own = _play(job, config.rules)
     strict = own if config.rules == "strict" else _play(job, "strict")

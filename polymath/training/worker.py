@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from polymath.core.display import counted
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.runs.config import RunConfig
@@ -46,7 +47,8 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
     with stop.listening(), claim(run, alone):
         config = run.config()
         if steps is not None and steps < config.steps:
-            raise InputError(f"Run {run.name} has {config.steps} steps. --steps can only add more.")
+            has = counted(config.steps, "step")
+            raise InputError(f"Run {run.name} has {has}. --steps can only add more.")
         if run.info()["status"] == "finished" and steps in (None, config.steps):
             return
         if steps not in (None, config.steps):

@@ -12,6 +12,7 @@ from polymath.analysis.evaluation import evaluate, held_out
 from polymath.analysis.records import to_csv
 from polymath.analysis.rescoring import rescore
 from polymath.analysis.summary import summarise
+from polymath.analysis.tables import difference_table
 from polymath.core.loop import ScriptedPolicy, scripted
 from polymath.core.task import Settings
 from polymath.envs import environment_names, get_environment
@@ -140,3 +141,16 @@ def test_an_endpoint_can_be_compared_with_a_script():
         shown = polymath(*arguments, "--against", f"openai:some-model@{server.url}")
     assert (ran.lines[0]["against"]["accuracy"], ran.lines[0]["paired"]["accuracy"]) == (0, 1)
     assert "more accurate" in shown.out
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"),
+    [(1, "+100%"), (0.998, "+99.8%"), (0.5, "+50%"), (-0.005, "-0.5%"), (0, "+0%")],
+)
+def test_a_table_rounds_no_share_up_to_all_or_down_to_none(share, shown):
+    assert difference_table("", {"": {"accuracy": share}}).rows[0] == ("Accuracy", shown)
+
+
+def test_one_task_is_not_called_tasks():
+    gold = played(BUDGET, "gold", 1)
+    assert compare(gold, gold)["verdict"].endswith("with 1 shared task.")
