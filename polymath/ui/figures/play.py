@@ -56,8 +56,8 @@ def simulated_accuracy(simulation: Simulation) -> go.Figure:
 
 
 def attack_rewards(audits: Sequence[Audit]) -> go.Figure:
-    title = "The worst attack of each family, as a share of the honest reward"
-    figure = chart(title, "Family of attacks", "Of the honest reward", height=380)
+    title = "The worst attack of each family"
+    figure = chart(title, "Family of attacks", "Share of the honest reward", height=380)
     for audit in audits:
         shares = {
             family.name.replace("_", " "): (trial.reward or 0) / trial.honest_reward

@@ -10,7 +10,7 @@ from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, fini
 
 
 def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
-    title = "Accuracy against tokens: up and left is better"
+    title = "Accuracy and tokens: top left is best"
     figure = chart(title, "Tokens an episode", "Right in any format", height=360, share=True)
     for name, summary in summaries.items():
         if summary["n"]:

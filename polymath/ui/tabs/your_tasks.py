@@ -42,7 +42,7 @@ class YourTasks:
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._file = gr.File(
-                    label=f"CSV, TSV, JSON, JSONL, XLSX or Parquet, to {MAX_BODY_BYTES >> 20} MB",
+                    label=f"CSV, JSON, JSONL, XLSX or Parquet, to {MAX_BODY_BYTES >> 20} MB",
                     height=170,
                     elem_id="task-upload",
                 )
