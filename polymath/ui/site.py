@@ -3,6 +3,7 @@
 import contextlib
 import html
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,8 @@ class Site:
         )
         self.weights = gr.State({})  # this visitor's saved reward weights, by environment
         self.own_tasks = gr.State(None)
+        self._writers = gr.State({})  # for each component, the newest call that has written it
+        self._call_numbers = itertools.count()
 
     def uploaded(self, call: Call) -> OwnTasks:
         own: OwnTasks | None = call[self.own_tasks]
@@ -89,26 +92,33 @@ class Site:
         *,
         lane: Lane = "quick",
         once: bool = False,
+        newest_wins: bool = False,
     ) -> None:
-        """A burst of events ends with the last one. With `once`, those during a call are lost."""
+        """A burst of events ends with the last one. With `once`, those during a call are lost.
+
+        Among handlers with `newest_wins`, a slow call never overwrites what a later one drew.
+        """
 
         def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
             token, key = (str(values[c] or "") for c in (self.admin_token, self.visitor_key))
             return Call(values, self.access.caller(request.headers, token, key))
 
-        def single(values: Mapping[Any, Any], request: gr.Request) -> Any:
-            with _as_message():
-                return handler(call(values, request)) or gr.skip()
-
         def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
+            number, writers = next(self._call_numbers), values[self._writers] if newest_wins else {}
             with _as_message(), contextlib.suppress(Cancelled):
-                for updates in handler(call(values, request)):
-                    yield _copied(updates) or gr.skip()
+                result = handler(call(values, request))
+                for updates in [result] if isinstance(result, dict) else result:
+                    fresh = {c: u for c, u in updates.items() if writers.get(c, 0) <= number}
+                    writers.update(dict.fromkeys(fresh, number))
+                    yield _copied(fresh) or gr.skip()
+
+        def single(values: Mapping[Any, Any], request: gr.Request) -> Any:
+            return next(stream(values, request), gr.skip())
 
         gr.on(
             list(triggers),
             stream if inspect.isgeneratorfunction(handler) else single,
-            inputs={*reads, self.admin_token, self.visitor_key},
+            inputs={*reads, self.admin_token, self.visitor_key, self._writers},
             outputs=list(dict.fromkeys(writes)),
             api_name=handler.__qualname__.lower().replace("._", "_").replace(".", "_"),
             api_visibility="private",

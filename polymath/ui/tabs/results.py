@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,7 @@ class Results:
             self._curves = [controls.plot(), controls.plot(), controls.plot()]
 
     def _wire(self, tab: gr.Tab) -> None:
-        on = self._site.on
+        on = partial(self._site.on, newest_wins=True)
         scored = [self._shown, self._rules, self._against]
         views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
@@ -103,7 +103,7 @@ class Results:
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
         asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
         writes = [*views, self._progress, self._run, self._cancelling]
-        on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
+        self._site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
         controls.reveal("evaluation-progress", self._evaluate)
         on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 

@@ -3,7 +3,7 @@
 import random
 import tempfile
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,15 +60,16 @@ class RewardAudit:
         views = [self._trial, self._report, self._chart]
         shown = [self._hint, self._weighing, self._download, self._opened]
         writes = self.writes = [self._env, *reads[2:], *views, *shown]
-        site.on([tab.select], self._open, [*reads, self._opened], writes)
-        site.on([self._env.input], self._choose_environment, reads, writes)
-        site.on([self._use_own.input], self._show_tasks, reads, writes)
-        site.on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
+        on = partial(site.on, newest_wins=True)
+        on([tab.select], self._open, [*reads, self._opened], writes)
+        on([self._env.input], self._choose_environment, reads, writes)
+        on([self._use_own.input], self._show_tasks, reads, writes)
+        on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
         controls.reveal("attack", attack)
-        site.on([attack.click], self._attack, reads, [self._trial])
-        site.on([slider.input for slider in self._sliders], self._audit, reads, views)
-        site.on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
-        site.on([save.click], self._save, [*reads, site.weights], [site.weights, self._download])
+        on([attack.click], self._attack, reads, [self._trial])
+        on([slider.input for slider in self._sliders], self._audit, reads, views)
+        on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
+        on([save.click], self._save, [*reads, site.weights], [site.weights, self._download])
 
     def show_own_tasks(self, call: Call) -> Iterator[Updates]:
         values = {self._env: self._site.uploaded(call).env.name, self._use_own: True}
