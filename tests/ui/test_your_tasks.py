@@ -35,6 +35,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, visit, app, tiny):
 
     open_tab(page, "Your Tasks")
     press(page, "Train on these tasks")
+    expect(field(page, "GRPO steps")).to_have_value("8")  # the quick preset's for budget
     field(page, "Plain replies").check()
     pick(page, "Preset", "smoke")
     expect(field(page, "GRPO steps")).to_have_value("2")

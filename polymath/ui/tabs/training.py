@@ -87,7 +87,7 @@ class Training:
         settings = self.reads = [*boxes, self._site.weights, self._site.own_tasks]
         sealing: list[Any] = [self._first, self._rounds]
         described = [self._command, self._use_weights, self._use_own, self._plain]
-        self.writes = [self._env, *described]
+        self.writes = [self._env, self._steps, self._preset, *described]
         on([tab.select, *(box.change for box in boxes)], self._describe, settings, described)
         chosen = [self._env.input, self._preset.input]
         on(chosen, self._choose_preset, boxes, [self._steps, self._preset])
@@ -100,7 +100,9 @@ class Training:
 
     def set_up_own_tasks(self, call: Call) -> Updates:
         name = self._site.uploaded(call).env.name
-        updates = self._describe(call.having({self._env: name, self._use_own: True}))
+        call = call.having({self._env: name, self._use_own: True})
+        preset = self._choose_preset(call)
+        updates = {**preset, **self._describe(call.having({self._steps: preset[self._steps]}))}
         return {**updates, self._env: name, self._use_own: gr.update(visible=True, value=True)}
 
     def _config(self, call: Call) -> RunConfig:
