@@ -36,6 +36,7 @@ class Job:
         self._saved = self.place
         self._saved_at = time.monotonic()
         self._weights_ahead = False
+        self._activity = ""
 
     def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
         name = f"{self.model.base.name} in training"
@@ -55,6 +56,7 @@ class Job:
 
     def announce(self, activity: str) -> None:
         _LOG.info("%s", activity)
+        self._activity = activity
         self.run.update(activity=activity)
 
     def note(self, message: str) -> None:
@@ -128,5 +130,7 @@ class Job:
             for batch in batches(items[len(rows) :]):
                 rows += batch
                 write_lines(draft, rows)
+                self.run.update(activity=f"{self._activity} ({len(rows)} of {len(items)} done)")
+            self.run.update(activity=self._activity)
             draft.replace(path)
         return read_lines(path)

@@ -14,8 +14,8 @@ def lottery():
         yield
 
 
-@pytest.fixture(scope="session")
-def config(tiny):
+@pytest.fixture(scope="module")
+def config(lottery, tiny):
     """Its curriculum and its token limit both move on after the fourth GRPO step."""
     steps = {"warmup_steps": 3, "steps": 6, "validate_every": 3, "groups": 2}
     changes = {"model": tiny(), "difficulty": "all", "tighten": True, "learning_rate": 0.01}

@@ -43,6 +43,19 @@ def test_a_saved_group_has_its_rewards_less_their_mean_as_advantages(unbroken):
         assert [episode["advantage"] for episode in group] == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_long_wait_counts_what_is_done(config, tmp_path, monkeypatch):
+    said, update = [], Run.update
+
+    def recording(run, **changes):
+        said.append(changes.get("activity"))
+        update(run, **changes)
+
+    monkeypatch.setattr(Run, "update", recording)
+    worker.train(replace(config, steps=0), Run(tmp_path / "run"))
+    tasks = config.validation_tasks
+    assert f"Validating on {tasks} held-out tasks ({tasks} of {tasks} done)" in said
+
+
 def test_the_adapter_is_the_best_by_validation_not_the_last(config, tmp_path, monkeypatch):
     from polymath.training import validation
 
