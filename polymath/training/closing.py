@@ -48,7 +48,7 @@ def compare_before_and_after(job: Job) -> None:
     if "last" in rows:
         job.learner.write_adapter(run.last_adapter, job.learner.weights())
     for name, contestant in rows.items():
-        row = EVALUATIONS[name].lower()
+        row = EVALUATIONS[name]
         job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {row}")
         policy, path = contestant.policy(job.model.base), run.evaluation_file(name)
         if name == "warmup" and run.info()["best"]["step"] == 0:  # the same weights as final
