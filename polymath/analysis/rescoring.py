@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from polymath.analysis.evaluation import correct_any_format
 from polymath.analysis.records import to_record
 from polymath.analysis.scoring import read_saved
+from polymath.core.display import counted
 from polymath.core.loop import replayed
 from polymath.core.task import Rules, Settings
 from polymath.envs import get_environment
+from polymath.errors import PolymathError
 from polymath.grading.tokens import load_counter
 from polymath.runs.storage import Row
 
@@ -15,6 +17,21 @@ from polymath.runs.storage import Row
 def rescore(records: Sequence[Row], rules: Rules) -> list[Row]:
     """With the offline judge. An episode ends where these rules end it, or is left unfinished."""
     return [_rescored(record, rules) for record in records]
+
+
+def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
+    """What strict rules make of episodes that were scored under classic ones, if they were."""
+    if not records or records[0]["rules"] == "strict":
+        return []
+    try:
+        strict = rescore(records, "strict")
+    except PolymathError as error:
+        return [f"{name} could not be scored under strict rules. {error}"]
+    passed = [sum(row["outcome"] == "correct" for row in rows) for rows in (records, strict)]
+    return [
+        f"{name} is correct on {passed[0]} of {counted(len(records), 'task')} under classic rules, "
+        f"and on {passed[1]} under strict ones."
+    ]
 
 
 def _rescored(record: Row, rules: Rules) -> Row:

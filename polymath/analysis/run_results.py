@@ -1,6 +1,7 @@
 """A run's closing comparison, from its saved episodes."""
 
 from polymath.analysis.comparison import compare
+from polymath.analysis.rescoring import strict_verdicts
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Block, Text
@@ -42,6 +43,7 @@ def result_blocks(run: Run) -> list[Block]:
         verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
         if run.info()["best"]["step"] == 0:
             verdicts.append(_unchanged(run.config()))
+        verdicts += strict_verdicts(run.evaluations()["final"], "The final adapter")
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
     return blocks

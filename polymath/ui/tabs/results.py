@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 from polymath.analysis import evaluation
 from polymath.analysis.comparison import compare, run_differences
 from polymath.analysis.records import save_records
-from polymath.analysis.rescoring import rescore
+from polymath.analysis.rescoring import rescore, strict_verdicts
 from polymath.analysis.simulation import simulate
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
@@ -203,6 +203,8 @@ class Results:
             label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
         }
         terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
+        notices = [(terms, "plain")]
+        notices += [(line, "warn") for line in strict_verdicts(records, f"“{first}”")]
         verdicts = tuple(
             (label, " ".join([pair["verdict"], *pair["caveats"]])) for label, pair in paired.items()
         )
@@ -217,7 +219,7 @@ class Results:
             for path in paths.values():
                 save_records([row for rows in evaluations.values() for row in rows], path)
             yield {
-                self._tables: render("blocks", notices=[(terms, "plain")], blocks=blocks),
+                self._tables: render("blocks", notices=notices, blocks=blocks),
                 **dict(zip(self._charts, charts, strict=True)),
                 **self._show_changes(
                     call.having({self._shown: evaluations, self._rules: _AS_PLAYED})
