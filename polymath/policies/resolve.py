@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from polymath.core.environment import Environment
@@ -10,8 +9,7 @@ from polymath.core.loop import Policy, scripted
 from polymath.core.prompting import Prompting
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL
-from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run, find_run
+from polymath.runs.home import bundled_run, find_run, saved_adapter
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
 
@@ -41,11 +39,13 @@ def load_policy(spec: str, env: Environment[Any], seed: int = 0) -> Policy:
         return _local(rest, "{source}")
     if kind == "run" and rest:
         run = find_run(rest)
-        return _local(_adapter(run, run.adapter), "{base} tuned in run " + _literal(run.name))
+        return _local(
+            str(saved_adapter(run, run.adapter)), "{base} tuned in run " + _literal(run.name)
+        )
     if kind == "warmup" and rest:
         run = find_run(rest)
         label = "{base} after the warm-up of run " + _literal(run.name)
-        return _local(_adapter(run, run.warmup_adapter), label)
+        return _local(str(saved_adapter(run, run.warmup_adapter)), label)
     raise InputError(f"Unknown policy {spec!r:.60}. Use {FORMS}.")
 
 
@@ -82,12 +82,6 @@ def _load_base(env: Environment[Any]) -> Policy:
 
     source = _tuned_source(env)
     return _local((source and base_model_of(source)) or CPU_MODEL, "{base} (base)")
-
-
-def _adapter(run: Run, folder: Path) -> str:
-    if not folder.is_dir():
-        raise InputError(f"Run {run.name} has not saved that adapter. Wait for it, or resume it.")
-    return str(folder)
 
 
 def _local(source: str, label: str) -> Policy:

@@ -72,6 +72,15 @@ def bundled_run(env: str) -> Run | None:
     return run if run.adapter.is_dir() else None
 
 
+def saved_adapter(run: Run, folder: Path) -> Path:
+    """`folder`, one of the run's adapters, or an error that says why it is not there."""
+    if folder.is_dir():
+        return folder
+    if is_bundled(run):
+        raise InputError(f"Run {run.name} is bundled without that adapter. Train one of your own.")
+    raise InputError(f"Run {run.name} has not saved that adapter. Wait for it, or resume it.")
+
+
 def find_run(where: str | Path) -> Run:
     """A run by its folder, or by its name in `polymath runs`."""
     run = Run(Path(where).expanduser().resolve())

@@ -20,6 +20,7 @@ from polymath.engine.model import Model
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
+from polymath.runs.home import saved_adapter
 from polymath.runs.storage import Row
 from polymath.training.model_card import model_card
 from polymath.training.plan import open_environment
@@ -31,8 +32,7 @@ TOLERANCE = {torch.float32: 0.005, torch.bfloat16: 0.25}
 
 def export(run: Run, out: Path, merge: bool = False) -> Row:
     """Write `out`, which must be new or empty. Nothing is left there unless the check passes."""
-    if not run.adapter.is_dir():
-        raise InputError(f"Run {run.name} has no adapter yet. Wait for its first validation.")
+    saved_adapter(run, run.adapter)
     out = out.expanduser().resolve()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder. Choose another --out.")

@@ -27,6 +27,20 @@ def test_the_tuned_agent_wins_the_standard_example():
     assert "SmolLM2-135M-Instruct" in ran.lines[0]["policy"]
 
 
+def test_the_classic_run_shows_what_strict_rules_make_of_it():
+    said = " ".join(polymath("runs", "prd-classic").out.replace("│", " ").split())
+    assert "25 of 32 tasks under classic rules, and on 20 under strict ones" in said
+    assert "under classic rules" not in polymath("runs", "prd").out
+
+
+@pytest.mark.parametrize(
+    "command", ["play --env prd --policy run:prd-classic", "export prd-classic --out unused"]
+)
+def test_nobody_is_told_to_wait_for_an_adapter_that_is_not_bundled(command):
+    ran = polymath(*command.split())
+    assert (ran.code, "bundled without that adapter" in ran.err) == (2, True)
+
+
 def test_a_bundled_run_cannot_be_changed():
     ran = polymath("train", "--resume", bundled_runs()[0].path, "--steps", 999)
     assert (ran.code, "cannot be changed" in ran.err) == (2, True)
