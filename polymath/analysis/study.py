@@ -24,9 +24,10 @@ def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
     for method, label in METHODS.items():
         pair = compare(after[label], before["start"], (label, "phase 1"))
         start_tokens = rows[EVALUATIONS["start"]]["mean_tokens"]
+        saved = -pair["mean_tokens"] / start_tokens if start_tokens else 0.0
         paired[label] = {
             **{key: value for key, value in pair.items() if key != "changed"},
-            "tokens_saved": round(-pair["mean_tokens"] / start_tokens, 4) if start_tokens else 0.0,
+            "tokens_saved": round(saved, 4) + 0.0,  # adding 0.0 drops a -0.0
             "training_seconds": round(runs[method].training_seconds()),
         }
     # Phase 1 comes first, so that a method which kept no change does not win the tie.
@@ -50,21 +51,20 @@ def study_blocks(seeds: Sequence[Row], metrics: Sequence[Metric]) -> list[Block]
     blocks: list[Block] = []
     for seed in seeds:
         rates = ("none" if rate is None else f"{rate:.0%}" for rate in seed["acceptance_by_round"])
-        verdicts = [pair["verdict"] for pair in seed["paired"].values()]
-        verdicts.append(f"Best by validation: {seed['best_by_validation']}.")
+        verdicts = tuple((label, pair["verdict"]) for label, pair in seed["paired"].items())
         blocks += [
             Text(f"Seed {seed['seed']}", f"{seed['model']}, greedy, under strict rules."),
             summary_table(seed["rows"], metrics),
             difference_table("Each method less phase 1, paired by task", seed["paired"]),
-            Text(
-                "Verdicts", "\n".join([*verdicts, f"Edits accepted by round: {', '.join(rates)}."])
-            ),
+            Table("Verdicts", ("Method", "Against phase 1"), verdicts),
+            Text("Best by validation", seed["best_by_validation"]),
+            Text("Edits accepted by round", ", ".join(rates)),
         ]
     effects = tuple(
         (
             f"Seed {seed['seed']}",
             *(
-                f"{pair['tokens_saved']:.0%} saved, {100 * pair['accuracy']:+.1f} points, "
+                f"{pair['tokens_saved']:z.0%} saved, {100 * pair['accuracy']:+z.1f} points, "
                 f"{pair['training_seconds']} s"
                 for pair in seed["paired"].values()
             ),

@@ -6,11 +6,12 @@ import gradio as gr
 
 STYLE = Path(__file__).with_name("style.css")
 
-# Okabe and Ito's colours. Series also differ in dash and marker, so none rests on colour alone.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-MARKERS = ("circle", "square", "diamond", "triangle-up", "x", "star")
-PATTERNS = ("", "/", ".", "x", "-", "\\")
+# Six of Okabe and Ito's colours, a grey and a violet. Series also differ in dash and marker, so
+# none rests on colour alone.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F", "#8B6BD9")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot", "2px,7px", "12px,9px")
+MARKERS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
+PATTERNS = ("", "/", ".", "x", "-", "\\", "|", "+")
 INK = "#77808f"  # readable on the light page and on the dark one
 GRID = "rgba(128, 138, 155, 0.2)"
 FONTS = ("system-ui", "-apple-system", "Segoe UI", "Roboto", "sans-serif")

@@ -40,20 +40,26 @@ def label(text: str) -> str:
     return html.escape(text, quote=False)
 
 
+def _next_look(figure: go.Figure) -> tuple[str, int]:
+    """A colour and a shape's place. When the colours come round again, the shapes move on."""
+    laps, place = divmod(len(figure.data), len(COLOURS))
+    return COLOURS[place], (place + laps) % len(COLOURS)
+
+
 def add_line(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
-    place = len(figure.data) % len(COLOURS)
+    colour, place = _next_look(figure)
     trace = {
         "mode": "lines+markers" if len(x) <= _MOST_MARKED_POINTS else "lines",
-        "line": {"color": COLOURS[place], "dash": DASHES[place], "width": 2},
-        "marker": {"color": COLOURS[place], "symbol": MARKERS[place], "size": 6},
+        "line": {"color": colour, "dash": DASHES[place], "width": 2},
+        "marker": {"color": colour, "symbol": MARKERS[place], "size": 6},
     }
     figure.add_scatter(name=label(name), x=list(x), y=list(y), **{**trace, **more})
 
 
 def add_bars(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
-    place = len(figure.data) % len(COLOURS)
+    colour, place = _next_look(figure)
     pattern = {"shape": PATTERNS[place], "solidity": 0.15, "fillmode": "overlay", "fgcolor": "#fff"}
-    marker = {"color": COLOURS[place], "pattern": pattern}
+    marker = {"color": colour, "pattern": pattern}
     figure.add_bar(name=label(name), x=list(x), y=list(y), marker=marker, **more)
 
 
