@@ -45,7 +45,11 @@ class Training:
             label="Use the weights saved in Reward Audit", visible=False
         )
         self._use_own = gr.Checkbox(label="Train on your own tasks", visible=False)
-        self._plain = gr.Checkbox(label="Plain replies, with no budget tags", visible=False)
+        self._plain = gr.Checkbox(
+            label="Plain replies, with no budget tags",
+            info="For the tersest model: the tags cost about 13 tokens a reply.",
+            visible=False,
+        )
         with gr.Accordion("More settings", open=False):
             self._system_prompt = gr.Textbox(
                 label="System prompt", lines=2, placeholder="Your own instructions, if any"
