@@ -12,8 +12,15 @@ settings.load_profile("seeded")
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
 for name in ("HF_TOKEN", "SPACE_ID", *(n for n in os.environ if n.startswith("POLYMATH_"))):
     os.environ.pop(name, None)
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that neither process is left with one of them at the end."""
+    items.sort(key=lambda item: {"ui": 0, "training": 1}.get(item.path.parent.name, 2))
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,8 @@ import psutil
 from tests.support.chat_server import free_port
 
 ROOT = Path(__file__).parents[2]
+# Shared, since making a client loads the certificates, which costs a core when polling.
+_CLIENT = httpx.Client(timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class App:
     log: Path
 
     def state(self):
-        return httpx.get(f"{self.url}/api/state", timeout=30).json()
+        return _CLIENT.get(f"{self.url}/api/state").json()
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking"]
+            executable_path=path, args=["--disable-background-networking", "--disable-gpu"]
         )
 
 
