@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from polymath.analysis.evaluation import correct_any_format
 from polymath.analysis.records import to_record
 from polymath.analysis.scoring import read_saved
+from polymath.analysis.summary import correct
 from polymath.core.display import counted
 from polymath.core.loop import replayed
 from polymath.core.task import Rules, Settings
@@ -20,14 +21,14 @@ def rescore(records: Sequence[Row], rules: Rules) -> list[Row]:
 
 
 def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
-    """What strict rules make of episodes that were scored under classic ones, if they were."""
+    """What strict rules make of episodes that were played under classic ones, if they were."""
     if not records or records[0]["rules"] == "strict":
         return []
     try:
         strict = rescore(records, "strict")
     except PolymathError as error:
         return [f"{name} could not be scored under strict rules. {error}"]
-    passed = [sum(row["outcome"] == "correct" for row in rows) for rows in (records, strict)]
+    passed = [sum(correct(rows)) for rows in (records, strict)]
     return [
         f"{name} is correct on {passed[0]} of {counted(len(records), 'task')} under classic rules, "
         f"and on {passed[1]} under strict ones."

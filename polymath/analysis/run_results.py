@@ -8,7 +8,7 @@ from polymath.core.display import Block, Text
 from polymath.envs import get_environment
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, read_lines
 
 
 def run_results(run: Run) -> Row:
@@ -43,7 +43,7 @@ def result_blocks(run: Run) -> list[Block]:
         verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
         if run.info()["best"]["step"] == 0:
             verdicts.append(_unchanged(run.config()))
-        verdicts += strict_verdicts(run.evaluations()["final"], "The final adapter")
+        verdicts += strict_verdicts(read_lines(run.evaluation_file("final")), "The final adapter")
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
     return blocks
