@@ -90,8 +90,10 @@ def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, ti
 
 def test_results_open_on_a_real_run_and_compare_any_two_players(page):
     open_tab(page, "Results")
-    pick(page, "A run's before and after", "prd (bundled)")
     results = page.locator("#results")
+    pick(page, "A run's before and after", "prd-classic (bundled)")
+    expect(results).to_contain_text("25 of 32 tasks under classic rules, and on 20 under strict")
+    pick(page, "A run's before and after", "prd (bundled)")
     expect(results).to_contain_text("Tokens per constraint")
     expect(results).to_contain_text("“Final” is more accurate")
     expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)
@@ -104,6 +106,7 @@ def test_results_open_on_a_real_run_and_compare_any_two_players(page):
     expect(page.locator("#changes")).to_contain_text("16 tasks changed")
     tick(page, "classic")  # under which the caveman wins too
     expect(results).to_contain_text("classic rules")
+    expect(results).not_to_contain_text("under strict ones")  # they were played under strict
     expect(page.locator("#changes")).to_contain_text(re.compile(r"\b0 tasks changed"))
     with page.expect_download() as download:
         page.get_by_text("Episodes as JSONL").click()

@@ -204,7 +204,8 @@ class Results:
         }
         terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
         notices = [(terms, "plain")]
-        notices += [(line, "warn") for line in strict_verdicts(records, f"“{first}”")]
+        played = call[self._shown][first]  # rescoring may have ended an episode early
+        notices += [(line, "warn") for line in strict_verdicts(played, f"“{first}”")]
         verdicts = tuple(
             (label, " ".join([pair["verdict"], *pair["caveats"]])) for label, pair in paired.items()
         )
