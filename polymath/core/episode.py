@@ -9,6 +9,7 @@ from polymath.core.display import Block
 from polymath.core.environment import Environment, Result, T
 from polymath.core.task import Limits, Settings
 from polymath.errors import InputError, ScoringError
+from polymath.grading.text import encodable
 
 Status = Literal["running", "terminated", "truncated"]
 
@@ -178,10 +179,10 @@ class Episode(Generic[T]):
 
 
 def clean_reply(text: str) -> str:
-    """Refuse an oversized reply, and replace lone surrogates, which no tokenizer or file takes."""
+    """The reply as it is scored and saved. An oversized one is refused."""
     if len(text) > MAX_REPLY_CHARACTERS:
         raise InputError(f"A reply may have {MAX_REPLY_CHARACTERS:,} characters. Shorten this one.")
-    return text.encode(errors="replace").decode()
+    return encodable(text)
 
 
 def _rounded(value: float | None) -> float | None:

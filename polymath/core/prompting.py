@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from polymath.core.environment import Environment, T
 from polymath.core.task import REPLY_FORMATS, ReplyFormat
 from polymath.errors import InputError
+from polymath.grading.text import encodable
 
 MAX_SYSTEM_PROMPT_CHARACTERS = 4000
 
@@ -33,7 +34,7 @@ class Prompting:
             if env.plain is None:
                 raise InputError(f"{env.name} has no plain reply format. Leave that option out.")
             env = env.plain(env)
-        if not (own := (self.system_prompt or "").strip().encode(errors="replace").decode()):
+        if not (own := encodable(self.system_prompt or "").strip()):
             return env
         return replace(
             env,

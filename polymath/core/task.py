@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from polymath.errors import InputError
 from polymath.grading.judge import Judge, KeywordJudge
@@ -20,7 +20,6 @@ REPLY_FORMATS: tuple[ReplyFormat, ...] = get_args(ReplyFormat)
 
 MAX_TOKEN_LIMIT = 4096
 MAX_TURN_LIMIT = 64
-MAX_CONTEXT_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,19 +56,6 @@ class Settings:
             raise InputError(f"Unknown rules {self.rules!r:.40}. Use strict or classic.")
         _check_limit("token limit", self.token_limit, MAX_TOKEN_LIMIT)
         _check_limit("turn limit", self.turn_limit, MAX_TURN_LIMIT)
-
-
-def with_context(question: str, context: Any) -> str:
-    """What the player reads: a row's `context`, a text or a list of them, above its question."""
-    parts = context if isinstance(context, list | tuple) else ["" if context is None else context]
-    if not all(isinstance(part, str) for part in parts):
-        raise InputError("A task's context must be text, or a list of texts.")
-    if sum(map(len, parts)) > MAX_CONTEXT_CHARACTERS:
-        raise InputError(
-            f"A task's context may have {MAX_CONTEXT_CHARACTERS:,} characters. Shorten this one."
-        )
-    shown = "\n\n".join([*filter(None, map(str.strip, parts)), question])
-    return shown.encode(errors="replace").decode()  # no lone surrogates
 
 
 def _check_limit(name: str, value: object, most: int) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from polymath.errors import InputError, PolymathError
+from polymath.grading.text import encodable
 
 _MAX_RESPONSE_BYTES = 2**20
 _MAX_PAUSE_SECONDS = 5.0
@@ -100,7 +101,7 @@ class ChatClient:
         text = _dig(content, "choices", 0, "message")
         if not isinstance(text, dict) or not isinstance(text.get("content", 0), str | None):
             raise ChatError("unreadable", f"{self.host} sent no chat completion; check the URL")
-        return str(text["content"] or "").encode(errors="replace").decode()
+        return encodable(text["content"] or "")
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[int, str, bytes]:
         import httpx  # slow to import, and the offline judge never needs it

@@ -95,6 +95,11 @@ def clauses(text: str) -> list[Span]:
     return _trimmed(text, spans)
 
 
+def encodable(text: str) -> str:
+    """Lone surrogates become "?". JSON can hold one, but no tokenizer, file or socket can."""
+    return text.encode(errors="replace").decode()
+
+
 def quoted(text: str, most: int = 60) -> str:
     """`text` in quotation marks, short enough to stand inside a one-line message."""
     line = " ".join(text[: 4 * most].split())

@@ -1,7 +1,5 @@
 """A question with its answer key, read from the bank or from a user's row."""
 
-import hashlib
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,12 +7,18 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from polymath.core.task import DIFFICULTIES, Difficulty, Split, Task, with_context
+from polymath.core.task import Split, Task
+from polymath.core.task_rows import (
+    content_id,
+    read_difficulty,
+    read_question,
+    read_text,
+    with_context,
+)
 from polymath.errors import InputError
 from polymath.grading.key import AnswerKey
 from polymath.grading.text import normalise
 
-MAX_QUESTION_CHARACTERS = 10_000
 MAX_ALTERNATIVE_CHARACTERS = 1_000
 MAX_ALTERNATIVES = 1_000
 MAX_POINTS = 32
@@ -29,11 +33,10 @@ class BudgetTask(Task):
 
 def read_task(row: Mapping[str, Any]) -> BudgetTask:
     """A task from a user's row. Keys that `write_task` does not write are ignored."""
-    key, difficulty = _read_key(row), _read_difficulty(row)
+    key, difficulty = _read_key(row), read_difficulty(row)
     shown = with_context(key.question, row.get("context"))
-    content = json.dumps([shown, key.answer, key.keywords, difficulty])
     return BudgetTask(
-        id=hashlib.sha256(content.encode()).hexdigest()[:12],
+        id=content_id(shown, key.answer, key.keywords, difficulty),
         question=shown,
         difficulty=difficulty,
         topic=normalise(shown) or shown,
@@ -61,7 +64,7 @@ def bank_tasks(split: Split) -> tuple[BudgetTask, ...]:
         BudgetTask(
             id=row["id"],
             question=row["question"],
-            difficulty=_read_difficulty(row),
+            difficulty=read_difficulty(row),
             topic=row["topic"],
             key=_read_key(row, example=row["gold"]),
         )
@@ -83,12 +86,7 @@ def secrets(task: BudgetTask) -> list[str]:
 
 
 def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
-    if not isinstance(row, Mapping):
-        raise InputError("A task must be an object with a question and an answer or keywords.")
-    question = row.get("question")
-    if not isinstance(question, str) or not question.strip():
-        raise InputError("A task needs a question, as text that is not empty.")
-    question = _text(question, "question", MAX_QUESTION_CHARACTERS)
+    question = read_question(row)
     answer, keywords = row.get("answer"), row.get("keywords")
     # A table with both columns leaves one of them blank in each row.
     if keywords in (None, "", []):
@@ -104,33 +102,17 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
         raise InputError("A task has an answer or keywords, not both. Remove one of them.")
     points = tuple(_alternatives(point, "keyword") for point in keywords)
     if isinstance(given := row.get(_EXAMPLE), str):
-        example = _text(given, _EXAMPLE, MAX_QUESTION_CHARACTERS)
+        example = read_text(given, _EXAMPLE)
     return AnswerKey(question, keywords=points, example=example)
 
 
-def _read_difficulty(row: Mapping[str, Any]) -> Difficulty:
-    given = row.get("difficulty")
-    name = (
-        "easy"
-        if given is None
-        else (given.strip().lower() or "easy")
-        if isinstance(given, str)
-        else ""
-    )
-    for difficulty in DIFFICULTIES:
-        if name == difficulty:
-            return difficulty
-    shown = f" {given!r:.40}" if isinstance(given, str) else ""
-    raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
-
-
 def _alternatives(value: object, name: str) -> tuple[str, ...]:
-    if isinstance(value, str) and (text := _text(value, name, MAX_ALTERNATIVE_CHARACTERS)):
+    if isinstance(value, str) and (text := read_text(value, name, MAX_ALTERNATIVE_CHARACTERS)):
         return (text,)
     values = value if isinstance(value, list | tuple) else [value]
     if len(values) > MAX_ALTERNATIVES:
         raise InputError(f"A task's {name} may have {MAX_ALTERNATIVES:,} alternatives. Give fewer.")
-    texts = (_text(_as_text(one, name), name, MAX_ALTERNATIVE_CHARACTERS) for one in values)
+    texts = (read_text(_as_text(one, name), name, MAX_ALTERNATIVE_CHARACTERS) for one in values)
     if alternatives := tuple(dict.fromkeys(filter(None, texts))):
         return alternatives
     raise InputError(f"A task's {name} is empty. Give it some text.")
@@ -145,9 +127,3 @@ def _as_text(value: object, name: str) -> str:
         number = Decimal(value) if isinstance(value, int) else Decimal(repr(value))
         return f"{number:f}".removesuffix(".0")
     raise InputError(f"A task's {name} must be text, a number, or a list of such alternatives.")
-
-
-def _text(text: str, name: str, most: int) -> str:
-    if len(text) > most:
-        raise InputError(f"A task's {name} may have {most:,} characters. Shorten this one.")
-    return text.strip().encode(errors="replace").decode()  # no lone surrogates

@@ -1,7 +1,5 @@
 """A word problem with its exact answer, and the rows that it is read from and saved as."""
 
-import hashlib
-import json
 import math
 import re
 from collections.abc import Mapping
@@ -10,13 +8,19 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from polymath.core.task import DIFFICULTIES, Difficulty, Task, with_context
+from polymath.core.task import Difficulty, Task
+from polymath.core.task_rows import (
+    content_id,
+    read_difficulty,
+    read_question,
+    read_text,
+    with_context,
+)
 from polymath.envs.math.markup import strip_markup
 from polymath.errors import InputError
 from polymath.grading.numbers import HUGE, find_numbers
 from polymath.grading.text import normalise, quoted
 
-MAX_TEXT_CHARACTERS = 10_000
 MAX_ALTERNATIVES = 32
 
 _FINAL_MARK = "####"
@@ -49,28 +53,23 @@ def written(value: Fraction) -> str:
 
 def read_task(row: Mapping[str, Any]) -> MathTask:
     """A task from a row whose `answer` is a number, a list of them, or GSM8K's working."""
-    if not isinstance(row, Mapping):
-        raise InputError("A task must be an object with a question and an answer.")
-    question = row.get("question")
-    if not isinstance(question, str) or not question.strip():
-        raise InputError("A task needs a question, as text that is not empty.")
-    question = _text(with_context(question.strip(), row.get("context")), "question")
+    # The two are saved as one question, so they share its limit.
+    question = read_text(with_context(read_question(row), row.get("context")), "question")
     given, working = row.get("answer"), ""
     if isinstance(given, str) and _FINAL_MARK in given:
-        working, _, given = _text(given, "answer").rpartition(_FINAL_MARK)
+        working, _, given = read_text(given, "answer").rpartition(_FINAL_MARK)
     answers = _read_answers(given)
     steps = [line.strip() for line in _CALCULATOR_NOTE.sub("", working).split("\n") if line.strip()]
-    difficulty = _read_difficulty(row.get("difficulty"), len(steps))
-    content = json.dumps([question, list(map(str, answers)), difficulty])
+    difficulty = read_difficulty(row, default=_tier_of(len(steps)))
     family = row.get("family")
     return MathTask(
-        id=hashlib.sha256(content.encode()).hexdigest()[:12],
+        id=content_id(question, list(map(str, answers)), difficulty),
         question=question,
         difficulty=difficulty,
         topic=normalise(question) or question,
         answers=answers,
         solution="\n".join([*steps, f"Answer: {written(answers[0])}"]) if steps else "",
-        family=_text(family, "family") if isinstance(family, str) else "",
+        family=read_text(family, "family") if isinstance(family, str) else "",
     )
 
 
@@ -109,7 +108,7 @@ def _read_number(given: object) -> tuple[Fraction, ...]:
         return (Fraction(given),)
     if not isinstance(given, str):
         raise InputError('A math task\'s answer must be a number, such as 18 or "3/4".')
-    numbers = find_numbers(strip_markup(_text(given, "answer")).text)
+    numbers = find_numbers(strip_markup(read_text(given, "answer")).text)
     if len(numbers) != 1 or abs(numbers[0].value) >= HUGE:
         raise InputError(
             f"The answer {quoted(given)} is not one number. "
@@ -119,22 +118,7 @@ def _read_number(given: object) -> tuple[Fraction, ...]:
     return (value, value / 100) if numbers[0].percent else (value,)
 
 
-def _read_difficulty(given: object, steps: int) -> Difficulty:
-    name = given.strip().lower() if isinstance(given, str) else given
-    if name in (None, ""):
-        if steps <= _MOST_EASY_STEPS:
-            return "easy"
-        return "medium" if steps == _MEDIUM_STEPS else "hard"
-    for difficulty in DIFFICULTIES:
-        if name == difficulty:
-            return difficulty
-    shown = f" {quoted(given)}" if isinstance(given, str) else ""
-    raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
-
-
-def _text(text: str, name: str) -> str:
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise InputError(
-            f"A task's {name} may have {MAX_TEXT_CHARACTERS:,} characters. Shorten this one."
-        )
-    return text.strip().encode(errors="replace").decode()  # no lone surrogates
+def _tier_of(steps: int) -> Difficulty:
+    if steps <= _MOST_EASY_STEPS:
+        return "easy"
+    return "medium" if steps == _MEDIUM_STEPS else "hard"

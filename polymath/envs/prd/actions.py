@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from polymath.grading.text import encodable
+
 MESSAGE, DRAFT, SUBMIT = "message_expert", "propose_draft", "submit_final"
 EVERYONE = "all"
 
@@ -38,9 +40,7 @@ def read_action(reply: str, experts: Sequence[str]) -> Action:
     name = _ACTIONS.get(_field(fields, "action").strip().lower())
     if name is None:
         raise MalformedAction("The action must be msg, draft or submit.")
-    target, content = _field(fields, "target", "to"), _field(fields, "content", "txt")
-    # An escape such as \ud800 decodes to a lone surrogate, which no file or socket takes.
-    content = content.encode(errors="replace").decode()
+    target, content = _field(fields, "target", "to"), encodable(_field(fields, "content", "txt"))
     if name == SUBMIT:
         return Action(name, "", content)
     return Action(name, _addressee(name, target.strip().lower(), content, experts), content)

@@ -7,6 +7,7 @@ from typing import Any
 
 from polymath.database.rows import compact_json
 from polymath.database.tools import TOOLS
+from polymath.grading.text import encodable
 
 ANSWER = "answer"
 
@@ -66,7 +67,7 @@ def read_action(reply: str) -> Action:
     text = fields.get(argument) if argument else ""
     if not isinstance(text, str):
         raise NotAnAction(f'"{argument}" must be one string.')
-    return Action(name, text.encode(errors="replace").decode())  # \ud800 is valid JSON
+    return Action(name, encodable(text))
 
 
 def embedded_action(text: str) -> str:

@@ -1,0 +1,57 @@
+"""Read the fields that a user's row has in any environment: question, context and difficulty."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from polymath.core.task import DIFFICULTIES, Difficulty
+from polymath.errors import InputError
+from polymath.grading.text import encodable
+
+MAX_TEXT_CHARACTERS = 10_000
+
+
+def read_question(row: Mapping[str, Any]) -> str:
+    if not isinstance(row, Mapping):
+        raise InputError("A task must be an object with a question and an answer.")
+    question = row.get("question")
+    if not isinstance(question, str) or not question.strip():
+        raise InputError("A task needs a question, as text that is not empty.")
+    return read_text(question, "question")
+
+
+def with_context(question: str, context: Any) -> str:
+    """What the player reads: a row's `context`, a text or a list of them, above its question."""
+    parts = context if isinstance(context, list | tuple) else ["" if context is None else context]
+    if not all(isinstance(part, str) for part in parts):
+        raise InputError("A task's context must be text, or a list of texts.")
+    _check_length(sum(map(len, parts)), "context", MAX_TEXT_CHARACTERS)
+    return encodable("\n\n".join([*filter(None, map(str.strip, parts)), question]))
+
+
+def read_difficulty(row: Mapping[str, Any], default: Difficulty = "easy") -> Difficulty:
+    given = row.get("difficulty")
+    name = given.strip().lower() if isinstance(given, str) else given
+    if name in (None, ""):
+        return default
+    for difficulty in DIFFICULTIES:
+        if name == difficulty:
+            return difficulty
+    shown = f" {given!r:.40}" if isinstance(given, str) else ""
+    raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
+
+
+def read_text(text: str, name: str, most: int = MAX_TEXT_CHARACTERS) -> str:
+    _check_length(len(text), name, most)
+    return encodable(text.strip())
+
+
+def content_id(*content: object) -> str:
+    """An id that does not depend on the file or on the row's place in it."""
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
+
+
+def _check_length(length: int, name: str, most: int) -> None:
+    if length > most:
+        raise InputError(f"A task's {name} may have {most:,} characters. Shorten this one.")
