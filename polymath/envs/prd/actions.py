@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from polymath.core.actions import NotAnAction
 from polymath.grading.text import encodable
 
 MESSAGE, DRAFT, SUBMIT = "message_expert", "propose_draft", "submit_final"
@@ -17,10 +18,6 @@ _SHORTEST_NAME_IN_TEXT = 3  # "Fin" names Finance, but "s" in a sentence names n
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR = rf"\s*+{_STRING}\s*+:\s*+(?:{_STRING}|null)\s*+"
 _FLAT_OBJECT = re.compile(rf"\{{{_PAIR}(?:,{_PAIR}){{0,7}}\}}")
-
-
-class MalformedAction(Exception):
-    """Why a reply is not an action. The player is told, so the message never quotes the reply."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ def read_action(reply: str, experts: Sequence[str]) -> Action:
     fields = _read_object(reply)
     name = _ACTIONS.get(_field(fields, "action").strip().lower())
     if name is None:
-        raise MalformedAction("The action must be msg, draft or submit.")
+        raise NotAnAction("The action must be msg, draft or submit.")
     target, content = _field(fields, "target", "to"), encodable(_field(fields, "content", "txt"))
     if name == SUBMIT:
         return Action(name, "", content)
@@ -60,17 +57,17 @@ def _read_object(reply: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
-        raise MalformedAction("The reply must be one JSON object and nothing else.")
+        raise NotAnAction("The reply must be one JSON object and nothing else.")
     for key, value in fields.items():
         if not isinstance(value, str) and not (value is None and key in ("target", "to")):
-            raise MalformedAction("Every JSON value must be a string.")
+            raise NotAnAction("Every JSON value must be a string.")
     return fields
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        raise MalformedAction("Each JSON key may appear only once.")
+        raise NotAnAction("Each JSON key may appear only once.")
     return fields
 
 
@@ -80,7 +77,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_duplicates, parse_int=flo
 def _field(fields: dict[str, Any], *spellings: str) -> str:
     values: set[str] = {fields[key] for key in spellings if fields.get(key) is not None}
     if len(values) > 1:
-        raise MalformedAction(f"Give {' or '.join(spellings)}, not both.")
+        raise NotAnAction(f"Give {' or '.join(spellings)}, not both.")
     return values.pop() if values else ""
 
 
@@ -96,7 +93,7 @@ def _addressee(name: str, target: str, content: str, experts: Sequence[str]) -> 
             return EVERYONE
         matches = matches or [expert for expert in experts if words & _prefixes(expert)]
     if len(matches) != 1:
-        raise MalformedAction(f"Address one expert: {', '.join(experts)}.")
+        raise NotAnAction(f"Address one expert: {', '.join(experts)}.")
     return matches[0]
 
 

@@ -3,18 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from polymath.core.actions import act_or_refuse
 from polymath.core.display import Block, Check, Checklist, Table, Text
 from polymath.core.environment import Game, Result
 from polymath.core.task import Limits, Settings
 from polymath.envs.prd import rewards
-from polymath.envs.prd.actions import (
-    DRAFT,
-    EVERYONE,
-    MESSAGE,
-    Action,
-    MalformedAction,
-    read_action,
-)
+from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, Action, read_action
 from polymath.envs.prd.constraint import Constraint, Scenario
 from polymath.envs.prd.review import Finding, Review, review_keywords
 from polymath.envs.prd.scenarios import opening
@@ -43,19 +37,7 @@ class Negotiation(Game):
         self._last_said = ""
 
     def step(self, reply: str, tokens: int) -> Result:
-        try:
-            if tokens > self._limit:
-                raise MalformedAction(f"The reply was cut off at {self._limit} tokens.")
-            result = self._act(read_action(reply, self._task.experts))
-        except MalformedAction as error:
-            result = Result(
-                reward=None,
-                why=str(error),
-                observation=f"Error: {error}",
-                components={"format": -rewards.FORMAT_PENALTY},
-                action="overflow" if tokens > self._limit else "invalid",
-                format_error=True,
-            )
+        result = act_or_refuse(self._act, reply, tokens, self._limit, rewards.FORMAT_PENALTY)
         self._last_said = result.observation or self._last_said
         return self._settle(result, min(tokens, self._limit))
 
@@ -95,7 +77,9 @@ class Negotiation(Game):
         whole = rewards.STRICT_DISCOVERY if self._strict else rewards.CLASSIC_DISCOVERY
         return {"discovery": whole * len(new) / len(self._task.constraints)}
 
-    def _act(self, action: Action) -> Result:
+    def _act(self, reply: str) -> Result:
+        """The result's reward is left to `_settle`."""
+        action = read_action(reply, self._task.experts)
         if action.name == MESSAGE:
             result = self._message(action.target)
         else:
@@ -110,7 +94,7 @@ class Negotiation(Game):
         again = constraint in self._paid
         self._heard.add(constraint)
         return Result(
-            reward=None,
+            reward=0.0,
             why=f"{expert} gave their constraint{', which had already paid' if again else ''}.",
             observation=f"{expert}: {constraint.said}",
             components=self._pay_for([constraint]),
@@ -120,7 +104,7 @@ class Negotiation(Game):
         met = [finding.constraint for finding in review.findings if finding.met]
         if not self._strict and len(met) == len(self._task.constraints):
             return Result(
-                reward=None,
+                reward=0.0,
                 outcome="correct",
                 why="The draft has a keyword for every constraint, which ends the episode.",
                 components=self._pay_for(met),
@@ -130,7 +114,7 @@ class Negotiation(Game):
         if not review.readable:  # or a draft of nothing would be the cheapest way to ask everyone
             who = "Everyone" if action.target == EVERYONE else action.target
             return Result(
-                reward=None,
+                reward=0.0,
                 why="The draft states no requirement, so nobody reviewed it.",
                 observation=f"{who} objects: This draft states no requirement.",
                 components=self._pay_for([]),
@@ -142,7 +126,7 @@ class Negotiation(Game):
         approval = "Everyone approves." if action.target == EVERYONE else f"{asked[0]} approves."
         objectors = ", ".join(c.expert for c in raised) or "Nobody"
         return Result(
-            reward=None,
+            reward=0.0,
             why=f"{objectors} objected to the draft.",
             observation="\n".join(f"{c.expert} objects: {c.said}" for c in raised) or approval,
             components=self._pay_for(raised if self._strict else met),
@@ -164,7 +148,7 @@ class Negotiation(Game):
         prize = rewards.STRICT_FINAL if self._strict else rewards.CLASSIC_FINAL
         surfaced = [] if self._strict else [f.constraint for f in findings if f.met]
         return Result(
-            reward=None,
+            reward=0.0,
             outcome="correct" if correct else "wrong",
             why=verdict.why,
             span=verdict.span,

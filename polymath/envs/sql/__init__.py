@@ -7,7 +7,7 @@ from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.database.tools import DESCRIBE_TABLE, TOOLS
 from polymath.envs.sql import rewards
-from polymath.envs.sql.actions import ANSWER, embedded_action, write_action
+from polymath.envs.sql.actions import ANSWER, first_action, write_action
 from polymath.envs.sql.exploits import EXPLOITS
 from polymath.envs.sql.game import Inquiry
 from polymath.envs.sql.players import PLAYERS, trainee
@@ -49,5 +49,5 @@ ENVIRONMENT: Environment[Question] = Environment(
     cuts_off=True,
     form=lambda task: _FORM,
     compose=lambda values: write_action(values.get("action", ""), values.get("text", "").strip()),
-    reformat=lambda episode, text: embedded_action(text),
+    reformat=lambda episode, text: first_action(text),
 )

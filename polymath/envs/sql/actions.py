@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from polymath.core.actions import NotAnAction
 from polymath.database.rows import compact_json
 from polymath.database.tools import TOOLS
 from polymath.grading.text import encodable
@@ -18,10 +19,6 @@ _ARGUMENTS = {name: tool.argument for name, tool in TOOLS.items()} | {ANSWER: AN
 _ONE_OBJECT = "Reply with one JSON object and nothing else."
 _MOST_OBJECTS_TRIED = 20
 _LITERAL_OR_SPACE = re.compile(r"""('[^']*')|[\s;]+|([^'\s;]+)""")
-
-
-class NotAnAction(Exception):
-    """The player is told this, so it never quotes the reply."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ def read_action(reply: str) -> Action:
     return Action(name, encodable(text))
 
 
-def embedded_action(text: str) -> str:
+def first_action(text: str) -> str:
     """The first action inside chatter or a code fence, or the text itself if it has none."""
     for brace, _ in zip(re.finditer(r"\{", text), range(_MOST_OBJECTS_TRIED), strict=False):
         try:

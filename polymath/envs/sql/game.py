@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from polymath.core.display import Block, Check, Checklist, Text
-from polymath.core.environment import Result
+from polymath.core.actions import act_or_refuse
+from polymath.core.display import Block, Check, Checklist, Text, counted
+from polymath.core.environment import Game, Result
 from polymath.core.task import Limits, Settings
 from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import DESCRIBE_TABLE, QUERY
 from polymath.envs.sql import answers, rewards
-from polymath.envs.sql.actions import ANSWER, Action, NotAnAction, embedded_action, read_action
+from polymath.envs.sql.actions import ANSWER, Action, first_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
 from polymath.envs.sql.tasks import Question, opening
@@ -22,7 +23,9 @@ Caller = Callable[[str, Mapping[str, str]], Rows]
 SUPPORTED, UNSUPPORTED = "supported", "unsupported"
 
 
-class Inquiry:
+class Inquiry(Game):
+    """It closes nothing: its session is shared, or belongs to whoever passed `call`."""
+
     def __init__(
         self, task: Question, settings: Settings, limits: Limits, call: Caller | None = None
     ) -> None:
@@ -41,23 +44,8 @@ class Inquiry:
 
     def step(self, reply: str, tokens: int) -> Result:
         self._replies += 1
-        try:
-            if tokens > self._limit:
-                raise NotAnAction(f"The reply was cut off at {self._limit} tokens.")
-            # Someone who asks about their own data wants an answer more than good form.
-            action = read_action(reply if self._task.answer else embedded_action(reply))
-        except NotAnAction as error:
-            self._malformed += 1
-            result = Result(
-                reward=None,
-                why=str(error),
-                observation=f"Error: {error}",
-                components={"format": -rewards.MALFORMED},
-                action="overflow" if tokens > self._limit else "invalid",
-                format_error=True,
-            )
-        else:
-            result = self._answer(action.text) if action.name == ANSWER else self._use(action)
+        result = act_or_refuse(self._act, reply, tokens, self._limit, rewards.MALFORMED)
+        self._malformed += result.format_error
         self._correct = result.outcome == "correct"
         earned = self._strict_pay(result, tokens) if self._strict else self._classic_pay(result)
         return replace(result, reward=sum(earned.values(), 0.0), components=earned)
@@ -81,8 +69,11 @@ class Inquiry:
             values[f"accuracy_{side}"] = float(self._correct)
         return values
 
-    def close(self) -> None:
-        """Its session is shared, or belongs to whoever passed `call`."""
+    def _act(self, reply: str) -> Result:
+        """The result's components are what strict rules would charge. `step` sets its reward."""
+        # Someone who asks about their own data wants an answer more than good form.
+        action = read_action(reply if self._task.answer else first_action(reply))
+        return self._answer(action.text) if action.name == ANSWER else self._use(action)
 
     def _strict_pay(self, result: Result, tokens: int) -> dict[str, float]:
         earned = {**result.components, "tokens": -rewards.TOKEN_PRICE * min(tokens, self._limit)}
@@ -100,7 +91,6 @@ class Inquiry:
         }
 
     def _use(self, action: Action) -> Result:
-        """The result's components are what strict rules would charge."""
         charges = {}
         try:
             whole = self._call(action.name, action.arguments)
@@ -111,8 +101,8 @@ class Inquiry:
             block: Block = Text("Tool error", str(error))
         else:
             rows = shown(action.name, whole)
-            told, count = observation(action, rows), len(rows.rows)
-            why = f"The server returned {count} row{'s' * (count != 1)}."
+            told = observation(action, rows)
+            why = f"The server returned {counted(len(rows.rows), 'row')}."
             block = as_table(action, rows)
             if action.name == QUERY:
                 self._results[action.text] = whole
@@ -127,7 +117,7 @@ class Inquiry:
             why = f"This call was made before. {why}"
         self._made.add(action.gist)
         return Result(
-            reward=None,
+            reward=0.0,
             why=why,
             observation=told,
             components=charges,
@@ -140,7 +130,7 @@ class Inquiry:
         outcome, why = self._verdict(given)
         guessed = outcome != "correct" and not answers.appears(given, self._results.values())
         charges = {"guess": -rewards.GUESS} if guessed else {}
-        return Result(reward=None, outcome=outcome, why=why, span=given, components=charges)
+        return Result(reward=0.0, outcome=outcome, why=why, span=given, components=charges)
 
     def _verdict(self, given: str) -> tuple[str, str]:
         task, said = self._task, quoted(given)

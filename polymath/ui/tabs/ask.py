@@ -7,7 +7,7 @@ from pathlib import Path
 
 import gradio as gr
 
-from polymath.core.display import Table
+from polymath.core.display import Table, counted
 from polymath.core.episode import Episode
 from polymath.core.loop import advance
 from polymath.database.reader import Database
@@ -51,7 +51,7 @@ class Source:
             raise InputError(str(error)) from error
         rows = tuple((table, _columns(database, table)) for table in tables[:_TABLES_SHOWN])
         some = f", the first {len(rows)} shown" if len(tables) > len(rows) else ""
-        count = f"{len(tables)} table{'s' * (len(tables) != 1)}"
+        count = counted(len(tables), "table")
         return Table(f"{self.name}: {count}{some}", ("Table", "Columns"), rows)
 
     def discard(self) -> None:

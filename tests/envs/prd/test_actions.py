@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polymath.core.actions import NotAnAction
 from polymath.core.episode import Episode
 from polymath.core.task import RULES, Settings
 from polymath.envs.prd import ENVIRONMENT
-from polymath.envs.prd.actions import Action, MalformedAction, first_action, read_action
+from polymath.envs.prd.actions import Action, first_action, read_action
 from polymath.envs.prd.scenarios import CHECKOUT
 
 ASK = '{"action":"msg","to":"Fin","txt":"budget?"}'
@@ -55,7 +56,7 @@ def test_long_and_short_forms_are_read_alike(fields, action):
 
 
 def test_a_prefix_that_fits_two_experts_is_refused():
-    with pytest.raises(MalformedAction, match="one expert"):
+    with pytest.raises(NotAnAction, match="one expert"):
         read_action('{"action":"msg","to":"S"}', ["Security", "Sales"])
 
 

@@ -9,12 +9,13 @@ from polymath.analysis.audit import audit
 from polymath.analysis.evaluation import correct_any_format, evaluate
 from polymath.analysis.scoring import score_row
 from polymath.analysis.summary import summarise
+from polymath.core.actions import NotAnAction
 from polymath.core.display import Table
 from polymath.core.episode import Episode
 from polymath.core.loop import ScriptedPolicy, play, replay, replayed, scripted
 from polymath.core.task import Settings
 from polymath.envs.sql import ENVIRONMENT as ENV
-from polymath.envs.sql.actions import Action, NotAnAction, read_action, write_action
+from polymath.envs.sql.actions import Action, read_action, write_action
 from polymath.envs.sql.answers import is_value
 from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import gold_calls
