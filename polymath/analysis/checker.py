@@ -14,7 +14,7 @@ from polymath.core.episode import Episode, Score
 from polymath.core.loop import ScriptedPolicy, play, replay, scripted
 from polymath.core.task import DIFFICULTIES, RULES, SPLITS, Settings, Task
 from polymath.errors import first_line
-from polymath.files.tasks import wording
+from polymath.files.splits import wording
 
 _DEFAULT_SAMPLE = 12
 _PROBLEMS_A_CHECK = 3

@@ -6,7 +6,7 @@ from polymath.analysis.intervals import FEWEST_PAIRS
 from polymath.core.display import Table, counted
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS
-from polymath.files.tasks import TOPICS_PER_TEST_TOPIC
+from polymath.files.splits import TOPICS_PER_TEST_TOPIC
 
 
 def sizes(env: Environment[Any]) -> str:

@@ -8,7 +8,8 @@ import typer
 from polymath.core.environment import Environment
 from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, ReplyFormat, Rules
 from polymath.envs import environment_names, get_environment
-from polymath.files.tasks import read_tasks, with_tasks
+from polymath.files.splits import with_tasks
+from polymath.files.tasks import read_tasks
 from polymath.grading.live_judge import JudgeChoice
 
 EnvOption = Annotated[

@@ -15,7 +15,8 @@ from polymath.cli.output import note, one_line
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
-from polymath.files.tasks import default_environment, read_tasks, with_tasks
+from polymath.files.splits import with_tasks
+from polymath.files.tasks import default_environment, read_tasks
 
 _LINES_AT_ONCE = 1000
 _FIELD_NAMES: dict[type, tuple[str, ...]] = {}

@@ -1,7 +1,5 @@
 """From a grid of text cells to rows: find the header, and keep every value as it was typed."""
 
-import ast
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -9,18 +7,14 @@ from typing import Any
 
 from polymath.errors import InputError
 from polymath.files.columns import Names, fields, recognised
+from polymath.files.list_cells import as_list
 from polymath.files.record import Note, Row, at_line
 
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
 
 HEADER_WITHIN = 50  # rows that hold anything
 _LISTS = ("answer", "keywords", "replies")
-_MOST_LIST_CHARACTERS = 100_000
-_QUOTED_LIST = re.compile(r"""\[[\s\[]*["'].*["'][\s\],]*\]""", re.DOTALL)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
-_ALTERNATIVES = re.compile(r"\||\s/\s")
-_POINTS = (re.compile(r"[;\n]"), re.compile(r",(?!\d{3})"))
-_LIST_ITEM = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\])(\s+(?=["'\[]))?""")
 
 
 class NoValue(str):
@@ -98,7 +92,7 @@ def grid_rows(
             if name and cell
         }
         for name in lists.keys() & row.keys():
-            row[name] = _as_list(row[name], lists[name])
+            row[name] = as_list(row[name], lists[name])
         return blank | row
 
     told = separated  # in a sheet, a remark beside the table cannot be the end of a split value
@@ -114,25 +108,3 @@ def grid_rows(
 
 def _title(cell: str) -> str:
     return cell.strip('\ufeff" \t').casefold()
-
-
-def _as_list(cell: str, field: str) -> Any:
-    """A list of quoted texts is a list. `[1, 2]` may be an answer in itself, so it stays text."""
-    text = cell.strip()
-    if len(text) <= _MOST_LIST_CHARACTERS and _QUOTED_LIST.fullmatch(text):
-        # NumPy writes no commas, and Python would join ['a' 'b'] into one text.
-        text = _LIST_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), text)
-        for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
-            try:
-                return parse(text)
-            except (ValueError, SyntaxError, RecursionError, TypeError):
-                continue
-        raise InputError(f'The {field} list cannot be read. Write it as ["one", "two"].')
-    if field == "replies":
-        return cell
-    if text == "[]":
-        return None
-    if field == "answer":
-        return cell
-    separator = next((one for one in _POINTS if one.search(text)), _POINTS[0])
-    return [_ALTERNATIVES.split(point) for point in separator.split(text) if point.strip()]

@@ -18,7 +18,8 @@ from polymath.core.episode import Episode
 from polymath.core.task import SPLITS, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError
-from polymath.files.tasks import read_tasks, with_tasks
+from polymath.files.splits import with_tasks
+from polymath.files.tasks import read_tasks
 from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import choose_judge

@@ -12,7 +12,8 @@ from polymath.core.display import Table
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError
-from polymath.files.tasks import read_tasks, with_tasks
+from polymath.files.splits import with_tasks
+from polymath.files.tasks import read_tasks
 from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls
 from polymath.ui.markup import notice, render

@@ -10,7 +10,8 @@ from polymath.core.task import SPLITS
 from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.families import families
 from polymath.errors import InputError
-from polymath.files.tasks import read_tasks, with_tasks
+from polymath.files.splits import with_tasks
+from polymath.files.tasks import read_tasks
 from tests.support.command import jsonl, polymath
 
 STEPS = {"easy": (1, 2), "medium": (3,), "hard": (4, 5)}
