@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from polymath.envs.prd.strict import grammar, stance
-from polymath.envs.prd.strict.clauses import Clause
+from polymath.envs.prd.strict.clause import Clause
 from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.stance import Stance
 from polymath.envs.prd.strict.terms import Name
@@ -185,11 +185,9 @@ def _without_amount(clause: Clause, places: Sequence[int], name: Name) -> Stance
         return stance.NEGATED
     verb = clause.verb
     if verb is not None and clause.tokens[verb].role == "be":
-        return (
-            _NO_AMOUNT
-            if stance.has_predicate(clause, grammar.head_verb(clause.tokens, verb))
-            else stance.UNCLEAR
-        )
+        head = grammar.head_verb(clause.tokens, verb)
+        if not stance.has_predicate(clause, head):
+            return stance.UNCLEAR
     return _NO_AMOUNT
 
 

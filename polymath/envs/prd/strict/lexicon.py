@@ -14,37 +14,18 @@ import Stemmer
 
 _LONGEST_WORD = 40  # a longer one is not English, and is kept out of the cache
 _DIGITS_AS_LETTERS = str.maketrans("0134", "oiea")
+_PARTICIPLES = {
+    "kept": "keep", "held": "hold", "made": "make", "built": "build", "spent": "spend",
+    "given": "give", "taken": "take", "done": "do", "shown": "show", "paid": "pay", "met": "meet",
+    "bought": "buy", "forbidden": "forbid", "hidden": "hide", "broken": "break",
+    "withdrawn": "withdraw", "forgotten": "forget", "left": "leave", "overridden": "override",
+    "added": "add",
+}  # fmt: skip
 _IRREGULAR = {
     "has": ("have", "present"),
     "does": ("do", "present"),
     "goes": ("go", "present"),
-} | {
-    participle: (verb, "participle")
-    for participle, verb in map(
-        str.split,
-        [
-            "kept keep",
-            "held hold",
-            "made make",
-            "built build",
-            "spent spend",
-            "given give",
-            "taken take",
-            "done do",
-            "shown show",
-            "paid pay",
-            "met meet",
-            "bought buy",
-            "forbidden forbid",
-            "hidden hide",
-            "broken break",
-            "withdrawn withdraw",
-            "forgotten forget",
-            "left leave",
-            "overridden override",
-            "added add",
-        ],
-    )
+    **{participle: (verb, "participle") for participle, verb in _PARTICIPLES.items()},
 }
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from polymath.envs.prd.strict import grammar
-from polymath.envs.prd.strict.clauses import MEASURING_VERBS, Clause
+from polymath.envs.prd.strict.clause import Clause
 from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.terms import Name
 from polymath.envs.prd.strict.tokens import ONE, Token
@@ -37,6 +37,8 @@ _OBLIGING = stems("require need mandate enforce expect insist demand")
 _LETTING = stems("allow permit tolerate")
 # "Never skip 2FA" asks for it.
 _OMITTING = stems("skip omit bypass forget disable") | {"turn off", "switch off"}
+# These take an amount, so "spend $5k, dark mode" does not ask for dark mode.
+_MEASURING_VERBS = frozenset({"spend", "cost", "budget", "stay", "remain", "total", "pay", "hold"})
 _STEPS = frozenset({"click", "tap", "step", "page", "screen"})
 
 
@@ -220,7 +222,7 @@ def _governed(clause: Clause, first: int, last: int, head: int) -> bool:
         loose = before.text in _LOOSE_LINKS or last > head > first
         return loose and not any(token.role == "unknown" for token in tokens[head:start])
     if start - 1 == head:
-        return before.stem not in MEASURING_VERBS and before.role not in ("cap", "floor")
+        return before.stem not in _MEASURING_VERBS and before.role not in ("cap", "floor")
     return (
         before.role not in ("unknown", "less", "more") or tokens[first].stem == ONE or first < head
     )
