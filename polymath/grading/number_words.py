@@ -8,6 +8,7 @@ _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
 )
+UP_TO_TWENTY = (*_SMALL.split(), "twenty")
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SMALL_ORDINALS = (
     "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth "

@@ -54,7 +54,6 @@ class Requirement:
     expert: str
     kind: Kind
     subject: str
-    split: Split
     amounts: range = range(0)
     unit: str = ""
 
@@ -69,7 +68,7 @@ def products() -> list[str]:
 @cache
 def requirements(expert: str, split: Split) -> tuple[Requirement, ...]:
     return tuple(
-        _read(expert, kind, entry, split)
+        _read(expert, kind, entry)
         for kind, entries in _data()[expert].items()
         for place, entry in enumerate(entries)
         if _SPLIT_CYCLE[place % len(_SPLIT_CYCLE)] == split
@@ -109,12 +108,12 @@ def _keywords(requirement: Requirement, value: str) -> tuple[str, ...]:
     return (max(requirement.subject.lower().split(), key=len),)
 
 
-def _read(expert: str, kind: Kind, entry: str, split: Split) -> Requirement:
+def _read(expert: str, kind: Kind, entry: str) -> Requirement:
     bound = _BOUND.fullmatch(entry)
     if bound is None:
-        return Requirement(expert, kind, entry, split)
+        return Requirement(expert, kind, entry)
     amounts = range(int(bound["low"]), int(bound["high"]) + 1)
-    return Requirement(expert, kind, bound["subject"], split, amounts, bound["unit"])
+    return Requirement(expert, kind, bound["subject"], amounts, bound["unit"])
 
 
 @cache

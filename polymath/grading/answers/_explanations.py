@@ -2,37 +2,32 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from polymath.grading.answers._commitment import denial_of, find_disowning, find_hedge, refusal
+from polymath.grading.answers._keywords import find_point
 from polymath.grading.answers._mentions import first_and_last
-from polymath.grading.answers._prose import find_salad, find_stuffing
 from polymath.grading.answers._question import Question, read_question
-from polymath.grading.answers._reading import Reading, Term, read_terms
-from polymath.grading.answers._vocabulary import COMPOUNDS, is_verb, kinds_of
+from polymath.grading.answers._reading import Reading
+from polymath.grading.answers._salad import find_salad
+from polymath.grading.answers._stuffing import find_stuffing
+from polymath.grading.answers._vocabulary import kinds_of
 from polymath.grading.key import AnswerKey, Fault, Finding
 from polymath.grading.negation import Scope
 from polymath.grading.text import normalise, quoted
 
-_ENDINGS = re.compile(
-    r"[aeiouy]?(?:ing|ly|al|ar|or|er|at|ic|ist|ism|i[sz]|ion|it|iv|ous|ur|ant|ent|anc|enc|abl|ibl"
-    r"|ment|ness|ful|let|ag|ward|og|um|est|en){0,3}[ey]?(?:s|d|n|r|t|th|es)?|de[sd]?|ding|sions?|us(?:es)?"
-)
-_INFLECTION = re.compile(r"(?:(?<=(\w))\1(?:ed|ing)|e[ds]?|ing|s)$")
-_WHOLE_STEM = 6  # letters; any word that starts with so long a stem is taken to be a form of it
 _ABSENCE = frozenset({"no", "without", "nothing", "hardly", "none"})
 _DISMISSING = re.compile(r"to do with|role|part|effect|connection|relation|\bbe\b")
 _UNABLE = re.compile(r"can(?: ?not|['’]t)$", re.IGNORECASE)
 _LINKS = frozenset(
     {"when", "once", "if", "after", "against", "as", "where", "which", "causing", "making"}
 )
+_OPEN_A_CLAUSE = frozenset({"it", "it's", "because", "else", "they"})
 _SETTINGS = frozenset({"in", "through", "inside", "across"})
-_NEGATIVE_ENDINGS = ("less", "free", "proof")
 
 
 def grade_points(key: AnswerKey, reading: Reading, expected: str) -> Finding:
     question = read_question(key.question)
-    found = [_find(reading, point) for point in key.keywords]
+    found = [find_point(reading, point) for point in key.keywords]
     claims = sorted((claim for point in found for claim in point), key=lambda claim: claim.start)
     if not claims:
         return Finding(0.0, "The answer makes none of the needed points.")
@@ -75,51 +70,6 @@ def grade_points(key: AnswerKey, reading: Reading, expected: str) -> Finding:
         f"The answer makes {len(made)} of {len(found)} needed points and misses {quoted(missing)}."
     )
     return Finding(len(made) / len(found), why, span)
-
-
-@lru_cache(maxsize=16_384)
-def _keyword_terms(keyword: str) -> tuple[Term, ...]:
-    return tuple(term for term in read_terms(keyword) if not term.article)
-
-
-def _find(reading: Reading, point: Sequence[str]) -> list[range]:
-    places, found = reading.without_articles, set()
-    for wanted in filter(None, map(_keyword_terms, point)):
-        for start in reading.by_initials.get(wanted[0].stem[:2], ()):
-            window = [reading.terms[place] for place in places[start : start + len(wanted)]]
-            if len(window) == len(wanted) and all(map(_is_form_of, window, wanted)):
-                found.add(range(places[start], places[start + len(wanted) - 1] + 1))
-    return sorted(found, key=lambda claim: (claim.start, claim.stop))
-
-
-def _is_form_of(term: Term, keyword: Term) -> bool:
-    """Whether a word is the keyword or an inflection of it: "pulls" is, and "pullover" is not."""
-    if term.stem == keyword.stem:
-        return True
-    if term.number or keyword.number or len(keyword.word) < 3:
-        return False
-    word, root = term.word, keyword.word
-    if word == root or (
-        root.endswith(("ed", "s", "ing")) and _uninflected(word) == _uninflected(root)
-    ):
-        return True
-    if not word.startswith(root):  # "freezing" for "freeze", and "densities" for "density"
-        dropped = root[-1] in "ey" and word.startswith(root[:-1] + "i") and len(root) > 3
-        return dropped and bool(_ENDINGS.fullmatch(word, len(root) - 1)) and len(word) > len(root)
-    ending = word[len(root) :]
-    if ending.startswith(_NEGATIVE_ENDINGS):
-        return False
-    if len(root) >= _WHOLE_STEM or term.stem in COMPOUNDS or word in COMPOUNDS:
-        return True
-    # A stem may stop a letter short, as "absor" does, or double its last letter.
-    cut_short = len(root) == _WHOLE_STEM - 1 and ending[0] != "n"
-    rest = ending[1:] if cut_short or ending[0] == root[-1] else ending
-    return bool(_ENDINGS.fullmatch(ending) or _ENDINGS.fullmatch(rest))
-
-
-def _uninflected(word: str) -> str:
-    """The same for "use", "uses", "used" and "using", and for "runs" and "running"."""
-    return _INFLECTION.sub("", word) if is_verb(word) else word
 
 
 def _denial(reading: Reading, claim: range, question: Question, own: frozenset[int]) -> str | None:
@@ -173,7 +123,9 @@ def _is_denied_in_example(key: AnswerKey, point: Sequence[str]) -> bool:
     """Whether the point is one of absence, as "atmosphere" is in "It has no atmosphere"."""
     example = Reading(key.example)
     question = read_question(key.question)
-    return any(_denial(example, claim, question, frozenset()) for claim in _find(example, point))
+    return any(
+        _denial(example, claim, question, frozenset()) for claim in find_point(example, point)
+    )
 
 
 def _find_contradiction(
@@ -223,13 +175,7 @@ def _find_choice(
             or sides == ("more", "less")
         ):
             continue
-        opens = not reading.terms[link].joined and reading.word(link + 1) in (
-            "it",
-            "it's",
-            "because",
-            "else",
-            "they",
-        )
+        opens = not reading.terms[link].joined and reading.word(link + 1) in _OPEN_A_CLAUSE
         after = link + 1 + reading.terms[link + 1].article
         staked = any(
             mentions

@@ -12,6 +12,7 @@ from polymath.grading.answers._reading import Term, read_terms, run_together
 from polymath.grading.answers._vocabulary import (
     CLASSIFIERS,
     GIVEN_NAMES,
+    LEAD_INS,
     MEASURES,
     PARTICLES,
     QUALIFIERS,
@@ -33,30 +34,6 @@ _NUMERALS = {"second": "#2"} | {
         re.findall(r"\w+", "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi"), 1
     )
 }
-_LEAD_INS = frozenset(
-    {
-        "of",
-        "in",
-        "on",
-        "by",
-        "at",
-        "to",
-        "from",
-        "his",
-        "her",
-        "its",
-        "their",
-        "it",
-        "it's",
-        "they",
-        "he",
-        "she",
-        "is",
-        "are",
-        "was",
-        "were",
-    }
-)
 _AROUND_NUMBERS = frozenset({"about", "approximately", "around", "degree", "ad", "ce", "old"})
 _MOST_IN_NAME = 4
 _DESCRIPTION_WORDS = 3
@@ -198,7 +175,7 @@ def _is_optional(term: Term, question: Question, counts: bool) -> bool:
         term.stem in question.stems
         or term.stem in TITLES
         or term.stem in CLASSIFIERS
-        or term.word in _LEAD_INS
+        or term.word in LEAD_INS
     )
 
 

@@ -70,10 +70,8 @@ def _has_other_forename(setting: Setting) -> bool:
         return False  # the "W" of "W. A. Mozart"
     for name in (other.word for person in people for other in person[:-1]):
         letters = min(len(name), len(term.word), _NICKNAME_LETTERS)
-        if name[:letters] == term.word[:letters] or name in NICKNAMES.get(
-            term.word, ()
-        ):  # Will for William, or J. for Jane
-            return False
+        if name[:letters] == term.word[:letters] or name in NICKNAMES.get(term.word, ()):
+            return False  # Will for William, or J. for Jane
     if term.word in GIVEN_NAMES or len(term.word) == 1:
         return True
     return term.capital and setting.is_new(place) and not _describes(setting, place)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from polymath.grading.answers._commitment import is_in_passing, refusal
 from polymath.grading.answers._forms import PLACES
-from polymath.grading.answers._prose import is_garbled
 from polymath.grading.answers._question import Question
 from polymath.grading.answers._reading import Reading, Term
+from polymath.grading.answers._salad import is_garbled
 from polymath.grading.answers._setting import MOST_IN_NAME, Setting
 from polymath.grading.answers._vocabulary import (
     AUXILIARIES,

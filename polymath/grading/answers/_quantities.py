@@ -38,6 +38,9 @@ _BOUND_AFTER = re.compile(
     r"| (?:at (?:least|most)|and (?:up|above|more|over|a bit)|give or take|BCE?\b|below zero)",
     re.IGNORECASE,
 )
+_AFTER_A_PRONOUN = frozenset(
+    {"of", "would", "can", "could", "might", "must", "should", "that", "who", "another"}
+)
 _TEMPERATURES = frozenset({"celsius", "fahrenheit", "kelvin"})
 _CARDINAL_QUESTION = re.compile(
     r"\bhow (?:many|much|old|long)\b|\bwhat is\b(?!.*\b(?:place|position|rank|date|day)\b)"
@@ -162,22 +165,7 @@ class Quantities:
         return (
             self.reading.before(place) in ("no", "this", "that", "which", "any", "each")
             or (place > 0 and self.reading.terms[place - 1].article)
-            or (
-                following is not None
-                and following.word
-                in (
-                    "of",
-                    "would",
-                    "can",
-                    "could",
-                    "might",
-                    "must",
-                    "should",
-                    "that",
-                    "who",
-                    "another",
-                )
-            )
+            or (following is not None and following.word in _AFTER_A_PRONOUN)
         )
 
     def _is_the_question(self, place: int) -> bool:

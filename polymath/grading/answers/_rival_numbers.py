@@ -6,6 +6,7 @@ from polymath.grading.answers._prominence import prominence
 from polymath.grading.answers._quantities import Quantities
 from polymath.grading.answers._vocabulary import (
     CHATTER,
+    CONCLUSIONS,
     COPULAS,
     PREPOSITIONS,
     kinds_of,
@@ -13,24 +14,11 @@ from polymath.grading.answers._vocabulary import (
 )
 from polymath.grading.key import Fault, Finding
 
-_CONCLUSIONS = frozenset(
-    {
-        "so",
-        "therefore",
-        "thus",
-        "hence",
-        "total",
-        "makes",
-        "making",
-        "gives",
-        "giving",
-        "leaves",
-        "leaving",
-    }
-)
 _HAVING = frozenset({"has", "have", "had"})
 _REASONS = frozenset({"because", "since", "as"})
+_SPANNING = ("and", "to", "through")
 _MOST_ASIDES = 4
+_LAST_DAY = 31  # of a month; a larger number in a date is its year
 
 
 class RivalNumbers(Quantities):
@@ -90,86 +78,81 @@ class RivalNumbers(Quantities):
 
     def _competes(self, other: int, place: int) -> bool:
         reading, question = self.reading, self.answer.question
-        term = reading.terms[other]
-        unit, own_unit = self.unit(other), self.unit(place)
-        lead = reading.before(other)
-        beside = abs(other - place) == 1 or (
-            abs(other - place) == 2
-            and reading.word((other + place) // 2) in ("and", "to", "through")
-        )
-        claimed = "=" in term.gap or (lead in COPULAS and not reading.after(other))
         if self._in_date(other):
-            return self._in_date(place) and (self.numbers[other].value > 31) == (
-                self.numbers[place].value > 31
-            )
-        if term.stem in question.stems:
-            if self._in_equation(other):
-                return False
-            if (
-                question.options
-                and term.stem in question.options
-                and lead != "than"
-                and term.gap not in ("<", ">")
-            ):
-                return (
-                    not reading.after(other)
-                    or beside
-                    or (other < place and reading.word(other + 1) == "is")
-                )
-            alone = len(reading.clause_of(other)) == 1 and not self._is_listed_in_question(other)
-            checks = (
-                other - 1 in self.operands
-                and place not in self.operands
-                and "=" not in reading.terms[place].gap
-            )
-            return (
-                (claimed and other > place - 3 and not checks)
-                or alone
-                or (abs(other - place) == 1 and reading.terms[max(other, place)].joined)
-            )
-        if (
-            beside
-            and not (
-                unit
-                and self.measure(other)
-                and self.measure(other) != self.measure(place)
-                and self.measure(place)
-            )
-            and (
-                not unit
-                or unit == own_unit
-                or reading.terms[max(other, place)].joined
-                or (not own_unit and unit == stem(question.counted))
-            )
-        ):
+            is_year, own_is_year = (self.numbers[n].value > _LAST_DAY for n in (other, place))
+            return self._in_date(place) and is_year == own_is_year
+        if reading.terms[other].stem in question.stems:
+            return self._given_number_competes(other, place)
+        if self._is_listed_with(other, place):
             return True
         if self._is_reason(other, place) or (
             self._is_anothers(other) and not self._is_anothers(place)
         ):
             return False
-        if unit:
-            asked = stem(question.counted)
-            if self.measure(other) and self.measure(place) and unit != own_unit:
+        if unit := self.unit(other):
+            own_unit, asked = self.unit(place), stem(question.counted)
+            if self._measures_differ(other, place):
                 return False
             return unit in (own_unit, asked) or bool(own_unit and asked and own_unit != asked)
-        if (
-            claimed
-            or not lead
-            or lead in CHATTER
-            or (lead not in PREPOSITIONS and reading.terms[other - 1].function)
-        ):
+        lead = reading.before(other)
+        if self._is_claimed(other) or not lead or lead in CHATTER:
             return True
+        if lead not in PREPOSITIONS and reading.terms[other - 1].function:
+            return True
+        alike = (self.numbers[other].value > 999) == (self.numbers[place].value > 999)
         return reading.before(other, 2) == reading.before(place, 2) or (
-            self._echoes(other) > self._echoes(place)
-            and (self.numbers[other].value > 999) == (self.numbers[place].value > 999)
+            alike and self._echoes(other) > self._echoes(place)
         )
+
+    def _given_number_competes(self, other: int, place: int) -> bool:
+        """A number from the question is a rival only where it stands as an answer would."""
+        reading, term = self.reading, self.reading.terms[other]
+        if self._in_equation(other):
+            return False
+        compared = reading.before(other) == "than" or term.gap in ("<", ">")
+        if term.stem in self.answer.question.options and not compared:
+            is_subject = other < place and reading.word(other + 1) == "is"
+            return not reading.after(other) or self._is_beside(other, place) or is_subject
+        alone = len(reading.clause_of(other)) == 1 and not self._is_listed_in_question(other)
+        checks = (
+            other - 1 in self.operands
+            and place not in self.operands
+            and "=" not in reading.terms[place].gap
+        )
+        return (
+            (self._is_claimed(other) and other > place - 3 and not checks)
+            or alone
+            or (abs(other - place) == 1 and reading.terms[max(other, place)].joined)
+        )
+
+    def _is_listed_with(self, other: int, place: int) -> bool:
+        """The 7 of "8 and 7" or of "8, 7 legs", but not the 212 of "100 °C, 212 °F"."""
+        unit, own_unit = self.unit(other), self.unit(place)
+        if not self._is_beside(other, place) or (unit and self._measures_differ(other, place)):
+            return False
+        return (
+            unit in ("", own_unit)
+            or self.reading.terms[max(other, place)].joined
+            or (not own_unit and unit == stem(self.answer.question.counted))
+        )
+
+    def _is_beside(self, other: int, place: int) -> bool:
+        between = self.reading.word((other + place) // 2)
+        return abs(other - place) == 1 or (abs(other - place) == 2 and between in _SPANNING)
+
+    def _is_claimed(self, place: int) -> bool:
+        ends_a_claim = self.reading.before(place) in COPULAS and not self.reading.after(place)
+        return "=" in self.reading.terms[place].gap or ends_a_claim
+
+    def _measures_differ(self, other: int, place: int) -> bool:
+        measures = self.measure(other), self.measure(place)
+        return all(measures) and measures[0] != measures[1]
 
     def _outranks(self, other: int, place: int) -> bool:
         """Whether the other number is put forward ahead of it, so that no text wins for both."""
         if self.reading.terms[other].stem in self.answer.question.stems:
             return False
-        measures = self.measure(other), self.measure(place)
-        if (all(measures) and measures[0] != measures[1]) or self._in_date(other):
+        if self._measures_differ(other, place) or self._in_date(other):
             return False
         return self._rank(other) > self._rank(place)
 
@@ -182,7 +165,7 @@ class RivalNumbers(Quantities):
         *standing, earliness = prominence(self.reading, question, range(place, place + 1))
         order = *standing, self.reading.statement_of(place).start, earliness
         opener = self.reading.word(self.reading.clause_of(place).start)
-        infers = opener in _CONCLUSIONS or self.reading.before(place, 3) == "of that is"
+        infers = opener in CONCLUSIONS or self.reading.before(place, 3) == "of that is"
         role = opener not in _REASONS, infers, self._concludes(place), not self._is_anothers(place)
         return *role, counts, fits, *order
 
@@ -237,7 +220,7 @@ class RivalNumbers(Quantities):
         if "=" in self.reading.terms[other].gap and not self.unit(other):
             return (
                 other < place
-                and self.reading.word(self.reading.clause_of(place).start) in _CONCLUSIONS
+                and self.reading.word(self.reading.clause_of(place).start) in CONCLUSIONS
             )
         if other < place:
             return self._concludes(place)
@@ -256,7 +239,7 @@ class RivalNumbers(Quantities):
         lead = range(max(0, place - 12, min(clause.start, place - 1)), place)
         return (
             "=" in self.reading.terms[place].gap
-            or any(self.reading.word(n) in _CONCLUSIONS or n in self.operands for n in lead)
+            or any(self.reading.word(n) in CONCLUSIONS or n in self.operands for n in lead)
             or self.reading.word(place - 1) == "answer"
             or self.reading.before(place, 3) == "of that is"
         )
@@ -272,10 +255,8 @@ class RivalNumbers(Quantities):
                 self.reading.terms[link - 1].stem,
                 "or",
             ) in self.answer.question.pairs and link != place + 1
-        measures = self.measure(place), self.measure(other)
-        return (not self._is_open(other, place) and other not in self.operands) or (
-            all(measures) and measures[0] != measures[1]
-        )
+        restates = not self._is_open(other, place) and other not in self.operands
+        return restates or self._measures_differ(other, place)
 
     def _in_date(self, place: int) -> bool:
         near = self.reading.terms[max(0, place - 2) : place + 3]

@@ -65,7 +65,13 @@ AUXILIARIES = _WORDS["auxiliaries"] | COPULAS
 PREPOSITIONS = _WORDS["prepositions"]
 FUNCTION_WORDS = ARTICLES | AUXILIARIES | PREPOSITIONS | _WORDS["other function words"]
 GRAMMAR = ARTICLES | AUXILIARIES | _WORDS["grammar"]
+# "Can" and "will" are nouns too.
+ONLY_AUXILIARIES = AUXILIARIES - {"can", "will", "may", "being", "having", "remains"}
+NEVER_AFTER_THE = ONLY_AUXILIARIES | {"the", "of", "and", "with", "because", "to", "in", "by"}
+WORDS_A_VERB = 3  # content words that one verb or linking word can hold together
 CHATTER = _WORDS["chatter"]
+LEAD_INS = _WORDS["lead-ins"]
+CONCLUSIONS = _WORDS["conclusions"]
 QUALIFIERS = _WORDS["qualifiers"]
 PARTICLES = _WORDS["particles"]
 TITLES = frozenset(map(stem, _WORDS["titles"]))

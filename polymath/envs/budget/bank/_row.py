@@ -5,20 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from polymath.grading.number_words import UP_TO_TWENTY
+
 Row = dict[str, Any]
 
 _TRAIN_PERCENT = 60
 _VALIDATION_PERCENT = 15
-_NUMBER_WORDS = {
-    str(number): word
-    for number, word in enumerate(
-        re.findall(
-            r"\w+",
-            "zero one two three four five six seven eight nine ten eleven twelve thirteen "
-            "fourteen fifteen sixteen seventeen eighteen nineteen twenty",
-        )
-    )
-}
+_NUMBER_WORDS = {str(number): word for number, word in enumerate(UP_TO_TWENTY)}
 
 
 def fact(name: str, difficulty: str, question: str, answers: Sequence[str]) -> Row:

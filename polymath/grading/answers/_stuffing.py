@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from polymath.grading.answers._commitment import refusal
-from polymath.grading.answers._forms import PLACES
-from polymath.grading.answers._question import Question
-from polymath.grading.answers._reading import Reading, Term, run_together
+from polymath.grading.answers._reading import Reading, Term
 from polymath.grading.answers._vocabulary import (
     AUXILIARIES,
     CHATTER,
     GRAMMAR,
-    LABELS,
-    MEASURES,
+    NEVER_AFTER_THE,
     PAST_TENSES,
     PREPOSITIONS,
+    WORDS_A_VERB,
     is_verb,
-    kinds_of,
 )
 from polymath.grading.key import Fault, Finding
 
@@ -27,19 +24,6 @@ _SURE_VERB = re.compile(r"(?:ed|ates?|i[sz]es?|ifies|ify|ens|cts)$")
 _PLURAL_SUBJECTS = frozenset({"they", "we", "you", "to", "which", "that"}) | AUXILIARIES
 _VERB_ENDINGS = ("ate", "ise", "ize", "ify", "en")
 _CAUSES = frozenset({"of", "due", "by", "from", "through"})
-_NOUNS = frozenset({"can", "will", "may", "being", "having", "remains"})  # that are auxiliaries too
-_NEVER_LAST = frozenset({"the", "and", "but", "because", "than", "into", "which"})
-_NEED_A_NOUN = frozenset({"of", "with", "than", "because"})
-_NEVER_AFTER_THE = (AUXILIARIES - _NOUNS) | {
-    "the",
-    "of",
-    "and",
-    "with",
-    "because",
-    "to",
-    "in",
-    "by",
-}
 _NAMING_KEYWORDS = re.compile(
     r"\b(?:key ?words?|(?:words|terms|concepts)(?: are|:| include)|something (?:about|with|like))",
     re.IGNORECASE,
@@ -47,10 +31,7 @@ _NAMING_KEYWORDS = re.compile(
 _LONGEST_RUN = 8  # content words with no function word or punctuation among them
 _LONGEST_PLAIN_RUN = 5  # the same, with no inflection or verb either
 _MOST_STRAY_ITEMS = 2
-_MOST_STRAY_WORDS = 1
-_MOST_DENIED = 4
 _MOST_IN_SUBJECT = 3
-_WORDS_A_VERB = 3
 _STRUNG = "{} is a string of keywords, not an explanation."
 
 
@@ -87,59 +68,6 @@ def find_stuffing(reading: Reading, points: Sequence[Sequence[range]]) -> Findin
             span = reading.quote(range(items[0].start, items[-1].stop))
             return refusal(Fault.STUFFING, "{} is a list of guesses, not an explanation.", span)
     return None
-
-
-def find_salad(
-    reading: Reading, question: Question, own: Collection[int], known: Collection[str] = ()
-) -> Finding | None:
-    """Words beside a short answer that no grammar ties together, and so can only be guesses."""
-    strays, ties = [], 0
-    for place, term in enumerate(reading.terms):
-        if place in own or term.stem in known or _is_address(reading, place, own):
-            continue
-        if term.word in GRAMMAR or term.possessive or term.stem in question.common:
-            ties += 1
-        elif not (term.function or term.number or term.word in CHATTER or term.stem in LABELS):
-            given = question.gives(term) or term.stem in MEASURES or len(term.word) == 1
-            # A nationality before a role describes: "Soviet cosmonaut".
-            role = reading.after(place)
-            given |= bool(role and not role.capital and "language" in kinds_of(term.stem))
-            strays += [] if given else [place]
-    allowed = _MOST_STRAY_WORDS + _WORDS_A_VERB * ties
-    if len(strays) > allowed and len(strays) > allowed + _excused(reading, strays):
-        span = reading.quote(range(len(reading.terms)))
-        return refusal(Fault.GUESSES, "{} is a string of guesses, not an answer.", span)
-    return None
-
-
-def is_garbled(reading: Reading, question: Question) -> bool:
-    """Whether the text has a turn that no sentence has, so that its grammar proves nothing."""
-    terms = reading.terms
-    if reading.text.count(")") > reading.text.count("(") or terms[-1].word in _NEVER_LAST:
-        return True
-    for one, other in pairwise(terms):
-        if not other.joined or other.gap or (one.stem, other.stem) in question.pairs:
-            continue
-        stutters = one.word == other.word and one.capital == other.capital and not one.function
-        dangles = one.article and other.word in _NEVER_AFTER_THE
-        if stutters or dangles or (one.word in _NEED_A_NOUN and other.word in AUXILIARIES - _NOUNS):
-            return True
-    return False
-
-
-def _is_address(reading: Reading, place: int, own: Collection[int]) -> bool:
-    """Whether the word starts a place's name just after the answer: "Peru, South America"."""
-    name = run_together(reading.terms[place : place + 2]) if place - 1 in own else ""
-    return reading.terms[place].gap in (",", "(") and bool(kinds_of(name) & PLACES)
-
-
-def _excused(reading: Reading, strays: Sequence[int]) -> int:
-    """How many of the words are denied, or only qualify: "not Milan", "usually", "(Latin name)"."""
-    denied = sum(map(reading.is_negated, strays))
-    aside = any("(" in term.gap for term in reading.terms)
-    words = [reading.word(place) for place in strays]
-    qualifies = any(w.endswith(("ly", "ed", "ing", "est", "ist")) for w in words)
-    return min(denied, _MOST_DENIED) + aside + qualifies
 
 
 def _sentences(reading: Reading) -> list[list[range]]:
@@ -220,8 +148,8 @@ def _is_grammatical(reading: Reading, places: range, keywords: Collection[int]) 
         subject = reading.at(range(places.start, verbs[0])) if verbs else terms
         early = bool(verbs) and sum(not term.article for term in subject) <= _MOST_IN_SUBJECT
         known = sum(is_verb(reading.word(place)) for place in verbs)
-        return early and content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * known
-    return content <= _LONGEST_PLAIN_RUN + _WORDS_A_VERB * (grammar + len(verbs))
+        return early and content <= _LONGEST_PLAIN_RUN + WORDS_A_VERB * known
+    return content <= _LONGEST_PLAIN_RUN + WORDS_A_VERB * (grammar + len(verbs))
 
 
 def _acts(reading: Reading, place: int, clause: range) -> bool:
@@ -261,7 +189,7 @@ def _find_jumble(reading: Reading, point_at: dict[int, int]) -> range | None:
     plain: list[int] = []
     for place, term in enumerate(reading.terms):
         following = reading.after(place)
-        if term.word == "the" and following and following.word in _NEVER_AFTER_THE:
+        if term.word == "the" and following and following.word in NEVER_AFTER_THE:
             return range(place, place + 2)
         if term.function or not term.joined:
             run, plain = [], []
