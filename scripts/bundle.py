@@ -14,7 +14,8 @@ import safetensors.torch
 
 from polymath.analysis.evaluation import evaluate
 from polymath.analysis.rescoring import rescore
-from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, load_model
+from polymath.engine.loading import load_model
+from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, find_run
 from polymath.runs.storage import Row, write_lines

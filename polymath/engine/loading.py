@@ -1,28 +1,25 @@
 """Load a chat model or a PEFT adapter by Hub id or folder. Remote code and pickles never run."""
 
-import contextlib
-import json
 import os
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import tokenizers
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from polymath.engine.chat import ChatFormat
 from polymath.engine.model import Base, Model
-from polymath.errors import InputError, PolymathError, first_line
+from polymath.engine.sources import (
+    ADAPTER_CONFIG,
+    ADAPTER_WEIGHTS,
+    adapted_model,
+    explaining,
+    fetch,
+)
 from polymath.grading.tokens import TokenCounter
-
-ADAPTER_CONFIG = "adapter_config.json"
-ADAPTER_WEIGHTS = "adapter_model.safetensors"
-BASE_MODEL_KEY = "polymath_base_model"  # in a merged export's config.json
-_FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "vocab.txt", "tokenizer.model"]
 
 _bases: WeakValueDictionary[str, Base] = WeakValueDictionary()
 _loading = threading.RLock()
@@ -44,43 +41,16 @@ def best_device() -> str:
 def load_model(source: str, trainable: bool = False) -> Model:
     """Models with one base share its weights, for as long as any of them is in use."""
     transformers.utils.logging.disable_progress_bar()
-    with _explaining(source), _loading:
-        folder = _fetch(source)
+    with explaining(source), _loading:
+        folder = fetch(source)
         if not (folder / ADAPTER_CONFIG).exists():
             return Model.of(_load_base(source, folder))
         if not (folder / ADAPTER_WEIGHTS).exists():
             raise FileNotFoundError(f"it has no {ADAPTER_WEIGHTS}")
-        name = _adapted_model(folder)
-        base = _load_base(name, _fetch(name))
+        name = adapted_model(folder)
+        base = _load_base(name, fetch(name))
         network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
         return Model.of(base, network.eval())
-
-
-def base_model_of(source: str) -> str | None:
-    """The model under an adapter or a merged export. None for a model that does not say."""
-    with _explaining(source):
-        folder = _fetch(source)
-        if (folder / ADAPTER_CONFIG).exists():
-            return _adapted_model(folder)
-        name: str | None = json.loads((folder / "config.json").read_bytes()).get(BASE_MODEL_KEY)
-        return name
-
-
-def _adapted_model(folder: Path) -> str:
-    return str(json.loads((folder / ADAPTER_CONFIG).read_bytes())["base_model_name_or_path"])
-
-
-@contextlib.contextmanager
-def _explaining(source: str) -> Iterator[None]:
-    try:
-        yield
-    except PolymathError:
-        raise
-    except Exception as error:  # the libraries raise many kinds, with no common base
-        raise InputError(
-            f"Cannot load the model {source!r:.200} ({first_line(error)}). Check the network, and "
-            "give the Hub id or folder of a chat model or adapter with safetensors weights."
-        ) from error
 
 
 def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
@@ -91,15 +61,6 @@ def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
     network = get_peft_model(base.twin(), config)
     network.active_peft_config.base_model_name_or_path = base.name
     return Model.of(base, network.eval())
-
-
-def _fetch(source: str) -> Path:
-    folder = Path(source).expanduser()
-    if folder.is_dir():
-        return folder
-    if folder.is_absolute() or source.startswith("."):
-        raise FileNotFoundError("there is no such folder")
-    return Path(snapshot_download(source, allow_patterns=_FILES, ignore_patterns="*/*"))
 
 
 def _load_base(name: str, folder: Path) -> Base:

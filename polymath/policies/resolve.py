@@ -7,6 +7,7 @@ from typing import Any
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy, scripted
 from polymath.core.prompting import Prompting
+from polymath.engine.sources import base_model_of, local_folder
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL
 from polymath.runs.home import bundled_run, find_run, saved_adapter
@@ -78,14 +79,13 @@ def _load_tuned(env: Environment[Any]) -> Policy:
 
 
 def _load_base(env: Environment[Any]) -> Policy:
-    from polymath.engine.loading import base_model_of
-
     source = _tuned_source(env)
     return _local((source and base_model_of(source)) or CPU_MODEL, "{base} (base)")
 
 
 def _local(source: str, label: str) -> Policy:
-    # Imported here, so that scripts and endpoints play without PyTorch.
+    local_folder(source)
+    # Imported here, so that scripts, endpoints and a mistyped folder do not wait for PyTorch.
     from polymath.engine.loading import load_model
     from polymath.policies.local import LocalPolicy
 

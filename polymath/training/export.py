@@ -14,9 +14,10 @@ from peft import PeftModel
 from polymath.core.episode import Episode
 from polymath.core.loop import play
 from polymath.engine.chat import Transcript
-from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, BASE_MODEL_KEY, load_model
+from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
 from polymath.engine.model import Model
+from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, BASE_MODEL_KEY
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run

@@ -12,8 +12,9 @@ import torch
 from peft import get_peft_model_state_dict
 
 from polymath.engine.chat import Transcript
-from polymath.engine.loading import ADAPTER_CONFIG, ADAPTER_WEIGHTS, load_model, with_new_adapter
+from polymath.engine.loading import load_model, with_new_adapter
 from polymath.engine.model import Model
+from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.errors import InputError, PolymathError
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import replace_file

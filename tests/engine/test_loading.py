@@ -1,12 +1,15 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
 from polymath.engine.chat import Transcript
-from polymath.engine.loading import base_model_of, load_model
+from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
+from polymath.engine.sources import base_model_of
 from polymath.errors import InputError
 from tests.support.tiny_models import randomise_adapter
 
@@ -61,3 +64,14 @@ def test_pickled_weights_are_never_loaded(tiny, tmp_path):
     for folder in (full, adapter):
         with pytest.raises(InputError, match="safetensors"):
             load_model(str(folder))
+
+
+def test_a_missing_folder_is_refused_before_pytorch_is_imported(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "polymath", "play", "--env", "budget"]
+    ran = subprocess.run(
+        [*command, "--policy", f"hf:{tmp_path}/none"], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert (ran.returncode, "there is no such folder" in ran.stderr) == (2, True)
+    assert "polymath.engine.sources" in imported
+    assert "torch" not in imported

@@ -1,7 +1,7 @@
 import pytest
 
 from polymath.analysis.run_results import run_results
-from polymath.engine.loading import ADAPTER_WEIGHTS
+from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
 from polymath.policies.resolve import load_policy
 from polymath.runs.home import bundled_run, bundled_runs

@@ -5,7 +5,8 @@ import pytest
 import torch
 import transformers
 
-from polymath.engine.loading import base_model_of, load_model
+from polymath.engine.loading import load_model
+from polymath.engine.sources import base_model_of
 from polymath.errors import PolymathError
 from polymath.training import export as exporting
 from tests.support.command import polymath
