@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from polymath.engine import process
 from tests.support.hub import running_hub
 
+process.prepare()
+process.collect_less_often()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
 for name in ("HF_TOKEN", "SPACE_ID", *(n for n in os.environ if n.startswith("POLYMATH_"))):

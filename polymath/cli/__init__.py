@@ -64,6 +64,7 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A failure is one line on stderr, with exit code 2 if the input was bad."""
     args = sys.argv[1:] if args is None else args
     process.prepare()
+    process.collect_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every reply
     try:

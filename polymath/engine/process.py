@@ -1,7 +1,9 @@
 """Settings and housekeeping for a process that runs a model."""
 
+import atexit
 import contextlib
 import ctypes
+import gc
 import os
 
 _DEFAULTS = {
@@ -11,12 +13,23 @@ _DEFAULTS = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "TRL_EXPERIMENTAL_SILENCE": "1",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def prepare() -> None:
     """Call it before PyTorch is imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+
+
+def collect_less_often() -> None:
+    """For a process of our own. It takes about a quarter off the time to start and end.
+
+    PyTorch and Gradio make a million lasting objects as they load, and by default the garbage
+    collector walks them over and over, and once more at exit.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def release_memory() -> None:
