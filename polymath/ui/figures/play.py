@@ -19,7 +19,7 @@ def turn_rewards(sides: Sequence[tuple[str, Sequence[Turn]]]) -> go.Figure:
         add_bars(figure, name, range(1, len(turns) + 1), rewards)
     most = max((len(turns) for _, turns in sides), default=0)
     figure.update_xaxes(range=[0.4, max(most, 4) + 0.6])
-    return finished(figure, "Play a turn to see its reward")
+    return finished(figure)
 
 
 def simulated_curve(simulation: Simulation) -> go.Figure:

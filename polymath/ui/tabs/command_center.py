@@ -71,7 +71,7 @@ class CommandCenter:
                     self._raw_mode = gr.Checkbox(label="Raw mode: type the whole reply")
             with gr.Column(scale=3, min_width=330):
                 self._board = gr.HTML(first.board(), elem_id="board")
-                self._chart = controls.plot(value=turn_rewards([]), elem_id="turn-chart")
+                self._chart = controls.plot(visible=False, elem_id="turn-chart")
 
     def _wire(self, tab: gr.Tab) -> None:
         on, reads, writes = self._site.on, self.reads, self.writes
@@ -229,7 +229,10 @@ class CommandCenter:
 
     def _draw(self, match: Match) -> Updates:
         turns = [(side.name, list(side.episode.turns)) for side in match.sides if match.scored]
-        return {self._match: match, self._board: match.board(), self._chart: turn_rewards(turns)}
+        # Hidden until a turn is played, so that the first screen does not wait for Plotly's 4 MB.
+        played = any(side_turns for _, side_turns in turns)
+        chart = gr.update(visible=played, value=turn_rewards(turns) if played else None)
+        return {self._match: match, self._board: match.board(), self._chart: chart}
 
 
 def _players(env: Environment[Any]) -> tuple[Choices, Choices]:
