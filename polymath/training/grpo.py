@@ -86,7 +86,8 @@ class _Stage(TrainerCallback):
         tracked = {name: metrics[name] for name in _TRACKED}
         if validation := validate_if_due(job):
             tracked |= {f"validation/{n}": validation[n] for n in ("reward", "strict_accuracy")}
-            job.announce("Training with GRPO")
+            if job.place.steps < job.config.steps:
+                job.announce("Training with GRPO")
         trainer.track(tracked)
         state.log_history.clear()  # metrics.jsonl has it, and it would grow with every step
         control.should_training_stop |= job.place.steps >= job.config.steps  # at a time limit
