@@ -20,11 +20,11 @@ _FIGURES = (
     ("seconds_per_answer", "Seconds per answer", ".2f", True),
 )
 _DIFFERENCES = (
-    ("accuracy", "Accuracy", "+.0%"),
-    ("accuracy_any_format", "Right in any format", "+.0%"),
-    ("mean_reward", "Reward", "+.3f"),
-    ("mean_tokens", "Tokens", "+.1f"),
-    ("format_error_rate", "Format errors", "+.0%"),
+    ("accuracy", "Accuracy", "+z.0%"),
+    ("accuracy_any_format", "Right in any format", "+z.0%"),
+    ("mean_reward", "Reward", "+z.3f"),
+    ("mean_tokens", "Tokens", "+z.1f"),
+    ("format_error_rate", "Format errors", "+z.0%"),
 )
 
 

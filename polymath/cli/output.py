@@ -31,7 +31,7 @@ def one_line(text: str, most: int = 200) -> str:
 
 
 def reward_text(reward: float | None) -> str:
-    return "none" if reward is None else f"{round(reward, 3) + 0.0:+.3f}"
+    return "none" if reward is None else f"{reward:+z.3f}"
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
