@@ -142,7 +142,7 @@ def test_a_requirement_is_known_in_other_forms_of_its_words(subject, prd, expect
     ],
 )
 def test_a_bound_is_compared_in_its_unit(prd, expected):
-    requirement = pool.Requirement("Security", "ceiling", "token lifetime", "train", [48], "hours")
+    requirement = pool.Requirement("Security", "ceiling", "token lifetime", [48], "hours")
     assert met(prd, pool.voice(requirement, random.Random(0))) == expected
 
 
