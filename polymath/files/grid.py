@@ -9,6 +9,7 @@ from polymath.errors import InputError
 from polymath.files.columns import Names, fields, recognised
 from polymath.files.list_cells import as_list
 from polymath.files.record import Note, Row, at_line
+from polymath.files.suspicions import misplaced_separator
 
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
 
@@ -62,6 +63,8 @@ def grid_rows(
 
     blank = {name: "" if known.get(name) == "reply" else None for name in header if name}
     used = [at for at, name in enumerate(header) if name in known]
+    column = {field: name for name, field in known.items()}
+    question, answer = column.get("question", ""), column.get("answer", "")
     titles = [_title(header[at]) for at in used]
 
     def repeats_header(cells: Sequence[str]) -> bool:
@@ -95,15 +98,25 @@ def grid_rows(
             row[name] = as_list(row[name], lists[name])
         return blank | row
 
-    told = separated  # in a sheet, a remark beside the table cannot be the end of a split value
+    def doubt(line: int, cells: Sequence[str], row: dict[str, Any]) -> str | None:
+        if separated:
+            found = misplaced_separator(row.get(question), row.get(answer))
+            return found and f"{source}, {unit} {line}: {found}"
+        # In a sheet, a remark beside the table cannot be the end of a split value.
+        if any(map(str.strip, cells[len(header) :])):
+            return f"{source}: cells under no header were ignored, the first on {unit} {line}."
+        return None
+
+    told = False  # one note is enough to make a person look
     for line, cells in chain(top[place + 1 :], rest):
         if at_line(source, unit, line, repeats_header, cells):
             note(f"{source}: {unit} {line} repeats the header, and was skipped.")
             continue
-        if not told and any(map(str.strip, cells[len(header) :])):
-            note(f"{source}: cells under no header were ignored, the first on {unit} {line}.")
+        row = at_line(source, unit, line, values, cells)
+        if not told and (remark := doubt(line, cells, row)):
+            note(remark)
             told = True
-        yield Row(source, line, at_line(source, unit, line, values, cells), unit)
+        yield Row(source, line, row, unit)
 
 
 def _title(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -73,12 +74,31 @@ def test_what_would_be_misread_is_refused(read, content, message):
         ("question,target,keywords\na,b,geography", "'target' was ignored"),
         ("question,answer\nСтолица?,Лима".encode("cp1251"), "read as Windows-1252"),
         (xlsx(Quiz=[HEADER, ["a", "b", "a remark"]]), "under no header were ignored"),
+        ("question,A,B,answer\nWhich?,Rome,Lima,B", "choices under 'A', 'B' were ignored"),
+        ("question,Option 1,Option 2,answer\nWhich?,Rome,Lima,2", "choices under 'Option 1'"),
+        ('{"question": "Which?", "choices": ["Rome", "Lima"], "answer": 1}', "under 'choices'"),
+        ("question,answer,notes\nWhat is 1,000 + 1?,1001", "line 2: The question seems to run on"),
+        ('q;answer\nWho?;Ada\n"Why?;Heat\nHow tall is 6";15 cm', "line 3: .* other rows"),
     ],
-    ids=range(3),
+    ids=range(8),
 )
 def test_a_guess_is_told(read, content, told):
     read(content)
-    assert told in read.notes[0]
+    assert re.search(told, read.notes[0])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'question,answer,e\n"Read this.\nWhat is 1,000 + 1?",1001,x',
+        'question,answer\n"Which ends a question, ! or ?",?',
+        '{"question": "Why?, he asked.\\nName the speaker.", "answer": "Who knows?"}',
+    ],
+    ids=range(3),
+)
+def test_a_sound_file_gets_no_note(read, content):
+    assert len(read(content)) == 1
+    assert read.notes == []
 
 
 def test_an_input_is_the_context_of_its_instruction(read):
