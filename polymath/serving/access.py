@@ -41,6 +41,14 @@ class Caller:
         if not self.admin:
             raise InputError(f"Visitors cannot {doing}. Enter the admin token. {WAY_OUT}")
 
+    def may_read(self, run: Run) -> bool:
+        """A run's episodes and its export quote its tasks, and an admin's own are private."""
+        return self.admin or not run.config().tasks
+
+    def require_reader(self, run: Run) -> None:
+        if not self.may_read(run):
+            self.require_admin("read or export a run on someone's own tasks")
+
 
 @dataclass
 class Access:

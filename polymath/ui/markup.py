@@ -12,7 +12,7 @@ _MOST_CHARACTERS = 2000
 
 
 def _signed(value: float | None, decimals: int = 3) -> str:
-    return "none" if value is None else f"{round(value, decimals) + 0.0:+.{decimals}f}"
+    return "none" if value is None else f"{value:+z.{decimals}f}"
 
 
 def _clipped(text: str, most: int = _MOST_CHARACTERS) -> str:

@@ -1,9 +1,12 @@
 """Who may do what, checked by calling the handlers directly."""
 
+import shutil
+
 import httpx
 import pytest
 
 from polymath.runs.folder import Run
+from polymath.runs.home import bundled_run
 from polymath.serving.access import UPLOAD_DISK_BYTES
 from polymath.serving.players import run_key
 from tests.support.app import kill_workers, running_app
@@ -61,6 +64,25 @@ def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
         page.call("training_start_run", own)
     assert "Secret" in page.call("rewardaudit_choose_environment", own)
     assert "Secret" not in other.call("rewardaudit_choose_environment", own)
+
+
+def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
+    run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "private"))
+    run.update(config={**run.info()["config"], "tasks": "quiz.csv"})
+    page, tested = Handlers(public.url), "A run's before and after"
+    picked = {"Run": run_key(run), tested: run_key(run), "Read a step": 1}
+
+    assert "group 1" in page.call("runview_read_step", {**picked, **ADMIN})
+    assert "Verdicts on" in page.call("results_show_run", {**picked, **ADMIN})
+    watched = page.call("runview_choose_run", picked)
+    assert ("finished" in watched, "group 1" in watched) == (True, False)
+    assert "Enter the admin token" in page.call("runview_read_step", picked)
+    for handler in ("results_show_run", "runview_export_run"):
+        with pytest.raises(Refused, match="Visitors cannot read or export"):
+            page.call(handler, picked)
+    with pytest.raises(Refused, match="Visitors cannot"):
+        page.call("training_start_seal", {"Phase 1 run": run_key(run)})
+    shutil.rmtree(run.path)
 
 
 def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(tmp_path):

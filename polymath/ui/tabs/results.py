@@ -110,7 +110,11 @@ class Results:
     def _open(self, call: Call) -> Iterator[Updates]:
         runs = known_runs()
         every = [(run_label(run), key) for key, run in runs.items()]
-        tested = [choice for choice in every if runs[choice[1]].evaluation_file("final").exists()]
+        tested = [
+            (label, key)
+            for label, key in every
+            if runs[key].evaluation_file("final").exists() and call.caller.may_read(runs[key])
+        ]
         picker = controls.offer(tested, call[self._run])
         kept = [key for key in call[self._overlay] or () if key in runs]
         overlay = kept or [key for _, key in (tested or every)[:1]]
@@ -133,7 +137,9 @@ class Results:
         }
 
     def _show_run(self, call: Call) -> Iterator[Updates]:
-        saved = known_run(call[self._run]).evaluations()
+        run = known_run(call[self._run])
+        call.caller.require_reader(run)
+        saved = run.evaluations()
         yield from self._show_new(
             call, {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
         )

@@ -20,6 +20,7 @@ from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
 
 _SECONDS_BETWEEN_LOOKS = 1.5
+_PRIVATE = "This run is on its owner's own tasks. Enter the admin token to read its episodes."
 _LATEST = 0  # in the step picker
 
 
@@ -92,6 +93,7 @@ class RunView:
 
     def _export_run(self, call: Call) -> Iterator[Updates]:
         run = known_run(call[self.picker])
+        call.caller.require_reader(run)
         checking = notice("Exporting, and checking it with stock transformers…", "busy")
         yield {self._exported: checking, self._download: gr.update(visible=False)}
         from polymath.training.export import describe, export  # brings PyTorch
@@ -126,6 +128,7 @@ class RunView:
         run = known_run(call[self.picker])
         status, metrics, validations = run.status(), run.metrics(), run.validations()
         config, running, trained = run.config(), status == "running", run.adapter.is_dir()
+        show_log = status in ("failed", "interrupted") and call.caller.may_read(run)
         shown = render(
             "run",
             name=run_label(run),
@@ -134,7 +137,7 @@ class RunView:
             config=config,
             progress=run.progress(),
             warnings=[finding.message for finding in diagnose(metrics, validations)],
-            log=run.log_tail() if status in ("failed", "interrupted") else "",
+            log=run.log_tail() if show_log else "",
         )
         now = (run, status, len(metrics), len(validations))
         if now == call[self._drawn]:
@@ -163,6 +166,8 @@ class RunView:
 
     def _read_step(self, call: Call) -> Updates:
         run = known_run(call[self.picker])
+        if not call.caller.may_read(run):
+            return {self._groups: notice(_PRIVATE)}
         step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
         if run.config().method == "seal":
             return {self._groups: render("edits", step=step, edits=run.edits(step))}
