@@ -23,7 +23,7 @@ from polymath.envs.budget.task import (
 _ROOM = {"easy": 64, "medium": 128, "hard": 200}
 _FORM = (
     Field(
-        "budget", "Budget, in tokens", default="20", placeholder="1 to 200; the tags cost about 12"
+        "budget", "Budget, in tokens", default="20", placeholder="1 to 200; the tags cost about 13"
     ),
     Field("answer", "Answer", "paragraph", placeholder="A short answer"),
 )
