@@ -31,6 +31,8 @@ def theme() -> gr.themes.Base:
         block_radius="10px",
         input_background_fill="white",
         input_border_width="1px",
+        checkbox_border_color="*neutral_400",
+        checkbox_border_color_dark="*neutral_400",
         checkbox_label_border_width="1px",
         checkbox_label_background_fill="white",
         button_border_width="1px",
