@@ -26,6 +26,7 @@ _DIFFERENCES = (
     ("mean_tokens", "Tokens", "+z.1f"),
     ("format_error_rate", "Format errors", "+z.0%"),
 )
+_FEWEST_FOR_A_MEAN = 5  # tasks; on fewer, a mean's interval is too wide to be worth reading
 
 
 def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) -> Table:
@@ -35,31 +36,35 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
     if any(summary["errors"] for summary in columns):
         rows.append(("Could not be scored", *(str(summary["errors"]) for summary in columns)))
     for key, label, form, formatless in _FIGURES:
-        cells = (_cell(s if formatless or s["format_asked"] else {}, key, form) for s in columns)
-        rows.append((label, *cells))
+        known = (s if formatless or s["format_asked"] else {} for s in columns)
+        rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
     for metric in metrics:
         own = [(metric.name, metric.label, ".0%" if metric.share else ".1f")]
         if metric.unit:
             own.append((f"tokens_per_{metric.unit}", f"Tokens per {metric.unit}", ".1f"))
         for key, label, form in own:
-            rows.append((label, *(_cell(summary["metrics"], key, form) for summary in columns)))
+            cells = [_cell(summary["metrics"], key, form, summary["n"]) for summary in columns]
+            if set(cells) != {NOT_APPLICABLE}:
+                rows.append((label, *cells))
     return Table("Held-out results, with 95% intervals", ("", *summaries), tuple(rows))
 
 
 def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
     """One column for each paired comparison, under its label."""
     rows = (
-        (label, *(_cell(comparison, key, form) for comparison in comparisons.values()))
+        (label, *(_cell(pair, key, form, pair["n"]) for pair in comparisons.values()))
         for key, label, form in _DIFFERENCES
     )
     return Table(title, ("", *comparisons), tuple(rows))
 
 
-def _cell(figures: Row, key: str, form: str) -> str:
+def _cell(figures: Row, key: str, form: str, tasks: int) -> str:
     value, interval = figures.get(key), figures.get(f"{key}_ci")
     if value is None:
         return NOT_APPLICABLE
     shown = _number(value, form)
+    if tasks < _FEWEST_FOR_A_MEAN and not form.endswith("%"):
+        return shown
     return f"{shown} ({' to '.join(_number(end, form) for end in interval)})" if interval else shown
 
 

@@ -12,7 +12,7 @@ from polymath.analysis.evaluation import evaluate, held_out
 from polymath.analysis.records import to_csv
 from polymath.analysis.rescoring import rescore
 from polymath.analysis.summary import summarise
-from polymath.analysis.tables import difference_table
+from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.loop import ScriptedPolicy, scripted
 from polymath.core.task import Settings
 from polymath.envs import environment_names, get_environment
@@ -148,9 +148,18 @@ def test_an_endpoint_can_be_compared_with_a_script():
     [(1, "+100%"), (0.998, "+99.8%"), (0.5, "+50%"), (-0.005, "-0.5%"), (0, "+0%")],
 )
 def test_a_table_rounds_no_share_up_to_all_or_down_to_none(share, shown):
-    assert difference_table("", {"": {"accuracy": share}}).rows[0] == ("Accuracy", shown)
+    assert difference_table("", {"": {"n": 500, "accuracy": share}}).rows[0] == ("Accuracy", shown)
 
 
 def test_one_task_is_not_called_tasks():
     gold = played(BUDGET, "gold", 1)
     assert compare(gold, gold)["verdict"].endswith("with 1 shared task.")
+
+
+@pytest.mark.parametrize(("tasks", "shown"), [(2, False), (5, True)])
+def test_a_table_gives_a_means_interval_only_on_enough_tasks(tasks, shown):
+    env = get_environment("budget")
+    [records] = evaluate(env, scripted(env, "verbose"), env.tasks("test")[:tasks], Settings())
+    cells = dict(summary_table({"verbose": summarise(records)}).rows)
+    assert "(" in cells["Accuracy"]
+    assert ("(" in cells["Tokens per correct answer"]) == shown
