@@ -113,8 +113,9 @@ class Match:
             side.episode.close()
 
     def board(self) -> str:
-        prompt = "\n\n".join(message.content for message in self.sides[0].episode.messages[:2])
-        shown = {"env": self.env, "task": self.task, "scored": self.scored, "sides": self.sides}
+        first = self.sides[0].episode  # its environment is prompted as its run was trained
+        prompt = "\n\n".join(message.content for message in first.messages[:2])
+        shown = {"env": first.env, "task": self.task, "scored": self.scored, "sides": self.sides}
         return render("board", prompt=prompt, **shown)
 
     def _turn(self, side: Side, load: Callable[[str], Policy], check: Callable[[], None]) -> bool:
@@ -132,7 +133,7 @@ class Match:
                 settings = replace(side.episode.settings, counter=policy.counter)
                 side.episode.close()
                 side.episode = Episode(side.episode.env, self.task, settings)
-                side.policy, side.name, side.waiting = policy, policy.name, ""
+                side.policy, side.name, side.waiting = policy, policy.name, "Reading the task…"
             advance([side.episode], side.policy, on_text)
         except PolymathError as error:
             side.error = str(error)

@@ -43,3 +43,8 @@ def test_the_gold_player_wins_without_tags_and_its_episodes_rescore():
 def test_an_environment_without_a_plain_format_says_so():
     with pytest.raises(InputError, match="no plain reply format"):
         Prompting("plain").applied_to(get_environment("prd"))
+
+
+def test_a_plain_reply_shows_no_figures_of_tags():
+    score = replay(PLAIN, TASK, ["Lima"])
+    assert (score.metrics, score.turns[0].result.blocks) == ({}, ())

@@ -1,6 +1,6 @@
 """`budget` with no tags: the whole reply is the answer, and its budget is declared for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import ParamSpec
 
@@ -18,7 +18,11 @@ class PlainGame(BudgetGame):
 
     def step(self, reply: str, tokens: int) -> Result:
         tagged = envelope.fit(reply, self.settings.counter)
-        return super().step(tagged, self.settings.counter.count(tagged))
+        result = super().step(tagged, self.settings.counter.count(tagged))
+        return replace(result, blocks=())  # they count tags and a budget that nobody wrote
+
+    def metrics(self) -> Mapping[str, float]:
+        return {}
 
 
 def without_tags(env: Environment[BudgetTask]) -> Environment[BudgetTask]:
