@@ -8,7 +8,7 @@ from typing import Any
 from polymath.errors import InputError
 from polymath.files.columns import Names, fields, recognised
 from polymath.files.list_cells import as_list
-from polymath.files.record import Note, Row, at_line
+from polymath.files.record import Caution, Note, Row, at_line
 from polymath.files.suspicions import misplaced_separator
 
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
@@ -101,7 +101,7 @@ def grid_rows(
     def doubt(line: int, cells: Sequence[str], row: dict[str, Any]) -> str | None:
         if separated:
             found = misplaced_separator(row.get(question), row.get(answer))
-            return found and f"{source}, {unit} {line}: {found}"
+            return found and Caution(f"{source}, {unit} {line}: {found}")
         # In a sheet, a remark beside the table cannot be the end of a split value.
         if any(map(str.strip, cells[len(header) :])):
             return f"{source}: cells under no header were ignored, the first on {unit} {line}."

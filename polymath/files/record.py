@@ -12,6 +12,10 @@ Note = Callable[[str], object]  # is told whatever was skipped or assumed
 _Read = TypeVar("_Read")
 
 
+class Caution(str):
+    """A note that the file probably does not say what its writer meant."""
+
+
 @dataclass(frozen=True)
 class Row:
     source: str

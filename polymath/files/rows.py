@@ -9,7 +9,7 @@ from polymath.errors import InputError
 from polymath.files.columns import SCORE_NAMES, Names, fields, hidden_answer
 from polymath.files.delimited import delimited_rows
 from polymath.files.json_rows import json_rows
-from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
+from polymath.files.record import MAX_ROWS, Caution, Note, Row, too_many_rows
 from polymath.files.suspicions import ignored_choices
 from polymath.files.text import decode, read_bytes, source_name
 
@@ -55,7 +55,7 @@ def _tell_columns(source: str, renamings: _Renamings, note: Note) -> None:
         )
     others = dict.fromkeys(key for keys in renamings for key in keys if key not in renamed)
     if choices := ignored_choices(others):
-        note(f"{source}: {choices}")
+        note(Caution(f"{source}: {choices}"))
 
 
 def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:

@@ -12,6 +12,7 @@ from polymath.core.display import Table
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError
+from polymath.files.record import Caution
 from polymath.files.splits import with_tasks
 from polymath.files.tasks import read_tasks
 from polymath.serving.routes import MAX_BODY_BYTES
@@ -95,7 +96,9 @@ class YourTasks:
         except InputError as error:
             yield {self._reading: render("blocks", notices=[(error, "bad")], blocks=[_EXAMPLE])}
             return
-        notices = [(f"{file.path.name}: {sizes(own)}.", "good"), *((n, "plain") for n in notes)]
+        tones = ["warn" if isinstance(note, Caution) else "plain" for note in notes]
+        notices = [(f"{file.path.name}: {sizes(own)}.", "plain" if "warn" in tones else "good")]
+        notices += zip(notes, tones, strict=True)
         notices += [(warning, "warn") for warning in [too_small(own)] if warning]
         blocks = [preview(own, _SHOWN_PER_SPLIT)]
         yield {
