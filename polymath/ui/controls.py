@@ -56,7 +56,10 @@ def offer(choices: Choices, current: object = None) -> Any:
 
 
 def reveal(elem_id: str, *buttons: gr.Button) -> None:
-    """On a phone a button's result lands below the controls, out of sight. Scroll to it."""
+    """On a phone a button's result lands below the controls, out of sight. Scroll to it.
+
+    Call it before a button's handler is wired: Gradio runs a click's listeners one after another.
+    """
     script = f"""() => {{
         const result = document.getElementById("{elem_id}");
         if (result.getBoundingClientRect().top > innerHeight - 200) result.scrollIntoView();

@@ -45,6 +45,18 @@ def test_a_person_wins_an_episode_by_hand_and_cannot_step_past_its_end(page):
     expect(field(page, "Content")).to_have_value(PRD)
 
 
+def test_a_chart_that_was_drawn_while_its_tab_was_hidden_fills_its_box(page):
+    pick(page, "Player", "Scripted: gold")
+    run = page.get_by_role("button", name="Run episode").element_handle()
+    open_tab(page, "Your Tasks")
+    run.dispatch_event("click")
+    expect(page.locator("#turn-chart .bars .point")).to_have_count(4)
+    open_tab(page, "Command Center")
+    expect(page.locator("#turn-chart .main-svg").first).to_have_attribute(
+        "width", re.compile(r"^10")
+    )
+
+
 def test_a_raw_reply_is_shown_as_text_and_bad_json_costs_its_penalty(page):
     pick(page, "Player", "Yourself")
     field(page, "Raw mode").check()
@@ -72,6 +84,13 @@ def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
     press(page, "Step one turn")
     expect(card(base, "Turns")).to_have_text("1 / 8")
     expect(card(tuned, "Turns")).to_have_text("1 / 8")
+
+
+def test_a_phone_scrolls_to_the_episode_before_it_ends(visit, app):
+    page = visit(app, viewport={"width": 390, "height": 800})
+    press(page, "Run episode")
+    page.wait_for_function("scrollY > 0 && !document.querySelector('#board mark')")
+    expect(page.locator("#board")).to_be_in_viewport()
 
 
 def test_an_episode_that_is_cut_short_ends_by_drawing_the_one_that_replaced_it(app):

@@ -75,10 +75,10 @@ class CommandCenter:
 
     def _wire(self, tab: gr.Tab) -> None:
         on, reads, writes = self._site.on, self.reads, self.writes
+        controls.reveal("board", self._run, self._versus)
         on([self._run.click], self._run_episode, reads, writes, lane="model", once=True)
         on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True)
         on([self._step.click], self._step_once, reads, writes, lane="model", once=True)
-        controls.reveal("board", self._run, self._versus)
         on([self._env.input], self._choose_environment, reads, writes)
         on([self._task.input], self._choose_task, reads, writes)
         changes = [self._rules.input, self._player.input, self._rival.input]

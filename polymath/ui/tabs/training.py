@@ -95,8 +95,8 @@ class Training:
         on([tab.select, *(box.change for box in boxes)], self._describe, settings, described)
         chosen = [self._env.input, self._preset.input]
         on(chosen, self._choose_preset, boxes, [self._steps, self._preset])
-        on([self._start.click], self._start_run, [*settings, *view.reads], view.writes, once=True)
         controls.reveal("run", self._start, self._seal)
+        on([self._start.click], self._start_run, [*settings, *view.reads], view.writes, once=True)
         listing = [tab.select, self._sealing.expand, self._first.focus]
         on(listing, self._list_finished, sealing, [self._first])
         on([box.change for box in sealing], self._describe_seal, sealing, [self._seal_command])
