@@ -24,6 +24,10 @@ VISITOR_JUDGE_CALLS_PER_HOUR = 200
 VISITOR_TASKS = 10_000  # in an uploaded file
 VISITOR_TASK_CHARACTERS = 8_000_000  # of all its questions, which stay in memory
 UPLOAD_DISK_BYTES = 10**9
+PRIVATE_RUN = (
+    "Visitors cannot read the episodes of a run on the admin's own tasks, or export it. "
+    "Enter the admin token at the foot of the page."
+)
 WAY_OUT = (
     "Or duplicate the Space (its ⋮ menu, then Duplicate this Space), "
     "or clone it and run `python app.py` on your own machine."
@@ -47,7 +51,7 @@ class Caller:
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
-            self.require_admin("read or export a run on someone's own tasks")
+            raise InputError(PRIVATE_RUN)
 
 
 @dataclass

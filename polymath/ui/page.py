@@ -19,7 +19,7 @@ from polymath.serving.openenv_routes import OpenEnvServers
 from polymath.serving.players import Players, known_run
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from polymath.ui import controls
-from polymath.ui.markup import render
+from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
@@ -32,6 +32,7 @@ from polymath.ui.tabs.your_tasks import YourTasks
 from polymath.ui.theme import STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
 
+_REFIT_CHARTS = "() => { setTimeout(() => dispatchEvent(new Event('resize')), 100); }"
 _QUEUE_LENGTH = 256
 # Higher than their limit, so that uploads and /api refuse in their own words.
 _MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
@@ -95,6 +96,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
     with page:
         site = Site(page, judge, access, players)
         _add_header(site)
+        verdict = _token_verdict(site)  # wired first, so that it does not wait for the tabs
         with gr.Tabs() as tabs:
             with gr.Tab("Command Center", id="play") as tab:
                 center = CommandCenter(site, tab)
@@ -113,6 +115,9 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             with gr.Tab("Ask") as tab:
                 Ask(site, tab)
         site.admin_token.render()
+        verdict.render()
+        # A chart that was drawn while its tab was hidden has Plotly's default width.
+        tabs.change(None, js=_REFIT_CHARTS, api_visibility="private")
 
         def play_run(call: Call) -> Updates:
             key = call[training.view.picker]
@@ -150,6 +155,18 @@ def _add_header(site: Site) -> None:
     header, timer = gr.HTML(draw(), elem_id="header"), gr.Timer(1, active=False)
     site.on([site.page.load], greet, [], [header, timer, site.visitor_key])
     site.on([timer.tick], refresh, [], [header, timer])
+
+
+def _token_verdict(site: Site) -> gr.HTML:
+    def check_token(call: Call) -> Updates:
+        if call.caller.admin:
+            return {verdict: notice("The token is right. You are the admin on this page.", "good")}
+        wrong = "That is not the admin token. It is the server's POLYMATH_ADMIN_TOKEN."
+        return {verdict: notice(wrong, "bad") if call.text(site.admin_token) else ""}
+
+    verdict = gr.HTML(elem_id="admin-verdict", visible=bool(site.access.token), render=False)
+    site.on([site.admin_token.submit, site.admin_token.blur], check_token, [], [verdict])
+    return verdict
 
 
 def _state(players: Players) -> dict[str, Any]:

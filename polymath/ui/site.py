@@ -64,7 +64,7 @@ class Site:
         self.admin_token = gr.Textbox(
             label="Admin token",
             type="password",
-            info="Lets you name models, train for longer and stop any run.",
+            info="Lets you name models, train for longer, and read or stop any run. Press Enter.",
             visible=bool(access.token),
             render=False,
         )

@@ -69,7 +69,10 @@ def test_only_an_admin_may_name_a_path(visit, shared_app, own):
     path.fill(str(own))
     path.press("Enter")
     expect_message(page, "Visitors cannot name a path")
-    field(page, "Admin token").fill(TOKEN)
+    for token, verdict in (("a guess", "not the admin token"), (TOKEN, "You are the admin")):
+        field(page, "Admin token").fill(token)
+        field(page, "Admin token").press("Enter")
+        expect(page.locator("#admin-verdict")).to_contain_text(verdict)
     path.press("Enter")
     expect(page.locator("#ask-tables")).to_contain_text("mine.db: 1 table")
     press(page, "Use the sample database")

@@ -75,10 +75,11 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     assert "group 1" in page.call("runview_read_step", {**picked, **ADMIN})
     assert "Verdicts on" in page.call("results_show_run", {**picked, **ADMIN})
     watched = page.call("runview_choose_run", picked)
-    assert ("finished" in watched, "group 1" in watched) == (True, False)
+    assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
+    assert "with quiz.csv" in page.call("runview_choose_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
     for handler in ("results_show_run", "runview_export_run"):
-        with pytest.raises(Refused, match="Visitors cannot read or export"):
+        with pytest.raises(Refused, match="Visitors cannot read the episodes"):
             page.call(handler, picked)
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})

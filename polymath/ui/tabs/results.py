@@ -95,7 +95,8 @@ class Results:
         views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
         pickers = [self._run, self._overlay]
-        on([tab.select], self._open, [*pickers, *scored], [*pickers, *views, *overlay])
+        opened = [tab.select, self._site.admin_token.submit]
+        on(opened, self._open, [*pickers, *scored], [*pickers, *views, *overlay])
         on([tab.select, self._env.input], self._list_players, [self._env, *players], players)
         on([self._run.input], self._show_run, [self._run, *scored], views)
         on([self._rules.input], self._show, scored, views)
@@ -103,8 +104,8 @@ class Results:
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
         asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
         writes = [*views, self._progress, self._run, self._cancelling]
-        self._site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
         controls.reveal("evaluation-progress", self._evaluate)
+        self._site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
         on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 
     def _open(self, call: Call) -> Iterator[Updates]:
@@ -116,10 +117,12 @@ class Results:
             if runs[key].evaluation_file("final").exists() and call.caller.may_read(runs[key])
         ]
         picker = controls.offer(tested, call[self._run])
+        all_listed = all(map(call.caller.may_read, runs.values()))
+        hint = {"info": "" if all_listed else "Runs on the admin's own tasks need the token."}
         kept = [key for key in call[self._overlay] or () if key in runs]
         overlay = kept or [key for _, key in (tested or every)[:1]]
         yield {
-            self._run: gr.update(choices=tested) if call[self._shown] else picker,
+            self._run: (gr.update(choices=tested) if call[self._shown] else picker) | hint,
             self._overlay: gr.update(choices=every, value=overlay),
             **self._draw_overlay(call.having({self._overlay: overlay})),
         }

@@ -13,6 +13,7 @@ from polymath.errors import InputError
 from polymath.runs import control
 from polymath.runs.config import RunConfig
 from polymath.runs.home import active_run
+from polymath.serving.access import PRIVATE_RUN
 from polymath.serving.players import known_run, known_runs, run_key, run_label
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
@@ -20,7 +21,6 @@ from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
 
 _SECONDS_BETWEEN_LOOKS = 1.5
-_PRIVATE = "This run is on its owner's own tasks. Enter the admin token to read its episodes."
 _LATEST = 0  # in the step picker
 
 
@@ -34,7 +34,7 @@ class RunView:
         exported = [self._exported, self._download]
         self.writes = [self.picker, *views, *exported]
         on, reads, writes = site.on, self.reads, self.writes
-        on([tab.select], self._open, reads, writes)
+        on([tab.select, site.admin_token.submit], self._open, reads, writes)
         on([self._timer.tick], self._watch, reads, views)
         on([self.picker.input], self._choose_run, reads, writes)
         on([self._step.input], self._read_step, reads, [self._groups])
@@ -128,16 +128,17 @@ class RunView:
         run = known_run(call[self.picker])
         status, metrics, validations = run.status(), run.metrics(), run.validations()
         config, running, trained = run.config(), status == "running", run.adapter.is_dir()
-        show_log = status in ("failed", "interrupted") and call.caller.may_read(run)
+        readable = call.caller.may_read(run)
         shown = render(
             "run",
             name=run_label(run),
             status=status,
             info=run.info(),
             config=config,
+            tasks=config.tasks if readable else "the admin's own tasks",
             progress=run.progress(),
             warnings=[finding.message for finding in diagnose(metrics, validations)],
-            log=run.log_tail() if show_log else "",
+            log=run.log_tail() if readable and status in ("failed", "interrupted") else "",
         )
         now = (run, status, len(metrics), len(validations))
         if now == call[self._drawn]:
@@ -167,7 +168,7 @@ class RunView:
     def _read_step(self, call: Call) -> Updates:
         run = known_run(call[self.picker])
         if not call.caller.may_read(run):
-            return {self._groups: notice(_PRIVATE)}
+            return {self._groups: notice(PRIVATE_RUN)}
         step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
         if run.config().method == "seal":
             return {self._groups: render("edits", step=step, edits=run.edits(step))}
