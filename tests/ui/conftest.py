@@ -30,20 +30,6 @@ def app(tmp_path_factory):
         kill_workers(running.home)
 
 
-def _watch_console(page, faults):
-    """A page that is being reloaded complains of the requests that this cuts off."""
-    state = {"leaving": False}
-
-    def report(fault):
-        if not state["leaving"]:
-            faults.append(fault)
-
-    page.on("request", lambda call: call.is_navigation_request() and state.update(leaving=True))
-    page.on("framenavigated", lambda frame: state.update(leaving=False))
-    page.on("pageerror", lambda error: report(str(error)))
-    page.on("console", lambda said: said.type == "error" and report(said.text))
-
-
 @pytest.fixture
 def visit(browser):
     """Open an app as a new visitor. Its console must stay clean, and it may call nobody else."""
@@ -55,7 +41,8 @@ def visit(browser):
             page = opened.enter_context(browser.new_context(**{**size, **options})).new_page()
             page.set_default_timeout(PATIENCE_MS)
             own = (app.url, "data:", "blob:")
-            _watch_console(page, faults)
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on("console", lambda said: said.type == "error" and faults.append(said.text))
             page.on("request", lambda call: call.url.startswith(own) or faults.append(call.url))
             logs.append((app.log, len(app.log.read_text())))
             page.goto(app.url)
