@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.app import kill_workers, running_app
 
 PATIENCE_MS = 120_000
+# As a page is left, Gradio aborts its open requests and logs that as an error.
+QUIET_ON_LEAVING = "addEventListener('beforeunload', () => { console.error = () => {}; })"
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -40,6 +42,7 @@ def visit(browser):
             size = {"viewport": {"width": 1440, "height": 900}}
             page = opened.enter_context(browser.new_context(**{**size, **options})).new_page()
             page.set_default_timeout(PATIENCE_MS)
+            page.add_init_script(QUIET_ON_LEAVING)
             own = (app.url, "data:", "blob:")
             page.on("pageerror", lambda error: faults.append(str(error)))
             page.on("console", lambda said: said.type == "error" and faults.append(said.text))

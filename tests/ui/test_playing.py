@@ -93,6 +93,14 @@ def test_a_phone_scrolls_to_the_episode_before_it_ends(visit, app):
     expect(page.locator("#board")).to_be_in_viewport()
 
 
+def test_a_reload_in_mid_episode_gives_a_fresh_board(page):
+    pick(page, "Player", "Base model")
+    press(page, "Run episode")
+    expect(page.locator(".streaming")).to_be_visible()
+    page.reload()
+    expect(card(page, "Status")).to_have_text("ready")
+
+
 def test_an_episode_that_is_cut_short_ends_by_drawing_the_one_that_replaced_it(app):
     page, base = Handlers(app.url), {"Player": "base"}
     running, restarted, frames = page.start("commandcenter_run_episode", base), False, []
