@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 _CHOICE = re.compile(r"(?:option|choice|answer)?[\W_]*[a-h]|(?:option|choice)[\W_]*\d", re.I)
 _CHOICE_LISTS = ("choices", "options")
-_A_ROW_INSIDE = re.compile(r"\?[,;\t|].+\n")
+_A_ROW_INSIDE = re.compile(r"\?[,;\t|][^?\n]++\n")
 
 
 def ignored_choices(columns: Iterable[str]) -> str | None:
