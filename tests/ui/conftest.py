@@ -10,6 +10,13 @@ from tests.support.app import kill_workers, running_app
 PATIENCE_MS = 120_000
 # As a page is left, Gradio aborts its open requests and logs that as an error.
 QUIET_ON_LEAVING = "addEventListener('beforeunload', () => { console.error = () => {}; })"
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-gpu",
+    # Chromium would start two more renderers for each visitor, for its address bar and as a spare.
+    "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,WebUIOmniboxPopup,"
+    "WebUIOmniboxAimPopup,InitialWebUI",
+]
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -20,9 +27,7 @@ def browser():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking", "--disable-gpu"]
-        )
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 @pytest.fixture(scope="package")

@@ -86,16 +86,12 @@ def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
     expect(card(tuned, "Turns")).to_have_text("1 / 8")
 
 
-def test_a_phone_scrolls_to_the_episode_before_it_ends(visit, app):
+def test_a_phone_scrolls_to_an_episode_before_it_ends_and_a_reload_clears_it(visit, app):
     page = visit(app, viewport={"width": 390, "height": 800})
-    press(page, "Run episode")
-    page.wait_for_function("scrollY > 0 && !document.querySelector('#board mark')")
-    expect(page.locator("#board")).to_be_in_viewport()
-
-
-def test_a_reload_in_mid_episode_gives_a_fresh_board(page):
     pick(page, "Player", "Base model")
     press(page, "Run episode")
+    page.wait_for_function("scrollY > 0 && !document.body.innerText.includes('Answer key')")
+    expect(page.locator("#board")).to_be_in_viewport()
     expect(page.locator(".streaming")).to_be_visible()
     page.reload()
     expect(card(page, "Status")).to_have_text("ready")
