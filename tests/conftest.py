@@ -15,8 +15,6 @@ settings.load_profile("seeded")
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core
-# The apps and workers that tests start keep freed memory, which spares them many page faults.
-os.environ.setdefault("MALLOC_TOP_PAD_", str(2**28))
 for name in ("HF_TOKEN", "SPACE_ID", *(n for n in os.environ if n.startswith("POLYMATH_"))):
     os.environ.pop(name, None)
 
