@@ -24,7 +24,8 @@ def _fbgemm(weight: Tensor) -> Product | None:
     if any((rows.half().float() - rows).abs().max() > _FLOAT16_ERROR for rows in weight.split(512)):
         return None
     packed = torch.ops.quantized.linear_prepack_fp16(weight, None)
-    multiply = torch.ops.quantized.linear_dynamic_fp16.default
+    # The operator's Python wrapper searches its arguments at each call, four calls a layer.
+    multiply = torch.ops.quantized.linear_dynamic_fp16._op
     return lambda x: multiply(x, packed)
 
 
