@@ -126,6 +126,8 @@ class Site:
             # changed. So handlers check their values, and only an upload goes through Gradio's.
             preprocess=any(isinstance(component, gr.File) for component in reads),
             show_progress="hidden",
+            # Or, at each message, the browser copies every output to give it a hidden status.
+            show_progress_on=[],
             trigger_mode="once" if once else "always_last",
             concurrency_id=lane,
             concurrency_limit=_AT_ONCE[lane],

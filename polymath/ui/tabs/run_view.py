@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
+import plotly.graph_objects as go
 
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.run_results import result_blocks
@@ -22,6 +24,14 @@ from polymath.ui.site import Call, Site, Updates
 
 _SECONDS_BETWEEN_LOOKS = 1.5
 _LATEST = 0  # in the step picker
+
+
+@dataclass(frozen=True)
+class _Drawn:
+    """What a page shows. A chart is slow to draw, and the browser may share a run's cores."""
+
+    source: object = None
+    charts: Sequence[int] = ()  # a hash of each
 
 
 class RunView:
@@ -43,7 +53,7 @@ class RunView:
         on([self._export.click], self._export_run, reads, exported, lane="long", once=True)
 
     def _lay_out(self) -> None:
-        self._drawn = gr.State(None)  # what the curves were last drawn from
+        self._drawn = gr.State(_Drawn())
         self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         self.picker = gr.Dropdown(label="Run", interactive=True)
         self._status = gr.HTML(elem_id="run")
@@ -120,7 +130,7 @@ class RunView:
         return {self.picker: picker} | self._choose_run(call.having({self.picker: picker["value"]}))
 
     def _choose_run(self, call: Call) -> Updates:
-        updates = self._watch(call.having({self._drawn: None, self._step: _LATEST}))
+        updates = self._watch(call.having({self._drawn: _Drawn(), self._step: _LATEST}))
         updates[self._step]["value"] = _LATEST
         return {**updates, self._exported: "", self._download: gr.update(visible=False)}
 
@@ -141,19 +151,15 @@ class RunView:
             log=run.log_tail() if readable and status in ("failed", "interrupted") else "",
         )
         now = (run, status, len(metrics), len(validations))
-        if now == call[self._drawn]:
+        if now == call[self._drawn].source:
             return {self._status: shown}
         figures = (seal_curves if config.method == "seal" else training_curves)(
             metrics, validations
         )
-        curves = {plot: gr.update(visible=False) for plot in self._curves}
-        for plot, figure in zip(self._curves, figures, strict=False):
-            curves[plot] = gr.update(visible=True, value=figure)
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
         blocks = result_blocks(run) if status == "finished" else []
         return {
             self._status: shown,
-            self._drawn: now,
             self._timer: gr.Timer(active=running),
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
@@ -161,9 +167,18 @@ class RunView:
             self._export: gr.update(interactive=trained),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),
-            **curves,
+            **self._redraw(call[self._drawn], now, figures),
             **(self._read_step(call) if call[self._step] == _LATEST else {}),
         }
+
+    def _redraw(self, before: _Drawn, source: object, figures: Sequence[go.Figure]) -> Updates:
+        """Send only the charts that have changed."""
+        charts = [hash(figure.to_json()) for figure in figures]
+        updates: Updates = {plot: gr.update(visible=False) for plot in self._curves[len(charts) :]}
+        for place, (figure, chart) in enumerate(zip(figures, charts, strict=True)):
+            if chart not in before.charts[place : place + 1]:
+                updates[self._curves[place]] = gr.update(visible=True, value=figure)
+        return {**updates, self._drawn: _Drawn(source, charts)}
 
     def _read_step(self, call: Call) -> Updates:
         run = known_run(call[self.picker])
