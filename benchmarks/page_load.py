@@ -26,11 +26,12 @@ sys.path.append(str(ROOT))
 
 from tests.support.app import running_app, wait_for  # noqa: E402
 from tests.support.handlers import Handlers  # noqa: E402
-from tests.support.tiny_models import tiny_model  # noqa: E402
+from tests.support.tiny_models import WHOLE_VOCABULARY, tiny_model  # noqa: E402
 
 MOST_SECONDS = 900
 MEAN_PAUSE = 2.0  # seconds between one visitor's answers
 QWEN_SHAPE = {
+    "words": WHOLE_VOCABULARY,
     "vocab_size": 151_936,
     "hidden_size": 896,
     "intermediate_size": 4864,

@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -19,9 +20,22 @@ for name in ("HF_TOKEN", "SPACE_ID", *(n for n in os.environ if n.startswith("PO
     os.environ.pop(name, None)
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    """The slow folders go first, so that neither process is left with one of them at the end."""
+    """A file stays in one process, with the other files of its group if it names one.
+
+    The slow folders go first, so that neither process is left with one of them at the end.
+    """
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
     items.sort(key=lambda item: {"ui": 0, "training": 1}.get(item.path.parent.name, 2))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collect_only_new_garbage():
+    """Accelerate collects garbage twice a run, and would walk all that PyTorch has loaded."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -56,10 +70,11 @@ def hub(monkeypatch):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a tiny random chat model of an architecture, made once."""
-    from tests.support.tiny_models import tiny_model
+    from tests.support.tiny_models import SMALL_VOCABULARY, WHOLE_VOCABULARY, tiny_model
 
     @functools.cache
-    def folder(architecture="llama"):
-        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture))
+    def folder(architecture="llama", whole_vocabulary=False):
+        words = WHOLE_VOCABULARY if whole_vocabulary else SMALL_VOCABULARY
+        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture, words=words))
 
     return folder

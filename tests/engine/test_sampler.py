@@ -9,15 +9,15 @@ from scipy.stats import chisquare
 from polymath.engine import matmul
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.runs.config import CPU_MODEL
-from tests.support.tiny_models import randomise_adapter, tiny_model
+from tests.support.tiny_models import SMALL_VOCABULARY, randomise_adapter, tiny_model
 
 LOGPROB_TOLERANCE = 2e-4
 
 
 def ragged_prompts(seed=0, lengths=(1, 9, 70, 150, 70)):
     rng = random.Random(seed)
-    shared = [rng.randrange(20, 40_000) for _ in range(6)]
-    prompts = [shared + [rng.randrange(20, 40_000) for _ in range(n)] for n in lengths]
+    shared = [rng.randrange(20, SMALL_VOCABULARY) for _ in range(6)]
+    prompts = [shared + [rng.randrange(20, SMALL_VOCABULARY) for _ in range(n)] for n in lengths]
     return [*prompts, prompts[1], shared[:3]]  # one repeats, and one ends inside the others
 
 

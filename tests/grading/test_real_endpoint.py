@@ -51,7 +51,8 @@ def url(tmp_path_factory):
 
 def answers(url):
     try:
-        return httpx.get(url, trust_env=False).is_success
+        # It is plain HTTP, and loading the certificates at each try would slow the server's start.
+        return httpx.get(url, trust_env=False, verify=False).is_success
     except httpx.TransportError:
         return False
 

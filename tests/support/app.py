@@ -15,6 +15,7 @@ import psutil
 from tests.support.chat_server import free_port
 
 ROOT = Path(__file__).parents[2]
+ADMIN_TOKEN = "open sesame"
 # Shared, since making a client loads the certificates, which costs a core when polling.
 _CLIENT = httpx.Client(timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
 

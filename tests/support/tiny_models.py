@@ -1,10 +1,16 @@
 """Tiny random chat models on SmolLM2's vocabulary, made without a download."""
 
+import json
 from importlib import resources
 
+import tokenizers
 import torch
 import transformers
 
+WHOLE_VOCABULARY = 49152
+# A tiny model spends nearly all its time on its vocabulary. With a part of it, text takes more
+# tokens, so a test that plays within a real environment's limits asks for the whole.
+SMALL_VOCABULARY = 4096
 _CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -20,12 +26,12 @@ _SIZES = {
 }
 
 
-def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, **sizes):
+def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, words=SMALL_VOCABULARY, **sizes):
     """Qwen2 gets Qwen2.5's own chat template, as TRL ships it, and biases that are not zero."""
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         architecture,
-        **{"vocab_size": 49152, "tie_word_embeddings": True, **_SIZES, **sizes},
+        **{"vocab_size": words, "tie_word_embeddings": True, **_SIZES, **sizes},
         bos_token_id=1,
         eos_token_id=2,
         pad_token_id=2,
@@ -37,7 +43,7 @@ def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, **sizes):
                 weight += 0.2 * torch.randn_like(weight)
     network.to(dtype).save_pretrained(folder)
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_file=str(resources.files("polymath.grading") / "smollm2" / "tokenizer.json"),
+        tokenizer_object=_commonest(words),
         eos_token="<|im_end|>",
         pad_token="<|im_end|>",
     )
@@ -45,6 +51,17 @@ def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, **sizes):
     tokenizer.chat_template = qwen.read_text() if architecture == "qwen2" else _CHATML
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def _commonest(words):
+    """SmolLM2's tokenizer, cut down to its first `words` tokens."""
+    file = resources.files("polymath.grading") / "smollm2" / "tokenizer.json"
+    whole = json.loads(file.read_bytes())
+    bpe = whole["model"]
+    kept = bpe["vocab"] = {text: token for text, token in bpe["vocab"].items() if token < words}
+    pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in bpe["merges"])
+    bpe["merges"] = [pair for pair in pairs if all(text in kept for text in (*pair, "".join(pair)))]
+    return tokenizers.Tokenizer.from_str(json.dumps(whole))
 
 
 def randomise_adapter(network, seed=0):

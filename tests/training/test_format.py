@@ -11,7 +11,7 @@ from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.ui.figures.curves import seal_curves, training_curves
 from polymath.ui.markup import render
 from tests.support.command import polymath
-from tests.support.tiny_models import tiny_model
+from tests.support.tiny_models import WHOLE_VOCABULARY, tiny_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -20,7 +20,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def saved(tmp_path, monkeypatch):
     """A copy of format 1's runs, beside the model that they name."""
     shutil.copytree(FIXTURES / "run-format-1", tmp_path, dirs_exist_ok=True)
-    tiny_model(tmp_path / "tiny-model", hidden_size=64, tie_word_embeddings=False)
+    shape = {"words": WHOLE_VOCABULARY, "hidden_size": 64, "tie_word_embeddings": False}
+    tiny_model(tmp_path / "tiny-model", **shape)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(envs._MODULES, "padding", "tests.support.padding")
     return lambda name: Run(tmp_path / name)

@@ -109,8 +109,9 @@ def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monke
 
 @pytest.mark.parametrize(("architecture", "path"), [("qwen2", "fast"), ("gemma", "plain")])
 def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, architecture, path):
+    model = tiny(architecture, whole_vocabulary=True)
     ran = polymath(
-        *("train", "--env", "prd", "--preset", "smoke", "--model", tiny(architecture)),
+        *("train", "--env", "prd", "--preset", "smoke", "--model", model),
         *("--steps", 1, "--turn-limit", 4, "--group-size", 2, "--test-tasks", 1),
         *("--warmup-learning-rate", 0.05, "--out", tmp_path / "run", "--json"),
     )
@@ -121,7 +122,7 @@ def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, archi
     assert all(len(episode["replies"]) == 4 for episode in run.episodes(1))
     env = get_environment("prd")
     replies = []
-    for spec in (f"run:{run.path}", f"hf:{run.adapter}", f"hf:{tiny(architecture)}"):
+    for spec in (f"run:{run.path}", f"hf:{run.adapter}", f"hf:{model}"):
         episode = Episode(env, env.examples[0])
         episode.limits = replace(episode.limits, turns=1)
         play([episode], load_policy(spec, env))
@@ -140,7 +141,7 @@ def test_a_run_keeps_its_own_copy_of_a_task_file_and_its_weights(tiny, tmp_path)
     tasks, run = tmp_path / "mine.jsonl", Run(tmp_path / "run")
     tasks.write_text(jsonl(*({"question": f"What is {n} + 1?", "answer": n + 1} for n in range(9))))
     weights = dict.fromkeys(get_environment("budget").weights, 1)
-    arguments = ("--env", "budget", "--preset", "smoke", "--model", tiny(), "--token-limit", 24)
+    arguments = ("--env", "budget", "--preset", "smoke", "--model", tiny(), "--token-limit", 40)
     own = ("--tasks", tasks, "--weights", json.dumps(weights), "--steps", 0, "--out", run.path)
     assert polymath("train", *arguments, *own).code == 0
     tasks.unlink()
@@ -150,7 +151,7 @@ def test_a_run_keeps_its_own_copy_of_a_task_file_and_its_weights(tiny, tmp_path)
 
 
 def test_a_run_whose_gold_cannot_win_never_starts(tmp_path):
-    with pytest.raises(InputError, match="gold reply loses"):
+    with pytest.raises(InputError, match=r"gold reply loses .* such as train-\d+: The turn limit"):
         worker.train(configure("prd", token_limit=10), Run(tmp_path / "run"))
     assert not (tmp_path / "run").exists()
 

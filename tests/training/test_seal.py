@@ -13,7 +13,7 @@ from polymath.training.seal import rounds, solver
 from polymath.training.seal.edits import Edit
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
 from tests.support.command import polymath
-from tests.support.tiny_models import tiny_model
+from tests.support.tiny_models import WHOLE_VOCABULARY, tiny_model
 from tests.training.test_recovery import interrupt, untimed
 
 WRITER = {"warmup_steps": 60, "warmup_learning_rate": 0.01, "warmup_batch": 1}
@@ -33,7 +33,7 @@ def study(tmp_path_factory):
     """The whole pipeline on a tiny model, which really writes its own edits."""
     folder = tmp_path_factory.mktemp("study")
     model = tiny_model(
-        folder / "model", hidden_size=64, tie_word_embeddings=False
+        folder / "model", words=WHOLE_VOCABULARY, hidden_size=64, tie_word_embeddings=False
     )  # a tied end token is zero
     with (
         mock.patch.dict(envs._MODULES, padding="tests.support.padding"),

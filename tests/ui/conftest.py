@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.app import kill_workers, running_app
+from tests.support.app import ADMIN_TOKEN, kill_workers, running_app
 
 PATIENCE_MS = 120_000
 # As a page is left, Gradio aborts its open requests and logs that as an error.
@@ -35,6 +35,17 @@ def app(tmp_path_factory):
     with running_app(tmp_path_factory.mktemp("app")) as running:
         yield running
         kill_workers(running.home)
+
+
+@pytest.fixture(scope="package")
+def public(tmp_path_factory):
+    """An app with visitors and an admin, and no model."""
+    folder = tmp_path_factory.mktemp("public")
+    variables = {"POLYMATH_ADMIN_TOKEN": ADMIN_TOKEN, "POLYMATH_MODEL": str(folder / "none")}
+    with running_app(folder, **variables) as app:
+        yield app
+        kill_workers(app.home)
+        assert "Traceback" not in app.log.read_text()
 
 
 @pytest.fixture

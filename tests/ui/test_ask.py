@@ -7,19 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from polymath.envs.sql.databases import load_schema
-from tests.support.app import running_app
+from tests.support.app import ADMIN_TOKEN
 from tests.support.browsing import card, expect_message, field, open_tab, pick, press
 
 MARKUP = "<img src=x onerror=alert(1)>"
-TOKEN = "let me in"
 
-
-@pytest.fixture(scope="module")
-def shared_app(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ask")
-    variables = {"POLYMATH_ADMIN_TOKEN": TOKEN, "POLYMATH_MODEL": str(folder / "no model")}
-    with running_app(folder, **variables) as app:
-        yield app
+pytestmark = pytest.mark.xdist_group("public")
 
 
 @pytest.fixture
@@ -44,15 +37,15 @@ def ask(page, question, answer):
     expect(card(page, "Answer")).to_have_text(answer)
 
 
-def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit, shared_app, own):
-    page, other = arrive(visit, shared_app), arrive(visit, shared_app)
+def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit, public, own):
+    page, other = arrive(visit, public), arrive(visit, public)
     notes = own.with_name("notes.txt")
     notes.write_text("Not a database. " * 20)
     page.locator("#ask-upload input").set_input_files(notes)
     expect_message(page, "Cannot read 'notes.txt'. The file is not a SQLite database")
     page.locator("#ask-upload input").set_input_files(own)
     expect(page.locator("#ask-tables")).to_contain_text(MARKUP)
-    assert not list(shared_app.log.parent.glob("gradio/**/mine.db"))
+    assert not list(public.log.parent.glob("gradio/**/mine.db"))
     ask(page, "How many pets?", "2")
     expect(page.locator("#ask-answer pre").first).to_contain_text("SELECT COUNT(*) FROM pets")
     expect(page.locator("#ask-answer td")).to_have_text("2")
@@ -63,13 +56,13 @@ def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit,
     expect(page.locator("#ask-tables")).to_contain_text("Sample library")
 
 
-def test_only_an_admin_may_name_a_path(visit, shared_app, own):
-    page = arrive(visit, shared_app)
+def test_only_an_admin_may_name_a_path(visit, public, own):
+    page = arrive(visit, public)
     path = field(page, "Or a path on this machine")
     path.fill(str(own))
     path.press("Enter")
     expect_message(page, "Visitors cannot name a path")
-    for token, verdict in (("a guess", "not the admin token"), (TOKEN, "You are the admin")):
+    for token, verdict in (("a guess", "not the admin token"), (ADMIN_TOKEN, "You are the admin")):
         field(page, "Admin token").fill(token)
         field(page, "Admin token").press("Enter")
         expect(page.locator("#admin-verdict")).to_contain_text(verdict)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from polymath.analysis.scoring import score_row
@@ -13,6 +14,8 @@ from tests.support.handlers import Handlers
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> ${6*7} {{x}} @children"
 PRD = "Cap spending at $50k. Require biometric 2FA. Offer single-click checkout."
+
+pytestmark = pytest.mark.xdist_group("app")
 
 
 def send(page, turn):

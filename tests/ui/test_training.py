@@ -4,10 +4,13 @@ import json
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.app import kill_workers, running_app, wait_for
 from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
+
+pytestmark = pytest.mark.xdist_group("app")
 
 
 def set_up(page, steps, model=None):

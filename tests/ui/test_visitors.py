@@ -9,20 +9,12 @@ from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
 from polymath.serving.access import UPLOAD_DISK_BYTES
 from polymath.serving.players import run_key
-from tests.support.app import kill_workers, running_app
+from tests.support.app import ADMIN_TOKEN
 from tests.support.handlers import Handlers, Refused
 
-ADMIN = {"Admin token": "open sesame"}
+ADMIN = {"Admin token": ADMIN_TOKEN}
 
-
-@pytest.fixture(scope="module")
-def public(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("public")
-    no_model = str(folder / "none")
-    with running_app(folder, POLYMATH_ADMIN_TOKEN="open sesame", POLYMATH_MODEL=no_model) as app:
-        yield app
-        kill_workers(app.home)
-        assert "Traceback" not in app.log.read_text()
+pytestmark = pytest.mark.xdist_group("public")
 
 
 @pytest.mark.parametrize(
@@ -84,15 +76,6 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
     shutil.rmtree(run.path)
-
-
-def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(tmp_path):
-    private = tmp_path / "private.csv"
-    private.write_text("question,answer\nSecret?,yes\n")
-    file = {"path": str(private), "meta": {"_type": "gradio.FileData"}}
-    with running_app(tmp_path, POLYMATH_MODEL="/none") as app, pytest.raises(Refused):
-        Handlers(app.url).call("yourtasks_upload", {"file": file})
-    assert private.exists()
 
 
 @pytest.mark.parametrize("path", ["/gradio_api/queue/join", "/envs/prd/step"])

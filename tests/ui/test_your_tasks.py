@@ -2,12 +2,16 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from polymath.runs.folder import Run
 from tests.support.browsing import card, field, open_tab, pick, press
+from tests.support.handlers import Handlers, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
+
+pytestmark = pytest.mark.xdist_group("app")
 
 
 def upload(page, content):
@@ -67,3 +71,12 @@ def test_the_sample_file_is_large_enough_to_train_on(page):
     expect(page.locator("#own-audit")).to_contain_text("Passed")
     expect(page.locator("#reading")).not_to_contain_text("too small")
     expect(page.get_by_role("button", name="Train on these tasks")).to_be_enabled()
+
+
+def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(app, tmp_path):
+    private = tmp_path / "private.csv"
+    private.write_text("question,answer\nSecret?,yes\n")
+    file = {"path": str(private), "meta": {"_type": "gradio.FileData"}}
+    with pytest.raises(Refused):
+        Handlers(app.url).call("yourtasks_upload", {"file": file})
+    assert private.exists()
