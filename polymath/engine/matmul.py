@@ -25,7 +25,7 @@ def _fbgemm(weight: Tensor) -> Product | None:
         return None
     packed = torch.ops.quantized.linear_prepack_fp16(weight, None)
     # The operator's Python wrapper searches its arguments at each call, four calls a layer.
-    multiply = torch.ops.quantized.linear_dynamic_fp16._op
+    multiply = torch.ops.quantized.linear_dynamic_fp16.op
     return lambda x: multiply(x, packed)
 
 
