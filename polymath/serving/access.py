@@ -29,8 +29,8 @@ PRIVATE_RUN = (
     "Enter the admin token at the foot of the page."
 )
 WAY_OUT = (
-    "Or duplicate the Space (its ⋮ menu, then Duplicate this Space), "
-    "or clone it and run `python app.py` on your own machine."
+    "Or run your own copy: clone Polymath and run `python app.py`, or on Hugging Face "
+    "duplicate the Space (its ⋮ menu, then Duplicate this Space)."
 )
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
