@@ -70,11 +70,10 @@ def hub(monkeypatch):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a tiny random chat model of an architecture, made once."""
-    from tests.support.tiny_models import SMALL_VOCABULARY, WHOLE_VOCABULARY, tiny_model
+    from tests.support.tiny_models import tiny_model
 
     @functools.cache
-    def folder(architecture="llama", whole_vocabulary=False):
-        words = WHOLE_VOCABULARY if whole_vocabulary else SMALL_VOCABULARY
-        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture, words=words))
+    def folder(architecture="llama"):
+        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture))
 
     return folder

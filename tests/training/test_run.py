@@ -109,10 +109,11 @@ def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monke
 
 @pytest.mark.parametrize(("architecture", "path"), [("qwen2", "fast"), ("gemma", "plain")])
 def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, architecture, path):
-    model = tiny(architecture, whole_vocabulary=True)
+    model = tiny(architecture)
     ran = polymath(
         *("train", "--env", "prd", "--preset", "smoke", "--model", model),
         *("--steps", 1, "--turn-limit", 4, "--group-size", 2, "--test-tasks", 1),
+        *("--token-limit", 64),  # a small vocabulary takes more tokens
         *("--warmup-learning-rate", 0.05, "--out", tmp_path / "run", "--json"),
     )
     assert ran.code == 0, ran.err

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from polymath.runs.folder import Run
 from tests.support.app import kill_workers, running_app, wait_for
 from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
 
@@ -72,10 +73,14 @@ def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, ti
             expect(page.locator(".run-status")).to_have_text("running")
             press(page, "Start training")
             expect_message(page, "is already training")
+            worker = Run(app.home / "runs" / app.state()["active_run"]["name"]).worker()
+            worker.suspend()  # so that the next server has a core to start on
             page.close()
         with running_app(tmp_path, **no_model) as app:
             page = visit(app)
             open_tab(page, "Training")
+            expect(page.locator(".run-status")).to_have_text("running")
+            worker.resume()
             expect(page.locator("#groups")).to_contain_text("group 1")
             press(page, "Stop and save")
             expect(page.locator(".run-status")).to_have_text("stopped")
