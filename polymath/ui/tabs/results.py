@@ -46,6 +46,7 @@ class Results:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._shown = gr.State(None)
+        self._task_file = gr.State(None)  # of the run that is shown, if it was given one
         self._cancelling = gr.State(None)  # the event that ends this visitor's comparison
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
@@ -91,7 +92,7 @@ class Results:
 
     def _wire(self, tab: gr.Tab) -> None:
         on = partial(self._site.on, newest_wins=True)
-        scored = [self._shown, self._rules, self._against]
+        scored = [self._shown, self._task_file, self._rules, self._against]
         views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
         pickers = [self._run, self._overlay]
@@ -143,9 +144,8 @@ class Results:
         run = known_run(call[self._run])
         call.caller.require_reader(run)
         saved = run.evaluations()
-        yield from self._show_new(
-            call, {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
-        )
+        evaluations = {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
+        yield from self._show_new(call, evaluations, run.config().tasks)
 
     def _compare(self, call: Call) -> Iterator[Updates]:
         env, count = (
@@ -197,9 +197,11 @@ class Results:
             call[self._cancelling].set()
         return {}
 
-    def _show_new(self, call: Call, evaluations: Evaluations) -> Iterator[Updates]:
+    def _show_new(
+        self, call: Call, evaluations: Evaluations, task_file: str | None = None
+    ) -> Iterator[Updates]:
         others = controls.offer([(label, label) for label in list(evaluations)[1:]])
-        values = {self._shown: evaluations, self._rules: _AS_PLAYED}
+        values = {self._shown: evaluations, self._task_file: task_file, self._rules: _AS_PLAYED}
         yield {**values, self._against: others}
         yield from self._show(call.having({**values, self._against: others["value"]}))
 
@@ -211,7 +213,8 @@ class Results:
         paired = {
             label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
         }
-        terms = f"{records[0]['policy']} on {env.title}, test split, {records[0]['rules']} rules."
+        tasks = call[self._task_file] or env.title
+        terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
         notices = [(terms, "plain")]
         played = call[self._shown][first]  # rescoring may have ended an episode early
         notices += [(line, "warn") for line in strict_verdicts(played, f"“{first}”")]
