@@ -65,7 +65,7 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     picked = {"Run": run_key(run), tested: run_key(run), "Read a step": 1}
 
     assert "group 1" in page.call("runview_read_step", {**picked, **ADMIN})
-    assert "Verdicts on" in page.call("results_show_run", {**picked, **ADMIN})
+    assert "on quiz.csv, test split" in page.call("results_show_run", {**picked, **ADMIN})
     watched = page.call("runview_choose_run", picked)
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
     assert "with quiz.csv" in page.call("runview_choose_run", {**picked, **ADMIN})
@@ -75,6 +75,23 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
             page.call(handler, picked)
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
+    shutil.rmtree(run.path)
+
+
+def test_a_watcher_is_sent_only_the_charts_that_changed(public):
+    run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "watched"))
+    page, picked = Handlers(public.url), {"Run": run_key(run)}
+
+    def charts(handler, visitor=page):
+        return visitor.call(handler, picked).count('"type": "plotly"')
+
+    assert (charts("runview_choose_run"), charts("runview_watch")) == (8, 0)
+    run.validation_file.write_bytes(
+        b"".join(run.validation_file.read_bytes().splitlines(True)[:-1])
+    )
+    assert charts("runview_watch") == 2  # reward and accuracy have a held-out line
+    assert charts("runview_watch", Handlers(public.url)) == 8
+    assert charts("runview_choose_run") == 8
     shutil.rmtree(run.path)
 
 
