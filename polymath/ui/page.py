@@ -20,6 +20,7 @@ from polymath.serving.players import Players, known_run
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
+from polymath.ui.queue import add_queue
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
@@ -33,7 +34,6 @@ from polymath.ui.theme import STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
 
 _REFIT_CHARTS = "() => { setTimeout(() => dispatchEvent(new Event('resize')), 100); }"
-_QUEUE_LENGTH = 256
 # Higher than their limit, so that uploads and /api refuse in their own words.
 _MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
@@ -138,7 +138,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         site.on([own.attack.click], attack_own, audit.reads, [tabs, *audit.writes])
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
         site.on([training.view.play.click], play_run, reads, writes)
-    page.queue(max_size=_QUEUE_LENGTH)
+    add_queue(page)
     return page
 
 
