@@ -9,7 +9,7 @@ import transformers
 
 WHOLE_VOCABULARY = 49152
 # A tiny model spends nearly all its time on its vocabulary. With a part of it, text takes more
-# tokens, so a test that plays within a real environment's limits asks for the whole.
+# tokens, so a test with tight limits raises them or asks for the whole.
 SMALL_VOCABULARY = 4096
 _CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"

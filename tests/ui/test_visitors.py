@@ -65,7 +65,9 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     picked = {"Run": run_key(run), tested: run_key(run), "Read a step": 1}
 
     assert "group 1" in page.call("runview_read_step", {**picked, **ADMIN})
-    assert "on quiz.csv, test split" in page.call("results_show_run", {**picked, **ADMIN})
+    results = page.call("results_show_run", {**picked, **ADMIN})
+    assert "Verdicts on" in results
+    assert "on quiz.csv, test split" in results
     watched = page.call("runview_choose_run", picked)
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
     assert "with quiz.csv" in page.call("runview_choose_run", {**picked, **ADMIN})
