@@ -2,7 +2,6 @@
 
 import os
 import threading
-from pathlib import Path
 from weakref import WeakValueDictionary
 
 import tokenizers
@@ -13,11 +12,11 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from polymath.engine.chat import ChatFormat
 from polymath.engine.model import Base, Model
 from polymath.engine.sources import (
-    ADAPTER_CONFIG,
-    ADAPTER_WEIGHTS,
     adapted_model,
+    adapter_folder,
+    check_weights,
     explaining,
-    fetch,
+    local_folder,
 )
 from polymath.grading.tokens import TokenCounter
 
@@ -42,13 +41,9 @@ def load_model(source: str, trainable: bool = False) -> Model:
     """Models with one base share its weights, for as long as any of them is in use."""
     transformers.utils.logging.disable_progress_bar()
     with explaining(source), _loading:
-        folder = fetch(source)
-        if not (folder / ADAPTER_CONFIG).exists():
-            return Model.of(_load_base(source, folder))
-        if not (folder / ADAPTER_WEIGHTS).exists():
-            raise FileNotFoundError(f"it has no {ADAPTER_WEIGHTS}")
-        name = adapted_model(folder)
-        base = _load_base(name, fetch(name))
+        if not (folder := adapter_folder(source)):
+            return Model.of(_load_base(source))
+        base = _load_base(adapted_model(folder))
         network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
         return Model.of(base, network.eval())
 
@@ -63,25 +58,26 @@ def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
     return Model.of(base, network.eval())
 
 
-def _load_base(name: str, folder: Path) -> Base:
-    key = str(folder.resolve())
-    if (base := _bases.get(key)) is not None:
+def _load_base(source: str) -> Base:
+    folder = local_folder(source)
+    name = str(folder.resolve()) if folder else source
+    if (base := _bases.get(name)) is not None:
         return base
+    check_weights(name)
     device = best_device()
     half = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     network = transformers.AutoModelForCausalLM.from_pretrained(
-        folder,
+        name,
         dtype=torch.bfloat16 if half else torch.float32,
         trust_remote_code=False,
         use_safetensors=True,
     )
     network.to(device).eval().requires_grad_(False)
-    name = key if Path(name).expanduser().is_dir() else name
     network.name_or_path = network.config.name_or_path = name
     ends = network.generation_config.eos_token_id
     stop_ids = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
     backend = tokenizers.Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     chat = ChatFormat(tokenizer, (token for token in stop_ids if token is not None))
-    base = _bases[key] = Base(name, network, chat, TokenCounter(name, backend))
+    base = _bases[name] = Base(name, network, chat, TokenCounter(name, backend))
     return base

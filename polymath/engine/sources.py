@@ -4,22 +4,21 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from polymath.errors import InputError, PolymathError, first_line
 
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 BASE_MODEL_KEY = "polymath_base_model"  # in a merged export's config.json
-_FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "vocab.txt", "tokenizer.model"]
 
 
 def base_model_of(source: str) -> str | None:
     """The model under an adapter or a merged export. None for a model that does not say."""
     with explaining(source):
-        folder = fetch(source)
-        if (folder / ADAPTER_CONFIG).exists():
+        if folder := adapter_folder(source):
             return adapted_model(folder)
-        name: str | None = json.loads((folder / "config.json").read_bytes()).get(BASE_MODEL_KEY)
+        name: str | None = _read_json(source, "config.json").get(BASE_MODEL_KEY)
         return name
 
 
@@ -51,9 +50,40 @@ def local_folder(source: str) -> Path | None:
     return None
 
 
-def fetch(source: str) -> Path:
-    from huggingface_hub import snapshot_download  # slow to import, and scripts never need it
+def adapter_folder(source: str) -> Path | None:
+    """The folder that holds an adapter's config and safetensors weights. None for a full model."""
+    try:
+        config = fetch(source, ADAPTER_CONFIG)
+    except FileNotFoundError:
+        return None
+    fetch(source, ADAPTER_WEIGHTS)  # or PEFT would fall back on a pickle
+    return config.parent
 
-    return local_folder(source) or Path(
-        snapshot_download(source, allow_patterns=_FILES, ignore_patterns="*/*")
-    )
+
+def check_weights(source: str) -> None:
+    """Refuse a model whose config or index would have `transformers` open a pickle."""
+    named = _read_json(source, "config.json").get("transformers_weights")
+    try:
+        shards = _read_json(source, "model.safetensors.index.json")["weight_map"].values()
+    except FileNotFoundError:
+        shards = [fetch(source, named or "model.safetensors").name]
+    if not all(name.endswith(".safetensors") for name in filter(None, [named, *shards])):
+        raise ValueError("its weights are not safetensors files")
+
+
+def _read_json(source: str, name: str) -> Any:
+    return json.loads(fetch(source, name).read_bytes())
+
+
+def fetch(source: str, name: str) -> Path:
+    """One file, by its name: a mirror of the Hub may serve files and no listing of them."""
+    if folder := local_folder(source):
+        if not (folder / name).exists():
+            raise FileNotFoundError(f"it has no {name}")
+        return folder / name
+    from huggingface_hub import errors, hf_hub_download  # slow, and scripts never need it
+
+    try:
+        return Path(hf_hub_download(source, name))
+    except errors.RemoteEntryNotFoundError as error:
+        raise FileNotFoundError(f"it has no {name}") from error

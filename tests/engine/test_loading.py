@@ -1,6 +1,8 @@
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +13,7 @@ from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
 from polymath.engine.sources import base_model_of
 from polymath.errors import InputError
+from tests.support.hub import Mirror, running_hub
 from tests.support.tiny_models import randomise_adapter
 
 TRANSCRIPT = Transcript([5, 6, 7, 8, 9], [0, 0, 1, 1, 1])
@@ -53,6 +56,25 @@ def test_an_unknown_model_gets_one_clear_line(source):
         load_model(source)
 
 
+def test_a_model_and_its_adapter_load_by_name_from_a_hub_with_no_listing(
+    tiny, tmp_path, monkeypatch
+):
+    base, adapter = load_model(tiny()), tmp_path / "adapter"
+    local = load_model(save_adapter(base.base, adapter, target_modules=["q_proj"]))
+    config = adapter / "adapter_config.json"
+    config.write_text(config.read_text().replace(tiny(), "me/tiny"))
+    with running_hub(Mirror) as mirror:
+        mirror.folders = {"me/tiny": Path(tiny()), "me/tuned": adapter}
+        url = f"http://127.0.0.1:{mirror.server_port}"
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+        model = load_model("me/tuned")
+    assert model.base.name == "me/tiny"
+    assert torch.equal(model.logprobs([TRANSCRIPT]), local.logprobs([TRANSCRIPT]))
+
+
 def test_pickled_weights_are_never_loaded(tiny, tmp_path):
     base = load_model(tiny())
     full = shutil.copytree(tiny(), tmp_path / "full")
@@ -61,7 +83,12 @@ def test_pickled_weights_are_never_loaded(tiny, tmp_path):
     adapter = tmp_path / "adapter"
     save_adapter(base.base, adapter, target_modules=["q_proj"])
     (adapter / "adapter_model.safetensors").rename(adapter / "adapter_model.bin")
-    for folder in (full, adapter):
+    indexed = shutil.copytree(full, tmp_path / "indexed")
+    shards = dict.fromkeys(base.network.state_dict(), "pytorch_model.bin")
+    (indexed / "model.safetensors.index.json").write_text(
+        json.dumps({"metadata": {}, "weight_map": shards})
+    )
+    for folder in (full, adapter, indexed):
         with pytest.raises(InputError, match="safetensors"):
             load_model(str(folder))
 

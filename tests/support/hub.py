@@ -1,6 +1,7 @@
-"""As much of the Hub as creating a repository and committing to it needs."""
+"""As much of the Hub as committing to a repository needs, and a mirror of its files."""
 
 import contextlib
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -36,9 +37,31 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+class Mirror(Hub):
+    """Serves the files of `server.folders`, by repository, and no listing."""
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def do_HEAD(self):
+        repo, _, rest = self.path[1:].partition("/resolve/")
+        folder = self.server.folders.get(repo)
+        found = folder and (file := folder / rest.partition("/")[2]).is_file()
+        content = file.read_bytes() if found else b""
+        self.send_response(200 if found else 404)
+        if folder:
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        if folder and not found:
+            self.send_header("X-Error-Code", "EntryNotFound")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        return content
+
+
 @contextlib.contextmanager
-def running_hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+def running_hub(handler=Hub):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.seen, server.files = {}, []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
