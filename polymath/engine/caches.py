@@ -13,7 +13,7 @@ Logits = tuple[Tensor, list[int]]  # distinct rows of logits, and which of them 
 
 _PREFILL_NODES = 512  # at once, which bounds the memory of a long prompt
 _PREFILL_BLOCK = 64
-# While decoding, masking the whole tree beats gathering each row's path until it is this many
+# While decoding, masking the whole tree beats gathering the rows' paths until it is this many
 # times as large as a path.
 _GATHER_RATIO = 4
 _LOOP_TOKENS = range(16, 256)  # the length of a turn that a conversation may be stuck on
@@ -68,8 +68,10 @@ class TreeCache:
         for row, token in zip(rows, tokens, strict=True):
             self._tips[row] = tree.extend(self._tips[row], (token,))
         if fresh := range(start, len(tree)):
-            bushy = len(tree) > _GATHER_RATIO * len(tree.paths[-1])
-            self._compute(fresh, 1 if bushy else len(fresh))
+            depth = len(tree.paths[-1])
+            bushy = len(tree) > _GATHER_RATIO * depth
+            sharing = max(1, len(fresh) * depth // len(tree))  # rows that read the average node
+            self._compute(fresh, sharing if bushy else len(fresh))
         return self._logits([self._tips[row] for row in rows])
 
     def _compute(self, nodes: range, block: int) -> None:
