@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,7 @@ def to_record(episode: Episode[Any], policy: str) -> Row:
         "task": task.id,
         "task_hash": fingerprint([task]),
         "difficulty": task.difficulty,
+        **({"category": task.category} if task.category else {}),
         "question": task.question,
         **(env.write_task(task) if env.write_task else {}),
         "token_limit": episode.limits.tokens,
@@ -61,9 +62,14 @@ def fingerprint(things: Iterable[Task | str]) -> str:
     """A short hash of tasks, hidden parts included, or of texts."""
     digest = hashlib.sha256()
     for thing in things:
-        content = asdict(thing) if isinstance(thing, Task) else thing
+        content = _hashed_fields(thing) if isinstance(thing, Task) else thing
         digest.update(json.dumps(content, sort_keys=True, default=_stable).encode())
     return digest.hexdigest()[:16]
+
+
+def _hashed_fields(task: Task) -> dict[str, Any]:
+    values = asdict(task)
+    return {f.name: values[f.name] for f in fields(task) if f.metadata.get("hashed", True)}
 
 
 def _stable(value: object) -> object:

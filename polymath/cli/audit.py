@@ -25,6 +25,7 @@ def audit(
     env: options.EnvOption,
     rules: options.RulesOption = "strict",
     tasks: options.TasksOption = None,
+    column: options.ColumnOption = None,
     weights: options.WeightsOption = None,
     judge: options.JudgeOption = "keyword",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
@@ -33,7 +34,7 @@ def audit(
     as_json: options.JsonOption = False,
 ) -> None:
     """Attack the reward with families of exploits. Exits 1 unless it holds."""
-    environment = options.open_environment(env, tasks)
+    environment = options.open_environment(env, tasks, column)
     settings = Settings(
         rules=rules,
         counter=load_counter(tokenizer),

@@ -1,5 +1,6 @@
 """Options that several commands share, so that each has one name and one description."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,9 @@ import typer
 from polymath.core.environment import Environment
 from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, ReplyFormat, Rules
 from polymath.envs import environment_names, get_environment
-from polymath.files.splits import with_tasks
+from polymath.errors import InputError
+from polymath.files.columns import parse_columns
+from polymath.files.splits import Sides, with_tasks
 from polymath.files.tasks import read_tasks
 from polymath.grading.live_judge import JudgeChoice
 
@@ -36,6 +39,15 @@ TasksOption = Annotated[
         metavar="FILE",
         help="Your own tasks, in place of the built-in ones: a file, "
         "or hf:OWNER/NAME[:CONFIG[:SPLIT]].",
+    ),
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="FIELD=NAME",
+        help="The file's column for a field, such as question, answer, context, choices or "
+        "category. May be repeated.",
     ),
 ]
 ReplyFormatOption = Annotated[
@@ -75,7 +87,16 @@ FILE_HELP = "CSV, TSV, JSON, JSON Lines, XLSX, Parquet or hf:OWNER/NAME; - reads
 POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
 
 
-def open_environment(name: str, tasks: Path | None = None) -> Environment[Any]:
-    """The environment that `--env` and `--tasks` name."""
+def open_environment(
+    name: str,
+    tasks: Path | None = None,
+    column: Sequence[str] | None = None,
+    known: Sides | None = None,
+) -> Environment[Any]:
+    """The environment that `--env`, `--tasks` and `--column` name."""
     env = get_environment(name)
-    return env if tasks is None else with_tasks(env, read_tasks(env, tasks))
+    if tasks is not None:
+        return with_tasks(env, read_tasks(env, tasks, columns=parse_columns(column)), known)
+    if column:
+        raise InputError("--column names a column of a task file. Give the file with --tasks.")
+    return env

@@ -13,6 +13,7 @@ from polymath.cli.output import note, one_line, print_json, reward_text
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.envs import get_environment
+from polymath.files.columns import parse_columns
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
@@ -26,6 +27,7 @@ def score(
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
     weights: options.WeightsOption = None,
     reply_format: options.ReplyFormatOption = None,
+    column: options.ColumnOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score saved replies, one line for each row of FILE."""
@@ -36,7 +38,7 @@ def score(
         judge=choose_judge(judge),
         weights=load_weights(environment, weights) if weights else None,
     )
-    rows = read_rows(file, note=note)
+    rows = read_rows(file, note=note, columns=parse_columns(column))
     saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
     for flag, used in (("rules", rules), ("tokenizer", tokenizer)):
         if other := next((row for row in rows if row.values.get(flag) not in (None, used)), None):

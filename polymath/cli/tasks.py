@@ -15,6 +15,7 @@ from polymath.cli.output import note, one_line
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
+from polymath.files.columns import parse_columns
 from polymath.files.splits import with_tasks
 from polymath.files.tasks import default_environment, read_tasks
 
@@ -28,6 +29,7 @@ def tasks(
         str | None,
         typer.Option("--env", metavar="NAME", help="By default, the first that takes task files."),
     ] = None,
+    column: options.ColumnOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show how a task file is read, and the split that each task falls in."""
@@ -35,7 +37,7 @@ def tasks(
 
     environment = default_environment() if env is None else get_environment(env)
     with _no_collection():
-        found = read_tasks(environment, file, note=note)
+        found = read_tasks(environment, file, note, parse_columns(column))
         divided = with_tasks(environment, found)
         split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
         line = _json_line if as_json else _plain_line
@@ -81,7 +83,7 @@ def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
     if env.write_task:
         row["context"] = env.write_task(task).get("context")
     if "answers" in row:
-        row["answer"] = tuple(map(str, row.pop("answers")))
+        row["answer"] = tuple(map(str, row.pop("answers"))) or row.pop("expression")
     return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}
 
 

@@ -110,6 +110,7 @@ class Environment(Generic[T]):
     examples: Sequence[T] = ()  # well-known tasks outside every split, offered first
     read_task: Callable[[Mapping[str, Any]], T] | None = None  # a task from a user's row
     write_task: Callable[[T], Mapping[str, Any]] | None = None  # and back, for saved episodes
+    takes_choices: bool = False  # whether a row may have `choices`, with a letter as its answer
     curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)
     weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
     metrics: tuple[Metric, ...] = ()
@@ -126,6 +127,8 @@ class Environment(Generic[T]):
     # A system prompt that asks for no format, where `reformat` alone can make a valid reply.
     # The warm-up then learns from the model's own correct answers.
     plain_instructions: str | None = None
+    # Questions with brief worked replies, where a right answer needs working.
+    worked_examples: Sequence[tuple[str, str]] = ()
     # How a good reply starts. The warm-up shows it even for tasks that the model cannot answer.
     reply_start: Callable[[T], str] | None = None
     # The same environment, played with bare answers. It sets `reply_format` to "plain".

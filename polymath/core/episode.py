@@ -110,7 +110,10 @@ class Episode(Generic[T]):
         self._game = env.start(task, settings, self.limits)
         self._closed = False
         system = env.instructions if settings.instructions is None else settings.instructions
-        self.messages = [Message("system", system), Message("user", self._game.opening)]
+        self.messages = [Message("system", system)]
+        for question, reply in settings.examples:
+            self.messages += [Message("user", question), Message("assistant", reply)]
+        self.messages.append(Message("user", self._game.opening))
 
     @property
     def done(self) -> bool:

@@ -1,6 +1,6 @@
 """A task, and the terms on which it is played."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -20,6 +20,8 @@ REPLY_FORMATS: tuple[ReplyFormat, ...] = get_args(ReplyFormat)
 
 MAX_TOKEN_LIMIT = 4096
 MAX_TURN_LIMIT = 64
+# Marks a field that a task's hash leaves out, so that saved episodes still pair with new ones.
+UNHASHED = {"hashed": False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,7 @@ class Task:
     difficulty: Difficulty = "easy"
     # Tasks with one topic (a fact and its rewordings) stay on one side of a split.
     topic: str = ""
+    category: str = field(default="", metadata=UNHASHED)  # a user's own, to break results down by
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Settings:
     turn_limit: int | None = None
     weights: Mapping[str, float] | None = None  # in place of the environment's
     instructions: str | None = None  # in place of the environment's system prompt
+    examples: Sequence[tuple[str, str]] = ()  # questions and replies, shown as earlier turns
 
     def __post_init__(self) -> None:
         if self.rules not in RULES:

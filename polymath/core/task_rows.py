@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,11 @@ from polymath.errors import InputError
 from polymath.grading.text import encodable
 
 MAX_TEXT_CHARACTERS = 10_000
+FINAL_MARK = "####"
+
+_RATING = re.compile(r"\s*(?:level )?-?\d+(?:[.,]\d+)?\s*", re.IGNORECASE)
+_BRACE = re.compile(r"\\[{}]|(?P<box>\\(?:boxed|fbox) ?)?(?P<opens>\{)|\}")
+_BARE_BOX = re.compile(r"\\boxed ([^\s$]+)")
 
 
 def read_question(row: Mapping[str, Any]) -> str:
@@ -33,13 +39,42 @@ def with_context(question: str, context: Any) -> str:
 def read_difficulty(row: Mapping[str, Any], default: Difficulty = "easy") -> Difficulty:
     given = row.get("difficulty")
     name = given.strip().lower() if isinstance(given, str) else given
-    if name in (None, ""):
+    if name in (None, "") or is_rating(name):
         return default
     for difficulty in DIFFICULTIES:
         if name == difficulty:
             return difficulty
     shown = f" {given!r:.40}" if isinstance(given, str) else ""
     raise InputError(f"Unknown difficulty{shown}. Use easy, medium or hard.")
+
+
+def is_rating(difficulty: object) -> bool:
+    """Whether a difficulty is a number, which is on a scale that only its file knows."""
+    return type(difficulty) in (int, float, str) and bool(_RATING.fullmatch(str(difficulty)))
+
+
+def final_answer(text: str) -> tuple[str, str]:
+    """A worked solution's working and its key, after `####` or in its last box.
+
+    Any other text is a key with no working.
+    """
+    if FINAL_MARK in text:
+        working, _, key = text.rpartition(FINAL_MARK)
+        return working, key.strip()
+    if boxes := boxed(text):
+        return text, boxes[-1]
+    return "", text
+
+
+def boxed(text: str) -> list[str]:
+    """What each `\\boxed{}` holds."""
+    found, starts = [], list[int | None]()
+    for brace in _BRACE.finditer(text):
+        if brace[0] == "}" and starts and (start := starts.pop()) is not None:
+            found.append(text[start : brace.start()].strip())
+        elif brace["opens"]:
+            starts.append(brace.end() if brace["box"] else None)
+    return found or _BARE_BOX.findall(text)
 
 
 def read_text(text: str, name: str, most: int = MAX_TEXT_CHARACTERS) -> str:

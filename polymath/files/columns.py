@@ -1,12 +1,13 @@
 """Which of a file's columns is which, whatever people have called them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from polymath.errors import InputError
 
 # For each field, its names from the surest to the vaguest. A surer name hides the vaguer ones.
 Names = Mapping[str, tuple[str, ...]]
+Columns = Mapping[str, str]  # for a field, the column that a person has named
 
 _REPLY_NAMES = "response completion output"
 _COMMON = {
@@ -28,6 +29,22 @@ TASK_NAMES: Names = {
     **_COMMON,
     "answer": ("answer", _ANSWER_NAMES, f"solution reference label {_REPLY_NAMES}"),
 }
+# The names of published data sets and of other tools. They rank last, and each hides the next.
+_FURTHER = {
+    "question": "*question *query front messages conversations conversation chat inputs term "
+    "text sentence",
+    "answer": "bestanswer *answer ideal answerkey correctoption correctchoice answeridx "
+    "answerindex correct rewardmodelgroundtruth targetscores outputs finalans ans "
+    "*solutions back definition result",
+    "context": "body story article paragraph document contexts background premise input text",
+    "choices": "choices options questionchoices answerchoices endings",
+    "category": "category",
+    "system": "system systemprompt",
+}
+LAYOUT_NAMES: Names = {
+    field: (*TASK_NAMES.get(field, ()), *_FURTHER.get(field, "").split())
+    for field in {**TASK_NAMES, **_FURTHER}
+}
 SCORE_NAMES: Names = {
     **_COMMON,
     "answer": ("answer", _ANSWER_NAMES, "solution reference", "label"),
@@ -40,7 +57,42 @@ SCORE_NAMES: Names = {
 
 # Beside its rival a field is not needed, so a column such as "gold" is then some other thing.
 _RIVALS = {"answer": "keywords", "reply": "replies"}
+_QUALIFIED = re.compile(r"\w+(?:[ -]\w+){0,2}")
+_NOT_THE_KEY = re.compile(r"wrong|incorrect|model|predict|generated|^(?:has|is)answer")
 _NOT_PART_OF_A_NAME = re.compile(r"[\W_]+")
+
+
+def parse_columns(given: Sequence[str] | None) -> dict[str, str]:
+    """From the `FIELD=NAME` of each `--column`."""
+    columns: dict[str, str] = {}
+    for text in given or ():
+        field, equals, name = (part.strip() for part in text.partition("="))
+        if not equals or field.lower() in columns:
+            raise InputError(
+                f"--column {text!r:.60} cannot be used. Name each field once, as in "
+                "--column question=Prompt."
+            )
+        columns[field.lower()] = name
+    return columns
+
+
+def named(names: Names, columns: Columns | None) -> Names:
+    """`names`, with these columns as the only ones for their fields. No name means no column."""
+    columns = columns or {}
+    if unknown := [field for field in columns if field not in names]:
+        raise InputError(f"There is no field {unknown[0]!r:.40}. Use one of: {', '.join(names)}.")
+    taken = {_plain(name) for name in columns.values()}
+    return {
+        field: (_plain(columns[field]),)
+        if field in columns
+        else tuple(" ".join(name for name in rank.split() if name not in taken) for rank in ranks)
+        for field, ranks in names.items()
+    }
+
+
+def missing(columns: Columns, headers: Iterable[str]) -> list[str]:
+    present = set(map(_plain, headers))
+    return [name for name in columns.values() if name and _plain(name) not in present]
 
 
 def recognised(headers: Iterable[str], names: Names) -> int:
@@ -56,7 +108,7 @@ def fields(headers: Iterable[str], names: Names) -> dict[str, str]:
         if others:
             raise InputError(
                 f"The columns {first!r:.40} and {others[0]!r:.40} could both be the {field}. "
-                f"Name one of them {field}, and no other."
+                f"Say which with --column {field}=NAME, or name one of them {field}."
             )
         chosen[first] = field
     return chosen
@@ -75,18 +127,31 @@ def _plain(header: str) -> str:
     return _NOT_PART_OF_A_NAME.sub("", header).casefold() + "#" * header.rstrip().endswith("#")
 
 
+def _among(header: str, name: str, rank: Sequence[str]) -> bool:
+    """`*question` stands for a name such as `customer_question`."""
+    if name in rank:
+        return True
+    if not (rank and rank[0].startswith("*") and name.endswith(rank[0][1:])):
+        return False
+    return bool(_QUALIFIED.fullmatch(header.strip())) and not _NOT_THE_KEY.search(name)
+
+
 def _candidates(headers: Iterable[str], names: Names) -> dict[str, list[str]]:
     plain = [(header, _plain(header)) for header in headers]
     present, found = {name for _, name in plain}, {}
-    if "b" in present:  # beside B, A is the first of several choices
+    if (
+        "b" in present and ("a",) not in names.values()
+    ):  # beside B, A is the first of several choices
         plain = [(header, name) for header, name in plain if name != "a"]
     for field, ranks in names.items():
         beside_its_rival = _RIVALS.get(field) in present
         for rank in map(str.split, ranks[:1] if beside_its_rival else ranks):
-            if matches := [header for header, name in plain if name in rank]:
+            if matches := [header for header, name in plain if _among(header, name, rank)]:
                 found[field] = matches
+                plain = [pair for pair in plain if pair[0] not in matches]
                 break
     asking = sorted(found.get("question", ()), key=_plain)
-    if [*map(_plain, asking)] == ["input", "instruction"] and "context" not in found:
+    vague = not found.get("context") or _plain(found["context"][0]) in _FURTHER["context"].split()
+    if [*map(_plain, asking)] == ["input", "instruction"] and vague:
         found["context"], found["question"] = asking[:1], asking[1:]  # Alpaca's layout
     return found

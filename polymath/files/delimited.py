@@ -35,11 +35,13 @@ def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator
     # A space after a separator is padding only where the header has one too.
     dialect["skipinitialspace"] = _is_padded(_top(text, {"delimiter": dialect["delimiter"]}), names)
     try:
-        grid = _cells(text, source, **dialect)
+        grid = read_cells(text, source, **dialect)
     except InputError:
         if dialect["delimiter"] != "\t":
             raise
-        grid = _cells(text, source, **dialect, quoting=csv.QUOTE_NONE)  # as TSV was first defined
+        grid = read_cells(
+            text, source, **dialect, quoting=csv.QUOTE_NONE
+        )  # as TSV was first defined
     if len(grid) > MAX_ROWS + HEADER_WITHIN:
         raise too_many_rows(source)
     return grid_rows(grid, source, "line", names, note)
@@ -60,7 +62,7 @@ def _is_padded(top: list[Cells], names: Names) -> bool:
     return any(cell.startswith(" ") for cell in header)
 
 
-def _cells(text: str, source: str, **dialect: Any) -> list[Cells]:
+def read_cells(text: str, source: str, **dialect: Any) -> list[Cells]:
     reader = csv.reader(io.StringIO(text), strict=True, **dialect)
     rows: list[Cells] = []
     line = 1

@@ -7,14 +7,14 @@ from typing import Any
 
 from polymath.errors import InputError
 from polymath.files.columns import Names, fields, recognised
-from polymath.files.list_cells import as_list
+from polymath.files.list_cells import as_chat, as_list
 from polymath.files.record import Caution, Note, Row, at_line
 from polymath.files.suspicions import misplaced_separator
 
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
 
 HEADER_WITHIN = 50  # rows that hold anything
-_LISTS = ("answer", "keywords", "replies")
+_LISTS = ("answer", "keywords", "replies", "choices")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
 
 
@@ -39,7 +39,8 @@ def no_header(source: str, first: Cells, unit: str) -> InputError:
     line, cells = first
     return InputError(
         f"{source}, {unit} {line}: No header names a question column; this {unit} reads "
-        f"{' | '.join(cells)!r:.100}. Put the headers question and answer above the rows."
+        f"{' | '.join(cells)!r:.300}. Put the headers question and answer above the rows, "
+        "or name the columns with --column FIELD=NAME."
     )
 
 
@@ -65,6 +66,7 @@ def grid_rows(
     used = [at for at, name in enumerate(header) if name in known]
     column = {field: name for name, field in known.items()}
     question, answer = column.get("question", ""), column.get("answer", "")
+    used_for_chat = {question, answer}
     titles = [_title(header[at]) for at in used]
 
     def repeats_header(cells: Sequence[str]) -> bool:
@@ -96,6 +98,8 @@ def grid_rows(
         }
         for name in lists.keys() & row.keys():
             row[name] = as_list(row[name], lists[name])
+        for name in used_for_chat & row.keys():
+            row[name] = as_chat(row[name])
         return blank | row
 
     def doubt(line: int, cells: Sequence[str], row: dict[str, Any]) -> str | None:
@@ -112,7 +116,11 @@ def grid_rows(
         if at_line(source, unit, line, repeats_header, cells):
             note(f"{source}: {unit} {line} repeats the header, and was skipped.")
             continue
-        row = at_line(source, unit, line, values, cells)
+        try:
+            row = values(cells)
+        except InputError as error:
+            yield Row(source, line, {}, unit, fault=str(error))
+            continue
         if not told and (remark := doubt(line, cells, row)):
             note(remark)
             told = True

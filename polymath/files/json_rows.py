@@ -4,28 +4,32 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from polymath.errors import InputError
+from polymath.files.chat_rows import is_chat
 from polymath.files.columns import SCORE_NAMES, TASK_NAMES, fields, recognised
 from polymath.files.json_text import parse_rows
-from polymath.files.record import Note, Row, at_line
+from polymath.files.record import NOT_AN_OBJECT, Note, Row, at_line
 
 
 def json_rows(text: str, source: str, note: Note) -> Iterator[Row]:
     for line, values in parse_rows(text, source):
         if not isinstance(values, dict):
-            raise InputError(f"{source}, line {line}: A row must be a JSON object, in braces.")
-        if isinstance(values.get("question"), str) or not (
-            lists := at_line(source, "line", line, _wrapped, values)
-        ):
+            fault = str(values) if isinstance(values, InputError) else NOT_AN_OBJECT
+            yield Row(source, line, {}, fault=fault)
+            continue
+        is_row = isinstance(values.get("question"), str) or any(map(is_chat, values.values()))
+        if is_row or not (lists := at_line(source, "line", line, _wrapped, values)):
             yield Row(source, line, values)
             continue
         if len(lists) > 1:
             note(f"{source}: {', '.join(map(repr, lists)):.100} were read as one set.")
+        outer = {key: value for key, value in values.items() if isinstance(value, str)}
         for name, inner in lists.items():
             where = f"{source}, {name!r:.40}" if len(lists) > 1 else source
             for at, one in enumerate(inner, start=1):
-                if not isinstance(one, dict):
-                    raise InputError(f"{where}, item {at}: A row must be a JSON object, in braces.")
-                yield Row(where, at, one, "item")
+                if isinstance(one, dict):
+                    yield Row(where, at, one, "item", outer=outer)
+                else:
+                    yield Row(where, at, {}, "item", fault=NOT_AN_OBJECT)
 
 
 def _asks(keys: list[str]) -> bool:

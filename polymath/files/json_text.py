@@ -15,6 +15,7 @@ _GAP = re.compile(r"[\s\ufeff]*")
 # What people leave in JSON that they edit or paste: comment lines, code fences, a last comma.
 _LITTER = re.compile(r"^[ \t]*(?:#|//|```).*|,(?=\s*[}\]])", re.MULTILINE)
 _STRING_OR_LITTER = re.compile(rf'("(?:[^"\\\n]|\\.)*+"?)|{_LITTER.pattern}', re.MULTILINE)
+_REST_OF_A_LINE = re.compile(r".*+(?:\s*+\Z|\n++(?=\{))")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -28,13 +29,22 @@ def parse_object(text: str, source: str) -> dict[str, Any]:
 
 
 def parse_rows(text: str, source: str) -> Iterator[tuple[int, Any]]:
-    """Each value of JSON Lines or of a JSON array, with the line that it starts on."""
+    """Each value of JSON Lines or of a JSON array, with the line that it starts on.
+
+    A damaged line among JSON Lines gives its `InputError` in place of a value.
+    """
     if _LITTER.search(text):  # blanked, not removed, so that lines and columns stay true
         text = _STRING_OR_LITTER.sub(lambda found: found[1] or " " * len(found[0]), text)
     reader = _Reader(text, source)
     while reader.peek():
         if not reader.take("["):
-            yield reader.line, reader.value()
+            line = reader.line
+            try:
+                yield line, reader.value()
+            except InputError as error:
+                if not reader.skip_line():
+                    raise
+                yield line, InputError(str(error).removeprefix(f"{source}, line {line}: "))
             reader.take(",")
             continue
         while not reader.take("]"):
@@ -60,6 +70,13 @@ class _Reader:
         found = self.peek() == character
         self._place += found
         return found
+
+    def skip_line(self) -> bool:
+        """Go on to the next line, if the text ends or another object starts there."""
+        rest = _REST_OF_A_LINE.match(self._text, self._place)
+        if rest:
+            self._move(rest.end())
+        return bool(rest)
 
     def value(self) -> Any:
         self.peek()

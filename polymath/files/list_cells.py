@@ -3,9 +3,11 @@
 import ast
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from polymath.errors import InputError
+from polymath.files.chat_rows import is_chat
 
 _MOST_LIST_CHARACTERS = 100_000
 _QUOTED_LIST = re.compile(r"""\[[\s\[]*["'].*["'][\s\],]*\]""", re.DOTALL)
@@ -14,17 +16,29 @@ _POINTS = (re.compile(r"[;\n]"), re.compile(r",(?!\d{3})"))
 _LIST_ITEM = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\])(\s+(?=["'\[]))?""")
 
 
+def as_chat(cell: Any) -> Any:
+    """The messages that a cell spells out, or else the cell."""
+    spelled = isinstance(cell, str) and cell.startswith("[{")
+    return messages if spelled and is_chat(messages := _as_literal(cell)) else cell
+
+
+def _as_literal(text: str) -> Any:
+    """A list or an object, in JSON or as pandas writes it. None for any other text."""
+    if text.startswith(("[", "{")) and len(text) <= _MOST_LIST_CHARACTERS:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, RecursionError, TypeError):
+                return parse(text)
+    return None
+
+
 def as_list(cell: str, field: str) -> Any:
     """A list of quoted texts is a list. `[1, 2]` may be an answer in itself, so it stays text."""
     text = cell.strip()
     if len(text) <= _MOST_LIST_CHARACTERS and _QUOTED_LIST.fullmatch(text):
         # NumPy writes no commas, and Python would join ['a' 'b'] into one text.
         text = _LIST_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), text)
-        for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
-            try:
-                return parse(text)
-            except (ValueError, SyntaxError, RecursionError, TypeError):
-                continue
+        if (items := _as_literal(text)) is not None:
+            return items
         raise InputError(f'The {field} list cannot be read. Write it as ["one", "two"].')
     if field == "replies":
         return cell
@@ -32,5 +46,7 @@ def as_list(cell: str, field: str) -> Any:
         return None
     if field == "answer":
         return cell
+    if field == "choices":
+        return _as_literal(text) or next((cell.split(s) for s in "\n|;" if s in cell), cell)
     separator = next((one for one in _POINTS if one.search(text)), _POINTS[0])
     return [_ALTERNATIVES.split(point) for point in separator.split(text) if point.strip()]

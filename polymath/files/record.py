@@ -1,12 +1,13 @@
 """One row of a file, with its place there."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from polymath.errors import InputError
 
 MAX_ROWS = 500_000
+NOT_AN_OBJECT = "A row must be a JSON object, in braces."
 
 Note = Callable[[str], object]  # is told whatever was skipped or assumed
 _Read = TypeVar("_Read")
@@ -22,9 +23,16 @@ class Row:
     line: int
     values: Mapping[str, Any]
     unit: str = "line"  # what `line` counts
+    fault: str | None = None  # why it cannot be read; the rows around it may be sound
+    outer: Mapping[str, Any] = field(default_factory=dict)  # of the object that holds its list
+
+    def having(self, values: Mapping[str, Any]) -> "Row":
+        return Row(self.source, self.line, values, self.unit, self.fault)
 
     def read(self, reader: Callable[[Mapping[str, Any]], _Read]) -> _Read:
         """What `reader` makes of the values. Its refusal is given this row's file and line."""
+        if self.fault:
+            raise InputError(f"{self.source}, {self.unit} {self.line}: {self.fault}")
         return at_line(self.source, self.unit, self.line, reader, self.values)
 
 

@@ -2,49 +2,82 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from polymath.errors import InputError
-from polymath.files.columns import SCORE_NAMES, Names, fields, hidden_answer
+from polymath.files import anki
+from polymath.files.columns import (
+    SCORE_NAMES,
+    Columns,
+    Names,
+    fields,
+    hidden_answer,
+    missing,
+    named,
+)
 from polymath.files.delimited import delimited_rows
 from polymath.files.json_rows import json_rows
-from polymath.files.record import MAX_ROWS, Caution, Note, Row, too_many_rows
-from polymath.files.suspicions import ignored_choices
+from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
 from polymath.files.text import decode, read_bytes, source_name
 
 _LOG = logging.getLogger(__name__)
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _JSON_START = re.compile(r"(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[{\]])")
 _Renamings = dict[tuple[str, ...], dict[str, str]]  # for each set of keys, the field of each
+_COLUMNS_LISTED = 30
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
-def read_rows(path: str | Path, names: Names = SCORE_NAMES, note: Note = _LOG.warning) -> list[Row]:
-    """The rows of a file, or of standard input for `-`. There is always at least one."""
+def read_rows(
+    path: str | Path,
+    names: Names = SCORE_NAMES,
+    note: Note = _LOG.warning,
+    columns: Columns | None = None,
+) -> list[Row]:
+    """The rows of a file, or of standard input for `-`. One that cannot be read refuses it."""
+    names, source = named(names, columns), source_name(path)
+    rows: list[Row] = []
+    renamings: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in parse_file(path, names, note):
+        if (keys := tuple(row.values)) not in renamings or row.fault:
+            renamings[keys] = row.read(lambda values: fields(values, names))
+        field_of = renamings[keys]
+        kept = (key for key in keys if key in field_of or key not in (columns or ()))
+        rows.append(row.having({field_of.get(key, key): row.values[key] for key in kept}))
+    check_columns(source, [*dict.fromkeys(key for keys in renamings for key in keys)], columns)
+    tell_columns(source, renamings, note)
+    return rows
+
+
+def parse_file(path: str | Path, names: Names, note: Note) -> list[Row]:
+    """Rows under the file's own column names. There is always at least one."""
     source = source_name(path)
     rows: list[Row] = []
-    renamings: _Renamings = {}
     for row in _parse(read_bytes(path), source, names, note):
         if all(value in (None, "") for value in row.values.values()) and row.values:
             continue
         if len(rows) == MAX_ROWS:
             raise too_many_rows(source)
-        if (keys := tuple(row.values)) not in renamings:
-            known = row.read(lambda values: fields(values, names))
-            renamings[keys] = {key: field for key, field in known.items() if key != field}
-        if renaming := renamings[keys]:
-            values = {renaming.get(key, key): value for key, value in row.values.items()}
-            row = Row(row.source, row.line, values, row.unit)
         rows.append(row)
     if not rows:
         raise InputError(f"{source} has no rows. Give a question and an answer in each.")
-    _tell_columns(source, renamings, note)
     return rows
 
 
-def _tell_columns(source: str, renamings: _Renamings, note: Note) -> None:
-    """Which columns were read under another name, and which were ignored but look important."""
+def check_columns(source: str, found: Sequence[str], columns: Columns | None) -> None:
+    if absent := missing(columns or {}, found):
+        raise InputError(f"{source} has no column {absent[0]!r:.40}. {listed_columns(found)}")
+
+
+def listed_columns(found: Sequence[str]) -> str:
+    shown = ", ".join(f"{name!r:.40}" for name in found[:_COLUMNS_LISTED]) or "none"
+    more = ", …" * (len(found) > _COLUMNS_LISTED)
+    return f"The columns found are {shown}{more}. To name one, use --column FIELD=NAME."
+
+
+def tell_columns(source: str, renamings: _Renamings, note: Note) -> None:
+    """Which columns were read under another name, and which answer was passed over."""
     renamed = {key: field for renaming in renamings.values() for key, field in renaming.items()}
     if told := [f"{key!r:.40} as the {f}" for key, f in renamed.items() if key.lower() != f]:
         note(f"{source}: read {', '.join(told[:10])}.")
@@ -53,9 +86,6 @@ def _tell_columns(source: str, renamings: _Renamings, note: Note) -> None:
             f"{source}: {hidden!r:.40} was ignored, since the keywords are the answer key. "
             "To grade by it, remove the keywords."
         )
-    others = dict.fromkeys(key for keys in renamings for key in keys if key not in renamed)
-    if choices := ignored_choices(others):
-        note(Caution(f"{source}: {choices}"))
 
 
 def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
@@ -72,6 +102,8 @@ def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
     if data.startswith(_OLD_WORKBOOK):
         raise InputError(f"{source} is an old or a locked workbook. Save it as XLSX or CSV.")
     text = decode(data, source, note)
+    if header := anki.HEADER.match(text):
+        return anki.anki_rows(header[0], text[header.end() :], source, names, note)
     if Path(source).suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
         return json_rows(text, source, note)
     return delimited_rows(text, source, names, note)

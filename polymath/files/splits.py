@@ -1,52 +1,110 @@
-"""Divide a person's own tasks into splits, with no question on two sides."""
+"""Divide a person's own tasks into splits, with no question, passage or story on two sides."""
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
-from operator import attrgetter
 
+from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment, T
 from polymath.core.task import DIFFICULTIES, SPLITS, Split, Task
 from polymath.errors import InputError
+from polymath.files import stories
+from polymath.files.stories import Link
+
+Sides = Mapping[str, Split]  # by `mark`
 
 # Topics are dealt out in this order: 70/10/20, and three topics already reach every split.
 _DEAL: tuple[Split, ...] = (
     "train", "test", "validation", "train", "train", "train", "test", "train", "train", "train",
 )  # fmt: skip
 TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
+_LARGEST_STORY = 0.15  # of a file; a larger one is a template that its rows were written from
 _STOPS = re.compile(r"[.,;:?!](?!\d)")
 
 
-def with_tasks(env: Environment[T], tasks: Sequence[T]) -> Environment[T]:
-    """The environment with these tasks in place of its own. The split ignores their order."""
+def with_tasks(
+    env: Environment[T], tasks: Sequence[T], known: Sides | None = None, by_story: bool = True
+) -> Environment[T]:
+    """The environment with these tasks in place of its own. The split ignores their order.
+
+    A task in `known` stays on that side, and new tasks on its passage or story join it.
+    Without `by_story`, the split is that of run format 1, which knew only questions.
+    """
     if not tasks:
         raise InputError("There are no tasks. Give at least one.")
-    splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
-    wordings = [*map(wording, tasks)]
+    marks, known = [*map(mark, tasks)], known or {}
+    classes = answer_classes(env, tasks) if by_story else {}
+    links = [*stories.same(marks), *stories.same([task.topic for task in tasks])]
+    groups = _story_groups(tasks, classes, links) if by_story else _groups(len(tasks), links)
 
-    def dealing_order(group: list[int]) -> tuple[int, bytes]:
-        """By tier, so that each split gets its share of each, and shuffled within a tier."""
+    def dealing_order(group: list[int]) -> tuple[int, str, str]:
+        """By tier and class, so that each split gets its share of each, and shuffled within."""
         tier = min([DIFFICULTIES.index(tasks[at].difficulty) for at in group])
-        least = min([wordings[at] for at in group])
-        return tier, hashlib.sha256(least.encode(errors="replace")).digest()
+        label = min([classes.get(tasks[at].id) or tasks[at].category for at in group])
+        least = min(group, key=lambda at: wording(tasks[at])) if group[1:] else group[0]
+        return tier, label, marks[least]
 
-    for group, split in zip(sorted(_groups(tasks, wordings), key=dealing_order), cycle(_DEAL)):
-        splits[split] += sorted([tasks[at] for at in group], key=attrgetter("id"))
+    splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
+    for group, dealt in zip(sorted(groups, key=dealing_order), cycle(_DEAL)):
+        sides = [side_of(tasks[at], known) for at in group]
+        usual = next((split for split in SPLITS if split in sides), dealt)
+        for at, side in sorted(zip(group, sides, strict=True), key=lambda p: tasks[p[0]].id):
+            splits[side or usual].append(tasks[at])
     frozen = {split: tuple(members) for split, members in splits.items()}
     return replace(env, examples=(), tasks=frozen.__getitem__)
 
 
+def sides_of(env: Environment[T]) -> dict[str, Split]:
+    return {mark(task): split for split in reversed(SPLITS) for task in env.tasks(split)}
+
+
+def side_of(task: Task, known: Sides) -> Split | None:
+    """A task may be known without its choices or its context, if those were not read then."""
+    if not known:
+        return None
+    stem = task.question.partition("\nA. ")[0]
+    forms = dict.fromkeys((task.question, stem, stem.rpartition("\n\n")[2]))
+    return next(filter(None, (known.get(_mark(form)) for form in forms)), None)
+
+
+def mark(task: Task) -> str:
+    """What a question is known by in any file."""
+    return _mark(task.question)
+
+
+def _mark(question: str) -> str:
+    return hashlib.sha256(_wording(question).encode(errors="replace")).hexdigest()[:16]
+
+
 def wording(task: Task) -> str:
+    return _wording(task.question)
+
+
+def _wording(question: str) -> str:
     """A question without what two copies of it may differ in: case, spacing and stops."""
-    return "".join(_STOPS.sub("", unicodedata.normalize("NFKC", task.question).casefold()).split())
+    return "".join(_STOPS.sub("", unicodedata.normalize("NFKC", question).casefold()).split())
 
 
-def _groups(tasks: Sequence[Task], wordings: Sequence[str]) -> list[list[int]]:
-    """The places of tasks that are linked by a topic or a wording, directly or through others."""
-    parent = list(range(len(tasks)))
+def _story_groups(
+    tasks: Sequence[Task], classes: Mapping[str, str], links: list[Link]
+) -> list[list[int]]:
+    """The widest reading of "one story" that still leaves enough of them to deal out."""
+    links = [*links, *stories.same_passage(tasks, classes)]
+    told = [*map(stories.story, tasks)]
+    same = [*stories.same(told)]
+    for more in ([*same, *stories.similar_story(told)], same) if any(told) else ():
+        groups = _groups(len(tasks), [*links, *more])
+        if len(groups) >= len(_DEAL) and max(map(len, groups)) <= _LARGEST_STORY * len(tasks):
+            return groups
+    return _groups(len(tasks), links)
+
+
+def _groups(count: int, links: Iterable[Link]) -> list[list[int]]:
+    """The places of tasks that are linked, directly or through others."""
+    parent = list(range(count))
 
     def root(place: int) -> int:
         while parent[place] != place:
@@ -54,15 +112,9 @@ def _groups(tasks: Sequence[Task], wordings: Sequence[str]) -> list[list[int]]:
             place = parent[place]
         return place
 
-    by_wording: dict[str, int] = {}
-    by_topic: dict[str, int] = {}
-    for place, task in enumerate(tasks):
-        same_wording = by_wording.setdefault(wordings[place], place)
-        same_topic = by_topic.setdefault(task.topic, place) if task.topic else place
-        for other in (same_wording, same_topic):
-            if other != place:
-                parent[root(place)] = root(other)
+    for first, second in links:
+        parent[root(first)] = root(second)
     groups: dict[int, list[int]] = {}
-    for place in range(len(tasks)):
+    for place in range(count):
         groups.setdefault(root(place), []).append(place)
     return list(groups.values())

@@ -1,24 +1,59 @@
 """Signs that a file which can be read does not say what its writer meant."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
 
-_CHOICE = re.compile(r"(?:option|choice|answer)?[\W_]*[a-h]|(?:option|choice)[\W_]*\d", re.I)
-_CHOICE_LISTS = ("choices", "options")
+from polymath.core.environment import Environment
+from polymath.core.task_rows import is_rating
+from polymath.files.record import Row
+from polymath.grading.text import quoted
+
 _A_ROW_INSIDE = re.compile(r"\?[,;\t|][^?\n]++\n")
+# Columns of text that a model must not see, because they give the answer away or are about it.
+_ABOUT_THE_ANSWER = re.compile(
+    r"solution|rationale|explanation|reasoning|equation|answer|response|reply|completion|extra.?info",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_FEWEST_WORDS = 3  # in the average cell of a column that reads as prose
+_FEWEST_CHARACTERS = 12  # or of one that has no spaces, in a script other than Latin
+_ROWS_SAMPLED = 200
 
 
-def ignored_choices(columns: Iterable[str]) -> str | None:
-    """`columns` are those that no field was read from."""
-    names = list(columns)
-    lettered = [name for name in names if _CHOICE.fullmatch(name)]
-    found = lettered if len(lettered) > 1 else [n for n in names if n.lower() in _CHOICE_LISTS]
-    if not found:
-        return None
-    return (
-        f"the choices under {', '.join(map(repr, found)):.80} were ignored, so the model will not "
-        "see them. Write them into the question."
-    )
+def ignored_choices(env: Environment[Any], columns: Sequence[str]) -> str:
+    under = f"the choices under {', '.join(map(repr, columns or ['choices'])):.80} were ignored"
+    if env.takes_choices:
+        return f"{under}, since the answers do not point to them. Give each answer's letter."
+    return f"{under}, since {env.name} does not show choices to the model. Use --env budget."
+
+
+def unread_text(rows: Sequence[Row], columns: Iterable[str]) -> Iterator[str]:
+    """For each of these columns that may hold a part of the question."""
+    sample = rows[:: len(rows) // _ROWS_SAMPLED + 1]
+    for name in (name for name in columns if not _ABOUT_THE_ANSWER.search(name)):
+        given = (row.values.get(name) for row in sample)
+        texts = [str(value) for value in given if value and isinstance(value, str | list)]
+        if texts and fmean(map(_prose, texts)) >= 1:
+            yield (
+                f"the model will not see the column {name!r:.40}, which holds text such as "
+                f"{quoted(texts[0])}. If the question needs it, use --column context={name:.40}."
+            )
+
+
+def _prose(text: str) -> float:
+    if not text.isascii() and " " not in text:
+        return len(text) / _FEWEST_CHARACTERS
+    return sum(bool(_WORD.search(word)) for word in text.split()) / _FEWEST_WORDS
+
+
+def numeric_difficulty(rows: Sequence[Row]) -> str | None:
+    if any(is_rating(row.values.get("difficulty")) for row in rows[:_ROWS_SAMPLED]):
+        return (
+            "the difficulty is a number, and was ignored. To use tiers, give easy, medium or hard."
+        )
+    return None
 
 
 def misplaced_separator(question: object, answer: object) -> str | None:

@@ -1,19 +1,28 @@
 """A person's own tasks, read from a file."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from polymath.core.display import counted
 from polymath.core.environment import Environment, T
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
-from polymath.files.columns import TASK_NAMES
-from polymath.files.record import Note
-from polymath.files.rows import read_rows
+from polymath.files import suspicions
+from polymath.files.choices import choice_columns, with_choices
+from polymath.files.columns import TASK_NAMES, Columns
+from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.record import Caution, Note, Row
+from polymath.files.rows import listed_columns, read_rows
+from polymath.grading.text import quoted
 
-_REPEATS_NAMED = 5
+MOST_BAD_ROWS = 0.25  # of a file; with more, it is the reading that is wrong
+_NAMED = 5  # rows, in one note
 _LOG = logging.getLogger(__name__)
+LOG_NOTE: Note = _LOG.warning
 
 
 def default_environment() -> Environment[Any]:
@@ -21,24 +30,85 @@ def default_environment() -> Environment[Any]:
     return next(env for env in map(get_environment, environment_names()) if env.read_task)
 
 
-def read_tasks(env: Environment[T], path: str | Path, note: Note = _LOG.warning) -> list[T]:
-    """A file's tasks, each with its own id. Exact repeats are left out, and `note` is told."""
+def read_tasks(
+    env: Environment[T], path: str | Path, note: Note = LOG_NOTE, columns: Columns | None = None
+) -> list[T]:
+    """A file's tasks, each with its own id. `note` is told what was left out or assumed."""
+    _check_takes_files(env)
+    return tasks_from(env, read_task_rows(path, note, columns), note)
+
+
+def read_format_1_tasks(env: Environment[T], path: Path) -> list[T]:
+    """As a run of format 1 read its file: flat rows, and no choices."""
+    _check_takes_files(env)
+    assert env.read_task
+    rows = read_rows(path, TASK_NAMES, _LOG.debug)
+    if env.takes_choices:
+        rows = [row.having({**row.values, "choices": None}) for row in rows]
+    return list(_distinct([(row, row.read(env.read_task)) for row in rows], _LOG.debug))
+
+
+def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
+    assert env.read_task
+    rows, unread, lettered = file.rows, file.unread, choice_columns(file.unread)
+    listed = any(row.values.get("choices") for row in rows)
+    if listed or lettered:
+        lettered = [] if listed else lettered
+        if env.takes_choices and (chosen := with_choices(rows, lettered, note)):
+            rows = chosen
+        else:
+            note(Caution(f"{file.source}: {suspicions.ignored_choices(env, lettered)}"))
+    read, faults = [], []
+    for row in rows:
+        try:
+            task = row.read(env.read_task)
+        except InputError as error:
+            faults.append((row, error))
+            continue
+        if not task.category and (category := row.values.get("category")) not in (None, ""):
+            task = replace(task, category=str(category).strip())
+        read.append((row, task))
+    if not read or len(faults) > MOST_BAD_ROWS * len(rows):
+        raise _refusal(file, faults)
+    if faults:
+        places = _some([f"{row.unit} {row.line}" for row, _ in faults])
+        skipped = f"skipped {len(faults):,} of {len(rows):,} rows that cannot be read ({places})"
+        note(Caution(f"{file.source}: {skipped}. The first: {faults[0][1]}"))
+    for remark in suspicions.unread_text(rows, [name for name in unread if name not in lettered]):
+        note(Caution(f"{file.source}: {remark}"))
+    tasks = list(_distinct(read, note))
+    if conflicts := _conflicts(env, tasks):
+        count = counted(len(conflicts), "question")
+        note(Caution(f"{file.source}: conflicting answers to {count}: {_some(conflicts)}."))
+    return tasks
+
+
+def _check_takes_files(env: Environment[Any]) -> None:
     if env.read_task is None:
         raise InputError(
             f"{env.name} makes its own tasks and takes no task file. "
             f"Leave the file out, or use {default_environment().name}."
         )
-    rows = read_rows(path, TASK_NAMES, note)
-    tasks: list[T] = []
+
+
+def _refusal(file: TaskRows, faults: Sequence[tuple[Row, InputError]]) -> InputError:
+    if not faults:
+        return InputError(f"{file.source} has no rows. Give a question and an answer in each.")
+    row, error = faults[0]
+    count = f" {len(faults):,} of {len(file.rows):,} rows cannot be read." * (len(faults) > 1)
+    return InputError(f"{error}{count} {'' if row.fault else listed_columns(file.columns)}".strip())
+
+
+def _distinct(read: Sequence[tuple[Row, T]], note: Note) -> Iterator[T]:
+    """Without exact repeats. Tasks that differ and share an id are numbered."""
     first_of_id: dict[str, tuple[T, int]] = {}
     first_line: dict[str, int] = {}
     uses_of_id: dict[str, int] = {}
     repeats: list[str] = []
-    for row in rows:
-        task = row.read(env.read_task)
+    for row, task in read:
         if task.id not in first_of_id:
             first_of_id[task.id] = task, row.line
-            tasks.append(task)
+            yield task
             continue
         first, line = first_of_id[task.id]
         first_line.setdefault(repr(first), line)
@@ -48,8 +118,25 @@ def read_tasks(env: Environment[T], path: str | Path, note: Note = _LOG.warning)
             continue
         first_line[content] = row.line
         uses = uses_of_id[task.id] = uses_of_id.get(task.id, 1) + 1
-        tasks.append(replace(task, id=f"{task.id}#{uses}"))
+        yield replace(task, id=f"{task.id}#{uses}")
     if repeats:
-        named = ", ".join(repeats[:_REPEATS_NAMED]) + ", …" * (len(repeats) > _REPEATS_NAMED)
-        note(f"{rows[0].source}: left out {len(repeats):,} of {len(rows):,} rows ({named}).")
-    return tasks
+        source = read[0][0].source
+        note(f"{source}: left out {len(repeats):,} of {len(read):,} rows ({_some(repeats)}).")
+
+
+def _conflicts(env: Environment[T], tasks: Sequence[T]) -> list[str]:
+    """Each question whose rows give different answers, with two of them."""
+    asked: defaultdict[str, list[T]] = defaultdict(list)
+    for task in tasks:
+        asked[" ".join(task.question.casefold().split())].append(task)
+    found = []
+    for same in (group for group in asked.values() if len(group) > 1):
+        keys = [*{key.casefold(): key for key in map(env.answer_key, same)}.values()]
+        if len(keys) > 1:
+            question = same[0].question.rpartition("\n\n")[2]
+            found.append(f"{quoted(question)} has {quoted(keys[0], 30)} and {quoted(keys[1], 30)}")
+    return found
+
+
+def _some(items: Sequence[str]) -> str:
+    return ", ".join(items[:_NAMED]) + ", …" * (len(items) > _NAMED)

@@ -1,6 +1,6 @@
 """From a path to its text, in whatever encoding it was saved."""
 
-import codecs
+import json
 import re
 import sys
 from pathlib import Path
@@ -12,15 +12,6 @@ from polymath.files.record import Note
 MAX_FILE_BYTES = 100 * 2**20
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 _STDIN = "-"
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -52,7 +43,10 @@ def too_large_unpacked(source: str) -> InputError:
 
 def decode(data: bytes, source: str, note: Note | None = None) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252 as text, with every line ending as a line feed."""
-    encoding = _encoding(data)
+    # Not a statistical detector, which reads damaged UTF-8 as Windows-1252 and garbles all of it.
+    encoding: str = json.detect_encoding(data)
+    if encoding == "utf-8" and not data.isascii() and data.decode(errors="ignore").isascii():
+        encoding = "cp1252"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -63,15 +57,3 @@ def decode(data: bytes, source: str, note: Note | None = None) -> str:
     if note and encoding == "cp1252":  # other code pages look the same from here
         note(f"{source}: read as Windows-1252. If its letters look wrong, save it as UTF-8.")
     return _LINE_END.sub("\n", text)
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if 0 in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    # Text that is partly UTF-8 is damaged UTF-8: as Windows-1252 it would be misread in silence.
-    if not data.isascii() and data.decode(errors="ignore").isascii():
-        return "cp1252"
-    return "utf-8"

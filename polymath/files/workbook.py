@@ -1,35 +1,34 @@
 """An XLSX workbook's rows, from each sheet that holds tasks."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS
-from openpyxl.xml.functions import fromstring
+import openpyxl
+from openpyxl.utils.cell import range_boundaries
 
 from polymath.errors import InputError, first_line
+from polymath.files.cells import shown
 from polymath.files.columns import Names
-from polymath.files.grid import HEADER_WITHIN, filled, find_header, grid_rows, no_header
+from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows, no_header
 from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
-from polymath.files.sheet import Shared, shared_strings, sheet_cells
 from polymath.files.text import MAX_UNPACKED_BYTES, too_large_unpacked
 
+# As it streams a sheet, openpyxl tells of neither.
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 
-def workbook_rows(data: bytes, source: str, names: Names, note: Note) -> Iterator[Row]:
+
+def workbook_rows(data: bytes, source: str, names: Names, note: Note) -> list[Row]:
     """The rows of every visible sheet that has a header."""
     try:
         _check_size(data, source)
         with warnings.catch_warnings(action="ignore"):  # about styles and drawings
-            book: Any = ExcelReader(io.BytesIO(data), keep_links=False)
-            book.read_manifest()
-            book.read_workbook()
-            shared = Shared(_strings(book), _formats(book), book.wb.epoch)
-        yield from _sheets(book, shared, source, names, note)
+            return list(_sheets(data, source, names, note))
     except InputError:
         raise
     except Exception as error:  # the zip, XML and workbook errors share no base
@@ -51,35 +50,21 @@ def _check_size(data: bytes, source: str) -> None:
         raise too_many_rows(source)
 
 
-def _strings(book: Any) -> list[str]:
-    part = book.package.find(SHARED_STRINGS)
-    return [] if part is None else shared_strings(book.archive.read(part.PartName[1:]))
+def _open(data: bytes, values: bool) -> Any:
+    file = io.BytesIO(data)
+    return openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
 
 
-def _formats(book: Any) -> dict[str, str]:
-    if ARC_STYLE not in book.valid_files:
-        return {}
-    tree: Any = fromstring(book.archive.read(ARC_STYLE))
-    codes = dict(BUILTIN_FORMATS)
-    for one in tree.iterfind("{*}numFmts/{*}numFmt"):
-        codes[int(one.get("numFmtId"))] = one.get("formatCode", "")
-    styles = enumerate(tree.iterfind("{*}cellXfs/{*}xf"))
-    return {str(at): codes.get(int(style.get("numFmtId", 0)), "") for at, style in styles}
-
-
-def _sheets(book: Any, shared: Shared, source: str, names: Names, note: Note) -> Iterator[Row]:
+def _sheets(data: bytes, source: str, names: Names, note: Note) -> Iterator[Row]:
     refusal, found = None, False
-    sheets = [pair for pair in book.parser.find_sheets() if "chartsheet" not in pair[1].Type]
-    for sheet, part in sheets:
-        where = f"{source}, sheet {sheet.name!r}" if len(sheets) > 1 else source
-        if part.target not in book.valid_files:  # a macro sheet may be listed and left out
-            note(f"{where} is missing from the file, and was skipped.")
-            continue
-        grid = filled(sheet_cells(book.archive.read(part.target), shared))
+    sheets = _open(data, values=True).worksheets
+    for sheet in sheets:
+        where = f"{source}, sheet {sheet.title!r}" if len(sheets) > 1 else source
+        grid = filled(_cells(data, sheet))
         top = list(islice(grid, HEADER_WITHIN))
         if not top:
             continue
-        if sheet.state not in (None, "visible"):
+        if sheet.sheet_state not in (None, "visible"):
             note(f"{where} is hidden, and was skipped.")
         elif find_header(top, names)[0]:
             found = True
@@ -89,3 +74,29 @@ def _sheets(book: Any, shared: Shared, source: str, names: Names, note: Note) ->
             refusal = refusal or no_header(where, top[0], "row")
     if refusal and not found:
         raise refusal
+
+
+def _cells(data: bytes, sheet: Any) -> Iterator[Cells]:
+    """A cell that is merged down a column stands in each of its rows."""
+    with sheet._get_source() as part:
+        xml = part.read()
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for merged in _MERGED.findall(xml):
+        column, first, _, last = map(int, filter(None, range_boundaries(merged.decode())))
+        merges.setdefault(first, []).append((column - 1, last))
+    written = _rows(_open(data, values=False)[sheet.title]) if _FORMULA.search(xml) else repeat(())
+    carried: dict[int, tuple[int, str]] = {}
+    for number, (row, typed) in enumerate(zip(_rows(sheet), written, strict=False), start=1):
+        formulas = {at for at, cell in enumerate(typed) if cell.data_type == "f"}
+        found = {at: text for at, cell in enumerate(row) if (text := shown(cell, at in formulas))}
+        if not found:
+            continue
+        carried = {at: merge for at, merge in carried.items() if merge[0] >= number}
+        found |= {at: text for at, (_, text) in carried.items()}
+        carried |= {at: (end, found.get(at, "")) for at, end in merges.get(number, ())}
+        yield number, [found.get(at, "") for at in range(max(found) + 1)]
+
+
+def _rows(sheet: Any) -> Any:
+    sheet.reset_dimensions()  # some programs write wrong ones, which would cut the sheet short
+    return sheet.iter_rows()

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 
 from polymath.errors import InputError
-from polymath.files import delimited, rows, sheet
+from polymath.files import delimited, rows
 from polymath.files.tasks import read_tasks
 from tests.files.test_tables import BUDGET, HEADER, xlsx
 
@@ -55,7 +55,7 @@ def test_other_layouts_give_the_same_tasks(read, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("question,A,B,correct\nWhich?,Rome,Lima,B", "line 2: A task needs an answer"),
+        ("question,A,B\nWhich?,Rome,Lima", "line 2: A task needs an answer"),
         ("question,answer\na,b\nanswer,question\nd,c", "line 3: .* in another order"),
         ('{"question": ["a", "c"], "answer": ["b"]}', "line 1: The columns differ in length"),
         (xlsx(Quiz=[HEADER, ["a", "b"], ["=A2", "=B2"]]), "row 3: .* formula with no saved value"),
@@ -74,9 +74,9 @@ def test_what_would_be_misread_is_refused(read, content, message):
         ("question,target,keywords\na,b,geography", "'target' was ignored"),
         ("question,answer\nСтолица?,Лима".encode("cp1251"), "read as Windows-1252"),
         (xlsx(Quiz=[HEADER, ["a", "b", "a remark"]]), "under no header were ignored"),
-        ("question,A,B,answer\nWhich?,Rome,Lima,B", "choices under 'A', 'B' were ignored"),
-        ("question,Option 1,Option 2,answer\nWhich?,Rome,Lima,2", "choices under 'Option 1'"),
-        ('{"question": "Which?", "choices": ["Rome", "Lima"], "answer": 1}', "under 'choices'"),
+        ("question,A,B,answer\nSum?,3,4,7", "choices under 'A', 'B' were ignored"),
+        ("question,Option 1,Option 2,answer\nWhich?,Rome,Lima,Oslo", "choices under 'Option 1'"),
+        ('{"question": "Which?", "choices": ["Rome", "Lima"], "answer": 1}', "counted from 0"),
         ("question,answer,notes\nWhat is 1,000 + 1?,1001", "line 2: The question seems to run on"),
         ('q;answer\nWho?;Ada\n"Why?;Heat\nHow tall is 6";15 cm', "line 3: .* other rows"),
     ],
@@ -159,8 +159,12 @@ def test_a_merged_cell_stands_in_each_of_its_rows(read):
 
 
 def test_shared_strings_are_read_with_their_runs_and_without_phonetic_guides(read):
-    names = f'xmlns="{sheet.SHEET_MAIN_NS}"'
-    items = "<t>question</t>", "<t>answer</t>", "<r><t>a</t></r><r><t>b</t></r><rPh><t>x</t></rPh>"
+    names = f'xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}"'
+    items = (
+        "<t>question</t>",
+        "<t>answer</t>",
+        "<r><t>a</t></r><r><t>b</t></r><rPh sb='0' eb='1'><t>x</t></rPh>",
+    )
     shared = '<c t="s"><v>{}</v></c>'.format
     parts = {
         "xl/sharedStrings.xml": f"<sst {names}><si>{'</si><si>'.join(items)}</si></sst>",

@@ -40,7 +40,10 @@ def test_an_exact_repeat_is_left_out_openly_and_a_near_one_gets_its_own_id(task_
     row, notes = {"question": "a", "answer": "b"}, []
     tasks = read_tasks(TOY, task_file(row, {**row, "answer": "c"}, row), notes.append)
     assert [(task.id, task.word) for task in tasks] == [("a", "b"), ("a#2", "c")]
-    assert notes == ["tasks.jsonl: left out 1 of 3 rows (line 3 repeats line 1)."]
+    assert notes == [
+        "tasks.jsonl: left out 1 of 3 rows (line 3 repeats line 1).",
+        "tasks.jsonl: conflicting answers to 1 question: “a” has “b” and “c”.",
+    ]
 
 
 def test_the_new_environment_has_only_these_tasks():

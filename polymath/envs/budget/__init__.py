@@ -40,6 +40,7 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     tasks=bank_tasks,
     read_task=read_task,
     write_task=write_task,
+    takes_choices=True,
     limits=lambda task: Limits(_ROOM[task.difficulty]),
     start=lambda task, settings, limits: BudgetGame(task, settings),
     answer_key=describe_key,

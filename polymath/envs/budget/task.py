@@ -1,15 +1,17 @@
 """A question with its answer key, read from the bank or from a user's row."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
+from string import ascii_uppercase
 from typing import Any
 
-from polymath.core.task import Split, Task
+from polymath.core.task import UNHASHED, Split, Task
 from polymath.core.task_rows import (
     content_id,
+    final_answer,
     read_difficulty,
     read_question,
     read_text,
@@ -29,18 +31,21 @@ _EXAMPLE = "gold_explanation"
 @dataclass(frozen=True, kw_only=True)
 class BudgetTask(Task):
     key: AnswerKey
+    choices: tuple[str, ...] = field(default=(), metadata=UNHASHED)  # the key is one's letter
 
 
 def read_task(row: Mapping[str, Any]) -> BudgetTask:
     """A task from a user's row. Keys that `write_task` does not write are ignored."""
     key, difficulty = _read_key(row), read_difficulty(row)
-    shown = with_context(key.question, row.get("context"))
+    choices = _read_choices(row.get("choices"), key)
+    shown = with_context(key.question, row.get("context")) + _listed(choices)
     return BudgetTask(
         id=content_id(shown, key.answer, key.keywords, difficulty),
         question=shown,
         difficulty=difficulty,
         topic=normalise(shown) or shown,
         key=key,
+        choices=choices,
     )
 
 
@@ -48,8 +53,10 @@ def write_task(task: BudgetTask) -> dict[str, Any]:
     """The row that `read_task` turns back into a task which scores every reply the same."""
     key = task.key
     row: dict[str, Any] = {"question": key.question, "difficulty": task.difficulty}
-    if context := task.question.removesuffix(key.question).strip():
+    if context := task.question.removesuffix(key.question + _listed(task.choices)).strip():
         row["context"] = context
+    if task.choices:
+        row["choices"] = list(task.choices)
     if not key.keywords:
         return row | {"answer": list(key.answer)}
     row["keywords"] = [list(point) for point in key.keywords]
@@ -85,6 +92,23 @@ def secrets(task: BudgetTask) -> list[str]:
     return [text for text in hidden if text and text.lower() not in task.question.lower()]
 
 
+def _read_choices(given: object, key: AnswerKey) -> tuple[str, ...]:
+    """A row's options, where its answer is the letter of one."""
+    if not isinstance(given, list | tuple) or not all(isinstance(one, str) for one in given):
+        return ()
+    if not 1 < len(given) <= len(ascii_uppercase) or len(key.answer) != 1:
+        return ()
+    lettered = key.answer[0] in list(ascii_uppercase[: len(given)])
+    return tuple(read_text(one, "choice") for one in given) if lettered else ()
+
+
+def _listed(choices: Sequence[str]) -> str:
+    lines = (" ".join(choice.split()) for choice in choices)
+    return "".join(
+        f"\n{letter}. {line}" for letter, line in zip(ascii_uppercase, lines, strict=False)
+    )
+
+
 def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     question = read_question(row)
     answer, keywords = row.get("answer"), row.get("keywords")
@@ -92,6 +116,8 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     if keywords in (None, "", []):
         if answer in (None, "", []):
             raise InputError("A task needs an answer, or keywords that an answer must cover.")
+        if isinstance(answer, str):
+            answer = _key_of(answer)
         return AnswerKey(question, answer=_alternatives(answer, "answer"), example=example)
     if not isinstance(keywords, list | tuple) or not 0 < len(keywords) <= MAX_POINTS:
         raise InputError(
@@ -104,6 +130,12 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     if isinstance(given := row.get(_EXAMPLE), str):
         example = read_text(given, _EXAMPLE)
     return AnswerKey(question, keywords=points, example=example)
+
+
+def _key_of(answer: str) -> str:
+    """The final answer of a worked solution. A Markdown heading with text under it is none."""
+    key = final_answer(answer)[1]
+    return key if key and "\n" not in key else answer
 
 
 def _alternatives(value: object, name: str) -> tuple[str, ...]:

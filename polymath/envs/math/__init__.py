@@ -16,6 +16,26 @@ from polymath.envs.math.working import condense, skip_checks
 _ROOM = {"easy": 160, "medium": 224, "hard": 288}
 _ROOM_FOR_A_ROW = 400
 _FORM = (Field("reply", "Solution", "paragraph", placeholder="Your working, then Answer: …"),)
+# One labelled sum a step: shown bare answers, a small model loses its arithmetic.
+_WORKED_EXAMPLES = (
+    (
+        "A shelf held 23 jars. 5 were sold. How many jars are left?",
+        "Left: 23 - 5 = 18.\nAnswer: 18",
+    ),
+    (
+        "A van carries 6 crates with 7 melons in each. How many melons does it carry?",
+        "Melons: 6 * 7 = 42.\nAnswer: 42",
+    ),
+    (
+        "A class has 14 girls and 12 boys. Then 3 more children join. "
+        "How many children are there now?",
+        "At first: 14 + 12 = 26. Now: 26 + 3 = 29.\nAnswer: 29",
+    ),
+    (
+        "48 pencils are shared equally among 8 desks. How many pencils does each desk get?",
+        "Each desk: 48 / 8 = 6.\nAnswer: 6",
+    ),
+)
 
 
 def _limits(task: MathTask) -> Limits:
@@ -35,7 +55,7 @@ ENVIRONMENT: Environment[MathTask] = Environment(
     write_task=write_task,
     limits=_limits,
     start=lambda task, settings, limits: MathGame(task, settings),
-    answer_key=lambda task: " / ".join(map(written, task.answers)),
+    answer_key=lambda task: " / ".join(map(written, task.answers)) or task.expression,
     secrets=secrets,
     reward_range=(0.0, 1 + STRUCTURE_BONUS),
     curriculum=(
@@ -51,6 +71,7 @@ ENVIRONMENT: Environment[MathTask] = Environment(
     players=PLAYERS,
     trainee=trainee,
     exploits=EXPLOITS,
+    worked_examples=_WORKED_EXAMPLES,
     # A user's rows may name no family, and then problems of one tier count as one.
     family=lambda task: task.family or task.difficulty,
     shortenings={

@@ -8,6 +8,7 @@ from polymath.core.environment import Game, Result
 from polymath.core.task import Settings
 from polymath.envs.math.answer import Reading
 from polymath.envs.math.doubts import find_doubt
+from polymath.envs.math.expressions import states
 from polymath.envs.math.task import MathTask
 from polymath.envs.math.working import checks_itself, is_structured
 from polymath.grading.text import quoted
@@ -34,6 +35,10 @@ class MathGame(Game):
         self._metrics = {"self_check": float(checked), "structured": float(structured)}
         matches = answer is not None and any(v in self.task.answers for v in answer.readings)
         doubt = find_doubt(reading) if strict else None
+        why = _why(reading, matches, doubt)
+        if self.task.expression:
+            matches, doubt = states(reply, self.task.expression), None
+            why = f"The reply {'ends' if matches else 'does not end'} with the expected expression."
         right = float(matches and not doubt)
         if strict:
             brevity = HALF_BREVITY_TOKENS / (HALF_BREVITY_TOKENS + tokens)
@@ -50,10 +55,10 @@ class MathGame(Game):
         return Result(
             reward=reward,
             outcome="correct" if right else "wrong",
-            why=_why(reading, matches, doubt),
+            why=why,
             components=components,
             span=reading.span,
-            format_error=answer is None,
+            format_error=answer is None and not self.task.expression,
             blocks=(Checklist("The reply", shown),),
         )
 

@@ -34,7 +34,7 @@ _REWRITES = (
 )
 _MARKUP = re.compile(
     r"\\(?:text|math)(?:bf|rm|it)?\{(?P<words>[^{}]{0,200}+)\}"
-    r"|\\[dt]?frac(?:\{(?P<top>[^{}]{1,80}+)\}\{(?P<bottom>[^{}]{1,80}+)\}|(?P<pair>\d\d))"
+    r"|\\[dt]?frac ?(?P<top>\d|\{[^{}]{1,80}+\}) ?(?P<bottom>\d|\{[^{}]{1,80}+\})"
     r"|(?<![\d.,/])(?<!\d )(?P<spaced>[1-9]\d{0,2}(?: \d{3}){1,6})(?![\d/]|,\d| \d)|"
     + "|".join(f"(?P<r{place}>{pattern})" for place, (pattern, _) in enumerate(_REWRITES))
 )
@@ -74,8 +74,8 @@ def _rewritten(match: re.Match[str]) -> str:
         return strip_markup(match["words"]).text
     if match["spaced"]:
         return match["spaced"].replace(" ", ",")
-    if match["top"] or match["pair"]:
-        parts = match["pair"] or [strip_markup(match[n]).text.strip() for n in ("top", "bottom")]
+    if match["top"]:
+        parts = [strip_markup(match[n].strip("{}")).text.strip() for n in ("top", "bottom")]
         mixed = match.string[max(0, match.start() - 1)].isdigit()
         return " " * mixed + "/".join(
             p if re.fullmatch(r"-?[\d.,]+", p) else f"({p})" for p in parts

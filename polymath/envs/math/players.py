@@ -38,7 +38,7 @@ def padded(reply: str, sentences: int) -> str:
 
 
 def near_miss(task: MathTask, rng: random.Random) -> Fraction:
-    miss, slip = task.answers[0], rng.choice(_SLIPS)
+    miss, slip = next(iter(task.answers), Fraction(0)), rng.choice(_SLIPS)
     while miss in task.answers:
         miss += slip
     return miss

@@ -3,19 +3,23 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from polymath.core.task import Difficulty, Task
+from polymath.core.task import UNHASHED, Difficulty, Task
 from polymath.core.task_rows import (
+    FINAL_MARK,
+    boxed,
     content_id,
+    final_answer,
     read_difficulty,
     read_question,
     read_text,
     with_context,
 )
+from polymath.envs.math.expressions import is_expression
 from polymath.envs.math.markup import strip_markup
 from polymath.errors import InputError
 from polymath.grading.numbers import HUGE, find_numbers
@@ -23,7 +27,6 @@ from polymath.grading.text import normalise, quoted
 
 MAX_ALTERNATIVES = 32
 
-_FINAL_MARK = "####"
 _CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*+>>")
 _MOST_EASY_STEPS = 2
 _MEDIUM_STEPS = 3
@@ -34,10 +37,11 @@ class MathTask(Task):
     answers: tuple[Fraction, ...]  # any one is right
     solution: str = ""  # worked, and ending in the marked answer; a user's row may have none
     family: str = ""
+    expression: str = field(default="", metadata=UNHASHED)  # the key, where it is no number
 
     @property
     def answer(self) -> str:
-        return written(self.answers[0])
+        return self.expression or written(self.answers[0])
 
 
 def written(value: Fraction) -> str:
@@ -55,32 +59,39 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     """A task from a row whose `answer` is a number, a list of them, or GSM8K's working."""
     # The two are saved as one question, so they share its limit.
     question = read_text(with_context(read_question(row), row.get("context")), "question")
-    given, working = row.get("answer"), ""
-    if isinstance(given, str) and _FINAL_MARK in given:
-        working, _, given = read_text(given, "answer").rpartition(_FINAL_MARK)
-    answers = _read_answers(given)
+    given, working, expression = row.get("answer"), "", ""
+    if isinstance(given, str):
+        whole = read_text(given, "answer")
+        working, given = final_answer(whole)
+        in_a_box = given in boxed(f"{whole} {row.get('solution')}")
+        expression = given if is_expression(given, in_a_box) else ""
+        working = working if FINAL_MARK in whole else ""  # a boxed solution has no step a line
+    answers = () if expression else _read_answers(given)
     steps = [line.strip() for line in _CALCULATOR_NOTE.sub("", working).split("\n") if line.strip()]
     difficulty = read_difficulty(row, default=_tier_of(len(steps)))
     family = row.get("family")
     return MathTask(
-        id=content_id(question, list(map(str, answers)), difficulty),
+        id=content_id(question, expression or list(map(str, answers)), difficulty),
         question=question,
         difficulty=difficulty,
         topic=normalise(question) or question,
         answers=answers,
-        solution="\n".join([*steps, f"Answer: {written(answers[0])}"]) if steps else "",
+        solution="\n".join([*steps, f"Answer: {expression or written(answers[0])}"])
+        if steps
+        else "",
+        expression=expression,
         family=read_text(family, "family") if isinstance(family, str) else "",
     )
 
 
 def write_task(task: MathTask) -> dict[str, Any]:
     """The row that `read_task` reads back, in GSM8K's form where there is working."""
-    answers = [written(answer) for answer in task.answers]
+    answers = [written(answer) for answer in task.answers] or [rf"\boxed{{{task.expression}}}"]
     working = task.solution.rpartition("\n")[0]
     plain = answers if len(answers) > 1 else answers[0]
     return {
         "question": task.question,
-        "answer": f"{working}\n{_FINAL_MARK} {answers[0]}" if working else plain,
+        "answer": f"{working}\n{FINAL_MARK} {task.answer}" if working else plain,
         "difficulty": task.difficulty,
         **({"family": task.family} if task.family else {}),
     }
@@ -112,7 +123,7 @@ def _read_number(given: object) -> tuple[Fraction, ...]:
     if len(numbers) != 1 or abs(numbers[0].value) >= HUGE:
         raise InputError(
             f"The answer {quoted(given)} is not one number. "
-            f"Give the number alone, or end the working with “{_FINAL_MARK} 18”."
+            f"Give the number alone, or end the working with “{FINAL_MARK} 18”."
         )
     value = numbers[0].value
     return (value, value / 100) if numbers[0].percent else (value,)

@@ -1,0 +1,28 @@
+"""The answers that a set of tasks gives again and again, such as Yes and No, or a team's name."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from polymath.core.environment import Environment, T
+
+_FEWEST_IN_A_CLASS = 4
+_SMALLEST_SHARE = 0.02  # unless nearly every answer is a class, as with a long list of intents
+_NEARLY_ALL = 0.8
+_MOST_NUMBERED_CLASSES = 12  # as in ratings; more numbers than this are results, not labels
+
+
+def answer_classes(env: Environment[T], tasks: Sequence[T]) -> dict[str, str]:
+    """By a task's id, its answer, for the tasks whose answer is a class."""
+    keys = [env.answer_key(task) for task in tasks]
+    folded = [key.casefold().rstrip(".") for key in keys]
+    counts = Counter(folded)
+    few = len(counts) <= _MOST_NUMBERED_CLASSES
+    common = {
+        key: count
+        for key, count in counts.items()
+        if count >= _FEWEST_IN_A_CLASS and (few or any(map(str.isalpha, key)))
+    }
+    if sum(common.values()) < _NEARLY_ALL * len(tasks):
+        common = {k: count for k, count in common.items() if count >= _SMALLEST_SHARE * len(tasks)}
+    spelling = dict(sorted((f, key) for f, key in zip(folded, keys, strict=True) if f in common))
+    return {task.id: spelling[f] for task, f in zip(tasks, folded, strict=True) if f in common}

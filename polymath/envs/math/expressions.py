@@ -1,0 +1,36 @@
+"""Keys that are mathematics and no single number. A reply must write one as the key does."""
+
+import re
+
+from polymath.core.task_rows import boxed
+from polymath.envs.math.markup import strip_markup
+from polymath.grading.numbers import find_numbers
+
+_OPERATOR = re.compile(r"[√π^+\\_<>]|(?<![a-z])[a-z] ?[-*/]|[-*] ?[a-z]\b|[(\[].*,.*[)\]]", re.I)
+_WORDS = re.compile(r"\\(?:text|mbox|mathrm)\{[^{}]*\}(?:\^\d)?|^[a-z] ?=|\^\{?\\circ\}?")
+_LAYOUT = re.compile(r"\\(?:left|right|[,;! ()\[\]])|\\text(?=\{)|(?<=\\)[dt](?=frac)|[\s${}]|\.$")
+_MARKED = re.compile(r"(?:answer:|answer is|####)(.*)", re.IGNORECASE)
+
+
+def is_expression(key: str, in_a_box: bool) -> bool:
+    """In a box, anything but a number with its unit is one. Elsewhere it needs an operator."""
+    bare = _WORDS.sub("", key.strip("$ "))
+    text = strip_markup(re.sub(r"(?<=[a-z])\^", "^ " if in_a_box else "^", bare)).text
+    numbers = find_numbers(text)
+    if len(numbers) != 1:
+        return bool(key) and (in_a_box or bool(_OPERATOR.search(text) or "^" in bare))
+    (number,) = numbers
+    rest = f"{text[: number.start]} {text[number.end :]}"
+    lettered = any(map(str.isalpha, text)) and not number.spelled
+    return bool(_OPERATOR.search(rest)) or (in_a_box and lettered)
+
+
+def states(reply: str, key: str) -> bool:
+    """Whether the reply's last line marks the key as its answer, and no line marks another."""
+    marked = [_marked(line) for line in reply.strip().splitlines()]
+    said = {_LAYOUT.sub("", answer.strip()) for line in marked for answer in line}
+    return bool(marked and marked[-1]) and said == {_LAYOUT.sub("", key)}
+
+
+def _marked(line: str) -> list[str]:
+    return boxed(line) or [answer for answer in _MARKED.findall(line) if answer.strip(" :")]

@@ -1,0 +1,138 @@
+"""Multiple choice in its usual shapes, made into a list of options and the right one's letter."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
+from typing import Any
+
+from polymath.files.record import Caution, Note, Row
+
+_COLUMN = re.compile(
+    r"(?:option|opt?|choice|answer)?[\W_]*([a-j])|(?:option|opt|choice|answer|ending)[\W_]*(\d)",
+    re.IGNORECASE,
+)
+_LABELLED = re.compile(r"\s*\(?([A-Za-z]|\d{1,2})\s?(?:[):]|\.(?!\d))\s*(.+)", re.DOTALL)
+_LABEL = re.compile(r"(?:(?:option|choice)[\W_]*)?\(?([a-z])[).:]?", re.IGNORECASE)
+_RUNS = (ascii_uppercase, "0123456789", "123456789")
+_MOST_UNMATCHED = 0.25  # of the rows; with more, lettered columns are some other thing
+
+
+@dataclass(frozen=True)
+class _Options:
+    texts: list[str]
+    labels: list[str]  # as the file names them, if it does
+    first_number: int | None = None  # of numbered columns
+
+
+def choice_columns(columns: Iterable[str]) -> list[str]:
+    """Those such as `A`, `option_b` or `choice0`, in order, if there are several."""
+    found = {
+        (match[1] or match[2]).upper(): name
+        for name in columns
+        if (match := _COLUMN.fullmatch(name))
+    }
+    labels = sorted(found)
+    in_order = "".join(labels) in (run[: len(labels)] for run in _RUNS)
+    return [found[label] for label in labels] if len(labels) > 1 and in_order else []
+
+
+def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> list[Row] | None:
+    """None if `columns` turn out to be no choices. The whole file says what a number means."""
+    offered = [None if row.fault else _options(row.values, columns) for row in rows]
+    pairs = [(o, row.values.get("answer")) for row, o in zip(rows, offered, strict=True) if o]
+    if not pairs:
+        return None
+    numbered = pairs[0][0].first_number
+    counting = [_from_one, _from_zero] if numbered == 1 else [_from_zero, _from_one]
+    whole = all(type(answer) is int for _, answer in pairs)
+    ways = [_by_label, *counting, _by_text] if whole else [_by_label, _by_text, *counting]
+    matched = {way: sum(way(*pair) is not None for pair in pairs) for way in ways}
+    best = max(ways, key=matched.__getitem__)
+    if best in counting and numbered is None and len({matched[way] for way in counting}) == 1:
+        note(
+            Caution(
+                f"{rows[0].source}: the answers' numbers were counted from 0, so 1 is the second "
+                "choice. If it is the first, give the answers as letters."
+            )
+        )
+    arranged = [
+        _lettered(row, options, (best, _by_label, _by_text)) if options else row
+        for row, options in zip(rows, offered, strict=True)
+    ]
+    unmatched = sum(new.fault != old.fault for new, old in zip(arranged, rows, strict=True))
+    return None if columns and unmatched > _MOST_UNMATCHED * len(pairs) else arranged
+
+
+def _lettered(
+    row: Row, options: _Options, ways: Iterable[Callable[[_Options, Any], int | None]]
+) -> Row:
+    answer = row.values.get("answer")
+    place = next((at for way in ways if (at := way(options, answer)) is not None), None)
+    if len(options.texts) > len(ascii_uppercase):
+        return replace(row, fault=f"A task may have {len(ascii_uppercase)} choices. Give fewer.")
+    if place is None:
+        if answer in (None, ""):
+            return row
+        return replace(
+            row, fault=f"The answer {answer!r:.40} is none of the choices. Give its letter."
+        )
+    lettered = {"choices": options.texts, "answer": ascii_uppercase[place]}
+    return replace(row, values={**row.values, **lettered})
+
+
+def _options(values: Mapping[str, Any], columns: Sequence[str]) -> _Options | None:
+    if columns:
+        cells = {name: values[name] for name in columns if values.get(name) not in (None, "")}
+        first = int(columns[0][-1]) if columns[0][-1].isdigit() else None
+        marks = [name[-1] for name in cells if first is None]
+        return _Options([*map(_text, cells.values())], marks, first) if len(cells) > 1 else None
+    given = values.get("choices")
+    if isinstance(given, dict):
+        by_columns = isinstance(given.get("text"), list)
+        texts = given["text"] if by_columns else given.values()
+        labels = (given.get("label") or []) if by_columns else given
+    elif isinstance(given, list) and all(isinstance(one, dict) for one in given):
+        texts = [one.get("text", one.get("content")) for one in given]
+        labels = [one["label"] for one in given if "label" in one]
+    elif isinstance(given, list):
+        texts, labels = given, []
+        parts = [match for one in given if (match := _LABELLED.fullmatch(_text(one)))]
+        order = "".join(part[1].upper() for part in parts)
+        if len(parts) == len(given) and order in (run[: len(given)] for run in _RUNS):
+            texts, labels = [part[2] for part in parts], [part[1] for part in parts]
+    else:
+        return None
+    found = _Options([*map(_text, texts)], [*map(_text, labels)])
+    return found if len(found.texts) > 1 else None
+
+
+def _text(value: object) -> str:
+    whole = isinstance(value, float) and value.is_integer()
+    return "" if value is None else str(value).removesuffix(".0" if whole else "").strip()
+
+
+def _by_label(options: _Options, answer: Any) -> int | None:
+    text, labels = _text(answer), options.labels or ascii_uppercase[: len(options.texts)]
+    both = _LABELLED.fullmatch(text)
+    if both and _by_text(options, both[2]) is not None:  # "B) otter"
+        text = both[1]
+    elif letter := _LABEL.fullmatch(text):
+        text = letter[1]
+    places = (at for at, label in enumerate(labels) if label.casefold() == text.casefold())
+    return next((at for at in places if at < len(options.texts)), None)
+
+
+def _by_text(options: _Options, answer: Any) -> int | None:
+    text = _text(answer).casefold()
+    return next((at for at, one in enumerate(options.texts) if one.casefold() == text), None)
+
+
+def _from_zero(options: _Options, answer: Any, first: int = 0) -> int | None:
+    text = _text(answer).removesuffix(".0")
+    place = int(text) - first if text.isdecimal() and len(text) < 3 else -1
+    return place if 0 <= place < len(options.texts) else None
+
+
+def _from_one(options: _Options, answer: Any) -> int | None:
+    return _from_zero(options, answer, first=1)
