@@ -18,6 +18,7 @@ from polymath.policies.resolve import load_policy
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.home import find_run
+from polymath.shortening.command import shorten
 from polymath.training.worker import resume, train
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "play",
     "resume",
     "score_row",
+    "shorten",
     "summarise",
     "train",
 ]

@@ -11,6 +11,8 @@ WINDOW = 5  # GRPO steps, at the start and at the end, that are compared
 _FLAT_GROUPS = 0.9
 _COLLAPSED_LENGTH = 0.6  # of the starting length
 _ACCURACY_DROP = 0.1
+_COLLAPSED_ENTROPY = 0.2  # of the starting entropy
+_REWARD_FALL = 0.2  # and by half
 _REWARD_RISE = 0.05
 _SOLVED = 0.9  # from here accuracy has little room to rise, so reward may fairly rise alone
 _PATIENCE = 3  # validations in a row without a new best
@@ -18,7 +20,7 @@ _PATIENCE = 3  # validations in a row without a new best
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # "no_learning", "length_collapse" or "reward_hacking"
+    kind: str  # a key of `diagnose`'s table
     message: str
 
 
@@ -27,6 +29,8 @@ def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Finding
     found = {
         "no_learning": _no_gradient(steps) or _no_gain(validations),
         "length_collapse": _length_collapse(validations),
+        "reward_collapse": _reward_collapse(steps),
+        "entropy_collapse": _entropy_collapse(steps),
         "reward_hacking": _reward_hacking(steps, validations),
     }
     return [Finding(kind, message) for kind, message in found.items() if message]
@@ -75,6 +79,39 @@ def _length_collapse(validations: Sequence[Row]) -> str | None:
         f"{last['tokens']:.0f} tokens while strict accuracy went from "
         f"{first['strict_accuracy']:.0%} to {last['strict_accuracy']:.0%}. "
         "Lower the learning rate, or the weight on length."
+    )
+
+
+def _reward_collapse(steps: Sequence[Row]) -> str | None:
+    """Within a phase and a token limit, since a change of either lowers reward by design."""
+    alike = [row for row in steps if _terms(row) == _terms(steps[-1])]
+    if len(alike) < 2 * WINDOW:
+        return None
+    windows = (alike[at : at + WINDOW] for at in range(len(alike) - 2 * WINDOW + 1))
+    before, after = max(_mean(rows, "reward") for rows in windows), _mean(alike[-WINDOW:], "reward")
+    if before - after < max(_REWARD_FALL, abs(before) / 2):
+        return None
+    return (
+        f"Reward has collapsed: over {WINDOW} steps it was {before:.2f}, and is now {after:.2f}. "
+        "The best checkpoint is kept. Start a run with a lower learning rate."
+    )
+
+
+def _terms(row: Row) -> tuple[object, object]:
+    return row.get("phase"), row.get("token_limit")
+
+
+def _entropy_collapse(steps: Sequence[Row]) -> str | None:
+    """A model that is sure and right has merely learned its task."""
+    if len(steps) < 2 * WINDOW or "entropy" not in steps[0]:
+        return None
+    before, after = _mean(steps[:WINDOW], "entropy"), _mean(steps[-WINDOW:], "entropy")
+    if after >= _COLLAPSED_ENTROPY * before or _mean(steps[-WINDOW:], "accuracy") >= _SOLVED:
+        return None
+    return (
+        f"Entropy has collapsed, from {before:.2f} to {after:.2f} nats a token: the model has "
+        "nearly stopped trying other replies, so more steps will add little. "
+        "Lower the learning rate, or raise the temperature."
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from polymath.analysis.prompts import Prompt, prompted
 from polymath.analysis.records import to_record
 from polymath.core.environment import Environment, T
 from polymath.core.episode import Episode
@@ -15,24 +16,20 @@ from polymath.core.task import MAX_TOKEN_LIMIT, Difficulty, Settings, Split
 from polymath.errors import InputError
 from polymath.runs.storage import Row
 
-# "task" is the environment's own prompt. "plain" asks for no format, where the game can be played
-# without one. "brief" is the plainest prompt that there is, with BE_BRIEF added.
-Prompt = Literal["task", "plain", "brief"]
-
-BE_BRIEF = "Be brief."
 BATCH = 32
 _ROOM_TO_FINISH = 3  # times the token limit, for a model that was not told of any
 
 
 def held_out(
     env: Environment[T],
-    split: Split,
+    split: Split | Literal["all"],
     count: int,
     seed: int = 0,
     difficulty: Difficulty | None = None,
 ) -> list[T]:
     """Up to `count` tasks. A fact is reworded only after every fact has been asked once."""
-    tasks = [task for task in env.tasks(split) if difficulty in (None, task.difficulty)]
+    pool = env.all_tasks() if split == "all" else env.tasks(split)
+    tasks = [task for task in pool if difficulty in (None, task.difficulty)]
     if not tasks:
         which = f"{difficulty} tasks" if difficulty else "tasks"
         raise InputError(
@@ -58,19 +55,13 @@ def evaluate(
     batch: int | None = None,
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
-    if prompt == "plain" and env.plain_instructions is None:
-        raise InputError(f"{env.name} cannot be played without its format. Use another prompt.")
-    settings = replace(settings, counter=policy.counter)
-    format_asked = prompt == "task" or env.plain_instructions is None
-    if prompt != "task":
-        text = env.instructions if format_asked else env.plain_instructions
-        brief = f"{text} {BE_BRIEF}".strip()
-        settings = replace(settings, instructions=brief if prompt == "brief" else text)
+    settings = prompted(env, prompt, replace(settings, counter=policy.counter))
+    own_prompt = prompt in ("task", "examples") or env.plain_instructions is None
     # Long conversations go fewer at a time, which bounds their cache and what a kill loses.
     batch = batch or (BATCH // 2 if env.multi_turn else BATCH)
     for start in range(0, len(tasks), batch):
         episodes = [
-            Episode(env, task, settings if format_asked else _with_room(env, task, settings))
+            Episode(env, task, settings if own_prompt else _with_room(env, task, settings))
             for task in tasks[start : start + batch]
         ]
         began = time.perf_counter()
@@ -80,7 +71,8 @@ def evaluate(
             {
                 **to_record(episode, policy.name),
                 "prompt": prompt,
-                "format_asked": format_asked,
+                "format_asked": own_prompt or env.reply_format == "plain",
+                "prompt_tokens": _prompt_tokens(episode),
                 "correct_any_format": correct_any_format(episode),
                 "seconds": round(seconds, 4),
             }
@@ -103,6 +95,12 @@ def correct_any_format(episode: Episode[Any]) -> bool | None:
     if score.format_error and not score.correct:
         score = reformatted(episode).score()
     return None if score.reward is None else score.correct
+
+
+def _prompt_tokens(episode: Episode[Any]) -> int:
+    """The text that stands before the first reply, without the chat template's marks."""
+    opening = episode.messages[: 2 + 2 * len(episode.settings.examples)]
+    return sum(episode.settings.counter.count(message.content) for message in opening)
 
 
 def _with_room(env: Environment[T], task: T, settings: Settings) -> Settings:

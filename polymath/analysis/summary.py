@@ -56,6 +56,9 @@ def _figures(records: Sequence[Row]) -> Row:
         "accuracy_any_format": intervals.share(correct_any_format(judged)),
         "mean_reward": intervals.mean([record["reward"] for record in records]),
         "mean_tokens": intervals.mean(tokens).within(0, math.inf),
+        "mean_prompt_tokens": Estimate(
+            intervals.mean([r["prompt_tokens"] for r in records if "prompt_tokens" in r]).value
+        ),
         "tokens_per_correct": intervals.ratio(tokens, correct(records)),
         "format_error_rate": intervals.share([record["format_error"] for record in records]),
         "cut_short_rate": intervals.share([record["cut_short"] for record in records]),

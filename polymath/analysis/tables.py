@@ -38,6 +38,8 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
     for key, label, form, formatless in _FIGURES:
         known = (s if formatless or s["format_asked"] else {} for s in columns)
         rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
+    if len({summary.get("mean_prompt_tokens") for summary in columns} - {None}) > 1:
+        rows.append(("Prompt tokens", *(_cell(s, "mean_prompt_tokens", ".1f", 0) for s in columns)))
     for metric in metrics:
         own = [(metric.name, metric.label, ".0%" if metric.share else ".1f")]
         if metric.unit:

@@ -3,10 +3,12 @@
 from typing import Any
 
 from polymath.analysis.intervals import FEWEST_PAIRS
+from polymath.core.classes import answer_classes
 from polymath.core.display import Table, counted
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS
 from polymath.files.splits import TOPICS_PER_TEST_TOPIC
+from polymath.files.stories import passage
 
 
 def sizes(env: Environment[Any]) -> str:
@@ -24,6 +26,19 @@ def too_small(env: Environment[Any]) -> str | None:
         f"tasks that a verdict needs. Give at least {FEWEST_PAIRS * TOPICS_PER_TEST_TOPIC} "
         "different questions."
     )
+
+
+def shared_passages(env: Environment[Any]) -> str | None:
+    """A passage under a large part of a file cannot be kept on one side. Labels are meant to be."""
+    classes = answer_classes(env, list(env.all_tasks()))
+    trained = {passage(task) for task in env.tasks("train")} - {""}
+    tested = env.tasks("test")
+    if shared := sum(passage(task) in trained and task.id not in classes for task in tested):
+        return (
+            f"{shared} of the {len(tested)} test tasks have the same context as training tasks, "
+            "since too much of the file shares it. The result says nothing about new passages."
+        )
+    return None
 
 
 def preview(env: Environment[Any], per_split: int) -> Table:

@@ -22,6 +22,7 @@ from polymath.cli import (
     runs,
     score,
     seal,
+    shorten,
     simulate,
     tasks,
     train,
@@ -42,6 +43,7 @@ cli = typer.Typer(
 )
 
 cli.command("app")(app.app)
+cli.command("shorten")(shorten.shorten)
 cli.command("play")(play.play)
 cli.command("score")(score.score)
 cli.command("simulate")(simulate.simulate)

@@ -1,5 +1,9 @@
 """`polymath eval`."""
 
+import contextlib
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,13 +14,19 @@ from polymath.cli.output import draw, note, one_line, print_json
 from polymath.core.display import Block, Table, Text, counted
 from polymath.core.task import Settings
 from polymath.errors import InputError, ScoringError
+from polymath.files.layouts import read_task_rows
 from polymath.grading.live_judge import choose_judge
+from polymath.runs.folder import Run
 
 _PromptOption = Annotated[
-    Literal["task", "plain", "brief"],
-    typer.Option(help="task: the environment's; plain: asks for no format; brief: “Be brief.”"),
+    Literal["task", "plain", "brief", "bare", "examples"],
+    typer.Option(
+        help="task: the environment's; plain: asks for no format; brief: “Be brief.”; "
+        "bare: asks for the answer alone; examples: shows brief ones."
+    ),
 ]
 _CHANGES_SHOWN = 10
+_USUAL_COUNT = 100
 
 
 def evaluate(
@@ -26,13 +36,18 @@ def evaluate(
         str | None, typer.Option(metavar="Q", help="A second policy, paired on the same tasks.")
     ] = None,
     tasks: options.TasksOption = None,
+    column: options.ColumnOption = None,
     reply_format: options.ReplyFormatOption = None,
     system_prompt: options.SystemPromptOption = None,
     difficulty: options.DifficultyOption = None,
-    count: Annotated[int, typer.Option("-n", min=1, help="The most tasks to play.")] = 100,
+    count: Annotated[
+        int | None,
+        typer.Option("-n", min=1, help="The most tasks to play. Default: 100, or all of `all`."),
+    ] = None,
     seed: options.SeedOption = 0,
     split: Annotated[
-        Literal["test", "validation"], typer.Option(help="Tune on validation.")
+        Literal["test", "validation", "all"],
+        typer.Option(help="Tune on validation. all: every row, held out or not."),
     ] = "test",
     rules: options.RulesOption = "strict",
     judge: options.JudgeOption = "keyword",
@@ -48,15 +63,23 @@ def evaluate(
 ) -> None:
     """Evaluate a policy on held-out tasks, or compare two."""
     from polymath.analysis import evaluation
+    from polymath.analysis.breakdown import by_class, class_table
     from polymath.analysis.comparison import compare
     from polymath.analysis.records import save_records
     from polymath.analysis.summary import summarise
     from polymath.analysis.tables import difference_table, summary_table
     from polymath.analysis.weights import load_weights
-    from polymath.policies.resolve import load_policy, prompting_of
+    from polymath.files.splits import side_of
+    from polymath.policies.resolve import load_policy, prompting_of, runs_behind
+    from polymath.runs.tasks import sides_in, unseen
 
     prompting = prompting_of([policy, against or ""]).overridden(reply_format, system_prompt)
-    game = prompting.applied_to(options.open_environment(env, tasks))
+    runs = runs_behind([policy, against or ""])
+    known = sides_in(runs, built_in=tasks is not None)
+    if tasks and not column and str(tasks) != "-":
+        column = _columns_of(runs, tasks)
+    game = prompting.applied_to(options.open_environment(env, tasks, column, known))
+    game = game if split == "all" else unseen(game, known)
     settings = Settings(
         rules=rules,
         judge=choose_judge(judge),
@@ -66,7 +89,11 @@ def evaluate(
     )
     if save and (save.suffix not in (".jsonl", ".csv") or not save.parent.is_dir()):
         raise InputError("--save takes a .jsonl or .csv file in a folder that exists.")
+    count = count or (sys.maxsize if split == "all" else _USUAL_COUNT)
     chosen = evaluation.held_out(game, split, count, seed, difficulty)
+    seen = sum(side_of(task, known) in ("train", "validation") for task in chosen)
+    if seen and split == "all":
+        note(f"A run trained or validated on {seen} of these {len(chosen)} tasks.")
     sides = [(load_policy(policy, game, seed), prompt)]
     if against:
         sides.append((load_policy(against, game, seed), against_prompt))
@@ -83,7 +110,9 @@ def evaluate(
     for summary, records in zip(summaries, played, strict=True):
         if not summary["n"]:
             raise ScoringError(f"No episode could be scored. {records[0]['why']}")
-    result = {**summaries[0], "split": split, "seed": seed}
+    result = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
+    names = dict(zip(("policy", "against"), played, strict=False))
+    result["by_class"] = classes = by_class(game, names) if tasks else []
     if against:
         paired = compare(played[0], played[1])
         result |= {"against": summaries[1], "paired": paired, "verdict": paired["verdict"]}
@@ -91,7 +120,12 @@ def evaluate(
         print_json(result)
         return
     labels = [f"{place}. {summary['policy']}" for place, summary in enumerate(summaries, start=1)]
-    blocks: list[Block] = [summary_table(dict(zip(labels, summaries, strict=True)), game.metrics)]
+    table = summary_table(dict(zip(labels, summaries, strict=True)), game.metrics)
+    if split == "all":
+        table = replace(table, title="Results on every row, with 95% intervals")
+    blocks: list[Block] = [table]
+    if classes:
+        blocks.append(class_table(classes, dict(zip(names, labels, strict=True))))
     if against:
         changed = tuple(
             (one_line(t["question"], 60), t["change"], *(_last(t[s]) for s in ("first", "second")))
@@ -104,6 +138,15 @@ def evaluate(
             Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]])),
         ]
     draw(blocks)
+
+
+def _columns_of(runs: Sequence[Run], file: Path) -> list[str]:
+    """The columns that a run was told to read, where this file has them too."""
+    for columns in filter(None, (run.config().columns for run in runs)):
+        with contextlib.suppress(InputError):
+            read_task_rows(file, lambda _: None, columns)
+            return ["=".join(pair) for pair in columns.items()]
+    return []
 
 
 def _last(side: dict[str, list[str]]) -> str:

@@ -42,6 +42,7 @@ def runs(
 
 
 def _show(folder: Path, as_json: bool) -> None:
+    from polymath.analysis.decision_report import decision_blocks, run_decision
     from polymath.analysis.diagnosis import diagnose
     from polymath.analysis.run_results import result_blocks, run_results
     from polymath.runs.home import find_run
@@ -49,12 +50,15 @@ def _show(folder: Path, as_json: bool) -> None:
     run = find_run(folder)
     line, notes = run.summary(), run.info()["notes"]
     warnings = [finding.message for finding in diagnose(run.metrics(), run.validations())]
+    decision = run_decision(run) if run.config().decide else {}
     if as_json:
-        print_json({**line, "notes": notes, "warnings": warnings, "results": run_results(run)})
+        told = {"notes": notes, "warnings": warnings, **decision}
+        print_json({**told, **line, "results": run_results(run)})
         return
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
-    sentences = filter(None, [state, line["error"], *notes, *warnings])
-    draw([Text(run.name, "\n".join(sentences)), *result_blocks(run)])
+    sentences = filter(None, [state, line["error"], *([] if decision else notes + warnings)])
+    blocks = decision_blocks(decision) if decision else result_blocks(run)
+    draw([Text(run.name, "\n".join(sentences)), *blocks])
 
 
 def stop(folder: RunArgument) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from polymath.cli.options import (
+    ColumnOption,
     OutOption,
     ParallelOption,
     ReplyFormatOption,
@@ -18,7 +19,8 @@ from polymath.cli.output import draw, note, print_json
 from polymath.core.task import Rules
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
-from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, configure, flag
+from polymath.files.columns import parse_columns
+from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, Warmup, configure, flag
 from polymath.runs.folder import Run
 
 _NOT_CONFIG = {"out", "resume", "parallel", "as_json"}
@@ -41,9 +43,14 @@ def train(
         str | None, typer.Option(metavar="ID", help="A chat model or LoRA adapter: id or folder.")
     ] = None,
     tasks: TasksOption = None,
+    column: ColumnOption = None,
     reply_format: ReplyFormatOption = None,
     system_prompt: SystemPromptOption = None,
     steps: Annotated[int | None, typer.Option(help="GRPO steps after the warm-up.")] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(help="Take as many steps as fit, with the whole run in this time."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
     out: OutOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with a run.")] = None,
@@ -69,6 +76,14 @@ def train(
     parallel: ParallelOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     rank: Annotated[int | None, _tuning("LoRA's rank.")] = None,
+    warmup: Annotated[
+        Warmup | None,
+        _tuning("sampled: the model's shortest right replies; reference: the gold ones."),
+    ] = None,
+    warmup_tasks: Annotated[
+        int | None, _tuning("Tasks to make the warm-up's examples from.")
+    ] = None,
+    warmup_epochs: Annotated[float | None, _tuning("Passes over them, in place of steps.")] = None,
     warmup_steps: Annotated[int | None, _tuning("Supervised steps before GRPO.")] = None,
     warmup_batch: Annotated[int | None, _tuning("Episodes in a warm-up step.")] = None,
     warmup_learning_rate: Annotated[float | None, _tuning("The warm-up's peak rate.")] = None,
@@ -79,10 +94,23 @@ def train(
     scale_advantages: Annotated[
         bool | None, _tuning("Divide advantages by their group's spread, so that length counts.")
     ] = None,
+    length_weight: Annotated[
+        float | None, _tuning("Pay a right reply 1, less up to this for its length in its group.")
+    ] = None,
+    redraws: Annotated[int | None, _tuning("Times to replace groups of equal rewards.")] = None,
+    training_token_limit: Annotated[int | None, _tuning("A lower limit, until the test.")] = None,
+    no_curriculum: Annotated[
+        bool | None, typer.Option("--no-curriculum", help="Draw from every tier alike.")
+    ] = None,
     token_budget: Annotated[int | None, _tuning("Tokens in one backward pass.")] = None,
     validate_every: Annotated[int | None, _tuning("GRPO steps between validations.")] = None,
     validation_tasks: Annotated[int | None, _tuning("Tasks in a validation.")] = None,
     test_tasks: Annotated[int | None, _tuning("Tasks in the closing comparison.")] = None,
+    decide: Annotated[
+        bool | None,
+        typer.Option("--decide", help="Compare with the best of several prompts, and decide."),
+    ] = None,
+    prompt_tasks: Annotated[int | None, _tuning("Tasks on which that prompt is chosen.")] = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
     from polymath.runs.home import find_run, new_run
@@ -98,17 +126,19 @@ def train(
             raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
     elif env is None:
         raise InputError("Give --env to start a run, or --resume to go on with one.")
+    elif minutes and steps is not None:
+        raise InputError("--minutes decides the number of steps. Leave one of the two out.")
+    elif given.pop("column", None) and not tasks:
+        raise InputError("--column names a column of a task file. Give the file with --tasks.")
     else:
         given |= {
+            "columns": parse_columns(column) or None,
             "tasks": tasks and str(tasks),
             "report_to": tuple(report_to or ()),
             "weights": weights and _read_weights(env, weights),
         }
     with launch.joined() as leads:
         if not leads:
-            from polymath.training.helper import help_the_leader
-
-            help_the_leader()
             return
         if resume:
             run = find_run(resume)
@@ -121,12 +151,14 @@ def train(
 
 
 def report_run(run: Run, as_json: bool) -> None:
+    from polymath.analysis.decision_report import decision_blocks, run_decision
     from polymath.analysis.run_results import result_blocks, run_results
 
+    decision = run_decision(run) if run.config().decide else {}
     if as_json:
-        print_json({**run.summary(), "results": run_results(run)})
+        print_json({**decision, **run.summary(), "results": run_results(run)})
     elif run.status() == "finished":
-        draw(result_blocks(run))
+        draw(decision_blocks(decision) if decision else result_blocks(run))
         print(f"Play it as run:{run.path}")
     if run.status() == "stopped":
         note(f"Stopped and saved. Go on with `polymath train --resume {run.path}`.")

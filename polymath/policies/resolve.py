@@ -10,7 +10,9 @@ from polymath.core.prompting import Prompting
 from polymath.engine.sources import base_model_of, local_folder
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL
+from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run, find_run, saved_adapter
+from polymath.runs.tasks import run_around
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
 
@@ -56,6 +58,16 @@ def prompting_of(specs: Iterable[str]) -> Prompting:
         if kind in ("run", "warmup") and rest:
             return find_run(rest).config().prompting
     return Prompting()
+
+
+def runs_behind(specs: Iterable[str]) -> list[Run]:
+    """The runs that these policies came out of, where that can be known."""
+    named = [spec.partition(":") for spec in specs]
+    runs = [find_run(rest) for kind, _, rest in named if kind in ("run", "warmup") and rest]
+    adapters = [rest for kind, _, rest in named if kind == "hf"]
+    if any(kind == "tuned" for kind, *_ in named):
+        adapters.append(os.environ.get("POLYMATH_MODEL", ""))
+    return runs + [run for adapter in adapters if adapter and (run := run_around(adapter))]
 
 
 def has_tuned(env: Environment[Any]) -> bool:

@@ -21,12 +21,18 @@ from polymath.envs import get_environment
 from polymath.errors import InputError
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LARGER_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
 DEFAULT_PRESET = "quick"
+DEFAULT_MINUTES = 15.0  # of `shorten`
+MOST_STEPS = 100_000
 TRACKERS = ("trackio", "tensorboard", "wandb")
 
 # What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
 Method = Literal["grpo", "seal", "shortest"]
+# What the warm-up imitates: the environment's usual choice, the shortest right one of several
+# replies sampled after brief examples, or the reference answers.
+Warmup = Literal["usual", "sampled", "reference"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,16 +47,23 @@ class RunConfig:
     judge: str = "keyword"
     weights: Mapping[str, float] | None = None
     tasks: str | None = None  # the name of the user's task file, which is copied into the run
+    columns: Mapping[str, str] | None = None  # of that file, by field
     reply_format: ReplyFormat = "task"
     system_prompt: str | None = None
     difficulty: Difficulty | None = None  # None: every tier, by the environment's curriculum
     token_limit: int | None = None
+    training_token_limit: int | None = None  # in its place, for all but the closing comparison
+    no_curriculum: bool = False  # draw from every tier alike
     turn_limit: int | None = None
     tighten: bool = False
     method: Method = "grpo"
     start: str | None = None  # the finished run that this one goes on from, copied into it
     time_limit: float | None = None  # seconds of steps, after which the run takes no more
+    minutes: float | None = None  # for the whole run; `steps` is then the latest forecast
 
+    warmup: Warmup = "usual"
+    warmup_tasks: int | None = None  # to make examples from; None: as many as its steps read
+    warmup_epochs: float | None = None  # sets `warmup_steps`, once the examples are known
     rank: int = 8
     warmup_steps: int = 30
     warmup_batch: int = 4
@@ -61,6 +74,8 @@ class RunConfig:
     learning_rate: float = 1e-4
     temperature: float = 1.0
     scale_advantages: bool = False
+    length_weight: float | None = None  # learn from a length term relative to the group
+    redraws: int = 0  # times that a step may replace its groups of equal rewards
     token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
 
     edits: int = 4  # in a round of SEAL, which is one step
@@ -72,6 +87,8 @@ class RunConfig:
     validate_every: int = 6
     validation_tasks: int = 16
     test_tasks: int = 24
+    decide: bool = False  # compare with the best of several prompts, and end in a decision
+    prompt_tasks: int = 32  # validation tasks on which that prompt is chosen
     report_to: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -96,6 +113,11 @@ class RunConfig:
     def prompting(self) -> Prompting:
         return Prompting(self.reply_format, self.system_prompt)
 
+    @property
+    def demonstrated(self) -> int:
+        """How many tasks the warm-up's examples are made from."""
+        return self.warmup_tasks or self.warmup_steps * self.warmup_batch
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -116,9 +138,11 @@ class RunConfig:
             preset, names = configure(self.env, self.preset), tuple(f.name for f in fields(self))
         for name in names:
             value = getattr(self, name)
-            if value == getattr(preset, name):
+            if value == getattr(preset, name) or (name == "steps" and self.minutes):
                 continue
-            if name == "weights":
+            if name == "columns":
+                words += [word for pair in value.items() for word in ("--column", "=".join(pair))]
+            elif name == "weights":
                 words += [flag(name), json.dumps(value)]
             elif isinstance(value, bool):
                 words.append(flag(name))
@@ -133,11 +157,18 @@ _RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**32 - 1),
     "token_limit": (1, MAX_TOKEN_LIMIT),
     "turn_limit": (1, MAX_TURN_LIMIT),
+    "training_token_limit": (1, MAX_TOKEN_LIMIT),
+    "minutes": (0.01, 100_000.0),
+    "warmup_tasks": (1, 500_000),
+    "warmup_epochs": (0.01, 100.0),
+    "length_weight": (0.0, 1.0),
+    "redraws": (0, 16),
+    "prompt_tasks": (1, 10_000),
     "rank": (1, 256),
     "warmup_steps": (0, 100_000),
     "warmup_batch": (1, 256),
     "warmup_learning_rate": (1e-8, 0.1),
-    "steps": (0, 100_000),
+    "steps": (0, MOST_STEPS),
     "groups": (1, 64),
     "group_size": (2, 64),
     "learning_rate": (1e-8, 0.1),
@@ -157,6 +188,7 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
     "rules": RULES,
     "reply_format": REPLY_FORMATS,
     "method": get_args(Method),
+    "warmup": get_args(Warmup),
     "judge": ("keyword", "llm"),
     "difficulty": (None, *DIFFICULTIES),
 }
@@ -259,9 +291,10 @@ SEQUEL_FIELDS: tuple[str, ...] = (
 
 def sequel(first: RunConfig, start: str, method: Method = "seal", **changes: Any) -> RunConfig:
     """The config of a run that shortens, under strict rules, what the run at `start` learned."""
-    values = {name: getattr(RunConfig, name) for name in SEQUEL_FIELDS}
+    values: dict[str, Any] = {name: getattr(RunConfig, name) for name in SEQUEL_FIELDS}
     values |= {"warmup_batch": 2, "warmup_learning_rate": 1e-3}
     values |= _SEQUELS[method] | {name: v for name, v in changes.items() if v is not None}
+    values |= {"minutes": None, "decide": False, "warmup_epochs": None}
     return replace(first, start=start, method=method, rules="strict", tighten=False, **values)
 
 

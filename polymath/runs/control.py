@@ -40,17 +40,25 @@ def claim(run: Run, alone: bool = True) -> Iterator[None]:
             run.path.mkdir(parents=True, exist_ok=True)
             held.enter_context(FileLock(run.path / ".lock", blocking=False))
         except Timeout:
-            other = run if run.worker() else active_run()
-            which = f"Run {other.name}" if other else "Another run"
-            raise InputError(
-                f"{which} is already training. Wait for it, or stop it first (`polymath stop`)."
-            ) from None
+            raise _busy(run if run.worker() else active_run()) from None
         me = psutil.Process()
         write_json(
             run.worker_file, {"pid": me.pid, "started": me.create_time(), "path": str(run.path)}
         )
         held.callback(run.worker_file.unlink, missing_ok=True)
         yield
+
+
+def check_none_training() -> None:
+    if other := active_run():
+        raise _busy(other)
+
+
+def _busy(other: Run | None) -> InputError:
+    which = f"Run {other.name}" if other else "Another run"
+    return InputError(
+        f"{which} is already training. Wait for it, or stop it first (`polymath stop`)."
+    )
 
 
 def launch(config: RunConfig) -> Run:

@@ -1,7 +1,9 @@
 """A run is a folder. One worker writes it; everything else reads it through `Run`."""
 
 import json
+import math
 import statistics
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +14,14 @@ from polymath.errors import InputError, first_line
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, read_lines, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The rows of the comparison that a run ends with, in order, by their files' names.
 EVALUATIONS = {
     "base": "Base",
     "base_plain": "Base, no format asked",
     "base_brief": "Base, told to be brief",
+    "prompt": "Best prompt",
     "warmup": "Warm-up only",
     "last": "Last GRPO step",
     "start": "Phase 1",
@@ -91,6 +94,13 @@ class Run:
     def demonstrations_file(self) -> Path:
         return self.path / "demonstrations.jsonl"
 
+    @property
+    def split_file(self) -> Path:
+        return self.path / "split.json"
+
+    def prompt_file(self, name: str) -> Path:
+        return self.path / "prompts" / f"{name}.jsonl"
+
     def tasks_file(self, original: str) -> Path:
         return self.path / f"tasks{Path(original).suffix}"
 
@@ -118,6 +128,15 @@ class Run:
     def update(self, **changes: Any) -> None:
         """For the one process that holds the run's lock."""
         write_json(self.info_file, {**self.info(), **changes})
+
+    def seconds(self) -> float:
+        """The time that workers have spent on it, up to now if one has started its clock."""
+        info = self.info()
+        return float(info["seconds"]) + max(0.0, time.time() - (info.get("since") or math.inf))
+
+    def clock(self) -> Row:
+        """Changes that keep the time spent so far, in case the worker is killed."""
+        return {"seconds": round(self.seconds(), 3), "since": time.time()}
 
     def config(self) -> RunConfig:
         try:
@@ -188,7 +207,9 @@ class Run:
         config, metrics = self.config(), self.metrics()
         planned = {"warmup": config.warmup_steps, config.method: config.steps}
         seconds_left = pace = None
-        if metrics:
+        if config.minutes:
+            seconds_left = max(0.0, 60 * config.minutes - self.seconds())
+        elif metrics:
             seconds_left = 0.0
             for stage, steps in planned.items():
                 times = [row["seconds"] for row in metrics if row["stage"] == stage]

@@ -46,8 +46,12 @@ def known_run(key: object) -> Run:
 
 def prompting(choices: Iterable[str]) -> Prompting:
     """How the first listed run among these players was prompted."""
+    return prompting_of(f"run:{run.path}" for run in listed_runs(choices))
+
+
+def listed_runs(choices: Iterable[str]) -> list[Run]:
     runs = known_runs() if (keys := [c[4:] for c in choices if c.startswith("run:")]) else {}
-    return prompting_of(f"run:{runs[key].path}" for key in keys if key in runs)
+    return [runs[key] for key in keys if key in runs]
 
 
 def offered(env: Environment[Any]) -> dict[str, str]:

@@ -1,11 +1,14 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.evaluation import Prompt, evaluate
+from polymath.analysis.decision_report import weigh
+from polymath.analysis.evaluation import evaluate
+from polymath.analysis.prompts import RIVALS, Prompt, best_prompt
 from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
@@ -14,6 +17,8 @@ from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import read_lines, write_lines
 from polymath.training.job import Job
+
+_TWINS = {"final": "warmup", "warmup": "final"}  # the same weights, where no step beat the warm-up
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,55 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
     if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
         rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)")
+    if config.decide:
+        tried = {name: read_lines(run.prompt_file(name)) for name in RIVALS}
+        return rows | {"prompt": Contestant("(base)", prompt=best_prompt(tried))}
     rows["base_brief"] = Contestant("(base)", prompt="brief")
     if env.plain_instructions is not None:
         rows["base_plain"] = Contestant("(base)", prompt="plain")
     return rows
 
 
+def play_baselines(job: Job) -> None:
+    """The rows that GRPO cannot change."""
+    _play_rows(job, ("warmup", "base", "base_brief", "base_plain", "prompt"))
+
+
 def compare_before_and_after(job: Job) -> None:
+    _play_rows(job, EVALUATIONS)
+    if job.config.decide:
+        job.run.update(decision=weigh(job.run, job.env))
+
+
+def _play_rows(job: Job, names: Collection[str]) -> None:
     run, tasks = job.run, job.plan.test
-    rows = contestants(run, job.env)
-    if "last" in rows:
-        job.learner.write_adapter(run.last_adapter, job.learner.weights())
-    for name, contestant in rows.items():
-        row = EVALUATIONS[name]
-        job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {row}")
-        policy, path = contestant.policy(job.model.base), run.evaluation_file(name)
-        if name == "warmup" and run.info()["best"]["step"] == 0:  # the same weights as final
-            played = read_lines(run.evaluation_file("final"))
+    if job.config.decide:
+        _try_prompts(job)
+    for name, contestant in contestants(run, job.env).items():
+        if name not in names:
+            continue
+        if name == "last":
+            job.learner.write_adapter(run.last_adapter, job.learner.weights())
+        path = run.evaluation_file(name)
+        if path.exists():
+            continue
+        job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {EVALUATIONS[name]}")
+        policy = contestant.policy(job.model.base)
+        untrained = run.info()["best"]["step"] == 0 and not job.config.start
+        if (
+            untrained
+            and name in _TWINS
+            and (played := read_lines(run.evaluation_file(_TWINS[name])))
+        ):
             write_lines(path, ({**record, "policy": policy.name} for record in played))
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
         job.collect(path, tasks, play)
+
+
+def _try_prompts(job: Job) -> None:
+    tasks = job.plan.validation[: job.config.prompt_tasks]
+    policy = Contestant("(base)").policy(job.model.base)
+    for prompt in (name for name in RIVALS if not job.run.prompt_file(name).exists()):
+        job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
+        play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
+        job.collect(job.run.prompt_file(prompt), tasks, play)

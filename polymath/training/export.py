@@ -23,8 +23,8 @@ from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
 from polymath.runs.home import saved_adapter
 from polymath.runs.storage import Row
+from polymath.runs.tasks import open_environment
 from polymath.training.model_card import model_card
-from polymath.training.plan import open_environment
 
 CHECKED_EPISODES = 4
 # The largest gap in a token's log-probability that still counts as the same model.

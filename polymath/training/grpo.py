@@ -57,8 +57,8 @@ class _Stage(TrainerCallback):
         self._rollout = rollout = sample_groups(self._job, self._pool)
         self._check_scoring(rollout)
         chat = self._job.model.base.chat
-        transcripts = [chat.encode(episode.messages) for episode in rollout.episodes]
-        return {**as_rollout(transcripts), "reward": [score.reward for score in rollout.scores]}
+        transcripts = [chat.encode(rollout.episodes[row].messages) for row in rollout.batch]
+        return {**as_rollout(transcripts), "reward": list(rollout.batch.values())}
 
     def _check_scoring(self, rollout: Rollout) -> None:
         failed = [score for score in rollout.scores if score.reward is None]
@@ -82,7 +82,9 @@ class _Stage(TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         job, trainer = self._job, self.trainer
-        metrics = finish_step(job, self._rollout, trainer.advantages, trainer.loss)
+        learned = dict(zip(self._rollout.batch, trainer.advantages, strict=True))
+        advantages = [learned.get(row, 0.0) for row in range(len(self._rollout.scores))]
+        metrics = finish_step(job, self._rollout, advantages, trainer.loss)
         tracked = {name: metrics[name] for name in _TRACKED}
         if validation := validate_if_due(job):
             tracked |= {f"validation/{n}": validation[n] for n in ("reward", "strict_accuracy")}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 
@@ -13,9 +13,10 @@ from polymath.core.task import Settings
 from polymath.engine.process import release_memory
 from polymath.errors import PolymathError
 from polymath.policies.local import LocalPolicy
+from polymath.runs.config import MOST_STEPS
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row, append_line, read_lines, write_lines
-from polymath.training import checkpoints, team
+from polymath.training import checkpoints, schedule, team
 from polymath.training.checkpoints import Checkpoint, Place, Tensors
 from polymath.training.learner import Learner
 from polymath.training.plan import Plan
@@ -31,8 +32,11 @@ class Job:
         self.run, self.plan, self.learner, self.stop = run, plan, learner, stop
         self.config, self.env, self.model = plan.config, plan.env, learner.model
         self.settings: Settings = replace(plan.settings, counter=self.model.base.counter)
+        limit = self.config.training_token_limit or self.settings.token_limit
+        self.training_settings = replace(self.settings, token_limit=limit)
         self.place = Place()
         self.best_weights: Tensors = {}
+        self.warned: set[str] = set()  # the kinds of warning that the log has had
         self._saved = self.place
         self._saved_at = time.monotonic()
         self._weights_ahead = False
@@ -57,12 +61,21 @@ class Job:
     def announce(self, activity: str) -> None:
         _LOG.info("%s", activity)
         self._activity = activity
-        self.run.update(activity=activity)
+        self.run.update(activity=activity, **self.run.clock())
 
     def note(self, message: str) -> None:
         """Keep something that a reader of the results should know."""
         _LOG.warning("%s", message)
         self.run.update(notes=list(dict.fromkeys([*self.run.info()["notes"], message])))
+
+    def replan(self, **changes: Any) -> None:
+        """Settle a part of the config that could not be known at the start."""
+        self.config = replace(self.config, **changes)
+        self.run.update(config=self.config.to_json(), **self.run.clock())
+
+    def fit_steps(self) -> None:
+        more = schedule.steps_left(self.run, len(self.plan.test))
+        self.replan(steps=min(MOST_STEPS, self.place.steps + more))
 
     def begin_update(self) -> None:
         """From here to `finish_update` the weights are ahead of the logs, so a stop must wait."""
@@ -76,8 +89,9 @@ class Job:
         self.place, self._weights_ahead = place, False
         limit = self.config.time_limit
         if limit and place.steps and self.run.training_seconds() >= limit:
-            self.config = replace(self.config, steps=place.steps)
-            self.run.update(config=self.config.to_json())
+            self.replan(steps=place.steps)
+        elif self.config.minutes and place.steps:
+            self.fit_steps()
         self.stop.release()
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
@@ -130,7 +144,10 @@ class Job:
             for batch in batches(items[len(rows) :]):
                 rows += batch
                 write_lines(draft, rows)
-                self.run.update(activity=f"{self._activity} ({len(rows)} of {len(items)} done)")
+                done = f"{self._activity} ({len(rows)} of {len(items)} done)"
+                self.run.update(activity=done, **self.run.clock())
+                if self.config.minutes:  # each line has the bar
+                    _LOG.info("%s", done)
             self.run.update(activity=self._activity)
             draft.replace(path)
         return read_lines(path)

@@ -13,7 +13,10 @@ _PATIENCE = timedelta(days=7)  # a helper waits through the warm-up and every va
 
 @contextlib.contextmanager
 def joined() -> Iterator[bool]:
-    """Join the launcher's other processes, if there are any. Yields whether this one leads."""
+    """Join the launcher's other processes, if there are any. Yields whether this one leads.
+
+    Any other has by then helped the leader until it ended.
+    """
     if os.environ.get("WORLD_SIZE", "1") == "1" or "MASTER_ADDR" not in os.environ:
         yield True
         return
@@ -31,6 +34,10 @@ def joined() -> Iterator[bool]:
     for name in _LAUNCHER_VARIABLES:
         os.environ.pop(name, None)
     try:
+        if not leads:
+            from polymath.training.helper import help_the_leader
+
+            help_the_leader()
         yield leads
     finally:
         distributed.destroy_process_group()

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from polymath.errors import InputError
-from polymath.runs.config import Method, RunConfig, sequel
+from polymath.runs.config import MOST_STEPS, Method, RunConfig, sequel
 from polymath.runs.folder import Run
 from polymath.training import worker
 
 CONTROLS: tuple[Method, ...] = ("shortest", "grpo")
-_UNTIL_THE_TIME_LIMIT = 100_000  # steps
 
 
 class Unfinished(Exception):
@@ -31,7 +30,7 @@ def run_seed(
     runs = {"phase1": first, "seal": follow("seal", **seal_changes)}
     seconds = runs["seal"].training_seconds()
     for control in CONTROLS:
-        runs[control] = follow(control, steps=_UNTIL_THE_TIME_LIMIT, time_limit=seconds)
+        runs[control] = follow(control, steps=MOST_STEPS, time_limit=seconds)
     return runs
 
 

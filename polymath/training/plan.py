@@ -4,6 +4,7 @@ import platform
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata, util
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,20 @@ from polymath.analysis.evaluation import held_out
 from polymath.analysis.records import fingerprint
 from polymath.analysis.rescoring import rescore
 from polymath.analysis.weights import validate_weights
+from polymath.core.curriculum import Phase
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.task import SPLITS, Settings, Task
-from polymath.envs import get_environment
 from polymath.errors import InputError
-from polymath.files.splits import with_tasks
-from polymath.files.tasks import read_tasks
+from polymath.files.record import Note
+from polymath.files.tasks import LOG_NOTE, MOST_BAD_ROWS
 from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import choose_judge
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
+from polymath.runs.tasks import open_environment, save_sides
 
 GOLD_CHECKS = 200
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
@@ -42,8 +44,10 @@ class Plan:
     test: list[Task]
 
     @classmethod
-    def of(cls, config: RunConfig, run: Run | None = None) -> "Plan":
-        env = open_environment(config, run)
+    def of(cls, config: RunConfig, run: Run | None = None, note: Note = LOG_NOTE) -> "Plan":
+        env = open_environment(config, run, note)
+        if config.no_curriculum:
+            env = replace(env, curriculum=(Phase((0, 0, 0)),))  # each tier by its size
         if config.method == "seal" and not env.shortenings:
             raise InputError(
                 f"SEAL shortens written reasoning, which {env.name} has none of. "
@@ -60,21 +64,21 @@ class Plan:
             weights=config.weights and validate_weights(env, config.weights),
         )
         tier = config.difficulty
-        return cls(
-            config,
-            env,
-            settings,
-            held_out(env, "train", len(env.tasks("train")), config.seed, tier),
-            # Every seed is validated and tested on the same tasks, so that runs can be paired.
-            held_out(env, "validation", config.validation_tasks, 0, tier),
-            held_out(env, "test", config.test_tasks, 0, tier),
-        )
+        train = held_out(env, "train", len(env.tasks("train")), config.seed, tier)
+        # Every seed is validated and tested on the same tasks, so that runs can be paired.
+        validation = held_out(env, "validation", config.validation_tasks, 0, tier)
+        test = held_out(env, "test", config.test_tasks, 0, tier)
+        if config.decide:  # side by side, questions on one passage share its computation
+            test.sort(key=attrgetter("question"))
+        return cls(config, env, settings, train, validation, test)
 
     def check_gold(self, settings: Settings) -> None:
         """A reward that the gold player cannot win would be paid for and teach nothing."""
         tasks = self.train[:GOLD_CHECKS]
         offline = replace(settings, judge=KeywordJudge())
-        if failures := gold_failures(self.env, tasks, offline):
+        failures = gold_failures(self.env, tasks, offline)
+        # A few are like a file's other bad rows, and a run that decides reports them.
+        if len(failures) > self.config.decide * MOST_BAD_ROWS * len(tasks):
             first = failures[0]
             raise InputError(
                 f"The gold reply loses {len(failures)} of the {len(tasks)} tasks checked, such as "
@@ -90,16 +94,6 @@ class Plan:
             "prompt_hash": fingerprint(prompt),
             "tasks_hash": fingerprint(task for split in SPLITS for task in self.env.tasks(split)),
         }
-
-
-def open_environment(config: RunConfig, run: Run | None = None) -> Environment[Any]:
-    """With `run`, a task file is read from the run's own copy."""
-    env = config.prompting.applied_to(get_environment(config.env))
-    if not config.tasks:
-        return env
-    if config.tasks == "-":
-        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
-    return with_tasks(env, read_tasks(env, run.tasks_file(config.tasks) if run else config.tasks))
 
 
 def check_is_new(run: Run) -> None:
@@ -125,20 +119,23 @@ def _inherit(first: Run, run: Run) -> None:
         write_lines(run.evaluation_file(name), records if same else rescore(records, "strict"))
 
 
-def create(run: Run, plan: Plan) -> None:
-    config = plan.config
+def create(run: Run, plan: Plan, more: Row | None = None) -> None:
+    config, version = plan.config, FORMAT_VERSION
     if config.start:
         first = Run(Path(config.start))
+        version = first.info()["format_version"]  # which says how its task file is read
         _inherit(first, run)
         config = replace(config, start=first.name)
     elif config.tasks:
         replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))
         config = replace(config, tasks=source_name(config.tasks))
+    if config.tasks:
+        save_sides(run, plan.env)
     versions = {"polymath": polymath.__version__, "python": platform.python_version()}
     write_json(
         run.info_file,
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": version,
             "status": "running",
             "activity": "Starting",
             "error": None,
@@ -153,5 +150,6 @@ def create(run: Run, plan: Plan) -> None:
             "path": None,
             "best": None,
             "seconds": 0.0,
+            **(more or {}),
         },
     )

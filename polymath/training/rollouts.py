@@ -17,7 +17,7 @@ from polymath.core.task import MAX_TOKEN_LIMIT
 from polymath.runs.storage import Row, write_lines
 from polymath.training.checkpoints import Place
 from polymath.training.job import Job
-from polymath.training.trainer import ZERO_ADVANTAGE
+from polymath.training.rewards import ZERO_ADVANTAGE, group_rewards, has_signal
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
 TIGHTENING = ((2.0, 0.5), (1.5, 0.5), (1.25, 0.5), (1.0, None))
@@ -28,6 +28,7 @@ _LOG = logging.getLogger(__name__)
 class Rollout:
     episodes: list[Episode[Any]]  # group after group
     scores: list[Score]
+    batch: dict[int, float | None]  # the rows to learn from, with their rewards
     entropy: float
     tokens_sampled: int
     began: float  # by `time.perf_counter`
@@ -35,22 +36,41 @@ class Rollout:
 
 
 def sample_groups(job: Job, pool: TaskPool) -> Rollout:
-    config, place = job.config, job.place
-    step, began = place.steps + 1, time.perf_counter()
+    """Groups of equal rewards teach nothing, so others are drawn in their place, if asked."""
+    config, size = job.config, job.config.group_size
+    step, began = job.place.steps + 1, time.perf_counter()
     rng = random.Random(f"{config.seed}/tasks/{step}")
-    episodes = []
-    for _ in range(config.groups):
-        task = pool.draw(job.env.curriculum[place.curriculum.phase].mix, rng)
-        settings = job.settings
-        if config.tighten:
-            final = settings.token_limit or job.env.limits(task).tokens
-            limit = math.ceil(final * TIGHTENING[place.tightening.phase][0])
-            settings = replace(settings, token_limit=min(limit, MAX_TOKEN_LIMIT))
-        episodes += [Episode(job.env, task, settings) for _ in range(config.group_size)]
     policy = job.team_policy(config.temperature, f"sampling/{step}")
-    scores = play(episodes, policy)
-    seconds = time.perf_counter() - began
-    return Rollout(episodes, scores, policy.mean_entropy, policy.tokens_sampled, began, seconds)
+    episodes: list[Episode[Any]] = []
+    scores: list[Score] = []
+    groups: list[list[float | None]] = []
+    for _ in range(1 + config.redraws):
+        wanted = config.groups - sum(map(has_signal, groups))
+        drawn = [episode for _ in range(wanted) for episode in _draw_group(job, pool, rng)]
+        episodes += drawn
+        scores += play(drawn, policy)
+        starts = range(size * len(groups), len(scores), size)
+        groups += [group_rewards(scores[at : at + size], config.length_weight) for at in starts]
+    kept = sorted(range(len(groups)), key=lambda at: not has_signal(groups[at]))[: config.groups]
+    return Rollout(
+        episodes,
+        scores,
+        {at * size + row: groups[at][row] for at in sorted(kept) for row in range(size)},
+        policy.mean_entropy,
+        policy.tokens_sampled,
+        began,
+        time.perf_counter() - began,
+    )
+
+
+def _draw_group(job: Job, pool: TaskPool, rng: random.Random) -> list[Episode[Any]]:
+    task = pool.draw(job.env.curriculum[job.place.curriculum.phase].mix, rng)
+    settings = job.training_settings
+    if job.config.tighten:
+        final = settings.token_limit or job.env.limits(task).tokens
+        limit = math.ceil(final * TIGHTENING[job.place.tightening.phase][0])
+        settings = replace(settings, token_limit=min(limit, MAX_TOKEN_LIMIT))
+    return [Episode(job.env, task, settings) for _ in range(job.config.group_size)]
 
 
 def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: float) -> Row:
@@ -69,7 +89,7 @@ def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: f
         for row, (episode, advantage) in enumerate(zip(rollout.episodes, advantages, strict=True))
     )
     write_lines(job.run.episodes_file(step), records)
-    of = "" if job.config.time_limit else f"/{job.config.steps}"
+    of = "" if job.config.time_limit or job.config.minutes else f"/{job.config.steps}"
     _LOG.info("%s %d%s  %s", job.config.method, step, of, _progress(metrics))
     job.finish_update(job.config.method, step, _place_after(job, rollout), metrics)
     return metrics

@@ -9,7 +9,8 @@ from polymath.engine.loading import best_device
 from polymath.runs.config import CPU_MODEL, GPU_MODEL
 from polymath.runs.folder import Run
 from polymath.training import team
-from polymath.training.closing import compare_before_and_after
+from polymath.training.closing import compare_before_and_after, play_baselines
+from polymath.training.demonstrations import demonstrations
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable
@@ -18,7 +19,8 @@ from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.shortest import train_on_shortest
 from polymath.training.stopping import Stopped, StopSignal
-from polymath.training.warmup import demonstrations, warm_up
+from polymath.training.validation import validate_if_due
+from polymath.training.warmup import warm_up
 
 _IDENTITY = {"rules_version": "rules", "prompt_hash": "prompt", "tasks_hash": "task set"}
 
@@ -43,6 +45,10 @@ def _train(job: Job) -> None:
     warm_up(job, demonstrations)
     if job.place.steps == 0 and not job.config.start:
         job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+        if job.config.minutes:  # what is left after these is known, and GRPO can have it all
+            validate_if_due(job)
+            play_baselines(job)
+            job.fit_steps()
     (train_grpo if job.config.method == "grpo" else train_on_shortest)(job)
 
 
@@ -67,7 +73,7 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     for key, now in plan.identity().items():
         if info[key] != now:
             job.note(f"The {_IDENTITY[key]} changed between this run's start and its resumption.")
-    if plan.config.tasks and (warning := too_small(plan.env)):
+    if plan.config.tasks and "preparation" not in info and (warning := too_small(plan.env)):
         job.note(warning)
     job.resume()
     return job

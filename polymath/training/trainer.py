@@ -18,19 +18,17 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
-from polymath.runs.config import RunConfig
+from polymath.runs.config import MOST_STEPS, RunConfig
 from polymath.training import team
 from polymath.training.learner import MAX_GRADIENT_NORM
-
-# A group of equal rewards can be a rounding error away from its own mean.
-ZERO_ADVANTAGE = 1e-6
+from polymath.training.rewards import ZERO_ADVANTAGE
 
 
 def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) -> GRPOConfig:
     arguments = {
         "output_dir": output,
         "seed": config.seed,
-        "max_steps": config.steps,
+        "max_steps": MOST_STEPS if config.minutes else config.steps,
         "per_device_train_batch_size": config.groups * config.group_size,
         "num_generations": config.group_size,
         "temperature": config.temperature,

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from polymath.analysis.diagnosis import diagnose
@@ -11,6 +12,7 @@ from polymath.core.display import counted
 from polymath.core.task import Rules
 from polymath.errors import ScoringError
 from polymath.runs.storage import Row, append_line
+from polymath.training import schedule
 from polymath.training.checkpoints import Place, Tensors
 from polymath.training.job import Job
 
@@ -18,9 +20,8 @@ _LOG = logging.getLogger(__name__)
 
 
 def validate_if_due(job: Job) -> Row | None:
-    """Due after the warm-up, every `validate_every` steps, and after the last."""
     config, step = job.config, job.place.steps
-    if job.place.validated == step or (step % config.validate_every and step != config.steps):
+    if job.place.validated == step or not _is_due(job):
         return None
     job.save()
     job.announce(f"Validating on {counted(len(job.plan.validation), 'held-out task')}")
@@ -28,8 +29,8 @@ def validate_if_due(job: Job) -> Row | None:
     own = _play(job, config.rules)
     strict = own if config.rules == "strict" else _play(job, "strict")
     line = validation_line(job, step, own, strict, time.perf_counter() - began)
-    # A tie goes to the later one, which has been trained to be surer of the same replies.
-    best = job.place.best is None or line["reward"] >= job.place.best["reward"]
+    slack = 1.0 if config.length_weight is None else config.tolerance
+    best = is_best(line, job.place.best, job.run.validations(), slack)
     with job.stop.held():
         job.place = record(job, job.place, line, job.learner.weights() if best else None)
         job.save()
@@ -38,12 +39,35 @@ def validate_if_due(job: Job) -> Row | None:
         *(line["reward"], 100 * line["strict_accuracy"], line["tokens"]),
     )
     for finding in diagnose(job.run.metrics(), job.run.validations()):
-        _LOG.warning("Warning: %s", finding.message)
+        if finding.kind not in job.warned:
+            job.warned.add(finding.kind)
+            _LOG.warning("Warning: %s", finding.message)
     return line
 
 
+def _is_due(job: Job) -> bool:
+    """After the warm-up, after the last step, and between by the clock or by `validate_every`."""
+    config, step = job.config, job.place.steps
+    if step in (0, config.steps):
+        return True
+    if config.minutes:
+        return schedule.validation_due(job.run, config.steps - step)
+    return step % config.validate_every == 0
+
+
+def is_best(line: Row, best: Row | None, earlier: Sequence[Row], slack: float) -> bool:
+    """By reward, among those whose accuracy is within `slack` of the highest so far.
+
+    A tie goes to the later one, which has been trained to be surer of the same replies.
+    """
+    floor = max(row["accuracy"] for row in (*earlier, line)) - slack
+    if best is None or best["accuracy"] < floor:
+        return True
+    return bool(line["accuracy"] >= floor and line["reward"] >= best["reward"])
+
+
 def _play(job: Job, rules: Rules) -> Row:
-    settings = replace(job.settings, rules=rules)
+    settings = replace(job.training_settings, rules=rules)
     path = job.run.checkpoints / f"validation-{job.place.steps}-{rules}.jsonl"
     policy = job.policy()
     records = job.collect(

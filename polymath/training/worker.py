@@ -17,27 +17,32 @@ from polymath.runs.config import RunConfig
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
 from polymath.runs.home import remember
+from polymath.runs.storage import Row
 from polymath.training.plan import Plan, check_is_new, create
 from polymath.training.stopping import Stopped, StopSignal
 
 _RESERVE_BYTES = 64 * 1024  # freed on a full disk, so that the run can still say what happened
+_BAR = 20  # characters
 _LOG = logging.getLogger(__name__)
 
 
-def train(config: RunConfig, run: Run, alone: bool = True) -> None:
-    """Train until the run is finished or stopped. A failure is recorded, then raised."""
+def train(config: RunConfig, run: Run, alone: bool = True, prepared: Row | None = None) -> None:
+    """Train until the run is finished or stopped. A failure is recorded, then raised.
+
+    `prepared` goes into `run.json`: what a caller has found out and told, and the time it took.
+    """
     check_is_new(run)
     first = Run(Path(config.start)) if config.start else None
     if first and first.status() != "finished":
         raise InputError(
             f"Run {first.name} is {first.status()}. Let it finish, or resume it, first."
         )
-    plan = Plan.of(config, first)
+    plan = Plan.of(config, first, _LOG.debug if prepared else _LOG.warning)
     plan.check_gold(plan.settings)
     stop = StopSignal()
     with stop.listening(), claim(run, alone):
         check_is_new(run)  # again, now that nobody else can be starting here
-        create(run, plan)
+        create(run, plan, prepared)
         _work(run, plan, stop)
 
 
@@ -52,17 +57,20 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
         if run.info()["status"] == "finished" and steps in (None, config.steps):
             return
         if steps not in (None, config.steps):
-            config = replace(config, steps=steps or 0, time_limit=None)
+            config = replace(config, steps=steps or 0, time_limit=None, minutes=None)
         plan = Plan.of(config, run)
-        run.update(status="running", activity="Resuming", error=None, config=config.to_json())
+        run.update(
+            status="running", activity="Resuming", error=None, since=None, config=config.to_json()
+        )
         _work(run, plan, stop)
 
 
 def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
     process.prepare()
-    began, reserve = time.monotonic(), run.path / ".reserve"
+    reserve = run.path / ".reserve"
     ending: dict[str, str] = {"status": "failed"}
     try:
+        run.update(since=time.time())
         remember(run)
         reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would compress to nothing
         with _logging_to(run):
@@ -84,8 +92,7 @@ def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
         raise failure from error
     finally:
         reserve.unlink(missing_ok=True)
-        seconds = round(run.info()["seconds"] + time.monotonic() - began, 1)
-        run.update(**ending, activity="", seconds=seconds)
+        run.update(**ending, activity="", seconds=round(run.seconds(), 1), since=None)
 
 
 def _explained(error: Exception, run: Run) -> PolymathError:
@@ -105,6 +112,19 @@ class _QuietHandler(logging.StreamHandler):  # type: ignore[type-arg]
         """A full disk or a closed terminal must not bury the run's own message."""
 
 
+class _WithProgress(logging.Formatter):
+    """Puts a bar and the time left before each line, in a terminal and in a file alike."""
+
+    def __init__(self, run: Run, seconds: float) -> None:
+        super().__init__()
+        self._seconds, self._end = seconds, time.monotonic() + seconds - run.seconds()
+
+    def format(self, record: logging.LogRecord) -> str:
+        left = max(0, round(self._end - time.monotonic()))
+        bar = ("#" * round(_BAR * (1 - left / self._seconds))).ljust(_BAR, "-")
+        return f"[{bar}] {left // 60}:{left % 60:02} left  {super().format(record)}"
+
+
 @contextlib.contextmanager
 def _logging_to(run: Run) -> Iterator[None]:
     """Progress goes to stderr and the run's log, once if they are one. Tracebacks go to the log."""
@@ -115,6 +135,8 @@ def _logging_to(run: Run) -> Iterator[None]:
         if not os.path.sameopenfile(log.fileno(), sys.stderr.fileno()):
             streams.append(sys.stderr)  # type: ignore[arg-type]
     handlers = [_QuietHandler(stream) for stream in streams]
+    if minutes := run.config().minutes:
+        handlers[-1].setFormatter(_WithProgress(run, 60 * minutes))
     before = (logger.handlers, logger.level, logger.propagate)
     logger.handlers, logger.propagate = [*handlers], False
     logger.setLevel(logging.INFO)

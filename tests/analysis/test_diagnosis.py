@@ -27,6 +27,10 @@ RISING = [0.2, 0.3] * 3 + [0.8, 0.7] * 3
         (steps([0.5] * 5), checks((0.5, 0.6, 80), (0.2, 0.2, 20)), ["length_collapse"]),
         (steps([0.5] * 5), checks((0.6, 0.5, 80), (1.3, 0.4, 70)), ["reward_hacking"]),
         (steps(RISING), checks((0.5, 0.5, 80), (0.5, 0.5, 80)), ["reward_hacking"]),
+        (steps([0.6] * 5 + [0.1] * 5), [], ["reward_collapse"]),
+        (steps([0.6] * 5, phase=1) + steps([0.1] * 5, phase=2), [], []),  # harder tasks
+        (steps([0.5] * 5, entropy=1.0) + steps([0.5] * 5, entropy=0.1), [], ["entropy_collapse"]),
+        (steps([1] * 5, entropy=1.0) + steps([1] * 5, entropy=0.1, accuracy=1.0), [], []),
     ],
 )
 def test_trouble_is_named_and_a_sound_run_is_left_alone(metrics, validations, kinds):

@@ -24,8 +24,16 @@ from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.runs.folder import EVALUATIONS
 from polymath.runs.storage import Row
+from polymath.runs.tasks import sides_in, unseen
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
-from polymath.serving.players import known_run, known_runs, offered, prompting, run_label
+from polymath.serving.players import (
+    known_run,
+    known_runs,
+    listed_runs,
+    offered,
+    prompting,
+    run_label,
+)
 from polymath.ui import controls
 from polymath.ui.background import frames
 from polymath.ui.figures.curves import overlaid
@@ -159,11 +167,12 @@ class Results:
         if call.text(self._prompt) not in _PROMPTS:
             raise InputError("Pick the second player's prompt from the list.")
         tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
-        tasks = evaluation.held_out(env, "test", count, 0, tier)
         sides: list[tuple[str, Any]] = [
             (call.text(self._first), "task"),
             (call.text(self._second), call[self._prompt]),
         ]
+        seen = sides_in(listed_runs(name.strip() for name, _ in sides), built_in=False)
+        tasks = evaluation.held_out(unseen(env, seen), "test", count, 0, tier)
         env = prompting(name.strip() for name, _ in sides).applied_to(env)
         played: Evaluations = {}
         activity = "Loading the players…"

@@ -9,6 +9,7 @@ from pathlib import Path
 import gradio as gr
 import plotly.graph_objects as go
 
+from polymath.analysis.decision_report import decision_blocks, run_decision
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.run_results import result_blocks
 from polymath.errors import InputError
@@ -158,6 +159,8 @@ class RunView:
         )
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
         blocks = result_blocks(run) if status == "finished" else []
+        if blocks and config.decide and readable:  # it names the tasks' classes
+            blocks = decision_blocks(run_decision(run))
         return {
             self._status: shown,
             self._timer: gr.Timer(active=running),

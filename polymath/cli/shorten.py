@@ -1,0 +1,59 @@
+"""`polymath shorten`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polymath.cli import options
+from polymath.cli.output import draw, note, plain, print_json
+from polymath.files.columns import parse_columns
+from polymath.runs.config import DEFAULT_MINUTES
+
+
+def shorten(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="Questions and answers: a file, or hf:OWNER/NAME."),
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="A chat model: id or folder. By default the probe picks."),
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="How long it may take in all.")] = DEFAULT_MINUTES,
+    system_prompt: options.SystemPromptOption = None,
+    column: options.ColumnOption = None,
+    seed: options.SeedOption = 0,
+    out: options.OutOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the probe.")] = False,
+    parallel: options.ParallelOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Train a model to answer FILE's questions in fewer tokens, and say whether to use it."""
+    from polymath.analysis.decision_report import decision_blocks
+    from polymath.shortening import command
+    from polymath.training import launch
+
+    with launch.joined() as leads:
+        if not leads:
+            return
+        result = command.shorten(
+            file,
+            model=model,
+            minutes=minutes,
+            system_prompt=system_prompt,
+            columns=parse_columns(column),
+            seed=seed,
+            out=out,
+            dry_run=dry_run,
+            alone=not parallel,
+            tell=note,
+        )
+    if as_json:
+        print_json(result)
+    else:
+        draw(decision_blocks(result))
+    if result.get("status") == "stopped":
+        note(f"Stopped and saved. Go on with `polymath train --resume {result['run']}`.")
+    elif result["decision"] == "model" and not as_json:
+        print(plain(f"Export it with `polymath export {result['run']} --out DIR`."))

@@ -1,0 +1,93 @@
+"""A run's tasks, and the side of the split that each was on."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from polymath.core.environment import Environment, T
+from polymath.core.task import SPLITS, Split
+from polymath.envs import get_environment
+from polymath.errors import InputError, first_line
+from polymath.files.record import Note
+from polymath.files.splits import Sides, side_of, sides_of, with_tasks
+from polymath.files.tasks import LOG_NOTE, read_format_1_tasks, read_tasks
+from polymath.runs.config import RunConfig
+from polymath.runs.folder import Run
+from polymath.runs.storage import write_json
+
+
+def open_environment(
+    config: RunConfig, run: Run | None = None, note: Note = LOG_NOTE
+) -> Environment[Any]:
+    """With `run`, a task file is read from the run's own copy, and split as it was then."""
+    env = config.prompting.applied_to(get_environment(config.env))
+    if not config.tasks:
+        return env
+    if config.tasks == "-":
+        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
+    if run is None:
+        known = seen_by(config.model)
+        return with_tasks(env, read_tasks(env, config.tasks, note, config.columns), known)
+    path = run.tasks_file(config.tasks)
+    if run.info()["format_version"] == 1:
+        return with_tasks(env, read_format_1_tasks(env, path), by_story=False)
+    return with_tasks(env, read_tasks(env, path, lambda _: None, config.columns), _saved(run))
+
+
+def run_around(adapter: str) -> Run | None:
+    """The run that an adapter's folder is a part of."""
+    folder = Path(adapter).expanduser()
+    run = Run(folder.resolve().parent)
+    return run if folder.is_dir() and run.info_file.exists() else None
+
+
+def seen_by(model: str | None) -> Sides:
+    """An adapter that is trained further has seen the tasks of the run that made it."""
+    return sides_in([run]) if model and (run := run_around(model)) else {}
+
+
+def save_sides(run: Run, env: Environment[Any]) -> None:
+    write_json(run.split_file, sides_of(env))
+
+
+def sides_in(runs: Iterable[Run], built_in: bool = True) -> dict[str, Split]:
+    """Where these runs had each task. Where they differ, training counts before the others."""
+    known: dict[str, Split] = {}
+    for run in runs:
+        if run.split_file.exists():
+            sides = _saved(run)
+        elif built_in or run.config().tasks:
+            sides = sides_of(open_environment(run.config(), run))
+        else:
+            continue
+        for key, split in sides.items():
+            known[key] = min(split, known.get(key, split), key=SPLITS.index)
+    return known
+
+
+def unseen(env: Environment[T], known: Sides) -> Environment[T]:
+    """Without the held-out tasks that a run has trained or validated on."""
+    if not known:
+        return env
+    tasks = env.tasks
+
+    @cache
+    def held_out(split: Split) -> list[T]:
+        earlier = SPLITS[: SPLITS.index(split)]
+        return [task for task in tasks(split) if side_of(task, known) not in earlier]
+
+    return replace(env, tasks=held_out)
+
+
+def _saved(run: Run) -> Sides:
+    try:
+        sides: Sides = json.loads(run.split_file.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The split of run {run.name} cannot be read ({first_line(error)}). "
+            f"Restore its {run.split_file.name}."
+        ) from error
+    return sides

@@ -1,0 +1,132 @@
+"""Read, audit, probe, train through the worker, and decide."""
+
+import logging
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from polymath.analysis.decision_report import run_decision
+from polymath.engine import process
+from polymath.engine.sources import base_model_of
+from polymath.errors import InputError
+from polymath.files.columns import Columns
+from polymath.files.record import Note
+from polymath.runs.config import CPU_MODEL, DEFAULT_MINUTES, GPU_MODEL, LARGER_CPU_MODEL, RunConfig
+from polymath.runs.control import check_none_training
+from polymath.runs.folder import Run
+from polymath.runs.home import new_run
+from polymath.runs.storage import Row
+from polymath.runs.tasks import seen_by
+from polymath.shortening.intake import Intake, take_in
+from polymath.training import worker
+from polymath.training.plan import check_is_new
+
+if TYPE_CHECKING:
+    from polymath.shortening.probe import Probe
+
+_MINUTES_FOR_THE_LARGER = 30
+_OVERRUN = 1.15
+_LOG = logging.getLogger(__name__)
+
+
+def shorten(
+    file: str | Path,
+    *,
+    model: str | None = None,
+    minutes: float = DEFAULT_MINUTES,
+    system_prompt: str | None = None,
+    columns: Columns | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    dry_run: bool = False,
+    alone: bool = True,
+    tell: Note = _LOG.info,
+) -> Row:
+    """The object that `polymath shorten --json` prints. `tell` gets each finding on the way."""
+    began = time.monotonic()
+    config = RunConfig(
+        env="", tasks=str(file), minutes=minutes, seed=seed, columns=dict(columns or {}) or None
+    )
+    run = Run(Path(out).expanduser().resolve()) if out else None
+    _check_can_start(config, model, None if dry_run else run, alone and not dry_run)
+    intake = take_in(Path(file), system_prompt, columns, seen_by(model), tell)
+
+    process.prepare()
+    from polymath.shortening import probe, recipe  # they bring PyTorch
+
+    for name in [model] if model else _candidates(minutes):
+        tell(f"Probing {name}")
+        loaded = None  # so that two models are never held at once
+        found, loaded = probe.probe(intake, name, seed)
+        tell(_findings(found))
+        if found.learnable:
+            break
+    spent = time.monotonic() - began
+    values = recipe.recipe(intake, found, 60 * minutes - spent)
+    needed = max(minutes, (spent + recipe.least_seconds(values, found)) / 60)
+    forecast = f"about {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
+    warnings = list(intake.warnings)
+    if found.learnable and needed > _OVERRUN * minutes:
+        warnings.append(
+            f"The shortest run that can decide takes about {needed:.1f} minutes here, with no time "
+            "for GRPO. Give more --minutes, or a smaller --model."
+        )
+    report = {**asdict(found), "minutes": round(needed, 2), "seconds": round(spent, 1)}
+    preparation = {"probe": report, "audit": intake.audit, "warnings": warnings}
+    if dry_run or not found.learnable:
+        ready = f"Nothing was trained: a run with {found.model} would take {forecast}."
+        summary = ready if found.learnable else _what_to_try(intake, found)
+        stop: Row = {"decision": "unclear", "summary": summary, "run": None, "players": {}}
+        return {**stop, "env": intake.env.name, "model": found.model, **preparation}
+
+    tell(f"The run will take {forecast}.")
+    config = replace(config, env=intake.env.name, **asdict(intake.prompting), **values)
+    run = run or new_run(config)
+    worker.train(config, run, alone, {"preparation": preparation, "seconds": round(spent, 1)})
+    del loaded  # kept until now, so that the worker did not load it again
+    return run_decision(run)
+
+
+def _check_can_start(config: RunConfig, model: str | None, run: Run | None, alone: bool) -> None:
+    """What the worker would refuse, before a minute goes on the probe."""
+    if config.tasks == "-":
+        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
+    if model:
+        base_model_of(model)
+    if run:
+        check_is_new(run)
+    if alone:
+        check_none_training()
+
+
+def _candidates(minutes: float) -> list[str]:
+    """The largest model that the time allows, and then a larger one if that cannot learn."""
+    from polymath.engine.loading import best_device
+
+    if best_device() != "cpu":
+        return [GPU_MODEL]
+    return [CPU_MODEL, LARGER_CPU_MODEL][minutes >= _MINUTES_FOR_THE_LARGER :]
+
+
+def _findings(found: "Probe") -> str:
+    return (
+        f"On {found.tasks} training tasks it is right on {found.accuracy:.0%} at "
+        f"{found.mean_tokens:.0f} tokens, and {found.hit_limit:.0%} of its replies hit the limit "
+        f"of {found.limit}. Of {found.groups} groups sampled after brief examples, "
+        f"{found.signal:.0%} have a signal. The token limit will be {found.token_limit}, and "
+        f"{found.training_token_limit} in training."
+    )
+
+
+def _what_to_try(intake: Intake, found: "Probe") -> str:
+    other = (
+        "easier problems"
+        if intake.needs_working
+        else "a context column that holds what the answers need"
+    )
+    return (
+        f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
+        f"{found.solved:.0%} of {found.groups} tasks in several tries, so try a larger --model or "
+        f"{other}, and check with `polymath tasks` that the file was read rightly."
+    )

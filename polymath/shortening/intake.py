@@ -1,0 +1,136 @@
+"""Read a person's file, choose the environment that suits it, and audit its reward."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from polymath.analysis.audit import audit
+from polymath.analysis.task_set import shared_passages, sizes, too_small
+from polymath.core.classes import answer_classes
+from polymath.core.environment import Environment
+from polymath.core.prompting import Prompting
+from polymath.core.task import SPLITS, Task
+from polymath.envs import get_environment
+from polymath.envs.budget.envelope import unwrap
+from polymath.errors import InputError
+from polymath.files.columns import Columns
+from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.record import Caution, Note
+from polymath.files.splits import Sides, with_tasks
+from polymath.files.tasks import tasks_from
+from polymath.grading.numbers import find_numbers
+from polymath.grading.text import normalise, quoted
+from polymath.runs.storage import Row
+
+_AUDITED = 60  # tasks
+_SAMPLED = 200
+_MOSTLY = 0.75
+# They ask for no length, so that the base model is measured as it is.
+_ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
+
+
+@dataclass(frozen=True)
+class Intake:
+    env: Environment[Any]  # with the file's tasks, prompted as the run will be
+    prompting: Prompting
+    needs_working: bool  # or else the reference answers are all that a reply needs
+    answers_can_be_learned: bool  # they are labels, or stand in the question
+    audit: Row
+    warnings: list[str]
+
+
+def take_in(
+    path: Path, system_prompt: str | None, columns: Columns | None, known: Sides, tell: Note
+) -> Intake:
+    notes: list[str] = []
+    file = read_task_rows(path, notes.append, columns)
+    game, tasks = _suited(file, notes)
+    env = with_tasks(game, tasks, known)
+    if not all(env.tasks(split) for split in SPLITS):
+        raise InputError(
+            f"{file.source} has too few different questions or passages to train and test on "
+            f"({sizes(env)}). Give at least 50."
+        )
+    own = file.system_prompt if system_prompt is None else system_prompt
+    if game.plain:
+        lettered = all(getattr(task, "choices", ()) for task in tasks)
+        prompting = Prompting("plain", own or (_ASK_FOR_A_LETTER if lettered else _ASK))
+    else:
+        prompting = Prompting("task", own)
+    for note in (*notes, f"{sizes(env)}, to be scored by the {env.name} environment."):
+        tell(note)
+    report = audit(env, sample=_AUDITED).to_json()
+    tell(f"Audit of the reward. {report['verdict']}")
+    warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
+    warnings += filter(None, [too_small(env), shared_passages(env), *_remedies(report)])
+    explained = sum(bool(row.values.get("keywords")) for row in file.rows) > len(file.rows) / 2
+    return Intake(
+        prompting.applied_to(env),
+        prompting,
+        needs_working=bool(env.worked_examples) or explained,
+        answers_can_be_learned=_at_hand(env, tasks) > 1 - _MOSTLY,
+        audit={key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")},
+        warnings=warnings,
+    )
+
+
+def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Task]]:
+    """`math` where the answers are results to work out, and `budget` for all others."""
+    budget, math = get_environment("budget"), get_environment("math")
+    told: list[str] = []
+    tasks = tasks_from(budget, file, told.append)
+    keys = [budget.answer_key(task) for task in tasks]
+    # "18 apples" and "$1,250" are numbers, and "March 19, 2025" and "Apollo 11" are not.
+    numeric = sum(key.lstrip("$€£-.([")[:1] in set("0123456789\\") for key in keys)
+    # A year or a count that is asked with no number to work from is a fact to recall.
+    given = sum(bool(find_numbers(task.question)) for task in tasks[:_SAMPLED])
+    to_work_out = 2 * given >= len(tasks[:_SAMPLED]) and _at_hand(budget, tasks) < _MOSTLY
+    if numeric >= _MOSTLY * len(tasks) and to_work_out:
+        try:
+            for_math: list[str] = []
+            problems = tasks_from(math, file, for_math.append)
+        except InputError:
+            problems = []
+        if len(problems) >= 0.9 * len(tasks):
+            notes += for_math
+            return math, problems
+    notes += told
+    return budget, tasks
+
+
+def _at_hand(env: Environment[Any], tasks: Sequence[Task]) -> float:
+    """The share of answers that are a class, or that stand in their question."""
+    classes = answer_classes(env, tasks)
+    found = (
+        task.id in classes
+        or f" {normalise(env.answer_key(task).partition(' / ')[0])} "
+        in f" {normalise(task.question)} "
+        for task in tasks
+    )
+    return sum(found) / len(tasks)
+
+
+def _remedies(report: Row) -> list[str]:
+    """A sentence for each way in which the audit failed, with what to do about it."""
+    found = []
+    if report["gameable"]:
+        hole = report["families"][0]["examples"][0]
+        reply = quoted(unwrap(hole["replies"][-1]), 100)
+        found.append(
+            f"The audit failed: {report['holes']} of {report['attacks']:,} attacks were paid, such "
+            f"as {reply} for {_asked(hole)}. Make such rows' answers "
+            "more specific or leave them out, and read the tuned replies for this trick. "
+            f"`polymath audit --env {report['env']} --tasks FILE` lists them."
+        )
+    if failures := report["gold_failures"]:
+        found.append(
+            f"The audit failed: the file's own answer is marked wrong on {len(failures)} of the "
+            f"{report['tasks']} tasks tried, such as {_asked(failures[0])}. "
+            f"{failures[0]['why']} Reword those answers or leave the rows out."
+        )
+    return found
+
+
+def _asked(trial: Row) -> str:
+    return quoted(trial["question"].rpartition("\n\n")[2])

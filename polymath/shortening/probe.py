@@ -1,0 +1,160 @@
+"""About a minute with the base model, on training tasks: what it can do, and how fast."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import psutil
+
+from polymath.analysis.evaluation import BATCH, held_out
+from polymath.analysis.prompts import prompted
+from polymath.core.episode import Episode, Score
+from polymath.core.loop import play, scripted
+from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
+from polymath.engine.chat import Transcript
+from polymath.engine.model import Model
+from polymath.policies.local import LocalPolicy
+from polymath.runs.config import RunConfig
+from polymath.shortening.intake import Intake
+from polymath.training.demonstrations import SAMPLES, SAMPLING_TEMPERATURE
+from polymath.training.learner import Learner, trainable
+from polymath.training.rewards import group_rewards, has_signal
+
+_BASE_TASKS = 16
+_BASE_LIMIT = 256
+_GROUPS_AT_ONCE, _MOST_GROUPS = 8, 40
+_FIRST_SAMPLING_LIMIT, _MOST_SAMPLING_LIMIT = 64, 512
+_ENOUGH_SOLVED = 0.15  # the share of tasks with a right sample, from which there is a start
+_CLEARLY_ENOUGH, _FEWEST_SOLVED = 0.25, 2
+_TRAINER_BYTES = 200e6  # TRL and its imports, the optimiser and the checkpoints
+
+
+@dataclass(frozen=True)
+class Probe:
+    model: str
+    # The base model, greedy.
+    tasks: int
+    accuracy: float
+    mean_tokens: float
+    hit_limit: float
+    limit: int
+    # Groups of samples, after brief examples.
+    groups: int
+    signal: float  # the share of them whose rewards differ
+    solved: float  # the share with a right reply
+    learnable: bool
+    token_limit: int  # for the comparison
+    training_token_limit: int
+    # What things cost here.
+    seconds_a_base_reply: float
+    seconds_a_brief_reply: float
+    seconds_a_group: float
+    seconds_an_example: float  # to learn from
+    memory_mb: int
+
+
+def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
+    """With the loaded model, which a run that follows will share."""
+    env, model = intake.env, trainable(name, RunConfig(env=intake.env.name))
+    model.sampler()  # packs the weights, which is no part of a reply's time
+    tasks, settings = (
+        held_out(env, "train", _MOST_GROUPS, seed),
+        Settings(counter=model.base.counter),
+    )
+    gold = [Episode(env, task, settings) for task in tasks]
+    references = [score.tokens for score in play(gold, scripted(env))]
+
+    began = time.perf_counter()
+    limited = replace(settings, token_limit=_BASE_LIMIT)
+    episodes = [Episode(env, task, limited) for task in tasks[:_BASE_TASKS]]
+    base = play(episodes, LocalPolicy(name, model))
+    base_seconds = (time.perf_counter() - began) / len(base)
+
+    began = time.perf_counter()
+    limit = _FIRST_SAMPLING_LIMIT if intake.needs_working else _room(references)
+    groups, limit = _sample_groups(intake, model, tasks, replace(settings, token_limit=limit), seed)
+    group_seconds = (time.perf_counter() - began) / len(groups)
+    solved = fmean(map(_solved, groups))
+
+    right = [s.tokens for group in groups for s in group if s.correct and not s.cut_short]
+    brief = fmean(right if intake.needs_working and right else references)
+    transcripts = [model.base.chat.encode(episode.messages) for episode in gold]
+    asked = fmean(transcript.prompt_length for transcript in transcripts)
+    said = fmean(score.tokens for score in base)
+    hit_limit = fmean(score.cut_short for score in base)
+    seconds_a_token = _time_learning(model, transcripts)
+    # The base model gets room for twice its longest right reply, and more if it often runs out.
+    token_limit = max(_room([s.tokens for s in base if s.correct] or [_BASE_LIMIT // 2]), limit)
+    token_limit = max(token_limit, 2 * _BASE_LIMIT if hit_limit > 0.5 else _room([round(said)]))
+    return Probe(
+        model=name,
+        tasks=len(base),
+        accuracy=fmean(score.correct for score in base),
+        mean_tokens=said,
+        hit_limit=hit_limit,
+        limit=_BASE_LIMIT,
+        groups=len(groups),
+        signal=fmean(has_signal(group_rewards(group, 1.0)) for group in groups),
+        solved=solved,
+        learnable=solved >= _ENOUGH_SOLVED or _can_copy(intake),
+        token_limit=max(token_limit, _FIRST_SAMPLING_LIMIT),
+        training_token_limit=limit,
+        seconds_a_base_reply=base_seconds,
+        seconds_a_brief_reply=min(base_seconds, seconds_a_token * (asked + 2 * brief) / 2.5),
+        seconds_a_group=group_seconds,
+        seconds_an_example=seconds_a_token * (asked + brief),
+        memory_mb=_memory_mb(model, BATCH * (asked + said)),
+    ), model
+
+
+def _sample_groups(
+    intake: Intake, model: Model, tasks: Sequence[Task], settings: Settings, seed: int
+) -> tuple[list[list[Score]], int]:
+    """Until it is plain whether there is a start. The limit doubles while most replies hit it."""
+    settings, limit = prompted(intake.env, "examples", settings), settings.token_limit or 0
+    policy = LocalPolicy("probe", model, SAMPLING_TEMPERATURE, f"{seed}/probe")
+    groups: list[list[Score]] = []
+    for start in range(0, len(tasks), _GROUPS_AT_ONCE):
+        terms, some = replace(settings, token_limit=limit), tasks[start : start + _GROUPS_AT_ONCE]
+        scores = play([Episode(intake.env, t, terms) for t in some for _ in range(SAMPLES)], policy)
+        groups += [scores[at : at + SAMPLES] for at in range(0, len(scores), SAMPLES)]
+        solved = sum(map(_solved, groups))
+        if intake.needs_working and fmean(score.cut_short for score in scores) > 0.5:
+            limit = min(2 * limit, _MOST_SAMPLING_LIMIT)
+        if _can_copy(intake) or solved >= max(_FEWEST_SOLVED, _CLEARLY_ENOUGH * len(groups)):
+            break
+    return groups, limit
+
+
+def _can_copy(intake: Intake) -> bool:
+    """Whether reference answers can teach what the model does not do yet."""
+    return intake.answers_can_be_learned and not intake.needs_working
+
+
+def _solved(group: Sequence[Score]) -> bool:
+    return any(score.correct and not score.cut_short for score in group)
+
+
+def _room(lengths: Sequence[int]) -> int:
+    return min(MAX_TOKEN_LIMIT, 16 * math.ceil((2 * max(lengths) + 1) / 16))
+
+
+def _time_learning(model: Model, transcripts: Sequence[Transcript]) -> float:
+    """Seconds a token, over one full backward pass. The weights do not change."""
+    learner = Learner(model)
+    fullest = [transcripts[row] for row in max(model.batches(transcripts, None), key=len)]
+    learner.imitate([Transcript(fullest[0].ids[:2], [0, 1])], None)  # packs the backward weights
+    began = time.perf_counter()
+    learner.imitate(fullest[:8], None)
+    return (time.perf_counter() - began) / sum(len(one.ids) for one in fullest[:8])
+
+
+def _memory_mb(model: Model, cached_tokens: float) -> int:
+    """What the process holds after a backward pass, and the cache of a batch of replies."""
+    config = model.network.config.get_text_config()
+    share = (getattr(config, "num_key_value_heads", None) or 1) / config.num_attention_heads
+    a_token = 4 * 2 * config.num_hidden_layers * config.hidden_size * share
+    cache = a_token * cached_tokens * (model.network.device.type == "cpu")
+    return round(float(psutil.Process().memory_info().rss + cache + _TRAINER_BYTES) / 1e6)

@@ -1,0 +1,137 @@
+"""What the warm-up imitates: the model's own right replies, or the reference answers."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from polymath.analysis.evaluation import BATCH, reformatted
+from polymath.analysis.prompts import prompted
+from polymath.core.classes import answer_classes
+from polymath.core.episode import Episode, Message
+from polymath.core.loop import play, replayed, scripted
+from polymath.core.task import Task
+from polymath.engine.chat import Transcript
+from polymath.errors import InputError
+from polymath.grading.judge import KeywordJudge
+from polymath.runs.storage import Row
+from polymath.training.job import Job
+
+SAMPLES = 4  # for each task
+SAMPLING_TEMPERATURE = 0.7
+_MOST_REPEATS = 3  # of an example in a rare class
+# With fewer correct answers of its own than this, the model is shown gold ones for the rest.
+_FEWEST_OWN_ANSWERS = 8
+_SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
+
+
+def demonstrations(job: Job) -> list[Transcript]:
+    """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
+    config, source = job.config, _source(job)
+    # A format 1 run may be resuming, with its tasks already chosen.
+    own_file = config.tasks and job.run.info()["format_version"] > 1
+    classes = answer_classes(job.env, job.plan.train) if own_file else {}
+    tasks = job.plan.train[: config.demonstrated]
+    shown = {None, *(classes.get(task.id) for task in tasks)}
+    tasks += {classes[t.id]: t for t in job.plan.train if classes.get(t.id) not in shown}.values()
+    job.announce("Playing gold" if source is _gold else "Collecting the model's own right replies")
+    rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
+    if source is not _gold:
+        rows = _filled_in(job, tasks, rows, classes)
+    offline = replace(job.settings, judge=KeywordJudge())
+    sizes = Counter(classes.values())
+    examples = []
+    for task, row in zip(tasks, rows, strict=True):
+        if row["correct"]:
+            episode = replayed(job.env, task, row["replies"], offline)
+            rarity = max(sizes.values()) / sizes[classes[task.id]] if task.id in classes else 1
+            examples += [job.model.base.chat.encode(episode.messages)] * min(
+                _MOST_REPEATS, round(rarity)
+            )
+    if not examples:
+        raise InputError(
+            "No correct reply fits the token limit, so there is nothing to warm up on. "
+            "Start a run with a higher --token-limit."
+        )
+    return examples + _reply_starts(job, tasks)
+
+
+def _source(job: Job) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
+    if job.config.warmup == "usual" and job.env.plain_instructions is not None:
+        return _own_answers
+    return _sampled if job.config.warmup == "sampled" else _gold
+
+
+def _filled_in(
+    job: Job, tasks: Sequence[Task], rows: Sequence[Row], classes: Mapping[str, str]
+) -> list[Row]:
+    """A model that is taught only its own right replies forgets each answer that it never gives."""
+    too_few = sum(row["correct"] for row in rows) < min(_FEWEST_OWN_ANSWERS, len(rows))
+    if too_few:
+        job.note("The model gave too few correct answers of its own, so gold ones filled in.")
+    pairs = list(zip(tasks, rows, strict=True))
+    missed = [task for task, row in pairs if not row["correct"] and (too_few or task.id in classes)]
+    gold = {row["task"]: row for batch in _gold(job, missed) for row in batch}
+    return [gold.get(task.id, row) for task, row in pairs]
+
+
+def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    """The shortest right one of several replies, sampled after brief examples."""
+    offline = replace(job.training_settings, judge=KeywordJudge())
+    settings = prompted(job.env, "examples", offline)
+    for start in range(0, len(tasks), BATCH // 2):
+        some = tasks[start : start + BATCH // 2]
+        groups = [[Episode(job.env, task, settings) for _ in range(SAMPLES)] for task in some]
+        policy = job.team_policy(SAMPLING_TEMPERATURE, f"demonstrations/{some[0].id}")
+        play([episode for group in groups for episode in group], policy)
+        ranked = (sorted(group, key=lambda episode: episode.score().tokens) for group in groups)
+        tries = ([_demonstration(episode, "own") for episode in group] for group in ranked)
+        yield [max(rows, key=lambda row: row["correct"]) for rows in tries]
+
+
+def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
+    if job.env.reply_start is None:
+        return []
+    starts = []
+    for task in tasks:
+        with Episode(job.env, task, job.settings) as episode:
+            begun = Message("assistant", job.env.reply_start(task))
+            whole = job.model.base.chat.encode([*episode.messages, begun])
+        starts.append(Transcript(whole.ids[:-1], whole.mask[:-1]))  # without the end token
+    return starts
+
+
+def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    offline = replace(job.settings, judge=KeywordJudge())
+    episodes = [Episode(job.env, task, offline) for task in tasks]
+    play(episodes, scripted(job.env))
+    yield [_demonstration(episode, "gold") for episode in episodes]
+
+
+def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    policy = job.policy()  # the adapter is still zero, so this is the base model
+    plain = replace(job.settings, judge=KeywordJudge(), instructions=job.env.plain_instructions)
+    for start in range(0, len(tasks), BATCH):
+        episodes = [Episode(job.env, task, plain) for task in tasks[start : start + BATCH]]
+        play(episodes, policy)
+        yield [_demonstration(_first_correct_start(episode), "own") for episode in episodes]
+
+
+def _first_correct_start(played: Episode[Task]) -> Episode[Task]:
+    """The fewest whole sentences of a reply that are right. A small model rambles on after them."""
+    env, text = played.env, played.turns[0].reply
+    for end in _SENTENCE_END.finditer(text):
+        start = reformatted(replayed(env, played.task, [text[: end.start()]], played.settings))
+        if start.score().correct:
+            return start
+    return reformatted(played)
+
+
+def _demonstration(episode: Episode[Task], source: str) -> Row:
+    score = episode.score()
+    return {
+        "task": episode.task.id,
+        "source": source,
+        "replies": [turn.reply for turn in episode.turns],
+        "correct": score.correct and not score.cut_short,
+    }

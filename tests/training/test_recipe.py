@@ -1,0 +1,86 @@
+"""The length term, redrawn groups, the choice of a checkpoint and the kinds of warm-up."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from polymath.runs.config import configure
+from polymath.runs.folder import Run
+from polymath.runs.storage import read_lines
+from polymath.training import worker
+from polymath.training.demonstrations import demonstrations
+from polymath.training.plan import Plan, create
+from polymath.training.rewards import group_rewards, has_signal
+from polymath.training.stages import open_job
+from polymath.training.stopping import StopSignal
+from polymath.training.validation import is_best
+from tests.support.command import jsonl
+
+
+def score(tokens, correct=True, cut_short=False, reward=0.5):
+    return SimpleNamespace(tokens=tokens, correct=correct, cut_short=cut_short, reward=reward)
+
+
+def test_length_counts_only_among_a_groups_right_replies_and_at_any_scale():
+    failed = [score(1, correct=False), score(99, cut_short=True), score(5, False, reward=None)]
+    rewards = group_rewards([score(10), score(30), *failed], 0.2)
+    assert rewards == pytest.approx([0.9462, 0.8538, 0, 0, None], abs=1e-4)
+    assert group_rewards([score(1000), score(3000)], 0.2) == pytest.approx(rewards[:2])
+    assert not has_signal(group_rewards([score(7), score(7)], 0.2))
+
+
+def test_a_checkpoint_does_not_win_by_tokens_once_it_has_given_up_accuracy():
+    first, near, far = (
+        {"accuracy": a, "reward": r} for a, r in ((0.5, 0.4), (0.49, 0.42), (0.475, 0.44))
+    )
+    assert is_best(near, first, [first], 0.02)
+    assert not is_best(far, near, [first, near], 0.02)  # two small losses are a large one
+    assert is_best({"accuracy": 0.6, "reward": 0.3}, near, [first, near], 0.02)
+
+
+@pytest.fixture(scope="module")
+def redrawn(config, tmp_path_factory):
+    run = Run(tmp_path_factory.mktemp("redrawn") / "run")
+    changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
+        worker.train(replace(config, **changes), run)
+    return run
+
+
+def test_uniform_groups_are_replaced_and_still_counted(redrawn):
+    sizes = []
+    for line in redrawn.steps():
+        episodes = redrawn.episodes(line["step"])
+        taught = {episode["group"] for episode in episodes if episode["advantage"]}
+        sizes.append(len(episodes))
+        assert len(taught) <= 3
+        assert line["groups_flat"] == pytest.approx(1 - 2 * len(taught) / len(episodes), abs=1e-4)
+        assert all((e["advantage"] > 0) <= (e["outcome"] == "correct") for e in episodes)
+    assert max(sizes) > 6
+    assert any(episode["advantage"] for episode in redrawn.episodes(3))
+
+
+@pytest.mark.parametrize("warmup", ["usual", "sampled"])
+def test_reference_answers_fill_in_the_class_that_a_real_model_misses(tmp_path, warmup):
+    rows = [
+        {"question": f"{n}. What is the capital of France?", "answer": "Paris"} for n in range(13)
+    ]
+    rows += [
+        {"question": f"{n}. And of Spain, in our code?", "answer": "Zorblat"} for n in range(7)
+    ]
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    own = {"tasks": str(tmp_path / "rows.jsonl"), "reply_format": "plain", "token_limit": 10}
+    config = configure("budget", "smoke", warmup=warmup, warmup_tasks=14, **own)
+    run, plan = Run(tmp_path / "run"), Plan.of(config)
+    create(run, plan)
+    job = open_job(run, plan, StopSignal())
+    taught = [
+        job.model.base.chat.decode(one.ids[one.prompt_length :]) for one in demonstrations(job)
+    ]
+    sampled = read_lines(run.demonstrations_file)
+    assert {row["source"] for row in sampled} == {"own"}
+    assert not all(row["correct"] for row in sampled)
+    # Each of the rarer class's five tasks is taught twice, against the other's nine.
+    assert [sum(word in reply for reply in taught) for word in ("Paris", "Zorblat")] == [9, 10]

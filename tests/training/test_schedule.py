@@ -1,0 +1,34 @@
+import pytest
+
+from polymath.runs.config import RunConfig
+from polymath.runs.folder import Run
+from polymath.runs.storage import write_json, write_lines
+from polymath.training.schedule import steps_left, validation_due
+
+
+@pytest.fixture
+def run_at(tmp_path):
+    """A ten-minute run whose steps take 12 s, and whose validation of 20 tasks took 10 s."""
+
+    def write(seconds, steps):
+        run, config = Run(tmp_path), RunConfig(env="math", minutes=10).to_json()
+        write_json(run.info_file, {"format_version": 2, "config": config, "seconds": seconds})
+        write_lines(run.validation_file, [{"step": 0, "n": 20, "seconds": 10}])
+        lines = [{"stage": "grpo", "step": n + 1, "seconds": 12} for n in range(steps)]
+        write_lines(run.metrics_file, lines)
+        return run
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("seconds", "steps", "left"), [(410, 3, 10), (545, 3, 0), (900, 3, 0), (100, 0, 1), (560, 0, 0)]
+)
+def test_steps_fill_the_time_that_the_last_validation_and_test_leave(run_at, seconds, steps, left):
+    assert steps_left(run_at(seconds, steps), tested=80) == left
+
+
+def test_validation_takes_a_seventh_of_the_time_and_is_not_repeated_at_the_end(run_at):
+    assert not validation_due(run_at(100, 4), to_go=20)
+    assert validation_due(run_at(100, 5), to_go=20)
+    assert not validation_due(run_at(100, 5), to_go=2)
