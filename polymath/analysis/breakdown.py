@@ -12,7 +12,8 @@ from polymath.core.environment import Environment
 from polymath.runs.storage import Row
 
 _FEWEST_MISSED = 2  # a class that is missed just once may be bad luck
-_NEVER_RIGHT = 3  # tasks of an answer class, none right, from which it is lost whatever came before
+# An answer with this many tasks, and this share of them, must be right once whatever came before.
+_MAIN_ANSWER, _MAIN_SHARE = 3, 0.05
 _ROWS_SHOWN = 30
 
 
@@ -32,23 +33,25 @@ def by_class(env: Environment[Any], players: Mapping[str, Sequence[Row]]) -> lis
     rows = []
     for (by, label), members in sorted(places.items()):
         flags = {name: [right[at] for at in members] for name, right in marks.items()}
+        count = len(next(iter(marks.values())))
+        main = by == "answer" and len(members) >= max(_MAIN_ANSWER, _MAIN_SHARE * count)
         rows.append(
             {
                 "by": by,
                 "class": label,
                 "n": len(members),
                 "accuracy": {name: round(sum(f) / len(f), 4) for name, f in flags.items()},
-                "lost_by": [name for name, f in flags.items() if _lost(f, flags.get("base"), by)],
+                "lost_by": [name for name, f in flags.items() if _lost(f, flags.get("base"), main)],
             }
         )
     return rows
 
 
-def _lost(right: Sequence[bool], before: Sequence[bool] | None, by: str) -> bool:
+def _lost(right: Sequence[bool], before: Sequence[bool] | None, main: bool) -> bool:
     """Never right, where that is no chance, or clearly under half as often right as before."""
     fewer = sum(before or ()) - sum(right)
     if not any(right):
-        return fewer >= _FEWEST_MISSED or (by == "answer" and len(right) >= _NEVER_RIGHT)
+        return fewer >= _FEWEST_MISSED or main
     halved = before is not None and fewer >= sum(right)
     return halved and intervals.paired_share(right, before or ()).sign < 0
 

@@ -23,6 +23,7 @@ class _Gap:
     accuracy: Estimate
     tokens: Estimate  # of prompt and reply
     least_saving: float
+    cheaper_when_right: bool  # in tokens for each right answer
 
     @property
     def as_accurate(self) -> bool:
@@ -34,9 +35,8 @@ class _Gap:
 
     @property
     def better(self) -> bool:
-        """Cheaper and as accurate, or more accurate and no dearer."""
-        no_dearer = (self.tokens.value or 0) < self.least_saving
-        return (self.cheaper and self.as_accurate) or (self.accuracy.sign > 0 and no_dearer)
+        more_accurate = self.accuracy.sign > 0 and self.cheaper_when_right
+        return more_accurate or (self.cheaper and self.as_accurate)
 
 
 def decide(players: Mapping[str, Sequence[Row]], classes: Sequence[Row]) -> tuple[str, str]:
@@ -53,7 +53,8 @@ def decide(players: Mapping[str, Sequence[Row]], classes: Sequence[Row]) -> tupl
         ours, theirs = players[first], players[second]
         saved = [total_tokens(a) - total_tokens(b) for a, b in zip(ours, theirs, strict=True)]
         accuracy = intervals.paired_share(correct(ours), correct(theirs))
-        return _Gap(accuracy, intervals.mean(saved), least_saving)
+        yields = [sum(correct(side)) / sum(map(total_tokens, side)) for side in (ours, theirs)]
+        return _Gap(accuracy, intervals.mean(saved), least_saving, yields[0] > yields[1])
 
     lost = {name: [row["class"] for row in classes if name in row["lost_by"]] for name in players}
     tuned, prompt, between = gap("tuned", "base"), gap("prompt", "base"), gap("tuned", "prompt")
@@ -78,19 +79,19 @@ def decide(players: Mapping[str, Sequence[Row]], classes: Sequence[Row]) -> tupl
         return "unclear", f"It is unclear what to use, since the tuned model {why}: {evidence}."
     return (
         "base",
-        f"Keep the base model, since the tuned one {why} and no prompt helps: {evidence}.",
+        f"Keep the base model, since the tuned one {why} and no prompt is worth using: {evidence}.",
     )
 
 
 def _why_not(tuned: _Gap, lost: Sequence[str]) -> str:
     if lost:
         others = f" and {len(lost) - 1} more" * (len(lost) > 1)
-        return f"has lost the class {quoted(lost[0], 40)}{others}"
+        return f"fails the class {quoted(lost[0], 40)}{others}"
     if tuned.accuracy.sign < 0:
         return "is less accurate"
     if not tuned.as_accurate:
         return "may be less accurate"
-    return "is never right" if tuned.cheaper else "saves no tokens"
+    return "is never right" if tuned.cheaper else "saves too few tokens"
 
 
 def _evidence(players: Mapping[str, Sequence[Row]]) -> str:

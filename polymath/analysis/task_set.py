@@ -31,9 +31,9 @@ def too_small(env: Environment[Any]) -> str | None:
 def shared_passages(env: Environment[Any]) -> str | None:
     """A passage under a large part of a file cannot be kept on one side. Labels are meant to be."""
     classes = answer_classes(env, list(env.all_tasks()))
-    trained = {passage(task) for task in env.tasks("train")} - {""}
+    trained = {passage(task)[0] for task in env.tasks("train")} - {""}
     tested = env.tasks("test")
-    if shared := sum(passage(task) in trained and task.id not in classes for task in tested):
+    if shared := sum(passage(task)[0] in trained and task.id not in classes for task in tested):
         return (
             f"{shared} of the {len(tested)} test tasks have the same context as training tasks, "
             "since too much of the file shares it. The result says nothing about new passages."

@@ -75,7 +75,7 @@ def evaluate(
 
     prompting = prompting_of([policy, against or ""]).overridden(reply_format, system_prompt)
     runs = runs_behind([policy, against or ""])
-    known = sides_in(runs, built_in=tasks is not None)
+    known = sides_in(runs, built_in=tasks is not None or split == "all")
     if tasks and not column and str(tasks) != "-":
         column = _columns_of(runs, tasks)
     game = prompting.applied_to(options.open_environment(env, tasks, column, known))

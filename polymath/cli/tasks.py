@@ -16,8 +16,9 @@ from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
 from polymath.files.columns import parse_columns
+from polymath.files.layouts import read_task_rows
 from polymath.files.splits import with_tasks
-from polymath.files.tasks import default_environment, read_tasks
+from polymath.files.tasks import check_takes_files, default_environment, tasks_from
 
 _LINES_AT_ONCE = 1000
 _FIELD_NAMES: dict[type, tuple[str, ...]] = {}
@@ -37,7 +38,10 @@ def tasks(
 
     environment = default_environment() if env is None else get_environment(env)
     with _no_collection():
-        found = read_tasks(environment, file, note, parse_columns(column))
+        check_takes_files(environment)
+        rows = read_task_rows(file, note, parse_columns(column))
+        found = tasks_from(environment, rows, note)
+        rows.tell_unread(note)
         divided = with_tasks(environment, found)
         split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
         line = _json_line if as_json else _plain_line

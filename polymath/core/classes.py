@@ -13,6 +13,8 @@ _MOST_NUMBERED_CLASSES = 12  # as in ratings; more numbers than this are results
 
 def answer_classes(env: Environment[T], tasks: Sequence[T]) -> dict[str, str]:
     """By a task's id, its answer, for the tasks whose answer is a class."""
+    if env.worked_examples:  # its answers are results, however few of them there are
+        return {}
     keys = [env.answer_key(task) for task in tasks]
     folded = [key.casefold().rstrip(".") for key in keys]
     counts = Counter(folded)

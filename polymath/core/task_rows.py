@@ -14,6 +14,11 @@ MAX_TEXT_CHARACTERS = 10_000
 FINAL_MARK = "####"
 
 _RATING = re.compile(r"\s*(?:level )?-?\d+(?:[.,]\d+)?\s*", re.IGNORECASE)
+_CONCLUSION = re.compile(
+    r"(?:[.!>] |\n)(?:(?:so|thus|therefore),? )?"
+    r"(?:the )?(?:final )?answer(?: is:?|:) ?(.{1,80}?)\.?\s*\Z",
+    re.IGNORECASE,
+)
 _BRACE = re.compile(r"\\[{}]|(?P<box>\\(?:boxed|fbox) ?)?(?P<opens>\{)|\}")
 _BARE_BOX = re.compile(r"\\boxed ([^\s$]+)")
 
@@ -54,16 +59,17 @@ def is_rating(difficulty: object) -> bool:
 
 
 def final_answer(text: str) -> tuple[str, str]:
-    """A worked solution's working and its key, after `####` or in its last box.
-
-    Any other text is a key with no working.
-    """
-    if FINAL_MARK in text:
-        working, _, key = text.rpartition(FINAL_MARK)
+    """A worked solution's working and its key. Any other text is a key with no working."""
+    working, mark, rest = text.rpartition(FINAL_MARK)
+    key, _, more = rest.strip().partition("\n")
+    if mark and (not more or key in more):  # or else it is a Markdown heading
         return working, key.strip()
     if boxes := boxed(text):
         return text, boxes[-1]
-    return "", text
+    thinking, _, said = text.rpartition("</think>")
+    if concluded := _CONCLUSION.search(text):
+        return text[: concluded.start()], concluded[1].strip(" *")
+    return thinking, said.strip() if thinking else text
 
 
 def boxed(text: str) -> list[str]:

@@ -9,13 +9,14 @@ from typing import Any
 from polymath.files.record import Caution, Note, Row
 
 _COLUMN = re.compile(
-    r"(?:option|opt?|choice|answer)?[\W_]*([a-j])|(?:option|opt|choice|answer|ending)[\W_]*(\d)",
+    r"(?:option|opt?|choice|answer)?[\W_]*([a-j])\W?|(?:option|opt|choice|answer|ending)?[\W_]*(\d)\W?",
     re.IGNORECASE,
 )
 _LABELLED = re.compile(r"\s*\(?([A-Za-z]|\d{1,2})\s?(?:[):]|\.(?!\d))\s*(.+)", re.DOTALL)
+_NEXT_LABEL = re.compile(r"\s*,?\s+(?=\(?[B-Jb-j]\s?\)|[B-J]\.\s)")  # in "A) Oslo, B) Bern"
 _LABEL = re.compile(r"(?:(?:option|choice)[\W_]*)?\(?([a-z])[).:]?", re.IGNORECASE)
 _RUNS = (ascii_uppercase, "0123456789", "123456789")
-_MOST_UNMATCHED = 0.25  # of the rows; with more, lettered columns are some other thing
+_MOST_UNMATCHED = 0.25  # of the rows; with more, what looked like choices is some other thing
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,16 @@ def choice_columns(columns: Iterable[str]) -> list[str]:
 
 
 def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> list[Row] | None:
-    """None if `columns` turn out to be no choices. The whole file says what a number means."""
+    """None if they turn out to be no choices. The whole file says what a number means."""
     offered = [None if row.fault else _options(row.values, columns) for row in rows]
-    pairs = [(o, row.values.get("answer")) for row, o in zip(rows, offered, strict=True) if o]
+    pairs = [(o, _answer(row)) for row, o in zip(rows, offered, strict=True) if o]
     if not pairs:
         return None
     numbered = pairs[0][0].first_number
     counting = [_from_one, _from_zero] if numbered == 1 else [_from_zero, _from_one]
-    whole = all(type(answer) is int for _, answer in pairs)
+    # A number beside texts is a place, and beside numbers one of them.
+    listed = next((v for row in rows if isinstance(v := row.values.get("choices"), list)), [])
+    whole = all(type(answer) is int for _, answer in pairs) and int not in map(type, listed)
     ways = [_by_label, *counting, _by_text] if whole else [_by_label, _by_text, *counting]
     matched = {way: sum(way(*pair) is not None for pair in pairs) for way in ways}
     best = max(ways, key=matched.__getitem__)
@@ -56,18 +59,25 @@ def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> lis
                 "choice. If it is the first, give the answers as letters."
             )
         )
+    elif best in counting and matched[_by_text] == matched[best]:
+        note(
+            Caution(
+                f"{rows[0].source}: the answers were read as places among the choices, though each "
+                "is also a choice's text. To be sure, give the answers as letters."
+            )
+        )
     arranged = [
         _lettered(row, options, (best, _by_label, _by_text)) if options else row
         for row, options in zip(rows, offered, strict=True)
     ]
     unmatched = sum(new.fault != old.fault for new, old in zip(arranged, rows, strict=True))
-    return None if columns and unmatched > _MOST_UNMATCHED * len(pairs) else arranged
+    return None if unmatched > _MOST_UNMATCHED * len(pairs) else arranged
 
 
 def _lettered(
     row: Row, options: _Options, ways: Iterable[Callable[[_Options, Any], int | None]]
 ) -> Row:
-    answer = row.values.get("answer")
+    answer = _answer(row)
     place = next((at for way in ways if (at := way(options, answer)) is not None), None)
     if len(options.texts) > len(ascii_uppercase):
         return replace(row, fault=f"A task may have {len(ascii_uppercase)} choices. Give fewer.")
@@ -84,10 +94,12 @@ def _lettered(
 def _options(values: Mapping[str, Any], columns: Sequence[str]) -> _Options | None:
     if columns:
         cells = {name: values[name] for name in columns if values.get(name) not in (None, "")}
-        first = int(columns[0][-1]) if columns[0][-1].isdigit() else None
-        marks = [name[-1] for name in cells if first is None]
+        first = int(_mark(columns[0])) if _mark(columns[0]).isdigit() else None
+        marks = [_mark(name) for name in cells if first is None]
         return _Options([*map(_text, cells.values())], marks, first) if len(cells) > 1 else None
     given = values.get("choices")
+    if isinstance(given, str):
+        given = _NEXT_LABEL.split(given)
     if isinstance(given, dict):
         by_columns = isinstance(given.get("text"), list)
         texts = given["text"] if by_columns else given.values()
@@ -105,6 +117,15 @@ def _options(values: Mapping[str, Any], columns: Sequence[str]) -> _Options | No
         return None
     found = _Options([*map(_text, texts)], [*map(_text, labels)])
     return found if len(found.texts) > 1 else None
+
+
+def _mark(column: str) -> str:
+    return [*filter(str.isalnum, column)][-1]
+
+
+def _answer(row: Row) -> Any:
+    answer = row.values.get("answer")
+    return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
 
 
 def _text(value: object) -> str:

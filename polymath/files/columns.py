@@ -35,9 +35,10 @@ _FURTHER = {
     "text sentence",
     "answer": "bestanswer *answer ideal answerkey correctoption correctchoice answeridx "
     "answerindex correct rewardmodelgroundtruth targetscores outputs finalans ans "
-    "*solutions back definition result",
-    "context": "body story article paragraph document contexts background premise input text",
-    "choices": "choices options questionchoices answerchoices endings",
+    "*solutions back definition result chosen category",
+    "context": "body story article paragraph contexts background premise input text",
+    "choices": "choices options questionchoices answerchoices answeroptions possibleanswers "
+    "candidates endings",
     "category": "category",
     "system": "system systemprompt",
 }
@@ -127,6 +128,11 @@ def _plain(header: str) -> str:
     return _NOT_PART_OF_A_NAME.sub("", header).casefold() + "#" * header.rstrip().endswith("#")
 
 
+def is_guess(header: str, field: str) -> bool:
+    """Whether only one of the vaguest names made this column that field."""
+    return _plain(header) in _FURTHER[field].split()
+
+
 def _among(header: str, name: str, rank: Sequence[str]) -> bool:
     """`*question` stands for a name such as `customer_question`."""
     if name in rank:
@@ -151,7 +157,7 @@ def _candidates(headers: Iterable[str], names: Names) -> dict[str, list[str]]:
                 plain = [pair for pair in plain if pair[0] not in matches]
                 break
     asking = sorted(found.get("question", ()), key=_plain)
-    vague = not found.get("context") or _plain(found["context"][0]) in _FURTHER["context"].split()
+    vague = not found.get("context") or is_guess(found["context"][0], "context")
     if [*map(_plain, asking)] == ["input", "instruction"] and vague:
         found["context"], found["question"] = asking[:1], asking[1:]  # Alpaca's layout
     return found

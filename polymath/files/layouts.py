@@ -1,6 +1,6 @@
 """From the layouts that data sets come in to flat rows with a question and an answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,21 @@ from typing import Any
 from polymath.errors import InputError
 from polymath.files import suspicions
 from polymath.files.chat_rows import chat_fields, is_chat
-from polymath.files.columns import LAYOUT_NAMES, TASK_NAMES, Columns, fields, named, recognised
+from polymath.files.choices import choice_columns
+from polymath.files.columns import (
+    LAYOUT_NAMES,
+    TASK_NAMES,
+    Columns,
+    fields,
+    is_guess,
+    named,
+    recognised,
+)
 from polymath.files.record import NOT_AN_OBJECT, Note, Row, at_line
 from polymath.files.rows import check_columns, parse_file, tell_columns
 from polymath.files.text import source_name
 
+_QUESTION_KEYS = ("stem", "text")
 _ANSWER_KEYS = ("text", "value", "aliases")  # as SQuAD and TriviaQA nest them
 
 
@@ -25,6 +35,11 @@ class TaskRows:
     columns: list[str]  # all that the file has
     unread: list[str]  # those that no field came from
     system_prompt: str | None  # if every row has the same one
+
+    def tell_unread(self, note: Note) -> None:
+        """For the commands that show how a file was read."""
+        if unread := [name for name in self.unread if name not in choice_columns(self.unread)]:
+            note(f"{self.source}: did not read {', '.join(map(repr, unread)):.300}.")
 
 
 def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None) -> TaskRows:
@@ -45,10 +60,8 @@ def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None)
     found = list(dict.fromkeys(key for keys in renamings for key in keys))
     check_columns(source, found, columns)
     tell_columns(source, renamings, note)
-    read = {key for renaming in renamings.values() for key in renaming}
-    # A nested column is read with the one that holds it, and that one through its parts.
-    read |= {key.partition(".")[0] for key in read}
-    unread = [key for key in found if key.partition(".")[0] not in read]
+    field_of = {key: field for renaming in renamings.values() for key, field in renaming.items()}
+    unread = [key for key in found if not _is_read(key, field_of, found)]
     if unanswerable := sum(row.values.get("is_impossible") is True for row in rows):
         note(f"{source}: left out {unanswerable:,} questions that are marked as having no answer.")
         rows = [row for row in rows if row.values.get("is_impossible") is not True]
@@ -61,9 +74,20 @@ def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None)
     return TaskRows(source, rows, found, unread, prompts.pop() if len(prompts) == 1 else None)
 
 
+def _is_read(key: str, field_of: Mapping[str, str], found: Sequence[str]) -> bool:
+    """An object is read through its parts, and a part with its object, but for a question's."""
+    whole, _, part = key.partition(".")
+    with_whole = whole in field_of and (field_of[whole] != "question" or part in _QUESTION_KEYS)
+    return key in field_of or with_whole or any(name.startswith(f"{key}.") for name in found)
+
+
 def _unnested(row: Row) -> Iterator[Row]:
     """The questions under a passage, as in SQuAD, each with what stands around it."""
     values = {**row.outer, **row.values} if _holds_a_passage(row.outer) else row.values
+    if parallel := _side_by_side(row.values):
+        for at in range(len(values["questions"])):
+            yield Row(row.source, 0, {**values, **{key: values[key][at] for key in parallel}})
+        return
     nest = next((key for key, value in row.values.items() if _holds_questions(value)), None)
     if nest is None or (nest != "questions" and recognised(row.values, TASK_NAMES)):
         yield row if values is row.values else row.having(values)
@@ -74,6 +98,14 @@ def _unnested(row: Row) -> Iterator[Row]:
             yield from _unnested(Row(row.source, 0, {**around, **inner}))
         else:
             yield replace(row, fault=NOT_AN_OBJECT)
+
+
+def _side_by_side(values: Mapping[str, Any]) -> list[str]:
+    """The columns that list a passage's questions, options and answers in step, as in RACE."""
+    asked = values.get("questions")
+    if not (isinstance(asked, list) and asked and isinstance(asked[0], str)):
+        return []
+    return [key for key, v in values.items() if isinstance(v, list) and len(v) == len(asked)]
 
 
 def _holds_a_passage(outer: Mapping[str, Any]) -> bool:
@@ -105,8 +137,13 @@ def _arranged(
     row = {key: value for key, value in values.items() if key not in columns}
     row |= {field: values[key] for key, field in field_of.items()}
     question, answer = row.get("question"), row.get("answer")
+    guessed = any(is_guess(key, f) for key, f in field_of.items() if f == "context")
+    if guessed and "context" not in columns and not _is_context(row["context"], question):
+        del row["context"]
+    if answer in (None, "") and not is_chat(question):  # a prompt, beside the whole conversation
+        answer = next(filter(is_chat, values.values()), answer)
     if isinstance(question, dict):
-        row["question"] = question.get("stem", question.get("text"))
+        row["question"] = next((question[key] for key in _QUESTION_KEYS if key in question), None)
     elif is_chat(question):
         said = chat_fields(row["question"])
         answer = said.get("answer") if answer in (None, "") else answer
@@ -120,6 +157,12 @@ def _arranged(
     if answer is not None:
         row["answer"] = _answer(answer)
     return row
+
+
+def _is_context(value: Any, question: Any) -> bool:
+    """A column such as `text` may hold the whole example instead, with its answer."""
+    whole = isinstance(question, str) and question.strip() in str(value)
+    return all(isinstance(part, str) for part in _texts(value)) and not whole
 
 
 def _answer(given: Any) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -22,6 +23,7 @@ _DEAL: tuple[Split, ...] = (
 )  # fmt: skip
 TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
 _LARGEST_STORY = 0.15  # of a file; a larger one is a template that its rows were written from
+_PARAGRAPHS_TRIED = 8
 _STOPS = re.compile(r"[.,;:?!](?!\d)")
 
 
@@ -58,15 +60,22 @@ def with_tasks(
 
 
 def sides_of(env: Environment[T]) -> dict[str, Split]:
-    return {mark(task): split for split in reversed(SPLITS) for task in env.tasks(split)}
+    """A question that is asked only once is known without its context and choices too."""
+    tasks = [(task, split) for split in reversed(SPLITS) for task in env.tasks(split)]
+    bare = [_mark(stories.stem(task).rpartition("\n\n")[2]) for task, _ in tasks]
+    uses = Counter(bare)
+    once = {key: split for key, (_, split) in zip(bare, tasks, strict=True) if uses[key] == 1}
+    return once | {mark(task): split for task, split in tasks}
 
 
 def side_of(task: Task, known: Sides) -> Split | None:
-    """A task may be known without its choices or its context, if those were not read then."""
+    """The task may have been read then with less above it, or without its choices."""
     if not known:
         return None
-    stem = task.question.partition("\nA. ")[0]
-    forms = dict.fromkeys((task.question, stem, stem.rpartition("\n\n")[2]))
+    parts = stories.stem(task).split("\n\n")
+    starts = dict.fromkeys([*range(min(len(parts), _PARAGRAPHS_TRIED)), len(parts) - 1])
+    choices = task.question.removeprefix(stories.stem(task))
+    forms = ("\n\n".join(parts[at:]) + end for at in starts for end in dict.fromkeys((choices, "")))
     return next(filter(None, (known.get(_mark(form)) for form in forms)), None)
 
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from polymath.core.task import Task
 
@@ -12,6 +13,7 @@ Link = tuple[int, int]  # the places of two tasks
 _WORD = re.compile(r"[^\W_]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LAST_STOP = re.compile(r".*[.!,]\s", re.DOTALL)
+_WORDS_AT_AN_END = 20
 _FEWEST_STORY_WORDS = 6
 _SIMILAR = 0.5  # the cosine of two stories' words, each weighed by its rarity
 _MOST_STORIES_COMPARED = 20_000
@@ -22,14 +24,23 @@ _CROWD, _CROWD_SHARE = 10, 0.1
 _MOST_ON_A_PASSAGE = 50
 
 
-def passage(task: Task) -> str:
-    """What stands above the task's question, without case and punctuation."""
-    return " ".join(_WORD.findall(task.question.rpartition("\n\n")[0].casefold()))
+def stem(task: Task) -> str:
+    """The question without its choices."""
+    return task.question.partition("\nA. ")[0]
+
+
+def passage(task: Task) -> tuple[str, str, str]:
+    """Three marks of it: what stands above the question, and how a long text opens and closes."""
+    text = stem(task).casefold()
+    above = text.rpartition("\n\n")[0] or text.rpartition("\n")[0]
+    words = _WORD.findall(text) if text.count(" ") > _WORDS_AT_AN_END else []
+    ends = (words[:_WORDS_AT_AN_END], words[-_WORDS_AT_AN_END:])
+    return " ".join(_WORD.findall(above)), " ".join(ends[0]), " ".join(ends[1])
 
 
 def same_passage(tasks: Sequence[Task], classes: Mapping[str, str]) -> Iterator[Link]:
     """An instruction or a list of labels is no passage: every split needs tasks that have it."""
-    for places in _alike([*map(passage, tasks)]):
+    for places in chain.from_iterable(map(_alike, zip(*map(passage, tasks), strict=True))):
         count = len(places)
         labelled = 2 * sum(tasks[at].id in classes for at in places) > count
         crowded = count >= _CROWD and count > _CROWD_SHARE * len(tasks)
@@ -39,8 +50,8 @@ def same_passage(tasks: Sequence[Task], classes: Mapping[str, str]) -> Iterator[
 
 def story(task: Task) -> str:
     """The words before the task's question, without their numbers."""
-    told, _, question = task.question.rpartition("\n\n")
-    if not told and (sentences := _LAST_STOP.match(question.partition("\nA. ")[0].rstrip())):
+    told, _, question = stem(task).rpartition("\n\n")
+    if not told and (sentences := _LAST_STOP.match(question.rstrip())):
         told = sentences[0]
     words = _LETTERS.findall(told.casefold())
     return " ".join(words) if len(words) >= _FEWEST_STORY_WORDS else ""

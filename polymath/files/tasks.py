@@ -34,13 +34,13 @@ def read_tasks(
     env: Environment[T], path: str | Path, note: Note = LOG_NOTE, columns: Columns | None = None
 ) -> list[T]:
     """A file's tasks, each with its own id. `note` is told what was left out or assumed."""
-    _check_takes_files(env)
+    check_takes_files(env)
     return tasks_from(env, read_task_rows(path, note, columns), note)
 
 
 def read_format_1_tasks(env: Environment[T], path: Path) -> list[T]:
     """As a run of format 1 read its file: flat rows, and no choices."""
-    _check_takes_files(env)
+    check_takes_files(env)
     assert env.read_task
     rows = read_rows(path, TASK_NAMES, _LOG.debug)
     if env.takes_choices:
@@ -83,7 +83,7 @@ def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
     return tasks
 
 
-def _check_takes_files(env: Environment[Any]) -> None:
+def check_takes_files(env: Environment[Any]) -> None:
     if env.read_task is None:
         raise InputError(
             f"{env.name} makes its own tasks and takes no task file. "

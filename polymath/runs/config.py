@@ -106,6 +106,8 @@ class RunConfig:
                 raise InputError(
                     f"{flag(name)} must be one of: {', '.join(filter(None, choices))}."
                 )
+        if self.warmup_epochs and not self.warmup_steps:
+            raise InputError("--warmup-steps 0 turns the warm-up off. Leave --warmup-epochs out.")
         if not set(self.report_to) <= set(TRACKERS):
             raise InputError(f"--report-to must be one of: {', '.join(TRACKERS)}.")
 

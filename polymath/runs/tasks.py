@@ -49,20 +49,24 @@ def seen_by(model: str | None) -> Sides:
     return sides_in([run]) if model and (run := run_around(model)) else {}
 
 
-def save_sides(run: Run, env: Environment[Any]) -> None:
-    write_json(run.split_file, sides_of(env))
+def save_sides(run: Run, env: Environment[Any], source: str | None) -> None:
+    """With what `source`, the model that the run starts from, has seen before."""
+    write_json(run.split_file, _merged([sides_of(env), seen_by(source)]))
 
 
-def sides_in(runs: Iterable[Run], built_in: bool = True) -> dict[str, Split]:
-    """Where these runs had each task. Where they differ, training counts before the others."""
+def sides_in(runs: Iterable[Run], built_in: bool = True) -> Sides:
+    """Where these runs had each task. Without `built_in`, only the tasks of their files."""
+    return _merged(
+        _saved(run) if run.split_file.exists() else sides_of(open_environment(run.config(), run))
+        for run in runs
+        if built_in or run.config().tasks
+    )
+
+
+def _merged(several: Iterable[Sides]) -> Sides:
+    """Where they differ, training counts before validation, and that before the test."""
     known: dict[str, Split] = {}
-    for run in runs:
-        if run.split_file.exists():
-            sides = _saved(run)
-        elif built_in or run.config().tasks:
-            sides = sides_of(open_environment(run.config(), run))
-        else:
-            continue
+    for sides in several:
         for key, split in sides.items():
             known[key] = min(split, known.get(key, split), key=SPLITS.index)
     return known

@@ -25,6 +25,7 @@ from polymath.runs.storage import Row
 
 _AUDITED = 60  # tasks
 _SAMPLED = 200
+_MOST_RATINGS = 6  # different answers
 _MOSTLY = 0.75
 # They ask for no length, so that the base model is measured as it is.
 _ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
@@ -46,6 +47,7 @@ def take_in(
     notes: list[str] = []
     file = read_task_rows(path, notes.append, columns)
     game, tasks = _suited(file, notes)
+    file.tell_unread(notes.append)
     env = with_tasks(game, tasks, known)
     if not all(env.tasks(split) for split in SPLITS):
         raise InputError(
@@ -83,9 +85,11 @@ def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Ta
     keys = [budget.answer_key(task) for task in tasks]
     # "18 apples" and "$1,250" are numbers, and "March 19, 2025" and "Apollo 11" are not.
     numeric = sum(key.lstrip("$€£-.([")[:1] in set("0123456789\\") for key in keys)
-    # A year or a count that is asked with no number to work from is a fact to recall.
-    given = sum(bool(find_numbers(task.question)) for task in tasks[:_SAMPLED])
-    to_work_out = 2 * given >= len(tasks[:_SAMPLED]) and _at_hand(budget, tasks) < _MOSTLY
+    # A year that is asked with no number to work from is a fact, and a rating is a label.
+    sample = tasks[:: len(tasks) // _SAMPLED + 1]
+    given = sum(bool(find_numbers(task.question)) for task in sample)
+    to_work_out = 2 * given >= len(sample) and len(set(keys)) > min(_MOST_RATINGS, len(keys) // 4)
+    to_work_out &= sum(_stands_in_question(budget, task) for task in sample) < _MOSTLY * len(sample)
     if numeric >= _MOSTLY * len(tasks) and to_work_out:
         try:
             for_math: list[str] = []
@@ -102,13 +106,12 @@ def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Ta
 def _at_hand(env: Environment[Any], tasks: Sequence[Task]) -> float:
     """The share of answers that are a class, or that stand in their question."""
     classes = answer_classes(env, tasks)
-    found = (
-        task.id in classes
-        or f" {normalise(env.answer_key(task).partition(' / ')[0])} "
-        in f" {normalise(task.question)} "
-        for task in tasks
-    )
-    return sum(found) / len(tasks)
+    return sum(task.id in classes or _stands_in_question(env, task) for task in tasks) / len(tasks)
+
+
+def _stands_in_question(env: Environment[Any], task: Task) -> bool:
+    key = env.answer_key(task).partition(" / ")[0]
+    return f" {normalise(key)} " in f" {normalise(task.question)} "
 
 
 def _remedies(report: Row) -> list[str]:

@@ -1,7 +1,7 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ _TWINS = {"final": "warmup", "warmup": "final"}  # the same weights, where no st
 @dataclass(frozen=True)
 class Contestant:
     label: str
-    adapter: Path | None = None
+    adapter: Path | str | None = None
     prompt: Prompt = "task"
 
     def policy(self, base: Base) -> LocalPolicy:
@@ -43,7 +43,8 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
     rows["base"] = Contestant("(base)")
     if config.decide:
         tried = {name: read_lines(run.prompt_file(name)) for name in RIVALS}
-        return rows | {"prompt": Contestant("(base)", prompt=best_prompt(tried))}
+        named = Contestant("(base)", config.model)  # which may be an adapter itself
+        return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
     rows["base_brief"] = Contestant("(base)", prompt="brief")
     if env.plain_instructions is not None:
         rows["base_plain"] = Contestant("(base)", prompt="plain")
@@ -88,7 +89,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
 
 def _try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.prompt_tasks]
-    policy = Contestant("(base)").policy(job.model.base)
+    policy = Contestant("(base)", job.config.model).policy(job.model.base)
     for prompt in (name for name in RIVALS if not job.run.prompt_file(name).exists()):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)

@@ -77,8 +77,9 @@ class Plan:
         tasks = self.train[:GOLD_CHECKS]
         offline = replace(settings, judge=KeywordJudge())
         failures = gold_failures(self.env, tasks, offline)
-        # A few are like a file's other bad rows, and a run that decides reports them.
-        if len(failures) > self.config.decide * MOST_BAD_ROWS * len(tasks):
+        # A few are like a file's other bad rows, and a run that decides has reported them.
+        lenient = self.config.decide or bool(self.config.start and self.config.tasks)
+        if len(failures) > lenient * MOST_BAD_ROWS * len(tasks):
             first = failures[0]
             raise InputError(
                 f"The gold reply loses {len(failures)} of the {len(tasks)} tasks checked, such as "
@@ -130,7 +131,7 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
         replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))
         config = replace(config, tasks=source_name(config.tasks))
     if config.tasks:
-        save_sides(run, plan.env)
+        save_sides(run, plan.env, str(first.adapter) if config.start else config.model)
     versions = {"polymath": polymath.__version__, "python": platform.python_version()}
     write_json(
         run.info_file,

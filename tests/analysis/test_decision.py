@@ -60,12 +60,16 @@ def test_the_decision_weighs_accuracy_and_the_tokens_of_prompt_and_reply(prompt,
 def test_a_model_that_says_yes_to_every_no_is_not_recommended_whatever_its_mean(base):
     decision, summary = decided(played(10, 5), played(lambda n: n % 5, 1), base)
     assert decision == "base"
-    assert "has lost the class “No”" in summary
+    assert "fails the class “No”" in summary
 
 
 def test_a_model_that_is_never_right_is_not_recommended_for_being_short():
     players = {name: played(0, n) for name, n in (("base", 50), ("prompt", 5), ("tuned", 1))}
     assert decide(players, [])[0] == "base"
+
+
+def test_a_large_gain_in_accuracy_is_worth_a_token_more():
+    assert decided(played(30, 3), played(95, 4), base=played(30, 3))[0] == "model"
 
 
 def test_too_few_tasks_decide_nothing():

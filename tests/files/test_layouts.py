@@ -63,8 +63,10 @@ def test_published_sets_are_read_whole(public_data, name, env, count, first):
         {"choices": ANIMALS, "label": 1},
         {"A": "trout", "B": "otter", "C": "gecko", "D": "", "Answer": "b"},
         {"option1": "trout", "option2": "otter", "option3": "gecko", "answer": "2"},
+        {"A)": "trout", "B)": "otter", "C)": "gecko", "answer": ["otter"]},
+        {"answer_options": "A) trout, B) otter, C) gecko", "answer": "B"},
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_choices_in_any_shape_are_listed_with_the_right_letter(tasks, row):
     ran = tasks(jsonl({"question": "Which is a mammal?", **row}))
@@ -105,8 +107,15 @@ def chat(*turns):
         jsonl({"question": "Who?", "answer": {"value": "Ada", "aliases": []}}),
         "#separator:Comma\n#html:true\n#deck column:1\nQuiz,<b>Who?</b>,Ada&nbsp;<br>\n",
         "Ticket,Customer Question,Agent Answer,Wrong Answer\n1,Who?,Ada,Bob",
+        "text,category\nWho?,Ada",
+        jsonl({"prompt": "Who?", "messages": chat("Who?", "<think>Hm.</think>\nAda")}),
+        jsonl({"prompt": "Who?", "chosen": "She wrote it. The answer is Ada.", "rejected": "Bob"}),
+        jsonl({"question": "Who?", "answer": "She.\n#### Ada\nThe answer is: Ada"}),
+        jsonl({"question": "Who?", "answer": "Ada", "text": "Q: Who? A: Ada"}),
+        jsonl({"question": "Who?", "answer": "Ada", "options": {"lang": "en", "strict": True}}),
+        jsonl({"id": 1, "questions": ["Who?"], "answers": ["Ada"]}),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_other_shapes_give_the_same_task(tasks, content):
     assert shown(tasks(content), "question", "context", "answer") == [("Who?", None, "Ada")]
@@ -170,6 +179,20 @@ def test_a_column_of_prose_is_never_dropped_in_silence(tasks):
     assert [line for line in ran.err.splitlines() if "will not see" in line] == [
         "mine: the model will not see the column 'setup', which holds text such as "
         "“Ann has 3 red pens.”. If the question needs it, use --column context=setup."
+    ]
+
+
+def test_every_unread_column_is_listed_even_a_nested_one(tasks):
+    ran = tasks(jsonl({"question": {"text": "x?", "given": "2x = 4"}, "level": 1, "answer": 2}))
+    assert "did not read 'level', 'question.given'." in ran.err
+
+
+@pytest.mark.parametrize(
+    "key", ["5 m/s", "5 m/s^2", "5 T-shirts", "$5 (rounded, net)", "1 + 4 = 5. The answer is 5."]
+)
+def test_a_number_with_a_unit_or_with_working_is_still_a_number(tasks, key):
+    assert shown(tasks(jsonl({"question": "How?", "answer": key}), "--env", "math"), "answer") == [
+        ("5",)
     ]
 
 

@@ -77,6 +77,33 @@ def test_known_tasks_keep_their_side_and_new_ones_on_their_passage_join_them():
         assert len(after.tasks(split)) == 3 * len(rooms[1])
 
 
+def test_a_passage_is_found_inside_a_prompt_before_or_after_its_question():
+    for form in ("{text}\nQ{q}?", "Passage: {text} Q{q}? Answer:", "Q{q}? {text}"):
+        rows = [
+            {
+                "group": p,
+                "question": form.format(text=" ".join(words(p, 30)), q=q),
+                "answer": f"{p} {q}",
+            }
+            for p in range(8)
+            for q in range(12)
+        ]
+        assert {len(splits) for splits in sides(BUDGET, rows)} == {1}
+
+
+def test_a_task_is_known_when_it_is_read_with_more_or_less_above_it():
+    def read(**more):
+        rows = ({"question": f"Q{n}?", "context": f"Room {n}.", "answer": n} for n in range(40))
+        return [BUDGET.read_task(row | {k: v(row) for k, v in more.items()}) for row in rows]
+
+    def split(env):
+        return {task.key.question: name for name in SPLITS for task in env.tasks(name)}
+
+    before = with_tasks(BUDGET, read())
+    for context in (lambda row: None, lambda row: ["Be kind.", row["context"]], lambda row: "x"):
+        assert split(with_tasks(BUDGET, read(context=context), sides_of(before))) == split(before)
+
+
 def test_no_svamp_story_is_on_two_sides(public_data):
     env = with_tasks(MATH, read_tasks(MATH, public_data("svamp.json")))
     told = [

@@ -8,7 +8,9 @@ import pytest
 from polymath import api
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
+from polymath.runs.tasks import sides_in
 from polymath.shortening.intake import take_in
+from polymath.training.plan import Plan, create
 from tests.support.command import jsonl, polymath
 
 
@@ -92,6 +94,16 @@ def test_rows_that_a_run_has_seen_are_never_held_out_for_it(shortened, tmp_path)
     assert (whole["n"], whole["seen_by_run"]) == (110, len(seen))
 
 
+def test_an_adapter_that_is_trained_further_remembers_what_it_saw(shortened, tmp_path):
+    _, first = shortened
+    (tmp_path / "new.jsonl").write_text(jsonl(*sums(10)))
+    config = api.configure(
+        "budget", "smoke", tasks=str(tmp_path / "new.jsonl"), model=str(first.adapter)
+    )
+    create(second := Run(tmp_path / "run"), Plan.of(config))
+    assert sides_in([first]).items() < sides_in([second]).items()
+
+
 def sums(count):
     return [
         {"question": f"What is {n + 100} times 37?", "answer": (n + 100) * 37} for n in range(count)
@@ -119,6 +131,14 @@ def test_it_stops_and_says_what_to_try_where_nothing_can_be_learned(tiny, tmp_pa
     ("rows", "env", "needs_working"),
     [
         (sums(30), "math", True),
+        (
+            [
+                {"question": f"{n + 20} less {n + 19 - n % 9}?", "answer": n % 9 + 1}
+                for n in range(90)
+            ],
+            "math",
+            True,
+        ),
         ([{"question": f"Rate text {n}.", "answer": n % 5} for n in range(30)], "budget", False),
         (
             [{"question": f"It was {n}. When?", "answer": n} for n in range(1900, 1930)],
@@ -131,7 +151,7 @@ def test_it_stops_and_says_what_to_try_where_nothing_can_be_learned(tiny, tmp_pa
             True,
         ),
     ],
-    ids=["results", "ratings", "copied numbers", "explanations"],
+    ids=["results", "small results", "ratings", "copied numbers", "explanations"],
 )
 def test_the_answers_choose_the_environment_and_the_warm_up(tmp_path, rows, env, needs_working):
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))

@@ -117,7 +117,7 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
         if answer in (None, "", []):
             raise InputError("A task needs an answer, or keywords that an answer must cover.")
         if isinstance(answer, str):
-            answer = _key_of(answer)
+            answer = final_answer(answer)[1] or answer
         return AnswerKey(question, answer=_alternatives(answer, "answer"), example=example)
     if not isinstance(keywords, list | tuple) or not 0 < len(keywords) <= MAX_POINTS:
         raise InputError(
@@ -130,12 +130,6 @@ def _read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     if isinstance(given := row.get(_EXAMPLE), str):
         example = read_text(given, _EXAMPLE)
     return AnswerKey(question, keywords=points, example=example)
-
-
-def _key_of(answer: str) -> str:
-    """The final answer of a worked solution. A Markdown heading with text under it is none."""
-    key = final_answer(answer)[1]
-    return key if key and "\n" not in key else answer
 
 
 def _alternatives(value: object, name: str) -> tuple[str, ...]:

@@ -6,23 +6,27 @@ from polymath.core.task_rows import boxed
 from polymath.envs.math.markup import strip_markup
 from polymath.grading.numbers import find_numbers
 
-_OPERATOR = re.compile(r"[√π^+\\_<>]|(?<![a-z])[a-z] ?[-*/]|[-*] ?[a-z]\b|[(\[].*,.*[)\]]", re.I)
+_SYMBOL = re.compile(r"[√π+\\_<>]")
+_STRUCTURE = re.compile(r"\^|\b[a-z] ?[-*/] ?[a-z]\b|[(\[].*,.*[)\]]", re.IGNORECASE)
+_PROSE = re.compile(r"(?<![\\a-z])[a-z]{3,} [a-z]{2,}", re.IGNORECASE)
 _WORDS = re.compile(r"\\(?:text|mbox|mathrm)\{[^{}]*\}(?:\^\d)?|^[a-z] ?=|\^\{?\\circ\}?")
 _LAYOUT = re.compile(r"\\(?:left|right|[,;! ()\[\]])|\\text(?=\{)|(?<=\\)[dt](?=frac)|[\s${}]|\.$")
 _MARKED = re.compile(r"(?:answer:|answer is|####)(.*)", re.IGNORECASE)
 
 
 def is_expression(key: str, in_a_box: bool) -> bool:
-    """In a box, anything but a number with its unit is one. Elsewhere it needs an operator."""
+    """In a box, anything but a number with its unit is one. Elsewhere it must look like one."""
     bare = _WORDS.sub("", key.strip("$ "))
     text = strip_markup(re.sub(r"(?<=[a-z])\^", "^ " if in_a_box else "^", bare)).text
     numbers = find_numbers(text)
+    if not in_a_box and _PROSE.search(bare):
+        return False
     if len(numbers) != 1:
-        return bool(key) and (in_a_box or bool(_OPERATOR.search(text) or "^" in bare))
+        return bool(key) and (in_a_box or bool(_SYMBOL.search(text) or _STRUCTURE.search(bare)))
     (number,) = numbers
-    rest = f"{text[: number.start]} {text[number.end :]}"
+    rest = f"{text[: number.start].lstrip('+')} {text[number.end :].rstrip('+')}"
     lettered = any(map(str.isalpha, text)) and not number.spelled
-    return bool(_OPERATOR.search(rest)) or (in_a_box and lettered)
+    return bool(_SYMBOL.search(rest)) or (in_a_box and lettered)
 
 
 def states(reply: str, key: str) -> bool:
