@@ -71,9 +71,10 @@ def test_a_closed_pipe_is_quiet():
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk_is_one_line():
+    task = jsonl({"question": "Capital of Peru?", "answer": "Lima"})
     with Path("/dev/full").open("w") as full:
         ran = subprocess.run(
-            [*COMMAND, "tasks", "-"], input=ROW, stdout=full, stderr=subprocess.PIPE, text=True
+            [*COMMAND, "tasks", "-"], input=task, stdout=full, stderr=subprocess.PIPE, text=True
         )
     assert (ran.returncode, ran.stderr.count("\n")) == (1, 1)
     assert "No space left" in ran.stderr

@@ -8,6 +8,9 @@ import pytest
 from polymath import envs
 from polymath.analysis.rescoring import rescore
 from polymath.runs.folder import FORMAT_VERSION, Run
+from polymath.runs.storage import read_lines
+from polymath.runs.tasks import open_environment
+from polymath.training.plan import Plan
 from polymath.ui.figures.curves import seal_curves, training_curves
 from polymath.ui.markup import render
 from tests.support.command import polymath
@@ -18,8 +21,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
-    """A copy of format 1's runs, beside the model that they name."""
-    shutil.copytree(FIXTURES / "run-format-1", tmp_path, dirs_exist_ok=True)
+    """A copy of each format's runs, beside the model that they name."""
+    for runs in FIXTURES.glob("run-format-*"):
+        shutil.copytree(runs, tmp_path, dirs_exist_ok=True)
     shape = {"words": WHOLE_VOCABULARY, "hidden_size": 64, "tie_word_embeddings": False}
     tiny_model(tmp_path / "tiny-model", **shape)
     monkeypatch.chdir(tmp_path)
@@ -48,8 +52,23 @@ def test_a_format_1_seal_run_opens_whole(saved):
     assert "saved 75% of the tokens" in render("edits", step=1, edits=run.edits(1))
 
 
-@pytest.mark.parametrize("name", ["grpo", "seal"])
-def test_a_format_1_run_resumes_from_its_checkpoint_and_exports(saved, name):
+@pytest.mark.parametrize("name", ["own-tasks", "decided"])
+def test_a_run_on_a_task_file_keeps_its_split(saved, name):
+    run = saved(name)
+    assert Plan.of(run.config(), run).identity()["tasks_hash"] == run.info()["tasks_hash"]
+    tasks = ["--tasks", run.tasks_file("rows.jsonl"), "--save", "played.jsonl", "--token-limit", 2]
+    polymath("eval", "--env", "budget", "--policy", f"run:{run.path}", *tasks)
+    held_out = {task.key.question for task in open_environment(run.config(), run).tasks("test")}
+    assert {record["question"] for record in read_lines(Path("played.jsonl"))} == held_out
+
+
+def test_a_format_2_run_opens_with_its_decision(saved):
+    (line,) = polymath("runs", saved("decided").path, "--json").lines
+    assert (line["decision"], line["players"]["prompt"]["n"]) == ("unclear", 4)
+
+
+@pytest.mark.parametrize("name", ["grpo", "seal", "decided"])
+def test_a_saved_run_resumes_from_its_checkpoint_and_exports(saved, name):
     run = saved(name)
     before, steps = run.metrics(), run.config().steps
     assert polymath("train", "--resume", run.path, "--steps", steps + 1).code == 0

@@ -64,15 +64,15 @@ def test_uniform_groups_are_replaced_and_still_counted(redrawn):
 
 @pytest.mark.parametrize("warmup", ["usual", "sampled"])
 def test_reference_answers_fill_in_the_class_that_a_real_model_misses(tmp_path, warmup):
+    # Nothing in a question tells the classes apart, so examples in the prompt cannot give one away.
+    answers = ["Paris"] * 14 + ["Zorblat"] * 7
     rows = [
-        {"question": f"{n}. What is the capital of France?", "answer": "Paris"} for n in range(13)
-    ]
-    rows += [
-        {"question": f"{n}. And of Spain, in our code?", "answer": "Zorblat"} for n in range(7)
+        {"question": f"{n}. What is the capital of France?", "answer": answer}
+        for n, answer in enumerate(answers)
     ]
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
     own = {"tasks": str(tmp_path / "rows.jsonl"), "reply_format": "plain", "token_limit": 10}
-    config = configure("budget", "smoke", warmup=warmup, warmup_tasks=14, **own)
+    config = configure("budget", "smoke", warmup=warmup, warmup_tasks=21, **own)
     run, plan = Run(tmp_path / "run"), Plan.of(config)
     create(run, plan)
     job = open_job(run, plan, StopSignal())
@@ -82,5 +82,8 @@ def test_reference_answers_fill_in_the_class_that_a_real_model_misses(tmp_path, 
     sampled = read_lines(run.demonstrations_file)
     assert {row["source"] for row in sampled} == {"own"}
     assert not all(row["correct"] for row in sampled)
-    # Each of the rarer class's five tasks is taught twice, against the other's nine.
-    assert [sum(word in reply for reply in taught) for word in ("Paris", "Zorblat")] == [9, 10]
+    keys = [plan.env.answer_key(task) for task in plan.train]
+    common, rare = keys.count("Paris"), keys.count("Zorblat")
+    assert 0 < rare < common
+    counts = [sum(word in reply for reply in taught) for word in ("Paris", "Zorblat")]
+    assert counts == [common, rare * min(3, round(common / rare))]  # the rarer one is repeated

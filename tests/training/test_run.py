@@ -17,14 +17,14 @@ from polymath.errors import InputError, ScoringError
 from polymath.policies.resolve import load_policy
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.training import checkpoints, grpo, rollouts, warmup, worker
+from polymath.training import checkpoints, demonstrations, grpo, rollouts, worker
 from tests.support.chat_server import ChatServer
 from tests.support.command import jsonl, polymath
 
 
 def test_the_folder_says_how_it_was_made_and_keeps_every_step_once(unbroken, config):
     info = unbroken.info()
-    assert (info["format_version"], info["status"], info["path"]) == (1, "finished", "fast")
+    assert (info["format_version"], info["status"], info["path"]) == (2, "finished", "fast")
     assert unbroken.config() == config
     assert {"torch", "trl", "peft", "transformers"} <= set(info["versions"])
     assert info["tokenizer"] == config.model
@@ -166,7 +166,7 @@ def test_the_warm_up_learns_from_the_first_right_sentences_of_the_models_own_ans
     env = get_environment("budget")
     task = env.read_task({"question": "Who wrote Emma?", "answer": "Jane Austen"})
     said = "Emma is a novel. Jane Austen wrote it. She was born in 1775. She lived in"
-    shortened = warmup._first_correct_start(replayed(env, task, [said]))
+    shortened = demonstrations._first_correct_start(replayed(env, task, [said]))
     reply = "<budget>60</budget><answer>Emma is a novel. Jane Austen wrote it.</answer>"
     assert (shortened.turns[0].reply, shortened.turns[0].tokens) == (reply, 24)
 

@@ -9,7 +9,7 @@ from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
 from polymath.serving.access import UPLOAD_DISK_BYTES
 from polymath.serving.players import run_key
-from tests.support.app import ADMIN_TOKEN
+from tests.support.app import ADMIN_TOKEN, ROOT
 from tests.support.handlers import Handlers, Refused
 
 ADMIN = {"Admin token": ADMIN_TOKEN}
@@ -77,6 +77,15 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
             page.call(handler, picked)
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
+    shutil.rmtree(run.path)
+
+
+def test_only_an_admin_reads_a_decision_which_names_the_tasks_classes(public):
+    saved = ROOT / "tests" / "fixtures" / "run-format-2" / "decided"
+    run = Run(shutil.copytree(saved, public.home / "runs" / "decided"))
+    page, picked = Handlers(public.url), {"Run": run_key(run)}
+    views = [page.call("runview_choose_run", {**picked, **who}) for who in (ADMIN, {})]
+    assert ["Accuracy by class" in view for view in views] == [True, False]
     shutil.rmtree(run.path)
 
 

@@ -24,7 +24,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, visit, app, tiny):
     upload(page, "Prompt;Target\nWho?;\n")
     expect(page.locator("#reading")).to_contain_text("quiz.csv, line 2: A task needs an answer")
     upload(page, "question;A;B;answer\nWhich?;Rome;Lima;B\n")
-    expect(page.locator("#reading .notice.warn").first).to_contain_text("choices under 'A', 'B'")
+    expect(page.locator("#reading")).to_contain_text("B. Lima")
     rows = "".join(f"Which desk has {MARKUP} box {n}?;00{n + 50}\n" for n in range(10))
     upload(page, f"Our quiz\nPrompt;Target\n{rows}")
     for shown in ("10 tasks: 7 train", "too small to evaluate", MARKUP, "0050"):
