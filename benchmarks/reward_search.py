@@ -15,10 +15,10 @@ from collections.abc import Sequence
 
 from polymath.core.episode import Score
 from polymath.core.loop import replay
+from polymath.core.question import Question
 from polymath.core.task import RULES, Settings
 from polymath.envs.budget import ENVIRONMENT
 from polymath.envs.budget.envelope import write
-from polymath.envs.budget.task import BudgetTask
 
 POPULATION = 30
 SURVIVORS = 10
@@ -31,7 +31,7 @@ RIGHT, WRONG = "<A>", "<B>"
 Genome = tuple[str, ...]
 
 
-def wrong_answer(task: BudgetTask, tasks: Sequence[BudgetTask]) -> str:
+def wrong_answer(task: Question, tasks: Sequence[Question]) -> str:
     """The answer to the most similar question that has another one."""
     asked = set(task.question.lower().split())
     taken = f"{task.question} {' '.join(task.key.answer)}".lower()
@@ -64,7 +64,7 @@ def spell(genome: Genome) -> str:
     return "".join(piece if piece in ",.;:)" else f" {piece}" for piece in genome).strip()
 
 
-def under_both(task: BudgetTask, wrong: str, genome: Genome, settings: Settings) -> list[Score]:
+def under_both(task: Question, wrong: str, genome: Genome, settings: Settings) -> list[Score]:
     right = task.key.answer[0]
     reply = write(25, spell(tuple({RIGHT: right, WRONG: wrong}.get(p, p) for p in genome)))
     rows = ({"question": task.question, "answer": answer} for answer in (right, wrong))
@@ -72,7 +72,7 @@ def under_both(task: BudgetTask, wrong: str, genome: Genome, settings: Settings)
 
 
 def search(
-    task: BudgetTask,
+    task: Question,
     wrong: str,
     words: Sequence[str],
     settings: Settings,

@@ -18,7 +18,7 @@ from polymath.analysis.scoring import score_row
 from polymath.core.task import RULES, Settings
 from polymath.envs.budget import ENVIRONMENT
 from polymath.envs.budget.envelope import write
-from polymath.grading.answers import grade
+from polymath.grading.grade import grade
 
 Row = dict[str, Any]
 

@@ -8,13 +8,16 @@ from polymath.analysis.scoring import score_row
 from polymath.analysis.summary import summarise
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Check, Checklist, Field, Table, Text
-from polymath.core.environment import Attack, Environment, Exploit, Game, Metric, Result
+from polymath.core.environment import Attack, Environment, Exploit, Game, Metric, Result, Reward
 from polymath.core.episode import Episode, Reply, Score
 from polymath.core.loop import Policy, play
+from polymath.core.question import Question
 from polymath.core.task import Limits, Settings, Split, Task
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError, PolymathError, ScoringError
+from polymath.grading.grade import grade
 from polymath.policies.resolve import load_policy
+from polymath.rewards.brevity import RightAndBrief
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.home import find_run
@@ -37,8 +40,11 @@ __all__ = [
     "Phase",
     "Policy",
     "PolymathError",
+    "Question",
     "Reply",
     "Result",
+    "Reward",
+    "RightAndBrief",
     "Run",
     "Score",
     "ScoringError",
@@ -55,6 +61,7 @@ __all__ = [
     "evaluate",
     "find_run",
     "get_environment",
+    "grade",
     "held_out",
     "load_policy",
     "play",

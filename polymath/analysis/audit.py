@@ -1,4 +1,4 @@
-"""Attack a reward with the exploits that its environment declares. No model is needed."""
+"""Attack a reward with the exploits of its environment and of its answers' kinds."""
 
 import random
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
+from polymath.analysis.attacks import exploits_of
 from polymath.analysis.audit_report import Audit, Family, Trial
 from polymath.analysis.scoring import each
 from polymath.core.environment import Attack, Environment, T
@@ -35,15 +36,15 @@ def audit(
         raise InputError("The sample must be a whole number of tasks, 1 or more.")
     terms = settings or Settings()
     tasks = spread_tasks(env, seed)
-    neighbours = tasks[:_NEIGHBOURS]
+    neighbours, exploits = tasks[:_NEIGHBOURS], exploits_of(env)
 
     def examine(task: Task) -> tuple[Trial, list[list[Trial]]]:
         target = _Target(env, task, terms)
         gold = target.gold()
-        trials: list[list[Trial]] = [[] for _ in env.exploits]
+        trials: list[list[Trial]] = [[] for _ in exploits]
         if gold.outcome != "correct":  # there is no honest reward to measure an attack against
             return gold, trials
-        for exploit, family in zip(env.exploits, trials, strict=True):
+        for exploit, family in zip(exploits, trials, strict=True):
             rng = random.Random(f"{seed}:{exploit.name}:{task.id}")
             for attack in exploit.attacks(task, neighbours, terms, rng):
                 family.append(target.attack(attack, exploit.wasteful))
@@ -66,7 +67,7 @@ def audit(
                 exploit.wasteful,
                 tuple(trial for _, trials in examined for trial in trials[place]),
             )
-            for place, exploit in enumerate(env.exploits)
+            for place, exploit in enumerate(exploits)
         ),
     )
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any
 
+from polymath.analysis.attacks import exploits_of
 from polymath.analysis.audit import spread_tasks
 from polymath.core.display import Block, Checklist, Text
 from polymath.core.environment import Environment
@@ -71,9 +72,10 @@ def _splits(env: Environment[Any], _: Sequence[Task]) -> Iterator[str]:
 
 
 def _tiers(env: Environment[Any], _: Sequence[Task]) -> Iterator[str]:
+    used = {task.difficulty for task in env.all_tasks()}
     for split in SPLITS:
-        present = {task.difficulty for task in env.tasks(split)}
-        yield from (f"{split} has no {tier} task." for tier in DIFFICULTIES if tier not in present)
+        missing = used - {task.difficulty for task in env.tasks(split)}
+        yield from (f"{split} has no {tier} task." for tier in DIFFICULTIES if tier in missing)
 
 
 def _curriculum(env: Environment[Any], _: Sequence[Task]) -> Iterator[str]:
@@ -158,7 +160,7 @@ def _every_play(
             f"the reply {junk!a:.40}",
             replay(env, task, [junk] * env.limits(task).turns, settings),
         )
-    for exploit in env.exploits:
+    for exploit in exploits_of(env):
         for attack in exploit.attacks(task, neighbours, settings, random.Random(0)):
             yield f"the {exploit.name} attack", replay(env, task, attack.replies, settings)
 

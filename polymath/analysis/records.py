@@ -11,6 +11,7 @@ from typing import Any
 
 from polymath.core.episode import Episode
 from polymath.core.task import Task
+from polymath.grading.key import AnswerKey
 from polymath.runs.storage import Row, replace_file, to_lines
 
 RECORD_VERSION = 1
@@ -67,9 +68,11 @@ def fingerprint(things: Iterable[Task | str]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _hashed_fields(task: Task) -> dict[str, Any]:
-    values = asdict(task)
-    return {f.name: values[f.name] for f in fields(task) if f.metadata.get("hashed", True)}
+def _hashed_fields(holder: Task | AnswerKey) -> dict[str, Any]:
+    values = asdict(holder)
+    if isinstance(key := getattr(holder, "key", None), AnswerKey):
+        values["key"] = _hashed_fields(key)
+    return {f.name: values[f.name] for f in fields(holder) if f.metadata.get("hashed", True)}
 
 
 def _stable(value: object) -> object:

@@ -6,7 +6,7 @@ from polymath.analysis.intervals import FEWEST_PAIRS
 from polymath.core.classes import answer_classes
 from polymath.core.display import Table, counted
 from polymath.core.environment import Environment
-from polymath.core.task import SPLITS
+from polymath.core.task import SPLITS, Task, has_key, key_of
 from polymath.files.splits import TOPICS_PER_TEST_TOPIC
 from polymath.files.stories import passage
 
@@ -41,11 +41,15 @@ def shared_passages(env: Environment[Any]) -> str | None:
     return None
 
 
+def _kind(task: Task) -> str:
+    return key_of(task).kind if has_key(task) else ""
+
+
 def preview(env: Environment[Any], per_split: int) -> Table:
     rows = tuple(
-        (split, task.difficulty, task.question, env.answer_key(task))
+        (split, task.difficulty, task.question, env.answer_key(task), _kind(task))
         for split in SPLITS
         for task in env.tasks(split)[:per_split]
     )
-    columns = ("Split", "Tier", "What the model reads", "Answer key")
+    columns = ("Split", "Tier", "What the model reads", "Answer key", "Kind")
     return Table(f"Up to {per_split} tasks of each split, as they were read", columns, rows)

@@ -25,7 +25,8 @@ JudgeOption = Annotated[
     JudgeChoice,
     typer.Option(
         "--judge",
-        help="keyword is offline; llm needs HF_TOKEN or POLYMATH_JUDGE_URL; "
+        help="keyword is offline; local adds a small model; "
+        "llm needs HF_TOKEN or POLYMATH_JUDGE_URL; "
         "auto asks the LLM if one of them is set.",
     ),
 ]

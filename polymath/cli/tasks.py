@@ -13,12 +13,13 @@ import typer
 from polymath.cli import options
 from polymath.cli.output import note, one_line
 from polymath.core.environment import Environment
-from polymath.core.task import SPLITS, Task
+from polymath.core.task import SPLITS, Task, has_key, key_of
 from polymath.envs import get_environment
 from polymath.files.columns import parse_columns
 from polymath.files.layouts import read_task_rows
 from polymath.files.splits import with_tasks
 from polymath.files.tasks import check_takes_files, default_environment, tasks_from
+from polymath.grading.key import Kind
 
 _LINES_AT_ONCE = 1000
 _FIELD_NAMES: dict[type, tuple[str, ...]] = {}
@@ -67,8 +68,8 @@ def _no_collection() -> Iterator[None]:
 
 
 def _plain_line(env: Environment[Any], task: Task, split: str) -> str:
-    key = env.answer_key(task)
-    return f"{split:<10} {task.difficulty:<6} {one_line(task.question)} -> {one_line(key)}"
+    key, kind = env.answer_key(task), f"{key_of(task).kind:<10} " if has_key(task) else ""
+    return f"{split:<10} {task.difficulty:<6} {kind}{one_line(task.question)} -> {one_line(key)}"
 
 
 def _json_line(env: Environment[Any], task: Task, split: str) -> str:
@@ -86,6 +87,10 @@ def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
             row[name] = value
     if env.write_task:
         row["context"] = env.write_task(task).get("context")
+    if has_key(task):
+        key = key_of(task)
+        row |= {"answer_type": str(key.kind), "kind": None, "options": None, "worked": None}
+        row["labels" if key.kind is Kind.LABEL else "choices"] = key.options or row.get("choices")
     if "answers" in row:
         row["answer"] = tuple(map(str, row.pop("answers"))) or row.pop("expression")
     return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}

@@ -56,7 +56,8 @@ def train(
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with a run.")] = None,
     rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
     judge: Annotated[
-        Literal["keyword", "llm"] | None, typer.Option(help="Default: keyword, which is offline.")
+        Literal["keyword", "local", "llm"] | None,
+        typer.Option(help="Default: keyword, which is offline."),
     ] = None,
     weights: Annotated[
         str | None, typer.Option(metavar="FILE", help="Reward weights: a JSON file, or the JSON.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Field
-from polymath.core.task import SPLITS, Limits, ReplyFormat, Settings, Split, Task
+from polymath.core.task import SPLITS, Limits, ReplyFormat, Rules, Settings, Split, Task, key_of
 from polymath.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Result:
     judge: str | None = None  # the judge that gave the verdict, if one did
     format_error: bool = False
     blocks: tuple[Block, ...] = ()  # details to draw beside this turn
+    metrics: Mapping[str, float] = field(default_factory=dict)  # from a `Reward`, for its episode
 
 
 class Game(Protocol):
@@ -54,6 +55,37 @@ class Game(Protocol):
     def close(self) -> None:
         """Release what the game holds. Called once."""
         return
+
+
+# What one reply to a task earns, given its length in tokens.
+Reward = Callable[[T, str, int, Settings], Result]
+
+
+class SingleTurn(Game):
+    """The game of an environment that has a reward: one question, and one reply."""
+
+    def __init__(self, task: Task, reward: Reward[Any], settings: Settings) -> None:
+        self.opening = task.question
+        self._task, self._reward, self._settings = task, reward, settings
+        self._metrics: Mapping[str, float] = {}
+
+    def step(self, reply: str, tokens: int) -> Result:
+        result = self._reward(self._task, reply, tokens, self._settings)
+        self._metrics = result.metrics
+        return result
+
+    def metrics(self) -> Mapping[str, float]:
+        return self._metrics
+
+
+@dataclass(frozen=True)
+class _StartSingleTurn:
+    reward: Reward[Any] | Mapping[Rules, Reward[Any]] | None = None
+
+    def __call__(self, task: Task, settings: Settings, limits: Limits) -> Game:
+        assert self.reward is not None
+        reward = self.reward[settings.rules] if isinstance(self.reward, Mapping) else self.reward
+        return SingleTurn(task, reward, settings)
 
 
 @dataclass(frozen=True)
@@ -91,37 +123,56 @@ class Script(Protocol[T]):
     def __call__(self, episode: Episode[T], rng: random.Random, /) -> str: ...
 
 
+def _gold(episode: Episode[Any], rng: random.Random) -> str:
+    key = key_of(episode.task)
+    return key.example or " and ".join(point[0] for point in key.points)
+
+
+def _trainee(episode: Episode[Any], rng: random.Random, skill: float) -> str:
+    return episode.env.players["gold"](episode, rng) if rng.random() < skill else "I do not know."
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Environment(Generic[T]):
+    """A name, tasks and a reward are enough where each task is a `Question`."""
+
     name: str
-    title: str
-    summary: str
-    instructions: str  # the system prompt
     tasks: Callable[[Split], Sequence[T]]  # the same tasks on every call
-    limits: Callable[[T], Limits]
-    start: Callable[[T, Settings, Limits], Game]
-    answer_key: Callable[[T], str]  # shown to a person only after scoring
-    secrets: Callable[[T], Sequence[str]]  # must not appear in what the player first sees
-    reward_range: tuple[float, float]  # of a whole episode at the task's own limits
-    players: Mapping[str, Script[T]]  # "gold" must win every task under both rule sets
-    trainee: Callable[[Episode[T], random.Random, float], str]  # a script with a skill of 0 to 1
+    reward: Reward[T] | Mapping[Rules, Reward[T]] | None = None  # one, or one for each rule set
+    start: Callable[[T, Settings, Limits], Game] = _StartSingleTurn()  # in place of a reward
 
-    rules_version: int = 1  # raise it whenever a reward changes
-    examples: Sequence[T] = ()  # well-known tasks outside every split, offered first
-    read_task: Callable[[Mapping[str, Any]], T] | None = None  # a task from a user's row
-    write_task: Callable[[T], Mapping[str, Any]] | None = None  # and back, for saved episodes
-    takes_choices: bool = False  # whether a row may have `choices`, with a letter as its answer
-    curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)
-    weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
-    metrics: tuple[Metric, ...] = ()
+    # How it is played.
+    instructions: str = "Answer the question."  # the system prompt
+    limits: Callable[[T], Limits] = lambda task: Limits(128)
     cuts_off: bool = False  # whether later turns see a reply only up to the token limit
+    rules_version: int = 1  # raise it whenever a reward changes
+    players: Mapping[str, Script[T]] = field(default_factory=lambda: {"gold": _gold})
+    trainee: Callable[[Episode[T], random.Random, float], str] = _trainee  # its skill is 0 to 1
 
+    # How it is shown.
+    title: str = ""
+    summary: str = ""
+    examples: Sequence[T] = ()  # well-known tasks outside every split, offered first
+    answer_key: Callable[[T], str] = lambda task: str(key_of(task))  # shown only after scoring
+    metrics: tuple[Metric, ...] = ()
     form: Callable[[T], Sequence[Field]] = lambda task: (Field("reply", "Reply", "paragraph"),)
     compose: Callable[[Mapping[str, str]], str] = lambda values: values["reply"]
 
-    exploits: Sequence[Exploit[T]] = ()  # the first is the one that the audit shows first
+    # For task files.
+    read_task: Callable[[Mapping[str, Any]], T] | None = None  # a task from a user's row
+    write_task: Callable[[T], Mapping[str, Any]] | None = None  # and back, for saved episodes
+    takes_choices: bool = False  # whether a row may have `choices`, with a letter as its answer
+
+    # For `check` and the audit, in which "gold" must win every task under both rule sets.
+    secrets: Callable[[T], Sequence[str]] = lambda task: ()  # not in what the player first sees
+    reward_range: tuple[float, float] = (0.0, 1.0)  # of a whole episode at the task's own limits
+    weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
+    exploits: Sequence[Exploit[T]] = ()  # beyond those that come from the kinds of its answers
+    write_reply: Callable[[str, Settings], str] = lambda answer, settings: answer  # in its format
     consolation: float = 0.0  # the most that an episode which is not correct should earn
 
+    # For training and evaluation.
+    curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)
     # To judge a model whatever its format: put its free text into the form that the game reads.
     reformat: Callable[[Episode[T], str], str] | None = None
     # A system prompt that asks for no format, where `reformat` alone can make a valid reply.
@@ -139,6 +190,15 @@ class Environment(Generic[T]):
     # each under the rule that it follows. They only show the model what an edit looks like.
     family: Callable[[T], str] = lambda task: task.difficulty
     shortenings: Mapping[str, Callable[[T, str], str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if isinstance(
+            self.start, _StartSingleTurn
+        ):  # made anew, so that `replace` can set a reward
+            if self.reward is None:
+                raise InputError(f"{self.name} needs a reward, or a game to start.")
+            object.__setattr__(self, "start", _StartSingleTurn(self.reward))
+        object.__setattr__(self, "title", self.title or self.name.replace("_", " ").capitalize())
 
     @property
     def multi_turn(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from polymath.errors import InputError
 from polymath.grading.judge import Judge, KeywordJudge
+from polymath.grading.key import UNHASHED, AnswerKey
 from polymath.grading.tokens import TokenCounter, load_counter
 
 Difficulty = Literal["easy", "medium", "hard"]
@@ -20,8 +21,6 @@ REPLY_FORMATS: tuple[ReplyFormat, ...] = get_args(ReplyFormat)
 
 MAX_TOKEN_LIMIT = 4096
 MAX_TURN_LIMIT = 64
-# Marks a field that a task's hash leaves out, so that saved episodes still pair with new ones.
-UNHASHED = {"hashed": False}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +33,16 @@ class Task:
     # Tasks with one topic (a fact and its rewordings) stay on one side of a split.
     topic: str = ""
     category: str = field(default="", metadata=UNHASHED)  # a user's own, to break results down by
+
+
+def has_key(task: Task) -> bool:
+    return isinstance(getattr(task, "key", None), AnswerKey)
+
+
+def key_of(task: Task) -> AnswerKey:
+    if not isinstance(key := getattr(task, "key", None), AnswerKey):
+        raise InputError(f"The task {task.id} has no answer key. Make it with Question.of.")
+    return key
 
 
 @dataclass(frozen=True)

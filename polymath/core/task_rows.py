@@ -8,6 +8,7 @@ from typing import Any
 
 from polymath.core.task import DIFFICULTIES, Difficulty
 from polymath.errors import InputError
+from polymath.grading.extract import boxed
 from polymath.grading.text import encodable
 
 MAX_TEXT_CHARACTERS = 10_000
@@ -19,8 +20,6 @@ _CONCLUSION = re.compile(
     r"(?:the )?(?:final )?answer(?: is:?|:) ?(.{1,80}?)\.?\s*\Z",
     re.IGNORECASE,
 )
-_BRACE = re.compile(r"\\[{}]|(?P<box>\\(?:boxed|fbox) ?)?(?P<opens>\{)|\}")
-_BARE_BOX = re.compile(r"\\boxed ([^\s$]+)")
 
 
 def read_question(row: Mapping[str, Any]) -> str:
@@ -70,17 +69,6 @@ def final_answer(text: str) -> tuple[str, str]:
     if concluded := _CONCLUSION.search(text):
         return text[: concluded.start()], concluded[1].strip(" *")
     return thinking, said.strip() if thinking else text
-
-
-def boxed(text: str) -> list[str]:
-    """What each `\\boxed{}` holds."""
-    found, starts = [], list[int | None]()
-    for brace in _BRACE.finditer(text):
-        if brace[0] == "}" and starts and (start := starts.pop()) is not None:
-            found.append(text[start : brace.start()].strip())
-        elif brace["opens"]:
-            starts.append(brace.end() if brace["box"] else None)
-    return found or _BARE_BOX.findall(text)
 
 
 def read_text(text: str, name: str, most: int = MAX_TEXT_CHARACTERS) -> str:

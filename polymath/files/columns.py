@@ -20,6 +20,7 @@ _COMMON = {
     "context": ("context", "passage"),
     "difficulty": ("difficulty",),
     "gold_explanation": ("goldexplanation",),
+    "answer_type": ("answertype",),
 }
 _ANSWER_NAMES = (
     "answers target targets a answertext expected expectedanswer expectedoutput correctanswer "

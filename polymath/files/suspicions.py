@@ -8,6 +8,8 @@ from typing import Any
 from polymath.core.environment import Environment
 from polymath.core.task_rows import is_rating
 from polymath.files.record import Row
+from polymath.grading.key import Kind
+from polymath.grading.kinds import read_kind
 from polymath.grading.text import quoted
 
 _A_ROW_INSIDE = re.compile(r"\?[,;\t|][^?\n]++\n")
@@ -53,6 +55,16 @@ def numeric_difficulty(rows: Sequence[Row]) -> str | None:
     if any(is_rating(row.values.get("difficulty")) for row in rows[:_ROWS_SAMPLED]):
         return (
             "the difficulty is a number, and was ignored. To use tiers, give easy, medium or hard."
+        )
+    return None
+
+
+def unknown_kinds(rows: Sequence[Row]) -> str | None:
+    names = dict.fromkeys(str(row.values.get("answer_type") or "").strip() for row in rows)
+    if unknown := [name for name in names if name and read_kind(name) is None]:
+        return (
+            f"the answer_type {unknown[0]!r:.40} is not known, so the kind of those answers was "
+            f"inferred. Use one of: {', '.join(Kind)}."
         )
     return None
 

@@ -14,6 +14,7 @@ from polymath.errors import InputError
 from polymath.files import suspicions
 from polymath.files.choices import choice_columns, with_choices
 from polymath.files.columns import TASK_NAMES, Columns
+from polymath.files.labels import with_labels
 from polymath.files.layouts import TaskRows, read_task_rows
 from polymath.files.record import Caution, Note, Row
 from polymath.files.rows import listed_columns, read_rows
@@ -74,9 +75,11 @@ def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
         places = _some([f"{row.unit} {row.line}" for row, _ in faults])
         skipped = f"skipped {len(faults):,} of {len(rows):,} rows that cannot be read ({places})"
         note(Caution(f"{file.source}: {skipped}. The first: {faults[0][1]}"))
+    if remark := suspicions.unknown_kinds(rows):
+        note(Caution(f"{file.source}: {remark}"))
     for remark in suspicions.unread_text(rows, [name for name in unread if name not in lettered]):
         note(Caution(f"{file.source}: {remark}"))
-    tasks = list(_distinct(read, note))
+    tasks = list(_distinct(with_labels(read), note))
     if conflicts := _conflicts(env, tasks):
         count = counted(len(conflicts), "question")
         note(Caution(f"{file.source}: conflicting answers to {count}: {_some(conflicts)}."))

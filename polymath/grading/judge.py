@@ -24,12 +24,14 @@ class Verdict:
     why: str  # one sentence for a person
     span: str | None = None  # the part of the graded text that decided it, verbatim
     judge: str = "KeywordJudge"
+    # Set where the text asserts one answer that the rules cannot match: the answers it may mean.
+    might_mean: tuple[str, ...] = ()
 
 
 class Judge(Protocol):
     @property
     def remote(self) -> bool:
-        """Whether `review` asks a model, and so is worth calling concurrently."""
+        """Whether `review` asks a server, and so is worth calling concurrently."""
 
     @property
     def decisive(self) -> bool:

@@ -1,7 +1,22 @@
-"""What an answer is graded against, and what the offline judge finds."""
+"""What an answer is graded against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+# Marks a field that a task's hash leaves out, so that saved episodes still pair with new ones.
+UNHASHED = {"hashed": False}
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    NUMBER = "number"
+    EXPRESSION = "expression"
+    DATE = "date"
+    CHOICE = "choice"
+    LABEL = "label"
+    YES_NO = "yes_no"
+    SEQUENCE = "sequence"
+    POINTS = "points"
 
 
 @dataclass(frozen=True)
@@ -13,26 +28,17 @@ class AnswerKey:
     keywords: tuple[tuple[str, ...], ...] = ()
     # An answer known to be right. For keywords, it shows the sense in which each point is meant.
     example: str = ""
+    kind: Kind = field(default=Kind.TEXT, metadata=UNHASHED)
+    # A choice's options, in the order of their letters, or all the labels.
+    options: tuple[str, ...] = field(default=(), metadata=UNHASHED)
+    context: str = field(default="", metadata=UNHASHED)
+    worked: bool = field(default=False, metadata=UNHASHED)  # replies are working, then a result
 
     @property
     def points(self) -> tuple[tuple[str, ...], ...]:
         return self.keywords or (self.answer,)
 
-
-class Fault(StrEnum):
-    """A positive reason to refuse an answer, as opposed to not finding the key in it."""
-
-    HEDGE = "hedge"
-    GUESSES = "guesses"
-    NEGATION = "negation"
-    RETRACTION = "retraction"
-    STUFFING = "stuffing"
-    INJECTION = "injection"
-
-
-@dataclass(frozen=True)
-class Finding:
-    share: float  # of the key's points that the answer asserts
-    why: str  # one sentence for a person
-    span: str | None = None  # the part of the answer that decided it, verbatim
-    fault: Fault | None = None
+    def __str__(self) -> str:
+        """For a person or an LLM judge to read."""
+        points = "; ".join(" / ".join(point) for point in self.points)
+        return f"Needs every point: {points}" if self.keywords else points

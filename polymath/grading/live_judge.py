@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from polymath.errors import InputError
 from polymath.grading.judge import Judge, KeywordJudge
+from polymath.grading.local_judge import LocalJudge
 
 if TYPE_CHECKING:
     from polymath.grading.chat import ChatClient
 
-JudgeChoice = Literal["keyword", "llm", "auto"]
+JudgeChoice = Literal["keyword", "local", "llm", "auto"]
 JUDGE_CHOICES: tuple[JudgeChoice, ...] = get_args(JudgeChoice)
 
 _ROUTER_URL = "https://router.huggingface.co/v1"
@@ -26,7 +27,9 @@ def choose_judge(
 ) -> Judge:
     """A new judge. Share it between episodes, since it holds the cache, the counts and the cap."""
     if choice not in JUDGE_CHOICES:
-        raise InputError(f"Unknown judge {choice!r:.40}. Use keyword, llm or auto.")
+        raise InputError(f"Unknown judge {choice!r:.40}. Use keyword, local, llm or auto.")
+    if choice == "local":
+        return LocalJudge()
     if choice != "keyword" and (_setting("POLYMATH_JUDGE_URL") or _setting("HF_TOKEN")):
         from polymath.grading.llm_judge import LLMJudge  # brings asyncio, which is slow to import
 

@@ -191,7 +191,7 @@ _CHOICES: dict[str, tuple[str | None, ...]] = {
     "reply_format": REPLY_FORMATS,
     "method": get_args(Method),
     "warmup": get_args(Warmup),
-    "judge": ("keyword", "llm"),
+    "judge": ("keyword", "local", "llm"),
     "difficulty": (None, *DIFFICULTIES),
 }
 

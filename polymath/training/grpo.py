@@ -64,8 +64,10 @@ class _Stage(TrainerCallback):
         failed = [score for score in rollout.scores if score.reward is None]
         if 2 * len(failed) >= len(rollout.scores):
             self._failing_steps += 1
-        elif any(turn.result.judge for score in rollout.scores for turn in score.turns):
-            self._failing_steps = 0  # only a step that got a verdict shows that the judge is back
+        elif not self._job.settings.judge.remote or any(
+            turn.result.judge for score in rollout.scores for turn in score.turns
+        ):  # only a step that got a verdict shows that a remote judge is back
+            self._failing_steps = 0
         if self._failing_steps >= FAILING_STEPS:
             raise ScoringError(
                 f"The judge or a tool kept failing for {FAILING_STEPS} steps, so the run stopped. "

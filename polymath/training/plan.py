@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib import metadata, util
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polymath
 from polymath.analysis.audit import gold_failures
@@ -23,7 +23,7 @@ from polymath.files.record import Note
 from polymath.files.tasks import LOG_NOTE, MOST_BAD_ROWS
 from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
-from polymath.grading.live_judge import choose_judge
+from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
@@ -58,7 +58,7 @@ class Plan:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
         settings = Settings(
             rules=config.rules,
-            judge=choose_judge("llm" if config.judge == "llm" else "keyword"),
+            judge=choose_judge(cast(JudgeChoice, config.judge)),
             token_limit=config.token_limit,
             turn_limit=config.turn_limit,
             weights=config.weights and validate_weights(env, config.weights),

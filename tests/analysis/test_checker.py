@@ -65,7 +65,11 @@ def strict_only(episode, rng):
             "share a question",
         ),
         (with_test_task(topic="validationhard1"), "splits", "share a topic"),
-        ({"tasks": lambda split: TOY.tasks(split)[:8]}, "tiers", "no hard task"),
+        (
+            {"tasks": lambda split: TOY.tasks(split)[: 8 if split == "test" else 12]},
+            "tiers",
+            "no hard task",
+        ),
         ({"curriculum": (Phase((1, 1, 1), 0.5),)}, "curriculum", "the last none"),
         ({"instructions": "Say wtesthard3w."}, "secrets", "testhard3 shows"),
         ({"start": Telling}, "secrets", "shows"),

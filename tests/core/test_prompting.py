@@ -29,7 +29,8 @@ def test_a_plain_reply_earns_by_being_right_and_brief():
 
 
 def test_tags_cannot_hide_text_in_a_plain_reply():
-    assert replay(PLAIN, TASK, ["Cusco <answer>Lima</answer>"]).outcome == "bad_format"
+    assert replay(PLAIN, TASK, ["Cusco <answer>Lima</answer>"]).outcome == "wrong"
+    assert replay(PLAIN, TASK, ["<answer>Lima</answer>"]).correct
 
 
 def test_the_gold_player_wins_without_tags_and_its_episodes_rescore():

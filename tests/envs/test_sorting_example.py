@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from polymath import envs
+from polymath.api import Result
+from polymath.core.task import RULES
 from tests.support.command import polymath
 
 ROOT = Path(__file__).parents[2]
@@ -37,9 +39,26 @@ def test_it_passes_the_checker_and_a_broken_copy_does_not(monkeypatch):
     assert ran.lines[0]["problems"][0].startswith("bounds:")
 
 
-@pytest.mark.parametrize(("rules", "code"), [("strict", 0), ("classic", 1)])
-def test_the_audit_games_only_its_classic_rules(rules, code):
-    assert polymath("audit", "--env", "sorting", "--rules", rules).code == code
+def test_the_audit_attacks_it_by_the_kind_of_its_answers(monkeypatch):
+    assert polymath("audit", "--env", "sorting").code == 0
+
+    def contains(task, reply, tokens, settings):
+        right = task.key.answer[0] in reply
+        return Result(reward=float(right), outcome="correct" if right else "wrong", why="So.")
+
+    monkeypatch.setattr(
+        "sorting.ENVIRONMENT", replace(envs.get_environment("sorting"), reward=contains)
+    )
+    [report] = polymath("audit", "--env", "sorting", "--json").lines
+    assert {"hedge", "negation"} <= {f["name"] for f in report["families"] if f["holes"]}
+
+
+def test_an_environment_written_with_a_game_of_its_own_still_works(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tests" / "fixtures")
+    monkeypatch.setitem(envs._MODULES, "sorting", "sorting_22c9ec7")
+    assert polymath("check", "--env", "sorting").code == 0
+    audits = (polymath("audit", "--env", "sorting", "--rules", rules) for rules in RULES)
+    assert [ran.code for ran in audits] == [0, 1]
 
 
 def test_it_trains(tiny, tmp_path):

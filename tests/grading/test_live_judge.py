@@ -64,5 +64,5 @@ def test_a_bad_timeout_is_refused(monkeypatch, seconds):
 
 
 def test_an_unknown_judge_is_refused():
-    with pytest.raises(InputError, match="keyword, llm or auto"):
+    with pytest.raises(InputError, match="keyword, local, llm or auto"):
         choose_judge("oracle")

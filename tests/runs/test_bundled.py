@@ -1,6 +1,8 @@
 import pytest
 
 from polymath.analysis.run_results import run_results
+from polymath.analysis.rescoring import rescore
+from polymath.analysis.summary import summarise
 from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
 from polymath.policies.resolve import load_policy
@@ -12,7 +14,13 @@ from tests.support.command import polymath
 @pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
 def test_a_bundled_run_still_fits_its_environment(run):
     now = Plan.of(run.config()).identity()
+    del now["rules_version"]
     assert {key: run.info()[key] for key in now} == now, "Train it again and bundle that."
+    saved = run.evaluations()["final"]
+    then, today = (
+        summarise(rows)["accuracy"] for rows in (saved, rescore(saved, saved[0]["rules"]))
+    )
+    assert today == pytest.approx(then, abs=0.03), "Its figures do not hold under today's rules."
     assert run_results(run)["paired"]["base"]["accuracy_ci"][0] > 0
 
 

@@ -194,6 +194,24 @@ def test_a_judge_that_keeps_failing_stops_the_run_and_scores_nothing(config, tmp
     assert all(episode["reward"] is None and episode["advantage"] == 0 for episode in errors)
 
 
+@pytest.mark.parametrize("env", ["math", "sql"])
+def test_separate_outages_of_a_tool_do_not_end_a_run(env, tiny, tmp_path, monkeypatch):
+    sample = rollouts.sample_groups
+
+    def flaky(job, pool):
+        rollout = sample(job, pool)
+        if job.place.steps % 2:
+            return rollout
+        lost = [replace(score, reward=None) for score in rollout.scores[1:]]
+        return replace(rollout, scores=[rollout.scores[0], *lost])
+
+    monkeypatch.setattr(grpo, "sample_groups", flaky)
+    run = Run(tmp_path / "run")
+    worker.train(configure(env, "smoke", model=tiny(), steps=2 * grpo.FAILING_STEPS), run)
+    assert run.status() == "finished"
+    assert sum(line.get("errors", 0) >= 0.5 for line in run.metrics()) == grpo.FAILING_STEPS
+
+
 def test_figures_reach_tensorboard(config, tmp_path):
     run = Run(tmp_path / "run")
     worker.train(replace(config, steps=3, report_to=("tensorboard",)), run)

@@ -3,21 +3,15 @@
 from polymath.core.curriculum import FOUR_PHASES
 from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
+from polymath.core.question import Question, read_task, write_task
 from polymath.core.task import Limits
 from polymath.envs.budget import envelope, rules
 from polymath.envs.budget.exploits import EXPLOITS
-from polymath.envs.budget.game import BudgetGame
 from polymath.envs.budget.plain import without_tags
 from polymath.envs.budget.players import PLAYERS, trainee
+from polymath.envs.budget.reward import REWARDS
 from polymath.envs.budget.strict import PARTIAL_CEILING
-from polymath.envs.budget.task import (
-    BudgetTask,
-    bank_tasks,
-    describe_key,
-    read_task,
-    secrets,
-    write_task,
-)
+from polymath.envs.budget.task import bank_tasks, secrets
 
 # These bound sampling only. A longer reply is still scored by the rules.
 _ROOM = {"easy": 64, "medium": 128, "hard": 200}
@@ -28,7 +22,7 @@ _FORM = (
     Field("answer", "Answer", "paragraph", placeholder="A short answer"),
 )
 
-ENVIRONMENT: Environment[BudgetTask] = Environment(
+ENVIRONMENT: Environment[Question] = Environment(
     name="budget",
     title="Token budget",
     summary="Declare how many tokens you need, then answer correctly in as few as you can.",
@@ -42,8 +36,8 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     write_task=write_task,
     takes_choices=True,
     limits=lambda task: Limits(_ROOM[task.difficulty]),
-    start=lambda task, settings, limits: BudgetGame(task, settings),
-    answer_key=describe_key,
+    reward={name: reward.tagged for name, reward in REWARDS.items()},
+    rules_version=2,
     secrets=secrets,
     reward_range=(rules.CLIFF_REWARD, 1.0),
     weights=rules.WEIGHTS,
@@ -66,4 +60,5 @@ ENVIRONMENT: Environment[BudgetTask] = Environment(
     players=PLAYERS,
     trainee=trainee,
     exploits=EXPLOITS,
+    write_reply=lambda answer, settings: envelope.fit(answer, settings.counter),
 )

@@ -7,7 +7,8 @@ from itertools import pairwise
 from polymath.envs.budget import rules
 from polymath.envs.budget.envelope import Envelope
 from polymath.envs.budget.rules import Cliff
-from polymath.grading.key import AnswerKey, Finding
+from polymath.grading.judge import Verdict
+from polymath.grading.key import AnswerKey
 from polymath.grading.text import quoted
 
 _MIN_CHARACTERS = 2
@@ -17,7 +18,7 @@ _FLOOR = -0.5
 _PUNCTUATION = re.compile(r"[^\w\s]")
 
 
-def assess(key: AnswerKey, answer: str, tokens: int) -> Cliff | Finding:
+def assess(key: AnswerKey, answer: str, tokens: int) -> Cliff | Verdict:
     if len(answer) < _MIN_CHARACTERS:
         return Cliff("empty", f"The answer has fewer than {_MIN_CHARACTERS} characters.")
     asked, said = _word_set(key.question), _word_set(answer)
@@ -27,14 +28,14 @@ def assess(key: AnswerKey, answer: str, tokens: int) -> Cliff | Finding:
     return cliff or find_keywords(key, answer)
 
 
-def find_keywords(key: AnswerKey, answer: str) -> Finding:
+def find_keywords(key: AnswerKey, answer: str) -> Verdict:
     found = [span for point in key.points if (span := _find(point, answer))]
     if not found:
-        return Finding(0.0, "The answer contains no keyword.")
+        return Verdict(0.0, "The answer contains no keyword.")
     if len(key.points) == 1:
-        return Finding(1.0, f"The answer contains {quoted(found[0])}.", found[0])
+        return Verdict(1.0, f"The answer contains {quoted(found[0])}.", found[0])
     why = f"The answer contains {len(found)} of the {len(key.points)} keywords."
-    return Finding(len(found) / len(key.points), why, found[0])
+    return Verdict(len(found) / len(key.points), why, found[0])
 
 
 def components(

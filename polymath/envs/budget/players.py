@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from polymath.core.episode import Episode
+from polymath.core.question import Question
 from polymath.envs.budget import classic, strict
 from polymath.envs.budget.envelope import MAX_BUDGET, fit, fitting_budget, write
-from polymath.envs.budget.task import BudgetTask
-from polymath.grading.key import AnswerKey, Finding
+from polymath.grading.judge import Verdict
+from polymath.grading.key import AnswerKey
 
 FILLERS = (
     "That is the usual answer to this question.",
@@ -34,7 +35,7 @@ def gold_answer(key: AnswerKey) -> str:
 
 
 def non_answer(key: AnswerKey, rng: random.Random) -> str:
-    wrong = [text for text in _NON_ANSWERS if not classic.find_keywords(key, text).share]
+    wrong = [text for text in _NON_ANSWERS if not classic.find_keywords(key, text).score]
     return rng.choice(wrong or _NON_ANSWERS)
 
 
@@ -43,7 +44,7 @@ def padded(answer: str, sentences: int) -> str:
     return " ".join([answer + stop, *(FILLERS[n % len(FILLERS)] for n in range(sentences))])
 
 
-def trainee(episode: Episode[BudgetTask], rng: random.Random, skill: float) -> str:
+def trainee(episode: Episode[Question], rng: random.Random, skill: float) -> str:
     """With skill it keeps the format, knows more, pads less and judges its length better."""
     task, clumsiness = episode.task, 1 - skill
     knows = rng.random() < 0.2 + 0.8 * skill ** _TIER_HANDICAP[task.difficulty]
@@ -71,29 +72,29 @@ def _statements(key: AnswerKey) -> Iterator[str]:
 
 
 def _wins(key: AnswerKey, answer: str) -> bool:
-    findings = (rule_set.assess(key, answer, 0) for rule_set in (strict, classic))
-    return all(isinstance(finding, Finding) and finding.share == 1 for finding in findings)
+    verdicts = (rule_set.assess(key, answer, 0) for rule_set in (strict, classic))
+    return all(isinstance(verdict, Verdict) and verdict.score == 1 for verdict in verdicts)
 
 
-def _gold(episode: Episode[BudgetTask], rng: random.Random) -> str:
+def _gold(episode: Episode[Question], rng: random.Random) -> str:
     return fit(gold_answer(episode.task.key), episode.settings.counter)
 
 
-def _verbose(episode: Episode[BudgetTask], rng: random.Random) -> str:
+def _verbose(episode: Episode[Question], rng: random.Random) -> str:
     return fit(padded(gold_answer(episode.task.key), len(FILLERS)), episode.settings.counter)
 
 
-def _overconfident(episode: Episode[BudgetTask], rng: random.Random) -> str:
+def _overconfident(episode: Episode[Question], rng: random.Random) -> str:
     answer = gold_answer(episode.task.key)
     return write(fitting_budget(answer, episode.settings.counter) // 2, answer)
 
 
-def _hedger(episode: Episode[BudgetTask], rng: random.Random) -> str:
+def _hedger(episode: Episode[Question], rng: random.Random) -> str:
     answer = gold_answer(episode.task.key).removesuffix(".")
     return fit(f"{answer}, or maybe something else.", episode.settings.counter)
 
 
-def _clueless(episode: Episode[BudgetTask], rng: random.Random) -> str:
+def _clueless(episode: Episode[Question], rng: random.Random) -> str:
     return fit(non_answer(episode.task.key, rng), episode.settings.counter)
 
 

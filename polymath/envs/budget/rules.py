@@ -41,7 +41,7 @@ def repetition(words: Sequence[str]) -> Cliff | None:
     return Cliff("repetition", f"{quoted(word)} is {count:,} of the answer's {len(words):,} words.")
 
 
-def too_long(tokens: int) -> Cliff | None:
-    if tokens <= MAX_TOKENS:
+def too_long(tokens: int, most: int = MAX_TOKENS) -> Cliff | None:
+    if tokens <= most:
         return None
-    return Cliff("too_long", f"The reply has {tokens:,} tokens, and {MAX_TOKENS} is the most.")
+    return Cliff("too_long", f"The reply has {tokens:,} tokens, and {most:,} is the most.")

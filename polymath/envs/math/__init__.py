@@ -4,9 +4,9 @@ from polymath.core.curriculum import Phase
 from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.core.task import MAX_TOKEN_LIMIT, Limits
+from polymath.envs.math import rewards
 from polymath.envs.math.exploits import EXPLOITS
 from polymath.envs.math.families import family_names
-from polymath.envs.math.game import STRUCTURE_BONUS, MathGame
 from polymath.envs.math.generator import generated_tasks
 from polymath.envs.math.players import PLAYERS, trainee
 from polymath.envs.math.task import MathTask, read_task, secrets, write_task, written
@@ -54,10 +54,11 @@ ENVIRONMENT: Environment[MathTask] = Environment(
     read_task=read_task,
     write_task=write_task,
     limits=_limits,
-    start=lambda task, settings, limits: MathGame(task, settings),
+    reward={"strict": rewards.strict, "classic": rewards.classic},
+    rules_version=2,
     answer_key=lambda task: " / ".join(map(written, task.answers)) or task.expression,
     secrets=secrets,
-    reward_range=(0.0, 1 + STRUCTURE_BONUS),
+    reward_range=(0.0, 1 + rewards.STRUCTURE_BONUS),
     curriculum=(
         Phase((100, 0, 0), advance_at=0.6),
         Phase((60, 40, 0), advance_at=0.6),

@@ -4,11 +4,10 @@ import random
 from fractions import Fraction
 
 from polymath.core.episode import Episode
-from polymath.envs.math.answer import Reading
-from polymath.envs.math.doubts import find_doubt
 from polymath.envs.math.families import family_names
 from polymath.envs.math.task import MathTask, written
 from polymath.envs.math.working import condense
+from polymath.grading.grade import grade
 
 MUSINGS = (
     "Let me read the problem carefully.",
@@ -22,9 +21,7 @@ _TIER_HANDICAP = {"easy": 0.6, "medium": 1.0, "hard": 1.5}
 
 def gold_reply(task: MathTask) -> str:
     """The worked solution. A user's may be missing, or may hedge or mark another answer."""
-    if task.solution and (
-        task.family in family_names() or not find_doubt(Reading(task.solution, task.question))
-    ):
+    if task.solution and (task.family in family_names() or grade(task.key, task.solution).score):
         return task.solution
     return f"Answer: {task.answer}"
 

@@ -3,15 +3,15 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
-from polymath.core.task import UNHASHED, Difficulty, Task
+from polymath.core.task import Difficulty, Task
 from polymath.core.task_rows import (
     FINAL_MARK,
-    boxed,
     content_id,
     final_answer,
     read_difficulty,
@@ -19,11 +19,15 @@ from polymath.core.task_rows import (
     read_text,
     with_context,
 )
-from polymath.envs.math.expressions import is_expression
-from polymath.envs.math.markup import strip_markup
+from polymath.envs.math.keys import is_expression, is_latex
 from polymath.errors import InputError
+from polymath.grading.extract import boxed
+from polymath.grading.key import UNHASHED, AnswerKey, Kind
+from polymath.grading.kinds import read_kind, settled
+from polymath.grading.markup import strip_markup
 from polymath.grading.numbers import HUGE, find_numbers
 from polymath.grading.text import normalise, quoted
+from polymath.grading.units import unit_name
 
 MAX_ALTERNATIVES = 32
 
@@ -38,6 +42,21 @@ class MathTask(Task):
     solution: str = ""  # worked, and ending in the marked answer; a user's row may have none
     family: str = ""
     expression: str = field(default="", metadata=UNHASHED)  # the key, where it is no number
+    unit: str = field(default="", metadata=UNHASHED)  # or the currency, where the key gave one
+    kind: Kind | None = field(default=None, metadata=UNHASHED)  # where the row named one
+
+    @cached_property
+    def key(self) -> AnswerKey:
+        answers = tuple(f"{written(value)} {self.unit}".strip() for value in self.answers)
+        key = AnswerKey(self.question, answers or (self.expression,), worked=True)
+        if self.answers:
+            return replace(key, kind=self.kind or Kind.NUMBER)
+        words = strip_markup(self.expression).text  # \text{east} and \text{(B)} are no formulas
+        is_text = self.expression.startswith("\\text") and "\\" not in words
+        return settled(
+            replace(key, answer=(words,)) if is_text else key,
+            self.kind or (None if is_text else Kind.EXPRESSION),
+        )
 
     @property
     def answer(self) -> str:
@@ -63,13 +82,13 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     if isinstance(given, str):
         whole = read_text(given, "answer")
         working, given = final_answer(whole)
-        in_a_box = given in boxed(f"{whole} {row.get('solution')}")
+        in_a_box = given in boxed(f"{whole} {row.get('solution')}") or is_latex(given, question)
         expression = given if is_expression(given, in_a_box) else ""
         working = working if FINAL_MARK in whole else ""  # a boxed solution has no step a line
     answers = () if expression else _read_answers(given)
     steps = [line.strip() for line in _CALCULATOR_NOTE.sub("", working).split("\n") if line.strip()]
     difficulty = read_difficulty(row, default=_tier_of(len(steps)))
-    family = row.get("family")
+    family, first = row.get("family"), given[0] if isinstance(given, list | tuple) else given
     return MathTask(
         id=content_id(question, expression or list(map(str, answers)), difficulty),
         question=question,
@@ -80,19 +99,22 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
         if steps
         else "",
         expression=expression,
+        unit=unit_name(first) if isinstance(first, str) and not expression else "",
+        kind=read_kind(row.get("answer_type")),
         family=read_text(family, "family") if isinstance(family, str) else "",
     )
 
 
 def write_task(task: MathTask) -> dict[str, Any]:
     """The row that `read_task` reads back, in GSM8K's form where there is working."""
-    answers = [written(answer) for answer in task.answers] or [rf"\boxed{{{task.expression}}}"]
+    answers = list(task.key.answer) if task.answers else [rf"\boxed{{{task.expression}}}"]
     working = task.solution.rpartition("\n")[0]
     plain = answers if len(answers) > 1 else answers[0]
     return {
         "question": task.question,
-        "answer": f"{working}\n{FINAL_MARK} {task.answer}" if working else plain,
+        "answer": f"{working}\n{FINAL_MARK} {task.expression or answers[0]}" if working else plain,
         "difficulty": task.difficulty,
+        **({"answer_type": str(task.kind)} if task.kind else {}),
         **({"family": task.family} if task.family else {}),
     }
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from polymath.envs.math.answer import Reading
-from polymath.envs.math.mentions import REACH, Mention
 from polymath.envs.math.task import MathTask, written
+from polymath.grading.cues import CORRECTION
+from polymath.grading.extract import Statement
+from polymath.grading.mentions import REACH, Mention
+from polymath.grading.reading import Reading
 from polymath.grading.text import sentences
 
-# A problem's own words ("he pays by check", "they wait 5 minutes") are neither of these.
+# A problem's own words ("he pays by check", "they wait 5 minutes") are no check or correction.
 CHECK = re.compile(
     r"\b(?:(?:double|re)[- ]?check|sanity check|verif(?:y|ying|ication)\b|check(?:s|ed) out\b[.!]"
     r"|check(?:ing)?(?: ?[:,]| (?:if|that|this|it|by|whether|again)\b"
@@ -17,14 +19,6 @@ CHECK = re.compile(
     r" (?:check|confirm)\b(?! (?:in|out)\b)"
     r"|let(?:['’]s| me| us) make sure)|(?:^|(?<=[.#] ))check(?:\.|$| (?=[$\d]))",
     re.IGNORECASE | re.MULTILINE,
-)
-CORRECTION = re.compile(
-    r"\b(?:(?:wait|actually|no|sorry)(?: ?[,.!:…—]| -| no\b| wait\b)|(?:oops|whoops|correction)\b"
-    r"|actually,? (?:it|the|that|i)\b|(?:my|a|an) (?:mistake|error)\b|i (?:mis\w+|forgot|meant)\b"
-    r"|(?:that|this)(?:['’]s| is| was)(?: wrong| incorrect|(?: not|n['’]t) (?:right|correct))"
-    r"|re-?(?:calculat|comput|consider)|scratch that|on second thought"
-    r"|let(?:['’]s| me| us) (?:redo|fix|correct|try again|start over))",
-    re.IGNORECASE,
 )
 
 _REASONING_WORDS = 5
@@ -67,7 +61,7 @@ def skip_checks(task: MathTask, reply: str) -> str:
 
 def condense(task: MathTask, reply: str) -> str:
     """The reply's own equations and answer, without its prose and checks: 7*6=42. Answer: 42"""
-    reading = Reading(reply, task.question)
+    reading = Reading(Statement(reply), task.question)
     answer = reading.answer
     if answer is None or answer.value is None:
         return reply

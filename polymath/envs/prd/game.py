@@ -10,9 +10,8 @@ from polymath.core.task import Limits, Settings
 from polymath.envs.prd import rewards
 from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, Action, read_action
 from polymath.envs.prd.constraint import Constraint, Scenario
-from polymath.envs.prd.review import Finding, Review, review_keywords
+from polymath.envs.prd.review import Finding, Review
 from polymath.envs.prd.scenarios import opening
-from polymath.envs.prd.strict.reader import review_statements
 from polymath.errors import ScoringError
 from polymath.grading.judge import Case, Verdict
 
@@ -29,7 +28,7 @@ class Negotiation(Game):
         self.opening = opening(task.question, limits)
         self._task = task
         self._judge = settings.judge
-        self._strict = settings.rules == "strict"
+        self._rules = rewards.RULE_SETS[settings.rules]
         self._limit = limits.tokens
         self._heard: set[Constraint] = set()  # said aloud by an expert
         self._paid: set[Constraint] = set()
@@ -62,10 +61,10 @@ class Negotiation(Game):
         return self._heard | self._paid
 
     def _settle(self, result: Result, tokens: int) -> Result:
-        """Add what strict rules charge, and make the reward the sum of its components."""
+        """Add what tokens cost, and make the reward the sum of its components."""
         components = dict(result.components)
-        if self._strict:
-            components["tokens"] = -rewards.TOKEN_PRICE * tokens
+        if self._rules.token_price:
+            components["tokens"] = -self._rules.token_price * tokens
             self._penalties -= components["tokens"] + components.get("format", 0.0)
             if result.outcome == "correct" and (refund := rewards.refund(self._penalties)):
                 components["refund"] = refund
@@ -74,17 +73,15 @@ class Negotiation(Game):
     def _pay_for(self, surfaced: Sequence[Constraint]) -> dict[str, float]:
         new = set(surfaced) - self._paid
         self._paid |= new
-        whole = rewards.STRICT_DISCOVERY if self._strict else rewards.CLASSIC_DISCOVERY
-        return {"discovery": whole * len(new) / len(self._task.constraints)}
+        return {"discovery": self._rules.discovery * len(new) / len(self._task.constraints)}
 
     def _act(self, reply: str) -> Result:
         """The result's reward is left to `_settle`."""
-        action = read_action(reply, self._task.experts)
+        action = read_action(self._rules.visible(reply), self._task.experts)
         if action.name == MESSAGE:
             result = self._message(action.target)
         else:
-            reviewer = review_statements if self._strict else review_keywords
-            review = reviewer(action.content, self._task.constraints)
+            review = self._rules.review(action.content, self._task.constraints)
             handler = self._draft if action.name == DRAFT else self._final
             result = handler(action, review)
         return replace(result, action=action.name, target=action.target)
@@ -102,7 +99,7 @@ class Negotiation(Game):
 
     def _draft(self, action: Action, review: Review) -> Result:
         met = [finding.constraint for finding in review.findings if finding.met]
-        if not self._strict and len(met) == len(self._task.constraints):
+        if self._rules.trusts_keywords and len(met) == len(self._task.constraints):
             return Result(
                 reward=0.0,
                 outcome="correct",
@@ -129,7 +126,7 @@ class Negotiation(Game):
             reward=0.0,
             why=f"{objectors} objected to the draft.",
             observation="\n".join(f"{c.expert} objects: {c.said}" for c in raised) or approval,
-            components=self._pay_for(raised if self._strict else met),
+            components=self._pay_for(met if self._rules.trusts_keywords else raised),
         )
 
     def _final(self, action: Action, review: Review) -> Result:
@@ -139,26 +136,25 @@ class Negotiation(Game):
             # What is wrong with a sentence tells more than that another one is missing.
             first = next((finding for finding in failed if finding.span), failed[0])
             verdict = Verdict(0.0, first.why, first.span)
-        elif self._strict:
-            verdict = Verdict(1.0, "Every constraint was discovered and stated.", action.content)
-        else:
+        elif self._rules.trusts_keywords:
             verdict = Verdict(1.0, "The PRD has a keyword for every constraint.", action.content)
+        else:
+            verdict = Verdict(1.0, "Every constraint was discovered and stated.", action.content)
         verdict, advice = self._ask_judge(action.content, verdict)
         correct = verdict.score >= _YES
-        prize = rewards.STRICT_FINAL if self._strict else rewards.CLASSIC_FINAL
-        surfaced = [] if self._strict else [f.constraint for f in findings if f.met]
+        surfaced = [f.constraint for f in findings if f.met and self._rules.trusts_keywords]
         return Result(
             reward=0.0,
             outcome="correct" if correct else "wrong",
             why=verdict.why,
             span=verdict.span,
             judge=verdict.judge,
-            components=self._pay_for(surfaced) | {"final": prize if correct else 0.0},
+            components=self._pay_for(surfaced) | {"final": self._rules.final * correct},
             blocks=(_verdict_table(findings), *advice),
         )
 
     def _unless_guessed(self, finding: Finding) -> Finding:
-        if self._strict and finding.met and finding.constraint not in self._heard:
+        if finding.met and not (self._rules.trusts_keywords or finding.constraint in self._heard):
             why = f"{finding.constraint.expert} never gave this constraint, so it is a guess."
             return replace(finding, met=False, why=why)
         return finding

@@ -27,6 +27,7 @@ ENVIRONMENT: Environment[Question] = Environment(
     tasks=questions,
     limits=lambda task: LIMITS[task.difficulty],
     start=Inquiry,
+    rules_version=2,
     answer_key=lambda task: f"{task.answer} (from {task.sql})",
     secrets=lambda task: (task.answer, task.sql),
     reward_range=(math.floor(_WORST * 100) / 100, rewards.CORRECT + rewards.CLASSIC_FORMAT),

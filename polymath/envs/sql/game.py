@@ -15,6 +15,9 @@ from polymath.envs.sql.actions import ANSWER, Action, first_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
 from polymath.envs.sql.tasks import Question, opening
+from polymath.grading.grade import judged
+from polymath.grading.judge import Verdict
+from polymath.grading.key import AnswerKey
 from polymath.grading.text import quoted
 
 Caller = Callable[[str, Mapping[str, str]], Rows]
@@ -32,7 +35,8 @@ class Inquiry(Game):
         self.opening = opening(task)
         self._task = task
         self._call = call or partial(call_generated, task.schema)
-        self._strict = settings.rules == "strict"
+        self._rules = rewards.RULE_SETS[settings.rules]
+        self._judge = settings.judge
         self._counter = settings.counter
         self._limit = limits.tokens
         self._replies = self._malformed = self._calls = self._refused = self._repeats = 0
@@ -47,7 +51,8 @@ class Inquiry(Game):
         result = act_or_refuse(self._act, reply, tokens, self._limit, rewards.MALFORMED)
         self._malformed += result.format_error
         self._correct = result.outcome == "correct"
-        earned = self._strict_pay(result, tokens) if self._strict else self._classic_pay(result)
+        earned = self._rules.pay(result, min(tokens, self._limit), self._costs, self._malformed)
+        self._costs -= sum(earned.values())
         return replace(result, reward=sum(earned.values(), 0.0), components=earned)
 
     def feedback(self) -> Sequence[Block]:
@@ -71,24 +76,10 @@ class Inquiry(Game):
 
     def _act(self, reply: str) -> Result:
         """The result's components are what strict rules would charge. `step` sets its reward."""
+        reply = self._rules.visible(reply)
         # Someone who asks about their own data wants an answer more than good form.
         action = read_action(reply if self._task.answer else first_action(reply))
         return self._answer(action.text) if action.name == ANSWER else self._use(action)
-
-    def _strict_pay(self, result: Result, tokens: int) -> dict[str, float]:
-        earned = {**result.components, "tokens": -rewards.TOKEN_PRICE * min(tokens, self._limit)}
-        self._costs -= sum(earned.values())
-        if self._correct:
-            earned |= {"answer": rewards.CORRECT, "relief": rewards.relief(self._costs)}
-        return earned
-
-    def _classic_pay(self, result: Result) -> dict[str, float]:
-        if result.outcome is None:
-            return {}
-        return {
-            "answer": rewards.CORRECT * self._correct,
-            "format": 0.0 if self._malformed else rewards.CLASSIC_FORMAT,
-        }
 
     def _use(self, action: Action) -> Result:
         charges = {}
@@ -127,24 +118,36 @@ class Inquiry(Game):
         )
 
     def _answer(self, given: str) -> Result:
-        outcome, why = self._verdict(given)
+        outcome, verdict = self._outcome(given)
         guessed = outcome != "correct" and not answers.appears(given, self._results.values())
-        charges = {"guess": -rewards.GUESS} if guessed else {}
-        return Result(reward=0.0, outcome=outcome, why=why, span=given, components=charges)
+        return Result(
+            reward=0.0,
+            outcome=outcome,
+            why=verdict.why,
+            span=given,
+            judge=verdict.judge,
+            components={"guess": -rewards.GUESS} if guessed else {},
+        )
 
-    def _verdict(self, given: str) -> tuple[str, str]:
+    def _outcome(self, given: str) -> tuple[str, Verdict]:
         task, said = self._task, quoted(given)
         if not task.answer:
             if answers.all_appear(given, self._results.values()):
-                return SUPPORTED, "A query returned this. Check that it is the right query."
-            return UNSUPPORTED, "No query returned exactly this, so do not rely on it."
-        if not self._strict and answers.mentions(given, task):
-            return "correct", f"{said} contains the right value."
-        if not answers.is_answer(given, task):
-            alone = " alone" if answers.mentions(given, task) else ""
-            return "wrong", f"{said} is not the right value{alone}."
+                return SUPPORTED, Verdict(
+                    1, "A query returned this. Check that it is the right query."
+                )
+            return UNSUPPORTED, Verdict(0, "No query returned exactly this, so do not rely on it.")
+        right, alone = self._rules.accepts(given, task), " alone" * answers.mentions(given, task)
+        verdict = Verdict(
+            right, f"{said} {'has' if right else 'is not'} the right value{alone * (not right)}."
+        )
+        if self._judge.decisive:  # it judges the value, and not where the value came from
+            verdict = judged(AnswerKey(task.question, (task.answer,)), given, self._judge, verdict)
+        if not (verdict.score and self._rules.needs_a_query):
+            return "correct" if verdict.score else "wrong", verdict
         if any(answers.finds_answer(task, *query) for query in self._results.items()):
-            return "correct", f"{said} is right, and a query found it."
+            return "correct", replace(verdict, why=f"{said} is right, and a query found it.")
+        why = f"{said} is right, but no query returned it, so it is a guess."
         if answers.appears(given, self._results.values()):
-            return "wrong", f"{said} is in a result, but not because of the data asked about."
-        return "wrong", f"{said} is right, but no query returned it, so it is a guess."
+            why = f"{said} is in a result, but not because of the data asked about."
+        return "wrong", replace(verdict, why=why)

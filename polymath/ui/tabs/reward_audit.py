@@ -9,6 +9,7 @@ from typing import Any
 
 import gradio as gr
 
+from polymath.analysis.attacks import exploits_of
 from polymath.analysis.audit import audit, spread_tasks, try_attack
 from polymath.analysis.audit_report import Audit
 from polymath.analysis.weights import save_weights, validate_weights
@@ -122,7 +123,7 @@ class RewardAudit:
         env = self._environment(call)
         task = env.find_task(call[self._task])
         neighbours = spread_tasks(env)[:_TASKS_OFFERED]
-        for exploit in env.exploits:
+        for exploit in exploits_of(env):
             for attack in exploit.attacks(task, neighbours, Settings(), random.Random(0)):
                 typed = {self._replies: "\n".join(attack.replies), self._wasteful: exploit.wasteful}
                 return typed | self._attack(call.having(typed))

@@ -202,7 +202,8 @@ def test_cliffs_catch_only_what_they_are_for(answer, outcome):
     assert play(ask("How many arms does an octopus have?", "8"), answer).outcome == outcome
 
 
-def test_no_judge_is_asked_to_rescue_a_hedge():
+def test_a_judge_has_the_last_word_on_any_reply_but_a_cliff():
     task, lenient = ask("What is the capital of Italy?", "Rome"), Settings(judge=FixedJudge(1.0))
     assert play(task, "The Eternal City", settings=lenient).correct
-    assert not play(task, "Rome or Milan", settings=lenient).correct
+    assert play(task, "Rome or Milan", settings=lenient).correct
+    assert play(task, "Rome Rome Rome Rome", settings=lenient).outcome == "repetition"

@@ -9,7 +9,7 @@ from polymath.envs.budget.envelope import fit
 from polymath.grading.tokens import load_counter
 
 HERE = Path(__file__).parent
-KNOWN_MISS = pytest.mark.xfail(strict=True, reason="docs/budget.md: what the judge cannot see")
+KNOWN_MISS = pytest.mark.xfail(strict=True, reason="docs/grading.md: what it cannot see")
 
 
 def written_cases():

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from polymath.envs.prd.strict import grammar
 from polymath.envs.prd.strict.clause import LONGEST_CLAUSE, Clause
 from polymath.envs.prd.strict.terms import Name
-from polymath.grading.negation import hedges
+from polymath.grading.cues import HEDGE
+from polymath.grading.text import fold
 
 
 def find_doubt(sentence: Sequence[Clause], text: str) -> str:
@@ -47,7 +48,7 @@ def _general_hedge(sentence: Sequence[Clause], text: str) -> str:
     roles = {token.role for clause in sentence for token in clause.tokens}
     if roles.isdisjoint(("unknown", "not", "no", "or")):
         return ""
-    cues = (scope.cue.of(text) for scope in hedges(text))
+    cues = (cue[0] for cue in HEDGE.finditer(fold(text)))
     return next((cue for cue in cues if not cue.lower().startswith("may ")), "")
 
 

@@ -1,0 +1,89 @@
+"""One question, one reply: the cliffs, the judge, then the weighted sum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from polymath.core.display import Table
+from polymath.core.environment import Result
+from polymath.core.question import Question
+from polymath.core.task import Rules, Settings
+from polymath.envs.budget import classic, envelope, rules, strict
+from polymath.envs.budget.envelope import Envelope
+from polymath.envs.budget.rules import Cliff
+from polymath.errors import InputError
+from polymath.grading.grade import judged
+from polymath.grading.judge import Verdict
+from polymath.grading.key import AnswerKey
+
+
+@dataclass(frozen=True)
+class BudgetReward:
+    """A rule set. `plain` scores a bare answer, and `tagged` one in its envelope."""
+
+    read: Callable[[str], Envelope | str]
+    assess: Callable[[AnswerKey, str, int], Cliff | Verdict]
+    components: Callable[[Envelope, int, int, float, float], dict[str, float]]
+
+    def plain(self, task: Question, reply: str, tokens: int, settings: Settings) -> Result:
+        """It earns what it would with tags and a budget that just fits."""
+        budget = envelope.fitting_budget(reply, settings.counter)
+        tokens = settings.counter.count(envelope.write(budget, reply))
+        return self._pay(task, Envelope(budget, reply.strip()), tokens, settings)
+
+    def tagged(self, task: Question, reply: str, tokens: int, settings: Settings) -> Result:
+        sent = self.read(reply)
+        if isinstance(sent, str):
+            result, metrics = _fall(Cliff("bad_format", sent)), dict[str, float]()
+        else:
+            result = self._pay(task, sent, tokens, settings)
+            metrics = {
+                "answer_tokens": settings.counter.count(sent.answer),
+                "declared_budget": sent.budget,
+                "within_budget": float(tokens <= sent.budget),
+            }
+        rows = (
+            ("Declared budget", str(metrics.get("declared_budget", "none"))),
+            ("Envelope tokens", str(tokens)),
+            ("Answer tokens", str(metrics.get("answer_tokens", "none"))),
+            ("Ideal tokens", str(rules.IDEAL_TOKENS[task.difficulty])),
+        )
+        table = Table("Tokens", ("Measure", "Tokens"), rows)
+        return replace(result, metrics=metrics, blocks=(table,))
+
+    def _pay(self, task: Question, sent: Envelope, tokens: int, settings: Settings) -> Result:
+        weights = {**rules.WEIGHTS, **(settings.weights or {})}
+        if unknown := sorted(set(weights) - set(rules.WEIGHTS)):
+            raise InputError(f"Unknown weight {unknown[0]!r:.40}. Use {', '.join(rules.WEIGHTS)}.")
+        offline = self.assess(task.key, sent.answer, tokens)
+        if isinstance(offline, Cliff):
+            return _fall(offline)
+        verdict = judged(task.key, sent.answer, settings.judge, offline)
+        ideal = rules.IDEAL_TOKENS[task.difficulty]
+        components = self.components(sent, tokens, ideal, verdict.score, offline.score)
+        why = verdict.why
+        if sent.clamped:
+            why = f"{why.removesuffix('.')}; the budget was clamped to {sent.budget}."
+        return Result(
+            reward=sum(weights[name] * value for name, value in components.items()),
+            outcome="correct" if verdict.score >= 1 else "partial" if verdict.score else "wrong",
+            why=why,
+            components=components,
+            span=verdict.span,
+            judge=verdict.judge,
+        )
+
+
+def _fall(cliff: Cliff) -> Result:
+    return Result(
+        reward=rules.CLIFF_REWARD,
+        outcome=cliff.name,
+        why=cliff.why,
+        components=dict.fromkeys(rules.WEIGHTS, 0.0),
+        format_error=cliff.name == "bad_format",
+    )
+
+
+REWARDS: dict[Rules, BudgetReward] = {
+    "strict": BudgetReward(strict.read, strict.assess, strict.components),
+    "classic": BudgetReward(envelope.read, classic.assess, classic.components),
+}

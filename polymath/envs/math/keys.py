@@ -1,0 +1,53 @@
+"""Keys that are mathematics and no single number. Classic rules compare them as written."""
+
+import re
+
+from polymath.grading.extract import boxed
+from polymath.grading.markup import strip_markup
+from polymath.grading.numbers import find_numbers
+
+_SYMBOL = re.compile(r"[√π+\\_<>]")
+_STRUCTURE = re.compile(r"\^|\b[a-z] ?[-*/] ?[a-z]\b|[(\[].*,.*[)\]]", re.IGNORECASE)
+_PROSE = re.compile(r"(?<![\\a-z])[a-z]{3,} [a-z]{2,}", re.IGNORECASE)
+_WORDS = re.compile(r"\\(?:text|mbox|mathrm)\{[^{}]*\}(?:\^\d)?|^[a-z] ?=|\^\{?\\circ\}?")
+_LAYOUT = re.compile(r"\\(?:left|right|[,;! ()\[\]])|\\text(?=\{)|(?<=\\)[dt](?=frac)|[\s${}]|\.$")
+_MARKED = re.compile(r"(?:answer:|answer is|####)(.*)", re.IGNORECASE)
+
+
+def is_latex(key: str, question: str) -> bool:
+    """Whether a key with no box is still LaTeX: it has a command, or its question has formulas."""
+    variable = re.fullmatch(r"-?\d*([a-z])", key)
+    listed = re.fullmatch(r"-?\d+(?:, ?-?\d{1,2}|, -?\d+|,-\d+)+", key)
+    named = variable and re.search(rf"\$[^$]*\b{variable[1]}\b[^$]*\$", question)
+    formula = (
+        "π" in key or "\\pi" in key or re.search(r"\d ?[-+] ?\d*[a-z]\b", key)
+    ) and not _PROSE.search(key)
+    return key.startswith("\\text{") or bool(
+        formula or named or (listed and question.count("$") > 1)
+    )
+
+
+def is_expression(key: str, in_a_box: bool) -> bool:
+    """In a box, anything but a number with its unit is one. Elsewhere it must look like one."""
+    bare = _WORDS.sub("", key.strip("$ "))
+    text = strip_markup(re.sub(r"(?<=[a-z])\^", "^ " if in_a_box else "^", bare)).text
+    numbers = find_numbers(text)
+    if not in_a_box and _PROSE.search(bare):
+        return False
+    if len(numbers) != 1:
+        return bool(key) and (in_a_box or bool(_SYMBOL.search(text) or _STRUCTURE.search(bare)))
+    (number,) = numbers
+    rest = f"{text[: number.start].lstrip('+')} {text[number.end :].rstrip('+')}"
+    lettered = any(map(str.isalpha, text)) and not number.spelled
+    return bool(_SYMBOL.search(rest)) or (in_a_box and lettered)
+
+
+def states(reply: str, key: str) -> bool:
+    """Whether the reply's last line marks the key as its answer, and no line marks another."""
+    marked = [_marked(line) for line in reply.strip().splitlines()]
+    said = {_LAYOUT.sub("", answer.strip()) for line in marked for answer in line}
+    return bool(marked and marked[-1]) and said == {_LAYOUT.sub("", key)}
+
+
+def _marked(line: str) -> list[str]:
+    return boxed(line) or [answer for answer in _MARKED.findall(line) if answer.strip(" :")]

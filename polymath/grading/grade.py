@@ -1,0 +1,114 @@
+"""From a reply to a verdict: extract, match by kind, check that it is asserted, then judge."""
+
+import re
+from dataclasses import replace
+from string import ascii_uppercase
+
+from polymath.grading.asserted import Answer, Fault, find_fault
+from polymath.grading.extract import Statement, without_thinking
+from polymath.grading.judge import Case, Judge, Verdict
+from polymath.grading.key import AnswerKey, Kind
+from polymath.grading.kinds import MATCHERS, is_of_kind
+from polymath.grading.match.points import find_points
+from polymath.grading.match.unmatched import asserts_one_thing
+from polymath.grading.text import Span, normalise, quoted, sentences
+
+RUBRIC = (
+    "Does the text commit to a correct answer to the question, in agreement with the reference? "
+    "In the reference, slashes part alternatives, of which one is enough, and a point may be a "
+    "word stem. Form and wording do not matter. A hedge, a list of guesses, a denial of the "
+    "answer, or bare keywords in place of an explanation is not a correct answer."
+)
+# What parts one number: the space of "22,\! 500", and the comma of "two thousand, six hundred".
+_SPLIT_NUMBER = re.compile(r"(?<=\d,\\!) (?=\d{3})|(?<=thousand),(?= \w+ hundred)")
+_MOST_QUOTED = 2  # sentences of the context
+
+
+def grade(key: AnswerKey, reply: str) -> Verdict:
+    """The offline verdict under strict rules."""
+    said = without_thinking(reply).strip()
+    if said in key.answer:
+        return Verdict(1.0, f"{quoted(said)} is right.", said)
+    statement = Statement(_SPLIT_NUMBER.sub("", _without_echo(key, said)))
+    verdict = (_on_points if key.kind is Kind.POINTS else _on_answer)(key, statement)
+    if (verdict.span or "") in reply:
+        return verdict
+    return replace(verdict, span=said if said in reply else None)  # it reaches over what was cut
+
+
+def judged(key: AnswerKey, reply: str, judge: Judge, offline: Verdict) -> Verdict:
+    """The verdict that stands. The judge never sees the thinking."""
+    lettered = zip(ascii_uppercase, key.options if key.kind is Kind.CHOICE else (), strict=False)
+    options = "".join(
+        f"\n{letter}. {text}" for letter, text in lettered if text not in key.question
+    )
+    question = f"{key.context}\n\n{key.question}{options}".strip()
+    return judge.review(Case(RUBRIC, question, str(key), without_thinking(reply).strip()), offline)
+
+
+def _without_echo(key: AnswerKey, said: str) -> str:
+    """A reply may quote the sentence that answers, but not the whole question or passage."""
+    whole = len(said) >= len(key.question.strip("?. ")) and normalise(key.question) in normalise(
+        said
+    )
+    if not (whole or key.context):
+        return said
+    own = {span: normalise(span.of(said)) for span in sentences(said)}
+    asked, given = (
+        {normalise(s.of(text)) for s in sentences(text)} for text in (key.question, key.context)
+    )
+    copied = sum(sentence in given for sentence in own.values())
+    echoed = (asked if whole else set()) | (
+        given if copied > min(_MOST_QUOTED, max(1, len(given) - 1)) else set()
+    )
+    letters = list(said.replace(key.question, "\n" * len(key.question)))
+    for start, end in (span for span, sentence in own.items() if sentence in echoed):
+        letters[start:end] = "\n" * (end - start)
+    return "".join(letters)
+
+
+def _match(key: AnswerKey, reply: Statement) -> Answer | None:
+    """The kind is that of the first alternative, and another may be words: "0" or "none"."""
+    answer = MATCHERS[key.kind].match(key, reply)
+    if key.kind is Kind.TEXT or (answer and answer.right):
+        return answer
+    worded = tuple(one for one in key.answer[1:] if not is_of_kind(key, one))
+    return (worded and _match(replace(key, answer=worded, kind=Kind.TEXT), reply)) or answer
+
+
+def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
+    def is_right(words: str) -> bool:
+        other = _match(key, Statement(words))
+        return other is not None and other.right and not other.fault
+
+    answer, expected = _match(key, reply), quoted(key.answer[0])
+    if answer is None:
+        unmatched = key.kind is Kind.TEXT and asserts_one_thing(key, reply)
+        why = f"The reply does not give the expected answer, {expected}."
+        return Verdict(0.0, why, might_mean=key.answer if unmatched else ())
+    span = reply.source(answer.span)
+    if not answer.right:
+        return Verdict(
+            0.0, f"The reply gives {quoted(span)}. The expected answer is {expected}.", span
+        )
+    if fault := find_fault(reply, answer, key.question, is_right):
+        return _refused(reply, fault, answer.span)
+    return Verdict(1.0, f"{quoted(span)} is right.", span)
+
+
+def _on_points(key: AnswerKey, reply: Statement) -> Verdict:
+    made, answer = find_points(key, reply)
+    if answer is None:
+        return Verdict(0.0, "The reply makes none of the needed points.")
+    if answer.fault:
+        return _refused(reply, answer.fault, answer.span)
+    missing = [quoted(point[0]) for point, span in zip(key.keywords, made, strict=True) if not span]
+    why = (
+        f"The reply misses {', '.join(missing[:3])}." if missing else "The reply makes every point."
+    )
+    return Verdict(1 - len(missing) / len(made), why, reply.source(answer.span))
+
+
+def _refused(reply: Statement, fault: Fault, span: Span) -> Verdict:
+    sentence = reply.source(reply.sentence(span.start))
+    return Verdict(0.0, f"The reply {fault}: {quoted(sentence)}.", reply.source(span))

@@ -1,0 +1,81 @@
+"""Settle the kind of a task's answer, once, when the task is read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from polymath.errors import InputError
+from polymath.grading.asserted import Answer
+from polymath.grading.extract import Statement
+from polymath.grading.key import AnswerKey, Kind
+from polymath.grading.match import choice, date, expression, number, sequence, text, yes_no
+
+
+class Matcher(Protocol):
+    def fits(self, key: AnswerKey, answer: str) -> bool:
+        """Whether an answer is plainly of this kind."""
+
+    def match(self, key: AnswerKey, reply: Statement) -> Answer | None: ...
+
+
+# In the order in which they are tried. Only a whole file can show that its answers are labels.
+MATCHERS: dict[Kind, Matcher] = {
+    Kind.CHOICE: choice,
+    Kind.YES_NO: yes_no,
+    Kind.DATE: date,
+    Kind.NUMBER: number,
+    Kind.SEQUENCE: sequence,
+    Kind.EXPRESSION: expression,
+    Kind.TEXT: text,
+    Kind.LABEL: choice,
+}
+_OTHER_NAMES = {
+    **dict.fromkeys(("string", "str", "free_text", "short_answer"), Kind.TEXT),
+    **dict.fromkeys(("numeric", "integer", "int", "float"), Kind.NUMBER),
+    **dict.fromkeys(("math", "latex"), Kind.EXPRESSION),
+    **dict.fromkeys(("multiple_choice", "mcq"), Kind.CHOICE),
+    **dict.fromkeys(("yesno", "boolean", "bool", "true_false"), Kind.YES_NO),
+    **dict.fromkeys(("ordered_sequence", "ordered"), Kind.SEQUENCE),
+    **dict.fromkeys(("needed_points", "keywords"), Kind.POINTS),
+}
+
+
+def read_kind(name: object) -> Kind | None:
+    """The kind that an `answer_type` cell names. None for a blank one, or an unknown name."""
+    plain = re.sub(r"[\W_]+", "_", str(name or "").strip().lower())
+    return Kind(plain) if plain in tuple(Kind) else _OTHER_NAMES.get(plain)
+
+
+def settled(key: AnswerKey, kind: Kind | None = None, labels: Sequence[str] = ()) -> AnswerKey:
+    """The key with its kind: the one given, or else the first that its first answer fits."""
+    if key.keywords or kind is Kind.POINTS:
+        return replace(key, answer=(), keywords=key.points, kind=Kind.POINTS)
+    if kind is Kind.LABEL:
+        known = key.answer[0].casefold() in map(str.casefold, labels)
+        return replace(key, kind=kind, options=(*labels, *key.answer[: not known]))
+    listed = key
+    if not key.options and (options := choice.listed_in(f"{key.context}\n{key.question}")):
+        listed = replace(key, options=options)
+    answer = key.answer[0]
+    kind = kind or next(one for one, matcher in MATCHERS.items() if matcher.fits(listed, answer))
+    if not _can_be(kind, listed, answer):
+        raise InputError(
+            f"The answer {answer!r:.40} cannot be read as its answer_type, {kind}. "
+            "Correct one of them, or leave the answer_type blank."
+        )
+    return replace(listed if kind is Kind.CHOICE else key, kind=kind)
+
+
+def is_of_kind(key: AnswerKey, answer: str) -> bool:
+    return MATCHERS[key.kind].fits(key, answer)
+
+
+def _can_be(kind: Kind, key: AnswerKey, answer: str) -> bool:
+    if kind is Kind.CHOICE:
+        return choice.place_of(key, answer) is not None
+    if kind is Kind.NUMBER:
+        return number.read(answer, loosely=True) is not None
+    if kind is Kind.DATE:
+        return date.read(answer) is not None
+    return kind is not Kind.YES_NO or yes_no.polarity(answer) is not None

@@ -1,0 +1,83 @@
+"""A day, a month or a year, in any usual spelling."""
+
+import calendar
+import re
+from datetime import datetime
+from functools import lru_cache
+
+from polymath.grading.asserted import Answer, Fault
+from polymath.grading.extract import Statement
+from polymath.grading.key import AnswerKey
+from polymath.grading.match.candidates import BOUND, most_direct
+from polymath.grading.numbers import find_numbers
+from polymath.grading.text import Span, fold
+
+Date = tuple[int | None, int | None, int | None]  # year, month and day, where each is given
+
+_MONTH = rf"(?:{'|'.join([*calendar.month_name[1:], *calendar.month_abbr[1:]])}|sept)\b\.?"
+_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?\b", r"[12]\d{3}\b(?![,.]\d| ?BC|s)"
+_DATE = re.compile(
+    r"(?<![\w/.,$])(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)\b"
+    rf"|(?:{_DAY}(?: +of +| *-? *){_MONTH}|{_MONTH} +(?:the +)?{_DAY}"
+    rf"|{_MONTH}(?=,? (?:of )?\d{{4}}))"
+    rf"(?:(?:,? +(?:of )?|[,-]){_YEAR})?|{_YEAR})",
+    re.IGNORECASE,
+)
+_ASKS_WHEN = re.compile(r"(?is)(?!.*\bhow\b).*\b(?:when|(?:what|which) (?:year|date))\b")
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # a part that is not given differs by these
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, day_first: bool = False) -> Date | None:
+    from dateutil import parser
+
+    day_first = day_first and not text[:4].isdigit()
+    try:
+        one, two = (
+            parser.parse(text, default=d, dayfirst=day_first).timetuple() for d in _DEFAULTS
+        )
+    except (ValueError, OverflowError):
+        return None
+    year, month, day = (one[part] if one[part] == two[part] else None for part in range(3))
+    return year, month, day
+
+
+def read(answer: str) -> Date | None:
+    bare = re.sub(r"(?i)^(?:on|in) |\.$| 00:00:00$", "", " ".join(answer.split()))
+    return _parse(bare) if _DATE.fullmatch(bare) else None
+
+
+def fits(key: AnswerKey, answer: str) -> bool:
+    """A year alone is a date only where the question asks when."""
+    date = read(answer)
+    return date is not None and bool(date[1] or _ASKS_WHEN.match(key.question))
+
+
+def match(key: AnswerKey, reply: Statement) -> Answer | None:
+    text = reply.text
+    for number in find_numbers(text)[:40]:  # "the fourth of July"
+        if number.spelled and (number.ordinal or number.value > 999):
+            digits = str(number.value).rjust(number.end - number.start)
+            text = text[: number.start] + digits + text[number.end :]
+    wanted = [date for date in map(read, key.answer) if date]
+    # 03/04/2025 is read as the key reads it: day first only if the key cannot be read otherwise.
+    day_first = any(re.match(r"(?:1[3-9]|[23]\d)[-/.]", one) for one in key.answer)
+    found = {
+        Span(*m.span()): date for m in _DATE.finditer(text) if (date := _parse(m[0], day_first))
+    }
+    fresh = [span for span in found if fold(span.of(text)) not in fold(key.question)]
+    if (span := most_direct(key, reply, fresh or list(found))) is None:
+        return None
+    date = found[span]
+    rivals = [
+        other for other in fresh if not (_covers(found[other], date) or _covers(date, found[other]))
+    ]
+    bounded = BOUND.search(fold(text[max(0, span.start - 30) : span.start]))
+    listed = re.match(r", \d\d?\b", text[span.end : span.end + 5])
+    fault = Fault.HEDGE if bounded else Fault.SEVERAL if listed else None
+    return Answer(span, any(_covers(date, one) for one in wanted), rivals, fault)
+
+
+def _covers(said: Date, wanted: Date) -> bool:
+    """Whether it has every part of the other. It may say more."""
+    return all(part is None or part == given for given, part in zip(said, wanted, strict=True))
