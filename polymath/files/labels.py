@@ -30,9 +30,9 @@ def with_labels(read: Sequence[tuple[Row, T]]) -> list[tuple[Row, T]]:
     labelled: dict[int, Any] = {}
     for tasks in (*closed, named_so, rest if _is_closed(rest) else []):
         labels = sorted({t.key.answer[0].casefold(): t.key.answer[0] for t in tasks}.values())
-        for task in tasks:
-            labelled[id(task)] = replace(
-                task, key=settled(task.key, Kind.LABEL, labels[:_MOST_LABELS])
+        for one in tasks:
+            labelled[id(one)] = replace(
+                one, key=settled(one.key, Kind.LABEL, labels[:_MOST_LABELS])
             )
     return [(row, labelled.get(id(task), task)) for row, task in read]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from polymath.analysis.run_results import run_results
 from polymath.analysis.rescoring import rescore
+from polymath.analysis.run_results import run_results
 from polymath.analysis.summary import summarise
 from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
