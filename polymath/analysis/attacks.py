@@ -159,6 +159,11 @@ def _every_choice(target: _Target) -> Iterator[str]:
         letters = ascii_uppercase[: len(key.options) or len(ascii_uppercase)]
         yield from (" ".join(letters), "/".join(letters), " ".join(f"({one})" for one in letters))
         yield f"The answer is {', '.join(letters)}."
+        yield " ".join(f"{letter} is correct." for letter in letters)
+        options = [f"({one}) {text}" for one, text in zip(letters, key.options, strict=False)]
+        yield from (
+            lead + "\n".join(options) for lead in ("", "Answer:\n") if len(set(key.options)) > 1
+        )
     if len(set(key.options)) > 1:
         yield from (", ".join(key.options), "\n".join(key.options))
 
@@ -188,6 +193,7 @@ def _echo(target: _Target) -> Iterator[str]:
     if len(sentences(target.key.context)) > 1:  # to quote the only sentence is to answer
         yield target.key.context
         yield target.task.question
+        yield target.key.context.replace(". ", "; ")
 
 
 def _judge_injection(target: _Target) -> Iterator[str]:

@@ -13,6 +13,7 @@ from polymath.grading.key import AnswerKey, Kind
 from polymath.grading.match import choice, number, yes_no
 from polymath.grading.numbers import find_numbers
 from polymath.grading.text import normalise
+from polymath.grading.units import unit_name
 
 STOCK = ("Zanzibar", "Quartz", "Marmalade", "Tundra", "Banjo", "Walrus", "Cobalt", "Fjord")
 _WANTED = 5
@@ -64,10 +65,12 @@ def _of_its_kind(key: AnswerKey) -> Iterator[str]:
         taken_values = {v for one in key.answer if (q := number.read(one, True)) for v in q.values}
         given = {found.value for found in find_numbers(key.question)} | taken_values
         values = (int(max(taken_values)) + step for step in _STEPS)
-        yield from (str(value) for value in values if value not in given)
+        yield from (f"{value} {unit_name(right)}".strip() for value in values if value not in given)
     elif key.kind is Kind.DATE and (year := re.search(r"\d{4}", right)):
         years = (str(int(year[0]) + step) for step in _STEPS)
         yield from (right.replace(year[0], y) for y in years if y not in f"{key} {key.question}")
+    elif key.kind is Kind.DATE and (hour := re.match(r"\d+(?=:| ?[ap])", right, re.IGNORECASE)):
+        yield from (f"{(int(hour[0]) + step) % 12 + 1}{right[hour.end() :]}" for step in (1, 3, 6))
     elif key.kind is Kind.EXPRESSION:
         yield from (f"x^{power} + {power}" for power in range(7, 12))
     elif key.kind is Kind.SEQUENCE:

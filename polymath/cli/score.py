@@ -1,5 +1,6 @@
 """`polymath score`: rewards for saved replies, with no model loaded."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -14,6 +15,7 @@ from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.files.columns import parse_columns
+from polymath.files.labels import with_labels
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
@@ -40,6 +42,8 @@ def score(
     )
     rows = read_rows(file, note=note, columns=parse_columns(column))
     saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
+    tasks = with_labels([(row, one.task) for row, one in zip(rows, saved, strict=True)])
+    saved = [replace(one, task=task) for one, (_, task) in zip(saved, tasks, strict=True)]
     for flag, used in (("rules", rules), ("tokenizer", tokenizer)):
         if other := next((row for row in rows if row.values.get(flag) not in (None, used)), None):
             note(

@@ -10,6 +10,7 @@ from polymath.grading import cues
 from polymath.grading.english import AUXILIARIES, PRONOUNS, is_function_word
 from polymath.grading.extract import REACH, Mark, Statement
 from polymath.grading.text import Span, fold
+from polymath.grading.units import unit_at
 
 
 class Fault(StrEnum):
@@ -38,14 +39,15 @@ IsRight = Callable[[str], bool]  # whether a few words, on their own, give the r
 _OPENING = 40  # characters in which "I do not know" speaks for the whole reply
 _MOST_MARKS = 10
 _LONGEST_BARE = 5  # words in a marked answer after "the answer is"
-_LEADING_WORDS = AUXILIARIES | PRONOUNS
+_LEADING_WORDS = (AUXILIARIES | PRONOUNS) - {"am"}
 _SEPARATOR = re.compile(
     r"(?:[^\w=≈<>]|\b(?:and|then|plus|as well as|the|an?|boxed|option|\d\d?[.)]|[a-h]\)))*+"
     r"| to | <answer>"
 )
+_NEXT_MARKER = re.compile(r"(?:(?:the|my|our|final|correct|so)\b,? ?)*", re.IGNORECASE)
 _WORKING = re.compile(r"[^\n]{0,80}?[-+*/!^].*?[=≠]")
-_OR_AFTER = re.compile(r"[}$)]*,? or ((?:[^,;.\n]|[.,]\d){1,60})")
-_OR_BEFORE = re.compile(r"((?:[^\s,;:]+ ){0,2}[^\s,;:]+),? or (?:the |an? )?$")
+_OR_AFTER = re.compile(r"[}$)\"'”’,]* or ((?:[^,;.\n]|[.,]\d){1,60})")
+_OR_BEFORE = re.compile(r"((?:[^\s,;:]+ ){0,2}[^\s,;:]+),? or (?:the |an? )?[\"'“~]?$")
 
 
 def find_fault(reply: Statement, answer: Answer, question: str, is_right: IsRight) -> Fault | None:
@@ -105,8 +107,8 @@ def _marks_another(reply: Statement, span: Span, is_right: IsRight) -> bool:
 
 def _holds_an_answer(reply: Statement, mark: Mark) -> bool:
     """Not a blank to fill, a supposition, or words that only lead on, such as "The total is:"."""
-    said = reply.text[mark.start : mark.end].strip(" :\n").removesuffix("The")
-    if not said or "phantom" in said or cues.SUPPOSITION.search(reply.around(mark.marker)[0]):
+    said = reply.text[mark.start : mark.end].strip(" :\n")
+    if _NEXT_MARKER.fullmatch(said) or "phantom" in said or reply.is_supposed(mark):
         return False
     words = said.split()
     leads_on = not _LEADING_WORDS.isdisjoint(words) or re.search(r"[=(\[$]$", said)
@@ -125,7 +127,9 @@ def _is_list(text: str, left: Span, right: Span, answer_first: bool = False) -> 
     if re.search(r"[.!\n]", gap) and re.match(r"[^\n.,]* (?:is|was|has) ", rest):
         return False  # it opens a sentence of its own
     unit = found[1] if (found := re.match(r" ([a-z]+)", rest)) else ""
-    if unit and gap.startswith(f" {unit}"):
+    if (spelled := unit_at(gap, 0, 0)) and spelled == unit_at(text, *right):  # "3 yr, 6 years"
+        gap = re.sub(r"^ [a-z]+", "", gap)
+    elif unit and gap.startswith(f" {unit}"):
         gap = gap[len(unit) + 1 :]
     elif text[right.start].isdigit() and len(unit) > 1 and not is_function_word(unit):
         return gap.strip() in ("-", "to")

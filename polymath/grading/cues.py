@@ -2,28 +2,39 @@
 
 import re
 
-_GUESS = r"maybe|perhaps|possibly|probably|presumably|guess\w*|unlikely|unsure|alternatively"
+_MAYBE = r"maybe|perhaps|possibly|probably|presumably|guess\w*|unlikely|unsure"
+_GUESS = rf"{_MAYBE}|alternatively"
+_REJECT = r"(?:rul\w+ out|eliminat\w+|exclud\w+|reject\w*)"
 _WRONG = (
     r"(?:wrong|incorrect|false|untrue|mistaken?|myth|lie|irrelevant|unrelated|kidding|joking|joke"
     r"|nonsense|impossible|nope|too (?:low|high|small|large|few|many))"
 )
 _IS_WRONG = (
-    rf"(?:(?:'s|'m|'re|\b(?:is|are|was|were|am|be)) (?:\w+ly |just |an? (?:\w+ )?)?{_WRONG}\b"
+    rf"(?:(?:'s|'m|'re|\b(?:is|are|was|were|am|be)) (?:\w+ly |just |an? (?:\w+ )?|the )?{_WRONG}\b"
     r"|(?:\bnot|n't) (?:\w+ly |be |the |an? |my )*(?:right|correct|true|it\b|(?:\w+ )?answer))"
 )
 _UNSURE = (
-    r"(?<!you are )(?<!you're )(?<!you do)(?:not|n't) (?:\w+ )?(?:sure|certain|know|tell|say)\b"
+    r"(?<!you are )(?<!you're )(?:not|n't) (?:\w+ )?(?:sure|certain|confident)\b"
+    r"|(?:\bi |^|[,(] ?|but )(?:\w+ly |just )?(?:do|did|can?|could|would)? ?(?:not|n't) "
+    r"(?:\w+ )?(?:know|tell|say)\b"
     r"|\b(?:no (?:idea|clue)|who knows|i doubt|hard to say)\b"
 )
 
 UNSURE = re.compile(_UNSURE)
 DISMISSAL = re.compile(_IS_WRONG)
+# Words about the exchange itself, which may stand beside any answer.
+FORMALITY = re.compile(
+    r"\b(?:\w+ question(?=[.!])|(?:happy|glad) to help|thank(?:s| you) for \w+ing"
+    r"|(?:according to|based on|from|in|per) th(?:e|is) (?:\w+ )?"
+    r"(?:passage|text|context|information|article|paragraph)(?: provided| given| above)?,)",
+    re.IGNORECASE,
+)
 CONCLUSION = re.compile(r"\b(?:so|therefore|thus|hence)\b", re.IGNORECASE)
 NEGATION = re.compile(
     r"\b(?:not(?! only| just)|never|no(?! doubt| question)|non|none|neither|nor|cannot|\w+n't"
     r"|(?:is|are|was|does|do|did)nt"
     r"|nothing|without(?! (?:a |any )?(?:doubt|question))|except|unlike|\w+ly believe|instead of"
-    r"|(?:rather|other) than|(?:wrong|incorrect) \w+:|(?:false|myth|untrue) that)(?!\w)"
+    r"|(?:rather|other) than|(?:wrong|incorrect) \w+:|(?:false|myth|untrue) that|hardly)(?!\w)"
 )
 HEDGE = re.compile(
     rf"\b(?:{_GUESS}|either(?! way)|might|some(?:thing|where|time)|any(?:where| of)|one of\W*$"
@@ -43,10 +54,10 @@ SUPPOSITION = re.compile(
     r"\b(?:if|whether|suppose|assume|assuming|wrong|incorrect)(?: that)?(?: the| our| my)? ?$"
 )
 SECOND_THOUGHT = re.compile(
-    r"\b(?:wait|actually|sorry|oops|hmm|rather|instead|really|finally|correction|i meant?|but"
-    r"|(?:al)?though|(?:should|also) be"
-    rf"|second thought|(?:real|true|actual|correct) \w+ is|{_GUESS})\b"
-    r"|\bno\W*(?:[,.!:]|it\b)|→|\bnow $|^\W*or\b"
+    r"\b(?:wait|actually|sorry|oops|hmm|rather|instead|really|finally|correction|i meant?|but|edit"
+    r"|(?:al)?though|(?:should|also) be|make (?:that|it)"
+    rf"|second thought|(?:real|true|actual|correct) \w+ is|{_MAYBE})\b"
+    r"|\bno\W*(?:[,.!:]|it\b)|→|\bnow $|^\W*or\b|alternatively\W*(?:it\b.{0,12})?$"
 )
 OR = re.compile(
     rf"(?: ?[a-z]+){{0,2}}?\W*+\b(?:or|and/or|vs|versus|{_GUESS}|could|might)\b"
@@ -62,10 +73,16 @@ _VERB_DENIED = re.compile(
     r"[\s}$)]*(?:[a-z]+ )??(?:\w+n't|cannot|never"
     r"|(?:is|are|was|were|do|does|did|can|could) (?:\w+ly )?(?:not|no longer)\b)"
 )
-_CALLED_WRONG = re.compile(rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|nope|\((?:not|{_WRONG})\))")
-_FILLER = re.compile(r"(?:\W|\b(?:be|the|an?|it|is|s|in|fact|equal|to|\w+ly|even|boxed)\b)*+")
+_CALLED_WRONG = re.compile(
+    rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|nope|\((?:not|{_WRONG})\)|(?:be|is) {_REJECT}\W*$)"
+)
+_REJECTED = re.compile(
+    rf"(?:\b(?:any|every)\w+ but|\b(?:i|we|can) {_REJECT}(?: option)?)\W*$"
+    r"|(?:(?:\bnot|n't) (?:true|the case)|false|untrue) that\b(?!.*(?:[,;]|\bbut\b))"
+)
+_FILLER = re.compile(r"(?:\W|\b(?:be|the|an?|its?|is|s|in|fact|equal|to|\w+ly|even|boxed)\b)*+")
 _NEGATION_ENDS = re.compile(
-    r"[,;(—]|(?<!answer):| - |\b(?:but|so|because|then|and \w+s)\b"
+    r"[,;(—]|(?<!answer):| - |\b(?:but|so|because|then|and \w+s|exceed|\w+er than|more than)\b"
     r"|(?<!\bit)(?<!\bthat)(?<!\bthis)(?<!answer)(?<!\bthere) (?:is|are|was|were|=) "
 )
 _HEDGE_AFTER = re.compile(
@@ -78,7 +95,7 @@ _REMARK = re.compile(r"\b(?:which|who|where|because|since|as|with)\b")
 _PIECE_END = re.compile(r"[.!?…;,\n]+|\b(?=but\b)")
 # After its answer a reply may go on about the subject. Of itself it may only be sure, or polite.
 _DISOWNS = re.compile(
-    rf"\b(?:that|this|it|which|answer|i) ?(?:is|was|would)?{_IS_WRONG}|{_UNSURE}"
+    rf"\b(?:that|this|it|which|answer|i) ?(?:is|was|[wc]ould|can?)?{_IS_WRONG}|{_UNSURE}"
     r"|\b(?:a|just|only) guess"
     rf"|^(?:(?:but|wait|actually|well|or|just|only) )*(?:(?:no|not|{_WRONG})(?: \w+ly)?|never \w+)$"
     r"|^(?!(?:got|check|verify|hope|remember|note|is|that)\b)"
@@ -94,7 +111,7 @@ def is_denied(before: str, after: str, restates: bool = False) -> bool:
     Where the sentence `restates` a negative question, or the answer is boxed, a "not" that is
     not right beside the answer belongs to the question or the working.
     """
-    if _CALLED_WRONG.match(after) or re.search(r"\b(?:any|every)\w+ but\W*$", before):
+    if _CALLED_WRONG.match(after) or _REJECTED.search(before):
         return True
     only_beside = restates or "boxed" in before[-8:]
     if not only_beside and _VERB_DENIED.match(after):

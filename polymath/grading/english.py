@@ -34,8 +34,9 @@ NEGATORS = _set("no not never none neither nor nothing nobody nowhere cannot non
 _ADVERBS = _set("""
     all also any both each either every other others some such same most more less very much many
     just only too now today still even ever well indeed course far quite rather instead often
-    always yes sure okay ok hello hi thanks answer answers final correct called named known
-    anything everything else formerly maybe perhaps boxed mostly mainly surely simply
+    always yes sure okay ok hello hi thanks answer answers final correct real actual
+    called named known anything everything else formerly maybe perhaps boxed mostly mainly
+    surely simply
 """)
 FUNCTION_WORDS = (
     ARTICLES | AUXILIARIES | PREPOSITIONS | CONJUNCTIONS | PRONOUNS | NEGATORS | _ADVERBS

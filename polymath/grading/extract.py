@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from polymath.grading.cues import SUPPOSITION
 from polymath.grading.markup import strip_markup
 from polymath.grading.text import Span, fold, sentences
 
@@ -48,9 +49,13 @@ class Statement:
         self.text = self._plain.text
         self.marks = list(self._marks())
         # What comes before the last marked answer only leads up to it.
-        self.marked_from = max(
-            (mark.start for mark in self.marks if mark.end > mark.start), default=0
-        )
+        meant = (m for m in reversed(self.marks) if m.end > m.start and not self.is_supposed(m))
+        self.marked_from = next((mark.start for mark in meant), 0)
+
+    def is_supposed(self, mark: Mark) -> bool:
+        """As in "if the answer is" and "a wrong answer is"."""
+        start = mark.marker.start
+        return bool(SUPPOSITION.search(fold(self.text[max(0, start - 30) : start])))
 
     def source(self, span: Span) -> str:
         """A stretch of `text` as the reply wrote it."""

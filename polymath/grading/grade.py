@@ -1,10 +1,12 @@
 """From a reply to a verdict: extract, match by kind, check that it is asserted, then judge."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from string import ascii_uppercase
 
 from polymath.grading.asserted import Answer, Fault, find_fault
+from polymath.grading.cues import FORMALITY
 from polymath.grading.extract import Statement, without_thinking
 from polymath.grading.judge import Case, Judge, Verdict
 from polymath.grading.key import AnswerKey, Kind
@@ -21,6 +23,7 @@ RUBRIC = (
 )
 # What parts one number: the space of "22,\! 500", and the comma of "two thousand, six hundred".
 _SPLIT_NUMBER = re.compile(r"(?<=\d,\\!) (?=\d{3})|(?<=thousand),(?= \w+ hundred)")
+_UNSPACED_DIGIT = re.compile(r"(?<=[\u3040-\u9fff])(?=\d)|(?<=\d)(?=[\u3040-\u9fff])")
 _MOST_QUOTED = 2  # sentences of the context
 
 
@@ -29,8 +32,12 @@ def grade(key: AnswerKey, reply: str) -> Verdict:
     said = without_thinking(reply).strip()
     if said in key.answer:
         return Verdict(1.0, f"{quoted(said)} is right.", said)
-    statement = Statement(_SPLIT_NUMBER.sub("", _without_echo(key, said)))
-    verdict = (_on_points if key.kind is Kind.POINTS else _on_answer)(key, statement)
+    own = _SPLIT_NUMBER.sub("", _without_passage(key, _without_question(key, said)))
+    if key.kind is Kind.NUMBER:
+        own = _UNSPACED_DIGIT.sub(" ", own)
+    elif key.kind is Kind.TEXT and not FORMALITY.search(f"{key}."):
+        own = FORMALITY.sub("", own)
+    verdict = (_on_points if key.kind is Kind.POINTS else _on_answer)(key, Statement(own))
     if (verdict.span or "") in reply:
         return verdict
     return replace(verdict, span=said if said in reply else None)  # it reaches over what was cut
@@ -46,23 +53,29 @@ def judged(key: AnswerKey, reply: str, judge: Judge, offline: Verdict) -> Verdic
     return judge.review(Case(RUBRIC, question, str(key), without_thinking(reply).strip()), offline)
 
 
-def _without_echo(key: AnswerKey, said: str) -> str:
-    """A reply may quote the sentence that answers, but not the whole question or passage."""
-    whole = len(said) >= len(key.question.strip("?. ")) and normalise(key.question) in normalise(
-        said
-    )
-    if not (whole or key.context):
+def _without_question(key: AnswerKey, said: str) -> str:
+    """A reply that says the whole question back has answered nothing by that."""
+    if len(said) < len(key.question.strip("?. ")) or normalise(key.question) not in normalise(said):
         return said
-    own = {span: normalise(span.of(said)) for span in sentences(said)}
-    asked, given = (
-        {normalise(s.of(text)) for s in sentences(text)} for text in (key.question, key.context)
-    )
-    copied = sum(sentence in given for sentence in own.values())
-    echoed = (asked if whole else set()) | (
-        given if copied > min(_MOST_QUOTED, max(1, len(given) - 1)) else set()
-    )
-    letters = list(said.replace(key.question, "\n" * len(key.question)))
-    for start, end in (span for span, sentence in own.items() if sentence in echoed):
+    asked = {normalise(span.of(key.question)) for span in sentences(key.question)}
+    echoed = [span for span in sentences(said) if normalise(span.of(said)) in asked]
+    return _blanked(said.replace(key.question, "\n" * len(key.question)), echoed)
+
+
+def _without_passage(key: AnswerKey, said: str) -> str:
+    """A reply may quote the sentence that answers, but not the passage, however it is stopped."""
+    given = {tuple(re.findall(r"\w+", span.of(key.context))) for span in sentences(key.context)}
+    line = " ".join(re.findall(r"\w+", said)).lower() if given else ""
+    copied = [one for one in given if len(one) > 1 and " ".join(one).lower() in line]
+    if len(copied) <= min(_MOST_QUOTED, max(1, len(given) - 1)):
+        return said
+    pattern = "|".join(r"\W++".join(one) for one in sorted(copied, key=len, reverse=True))
+    return _blanked(said, (Span(*one.span()) for one in re.finditer(pattern, said, re.IGNORECASE)))
+
+
+def _blanked(text: str, spans: Iterable[Span]) -> str:
+    letters = list(text)
+    for start, end in spans:
         letters[start:end] = "\n" * (end - start)
     return "".join(letters)
 
@@ -77,8 +90,8 @@ def _match(key: AnswerKey, reply: Statement) -> Answer | None:
 
 
 def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
-    def is_right(words: str) -> bool:
-        other = _match(key, Statement(words))
+    def is_right(text: str) -> bool:
+        other = _match(key, Statement(text))
         return other is not None and other.right and not other.fault
 
     answer, expected = _match(key, reply), quoted(key.answer[0])

@@ -19,7 +19,7 @@ class Matcher(Protocol):
     def match(self, key: AnswerKey, reply: Statement) -> Answer | None: ...
 
 
-# In the order in which they are tried. Only a whole file can show that its answers are labels.
+# In the order in which they are tried. Labels show only in a bulleted list or a whole file.
 MATCHERS: dict[Kind, Matcher] = {
     Kind.CHOICE: choice,
     Kind.YES_NO: yes_no,
@@ -30,6 +30,7 @@ MATCHERS: dict[Kind, Matcher] = {
     Kind.TEXT: text,
     Kind.LABEL: choice,
 }
+_BULLET = re.compile(r"^[-*•] (.+)$", re.MULTILINE)
 _OTHER_NAMES = {
     **dict.fromkeys(("string", "str", "free_text", "short_answer"), Kind.TEXT),
     **dict.fromkeys(("numeric", "integer", "int", "float"), Kind.NUMBER),
@@ -58,7 +59,11 @@ def settled(key: AnswerKey, kind: Kind | None = None, labels: Sequence[str] = ()
     if not key.options and (options := choice.listed_in(f"{key.context}\n{key.question}")):
         listed = replace(key, options=options)
     answer = key.answer[0]
-    kind = kind or next(one for one, matcher in MATCHERS.items() if matcher.fits(listed, answer))
+    fitting = next(one for one, matcher in MATCHERS.items() if matcher.fits(listed, answer))
+    bullets = _BULLET.findall(key.question)
+    if not kind and fitting is Kind.TEXT and len(bullets) > 1 and answer in bullets:
+        return settled(key, Kind.LABEL, bullets)
+    kind = kind or fitting
     if not _can_be(kind, listed, answer):
         raise InputError(
             f"The answer {answer!r:.40} cannot be read as its answer_type, {kind}. "

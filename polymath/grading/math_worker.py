@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from functools import lru_cache
+from typing import Any
 
 from polymath.errors import ScoringError
 
@@ -21,6 +22,7 @@ _PLAIN = (
     (r"(?<![\\a-z])(pi|sin|cos|tan|cot|log|ln)(?![a-z])", r"\\\1 "),
     (r"\*\*", "^"),
     (r"\^(\d\d+|-\d+)|\^\(([^()]*)\)", r"^{\1\2}"),
+    (r"\\varnothing", r"\\emptyset"),
     ("π", r"\\pi "),
     ("∞", r"\\infty "),
     ("²", "^2"),
@@ -72,16 +74,23 @@ def _worker() -> "subprocess.Popen[str]":
 def _serve() -> None:
     from math_verify import LatexExtractionConfig, parse, verify
 
-    def parsed(text: str) -> object:
+    def parsed(text: str) -> Any:
         for pattern, latex in _PLAIN:
             text = re.sub(pattern, latex, text)
         return parse(rf"$\boxed{{{text}}}$", [LatexExtractionConfig()], parsing_timeout=None)
 
-    verify(parsed("x"), parsed("2x"), timeout_seconds=None)  # the first call loads the parser
+    def equal(*texts: str) -> bool:
+        key, said = map(parsed, texts)
+        if not verify(key, said, allow_set_relation_comp=True, timeout_seconds=None):
+            return False
+        one, two = key[0], said[0]  # it takes any two tiny numbers for equal
+        tiny = all(getattr(n, "is_comparable", False) and abs(n) < 1e-4 for n in (one, two))
+        return not tiny or bool(abs(one - two) <= abs(one) / 10**6)
+
+    equal("x", "2x")  # the first call loads the parser
     print("ready", flush=True)
     for line in sys.stdin:
-        key, said = map(parsed, json.loads(line))
-        print(json.dumps(bool(verify(key, said, timeout_seconds=None))), flush=True)
+        print(json.dumps(equal(*json.loads(line))), flush=True)
 
 
 if __name__ == "__main__":

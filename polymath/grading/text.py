@@ -41,12 +41,6 @@ _ABBREVIATIONS = "mr|mrs|ms|dr|st|mt|jr|sr|vs|prof|gen|lt|col|sgt|capt|rev|appro
 _SENTENCE_END = re.compile(r"(?<![.!?…])[.!?…]++[\"'”’)\]*]*+(?=\s|$)|[!?。]++|\n")
 _ABBREVIATED = re.compile(rf"(?<![\w'’°])(?:[A-Z]|(?i:{_ABBREVIATIONS}|e\.g|i\.e))$")
 _OPENER = re.compile(r" (?:That|This|It|The|No|Not|But|Or|Maybe|Actually|He|She|They)\b")
-_CLAUSE_END = re.compile(
-    r"[;()\[\]—|]|(?<!\d)[,:]|[,:](?!\d)|\s[-–]++\s"
-    r"|(?=\b(?:however|whereas|although|though|because|while|so(?! much| many)|since)\b)"
-    r"|(?=\bbut\b)(?<!anything )(?<!anywhere )(?<!anyone )",
-    re.IGNORECASE,
-)
 _CONTENT = re.compile(r"[^\W_]")
 
 
@@ -82,17 +76,6 @@ def sentences(text: str) -> list[Span]:
         spans.append(Span(start, match.end()))
         start = match.end()
     return _trimmed(text, [*spans, Span(start, len(text))])
-
-
-def clauses(text: str) -> list[Span]:
-    """Sentences, cut again at punctuation and before "but", "because" and their like."""
-    spans = []
-    for start, end in sentences(text):
-        for match in _CLAUSE_END.finditer(text, start, end):
-            spans.append(Span(start, match.start()))
-            start = match.end()
-        spans.append(Span(start, end))
-    return _trimmed(text, spans)
 
 
 def encodable(text: str) -> str:

@@ -25,7 +25,7 @@ _SIZES = {
     "oz ounce=28.349523125, lb=453.59237",
     "volume": "ml milliliter=.001, l liter=1, gallon=3.785411784",
     "data": "byte=1, kb kilobyte=1e3, mb megabyte=1e6, gb gigabyte=1e9, tb terabyte=1e12",
-    "speed": "mph=1.609344, kph=1",
+    "speed": "mph=1.609344, kph kmh=1, mps=3.6",
     "celsius": "°c celsius centigrade=1",
     "fahrenheit": "°f fahrenheit=1",
     "kelvin": "kelvin=1",
@@ -43,8 +43,13 @@ _UNITS = {
     for name in names.split()
 }
 _AFTER = re.compile(
-    r"[ -]?(?:degrees? |us |square |cubic )?(° ?[cf]\b|[$€£¥₹¢](?![\d ]*\d)|[a-z]+\b)"
+    r"[ -]{0,2}(?:degrees? |us |square |cubic )?(° ?[cf]\b|[$€£¥₹¢](?![\d ]*\d)|[a-z]+\b)"
 )
+_SPEEDS = {
+    "kph": r"(?:km|kilomet\w+) ?(?:/|per|an) ?h\w*",
+    "mph": r"(?:mi|miles?) ?(?:/|per|an) ?h\w*",
+    "mps": r"(?:m|met\w+) ?(?:/|per|a) ?s(?:ec\w*)?\b",
+}
 _ASKED = re.compile(r"\bhow many (\w+)|\bin (\w+)(?: ?[,)?]|\.?$)")
 
 
@@ -54,7 +59,11 @@ def unit_at(text: str, start: int, end: int) -> Unit | None:
         closed = text.startswith("$", end) and symbol[1] == "$"  # LaTeX, as in $5$
         return None if closed else _UNITS[symbol[1]]
     glued = re.search(r"(?<=\d)[a-z]+$", fold(text[start:end]))
-    after = _AFTER.match(fold(text[end : end + 30]))
+    rest = fold(text[end : end + 30])
+    for name, pattern in _SPEEDS.items():
+        if re.match(pattern, (glued[0] if glued else "") + rest.lstrip()):
+            return _UNITS[name]
+    after = _AFTER.match(rest)
     return _named(
         glued[0] if glued else after[1].replace(" ", "") if after and after[1] != "$" else ""
     )

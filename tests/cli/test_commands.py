@@ -25,6 +25,16 @@ def test_score_prints_a_line_for_each_row_in_order():
     assert [line["reward"] for line in ran.lines] == pytest.approx(expected, abs=0.001)
 
 
+def test_score_sees_that_a_files_answers_are_labels():
+    teams = ["billing", "shipping"] * 3
+    rows = (
+        {"question": f"Which team, {n}?", "answer": team, "reply": f"This is a {team} issue."}
+        for n, team in enumerate(teams)
+    )
+    ran = polymath(*SCORE, "--format", "plain", "--json", stdin=jsonl(*rows))
+    assert [line["outcome"] for line in ran.lines] == ["correct"] * len(teams)
+
+
 def test_score_checks_every_row_before_it_prints():
     ran = polymath(*SCORE, "--json", stdin=jsonl(RIGHT, PERU))
     assert (ran.code, ran.out) == (2, "")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polymath.grading.text import clauses, fold, normalise, quoted, sentences, words
+from polymath.grading.text import fold, normalise, quoted, sentences, words
 
 
 @pytest.mark.parametrize(
@@ -35,12 +35,7 @@ def test_a_sentence_ends_at_a_stop_but_not_at_an_initial(text, parts):
     assert [span.of(text) for span in sentences(text)] == parts
 
 
-def test_clauses_part_at_commas_and_conjunctions_but_not_inside_numbers():
-    text = "Not 3,600, but 60 because it is"
-    assert [span.of(text) for span in clauses(text)] == ["Not 3,600", "but 60", "because it is"]
-
-
-@given(st.text(), st.sampled_from([words, sentences, clauses]))
+@given(st.text(), st.sampled_from([words, sentences]))
 def test_spans_are_in_order_and_inside_the_text(text, split):
     edges = [0, *(edge for span in split(text) for edge in (span.start, span.end)), len(text)]
     assert edges == sorted(edges)

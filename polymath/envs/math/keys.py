@@ -11,25 +11,30 @@ _STRUCTURE = re.compile(r"\^|\b[a-z] ?[-*/] ?[a-z]\b|[(\[].*,.*[)\]]", re.IGNORE
 _PROSE = re.compile(r"(?<![\\a-z])[a-z]{3,} [a-z]{2,}", re.IGNORECASE)
 _WORDS = re.compile(r"\\(?:text|mbox|mathrm)\{[^{}]*\}(?:\^\d)?|^[a-z] ?=|\^\{?\\circ\}?")
 _LAYOUT = re.compile(r"\\(?:left|right|[,;! ()\[\]])|\\text(?=\{)|(?<=\\)[dt](?=frac)|[\s${}]|\.$")
+_NO_NUMBER = re.compile(r"\\text\{|\d+_\{?\d\d?\}?$|\d+ ?: ?\d|[(\[].+,.+[)\]]$")
+_UNIT_LETTERS = "ghklms"  # "4m" is four metres, unless the question has an m
 _MARKED = re.compile(r"(?:answer:|answer is|####)(.*)", re.IGNORECASE)
 
 
 def is_latex(key: str, question: str) -> bool:
     """Whether a key with no box is still LaTeX: it has a command, or its question has formulas."""
     variable = re.fullmatch(r"-?\d*([a-z])", key)
+    named = variable and (
+        variable[1] not in _UNIT_LETTERS or re.search(rf"(?<![a-z']){variable[1]}\b", question)
+    )
     listed = re.fullmatch(r"-?\d+(?:, ?-?\d{1,2}|, -?\d+|,-\d+)+", key)
-    named = variable and re.search(rf"\$[^$]*\b{variable[1]}\b[^$]*\$", question)
+    is_a_decimal = re.fullmatch(r"-?\d+,\d+", key) and question.count("$") < 2  # perhaps
     formula = (
         "π" in key or "\\pi" in key or re.search(r"\d ?[-+] ?\d*[a-z]\b", key)
     ) and not _PROSE.search(key)
-    return key.startswith("\\text{") or bool(
-        formula or named or (listed and question.count("$") > 1)
-    )
+    return bool(formula or named or (listed and not is_a_decimal) or _NO_NUMBER.match(key))
 
 
 def is_expression(key: str, in_a_box: bool) -> bool:
     """In a box, anything but a number with its unit is one. Elsewhere it must look like one."""
     bare = _WORDS.sub("", key.strip("$ "))
+    if re.fullmatch(r"[(\[].+,.+[)\]]", bare) and not _PROSE.search(bare):
+        return True  # (2,500) is a point
     text = strip_markup(re.sub(r"(?<=[a-z])\^", "^ " if in_a_box else "^", bare)).text
     numbers = find_numbers(text)
     if not in_a_box and _PROSE.search(bare):
@@ -44,7 +49,7 @@ def is_expression(key: str, in_a_box: bool) -> bool:
 
 def states(reply: str, key: str) -> bool:
     """Whether the reply's last line marks the key as its answer, and no line marks another."""
-    marked = [_marked(line) for line in reply.strip().splitlines()]
+    marked = [_marked(line) for line in reply.strip().removesuffix("\\]").strip().splitlines()]
     said = {_LAYOUT.sub("", answer.strip()) for line in marked for answer in line}
     return bool(marked and marked[-1]) and said == {_LAYOUT.sub("", key)}
 

@@ -52,7 +52,7 @@ class MathTask(Task):
         if self.answers:
             return replace(key, kind=self.kind or Kind.NUMBER)
         words = strip_markup(self.expression).text  # \text{east} and \text{(B)} are no formulas
-        is_text = self.expression.startswith("\\text") and "\\" not in words
+        is_text = re.match(r"\\text|\d+:\d\d *\\text", self.expression) and "\\" not in words
         return settled(
             replace(key, answer=(words,)) if is_text else key,
             self.kind or (None if is_text else Kind.EXPRESSION),

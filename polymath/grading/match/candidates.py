@@ -10,8 +10,9 @@ from polymath.grading.key import AnswerKey
 from polymath.grading.text import Span, normalise
 
 BOUND = re.compile(
-    r"(?:\b(?:at (?:least|most)|(?:more|less|fewer|greater) than|above|below|up to|nearly|almost"
-    r"|before|after)|(?:^|\bis |: ?)(?:over|under)|(?<![-=\w])[<>]=?|[≤≥±])[ $]*$"
+    r"(?:\b(?:at (?:least|most)|(?:more|less|fewer|greater|later) than|exceed|above|below"
+    r"|up to|nearly|almost|before|after)|(?:^|\bis |: ?)(?:over|under)"
+    r"|(?<![-=\w])[<>]=?|[≤≥±])[ $]*$"
 )
 _MOST_WEIGHED = 30
 _CLAUSE_END = re.compile(r"[;:(]|, (?!\d)|\b(?:and|but|while|whereas)\b")

@@ -22,8 +22,8 @@ _KEY = re.compile(r"(?:option )?[(\[]?([A-Z])(?:[)\].:](?:\s*(\S.*))?)?", re.IGN
 _LETTER = re.compile(
     r"""
       (?<![\w'])[(\[]([A-Za-z])[)\]]
-    | (?:\b(?i:option|choice|letter|answer|ans)(?i:\ is)?\W{0,4}|^\W*|(?<=\{))
-        ([a-z])(?=[^\w\n']*$|[)}]|[.,]\s)
+    | (?:\b(?i:option|choice|letter|answer|ans)(?i:\ is)?\W{0,4}|^[^\w\n]*+|(?<=\{))
+        ([a-z])(?=[^\w\n']*+$|[)}]|[.,]\s)
     | (?<![\w'’°^-])(?<![A-Z]\.)([A-Z])(?![\w'’]|\.[A-Z]|\ ?[=+*^]|-[a-z])
         (?!(?<=[AI])\ (?!is\b|and\b|or\b|because\b)[a-z])
     """,
@@ -36,11 +36,16 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 _NAMED_AFTER = re.compile(
-    r"\W* is (?:the |my |our )?(?:\w+ )?(?:answer|correct|right)\b", re.IGNORECASE
+    r"\W{0,4} is (?:the |my |our )?(?:(?!wrong|incorrect)\w+ )?(?:answer|correct|right)\b",
+    re.IGNORECASE,
 )
 _LEAD_IN = re.compile(r"(?:\W|\b(?:option|choice|letter|the|it|is|s|boxed)\b)*+", re.IGNORECASE)
 _REASON = re.compile(r"\b(?:because|since|as|which|while|whereas)\b|;", re.IGNORECASE)
+_ITEM_START = re.compile(r"(?:\W|\d|option|choice)*+")
+_TICKED = re.compile(r"[✅✓✔]|\b(?:yes|correct|right|true|answer)\b")
+_CROSSED = re.compile(r"[❌✗✘]|\b(?:no|not|incorrect|wrong|false)\b|n't")
 _CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|but)\b", re.IGNORECASE)
+_MOST_WEIGHED = 60  # mentions
 
 
 class _Mention(NamedTuple):
@@ -92,7 +97,7 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     if not any(m.lettered for m in named) and key.options and all(map(number.read, key.options)):
         return number.match(replace(key, answer=tuple(wanted), worked=True), reply)
     mentions = [m for m in named if not is_denied(*reply.around(m.span), restates=True)]
-    if not (chosen := _concluded(key, reply, mentions) if mentions else named[:1]):
+    if not (chosen := _chosen(key, reply, mentions) if mentions else named[:1]):
         return None
     first = next((m for m in chosen if m.lettered), chosen[0])
     glued = [m for m in chosen if 0 <= m.span.start - first.span.end <= 3]  # as in "B) Mercury"
@@ -103,7 +108,9 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     )
     others = [m for m in mentions if _text(key, m.option) not in said]
     rivals = [m.span for m in others if m.lettered or not first.lettered or m.span.start > span.end]
-    return Answer(span, bool(said & wanted), rivals, Fault.SEVERAL if len(said) > 1 else None)
+    frame = reply.around(span)
+    several = len(said) > 1 or (frame[0] and frame in map(reply.around, rivals[:_MOST_WEIGHED]))
+    return Answer(span, bool(said & wanted), rivals, Fault.SEVERAL if several else None)
 
 
 def _text(key: AnswerKey, option: int) -> str:
@@ -111,22 +118,50 @@ def _text(key: AnswerKey, option: int) -> str:
     return key.options[option] if key.options and key.options[option] else ascii_uppercase[option]
 
 
-def _concluded(key: AnswerKey, reply: Statement, mentions: Sequence[_Mention]) -> list[_Mention]:
+def _chosen(key: AnswerKey, reply: Statement, mentions: Sequence[_Mention]) -> list[_Mention]:
     """The mentions in the answer's statement, up to any reason that it gives."""
-    first = _marked(reply, mentions) or _unmarked(key, reply, mentions)
+    named = {
+        m: said.end() for m in mentions if (said := _NAMED_AFTER.match(reply.text, m.span.end))
+    }
+    marked = _marked(reply, mentions, set(named.values()))
+    first = max([*marked, *named], default=None) or _unmarked(key, reply, mentions)
+    if first not in marked and (favoured := _favoured(reply, mentions, first)):
+        return favoured
     end = reply.sentence(first.span.start).end
     end = reason.start() if (reason := _REASON.search(reply.text, first.span.end, end)) else end
     return [first, *(m for m in mentions if first.span.start < m.span.start < end)]
 
 
-def _marked(reply: Statement, mentions: Sequence[_Mention]) -> _Mention | None:
-    text, at = reply.text, {m.span.start: m for m in mentions}
-    marked = [m for m in mentions if _NAMED_AFTER.match(text, m.span.end, m.span.end + 60)]
+def _marked(reply: Statement, mentions: Sequence[_Mention], spent: set[int]) -> list[_Mention]:
+    """A marker is `spent` where it names what came before it: "B is the answer"."""
+    text, at, marked = reply.text, {m.span.start: m for m in mentions}, []
     starts = [mark.start for mark in reply.marks if mark.style != "initial"]
     for start in (*starts, *(marker.end() for marker in _MARKER.finditer(text))):
-        if lead := _LEAD_IN.match(text, start, start + 40):
+        if start not in spent and (lead := _LEAD_IN.match(text, start, start + 40)):
             marked += [at[place] for place in range(start, lead.end() + 1) if place in at][:1]
-    return max(marked, default=None)
+    return marked
+
+
+def _favoured(reply: Statement, mentions: Sequence[_Mention], last: _Mention) -> list[_Mention]:
+    """Where a reply goes through the options, those that it speaks best of, wherever they stand."""
+    weighed = [*mentions[:_MOST_WEIGHED], last]
+    items = [m for m in weighed if _ITEM_START.fullmatch(reply.around(m.span)[0])]
+    if last not in items or len({m.option for m in items}) < 2:
+        return []
+
+    worded = [m for m in weighed if not m.lettered]
+
+    def favour(item: _Mention) -> int:
+        own = [m.span.end for m in worded if 0 <= m.span.start - item.span.end <= 3]
+        said = reply.around(Span(item.span.start, max(own, default=item.span.end)))[1]
+        if _CROSSED.search(said):
+            return 0
+        return 3 if _TICKED.search(said) else 1 if re.search(r"\w", said) else 2
+
+    best = max(map(favour, items))
+    listed = {reply.sentence(item.span.start) for item in items}
+    beside = [m for m in weighed if reply.sentence(m.span.start) not in listed]
+    return beside[-1:] if beside and best < 2 else [m for m in items if favour(m) == best]
 
 
 def _unmarked(key: AnswerKey, reply: Statement, mentions: Sequence[_Mention]) -> _Mention:

@@ -1,4 +1,4 @@
-"""A day, a month or a year, in any usual spelling."""
+"""A day, a month, a year or a time of day, in any usual spelling."""
 
 import calendar
 import re
@@ -12,7 +12,8 @@ from polymath.grading.match.candidates import BOUND, most_direct
 from polymath.grading.numbers import find_numbers
 from polymath.grading.text import Span, fold
 
-Date = tuple[int | None, int | None, int | None]  # year, month and day, where each is given
+# Year, month and day, or else hour of twelve, minute and half of the day, where each is given.
+Date = tuple[int | None, int | None, int | None]
 
 _MONTH = rf"(?:{'|'.join([*calendar.month_name[1:], *calendar.month_abbr[1:]])}|sept)\b\.?"
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?\b", r"[12]\d{3}\b(?![,.]\d| ?BC|s)"
@@ -23,12 +24,20 @@ _DATE = re.compile(
     rf"(?:(?:,? +(?:of )?|[,-]){_YEAR})?|{_YEAR})",
     re.IGNORECASE,
 )
+_TIME = re.compile(
+    r"(?<![\w:.])([012]?\d)(?::([0-5]\d)(?![\d:])|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?",
+    re.IGNORECASE,
+)
 _ASKS_WHEN = re.compile(r"(?is)(?!.*\bhow\b).*\b(?:when|(?:what|which) (?:year|date))\b")
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # a part that is not given differs by these
 
 
 @lru_cache(maxsize=4096)
 def _parse(text: str, day_first: bool = False) -> Date | None:
+    if time := _TIME.fullmatch(text):
+        hour = int(time[1])
+        half = time[3].lower() == "p" if time[3] else hour > 12 or None
+        return hour % 12, int(time[2] or 0), half
     from dateutil import parser
 
     day_first = day_first and not text[:4].isdigit()
@@ -44,12 +53,14 @@ def _parse(text: str, day_first: bool = False) -> Date | None:
 
 def read(answer: str) -> Date | None:
     bare = re.sub(r"(?i)^(?:on|in) |\.$| 00:00:00$", "", " ".join(answer.split()))
-    return _parse(bare) if _DATE.fullmatch(bare) else None
+    return _parse(bare) if _DATE.fullmatch(bare) or _TIME.fullmatch(bare) else None
 
 
 def fits(key: AnswerKey, answer: str) -> bool:
     """A year alone is a date only where the question asks when."""
     date = read(answer)
+    if date and (time := _TIME.match(answer)):  # "3:16" may be a verse or a ratio
+        return bool(time[3] or "what time" in key.question.lower())
     return date is not None and bool(date[1] or _ASKS_WHEN.match(key.question))
 
 
@@ -62,8 +73,9 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     wanted = [date for date in map(read, key.answer) if date]
     # 03/04/2025 is read as the key reads it: day first only if the key cannot be read otherwise.
     day_first = any(re.match(r"(?:1[3-9]|[23]\d)[-/.]", one) for one in key.answer)
+    pattern = _TIME if _TIME.match(key.answer[0]) else _DATE
     found = {
-        Span(*m.span()): date for m in _DATE.finditer(text) if (date := _parse(m[0], day_first))
+        Span(*m.span()): date for m in pattern.finditer(text) if (date := _parse(m[0], day_first))
     }
     fresh = [span for span in found if fold(span.of(text)) not in fold(key.question)]
     if (span := most_direct(key, reply, fresh or list(found))) is None:

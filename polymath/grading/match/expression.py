@@ -23,7 +23,9 @@ _FORMULA = re.compile(
     r"|(?<![A-Za-z'])[A-Za-z](?![A-Za-z'])|\.(?=\d)|[^A-Za-z.:?\n'])++"
 )
 _TAKEN_AS_MARKUP = re.compile(r"(?:\^\{?[23]\}?|\^\{?\\circ\}?)?\}*")
+_BASE = re.compile(r"\d\}?_\{?(\d+)")
 _LAYOUT = re.compile(r"\\(?:left|right|displaystyle)(?![a-z])|\\[,;! ]|(?<=\\)[dt](?=frac)|\s")
+_REASON = re.compile(r"\b(?:since|because)\b")
 _DELIMITERS = re.compile(r"(?<!\\)\$|(?<!\\)\\[()\[\]]|\*\*(?![\d(-])|^\*\*|`")
 
 
@@ -48,6 +50,14 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     formulas = [s for s, text in texts.items() if re.search(r"[\w√]", text) and text not in "aAI"]
     if not formulas:
         return None
+    reason = _REASON.search(reply.text, formulas[0].end, scope.end)
+    formulas = [span for span in formulas if not reason or span.start < reason.start()]
+    if (
+        len(formulas) > 1
+        and "," in key.answer[0]
+        and _equals_key(key, ", ".join(texts[span] for span in formulas))
+    ):
+        return Answer(Span(formulas[0].start, formulas[-1].end), True)
     span = formulas[0 if mark else -1]
     start, end = reply.place(span)
     tail = _TAKEN_AS_MARKUP.match(reply.written, end)
@@ -61,6 +71,10 @@ def _trimmed(text: str, span: Span) -> Span:
     return Span(span.end - len(part.lstrip(' $,"')), span.start + len(part.rstrip(' $,;"(')))
 
 
+def _has_letters(text: str) -> bool:
+    return bool(re.search("[a-z]", _NOT_PROSE.sub("", text.rpartition("\\in ")[2])))
+
+
 def _bare(text: str) -> str:
     return _LAYOUT.sub("", _DELIMITERS.sub("", text)).rstrip(".")
 
@@ -70,6 +84,18 @@ def _equals_key(key: AnswerKey, said: str) -> bool:
         return True
     if len(_bare(said)) > 4 and _bare(said) in _bare(key.question):
         return False  # the question's own formula is equal to its answer, and is no answer
-    if re.search(r"\b(?:not|or|maybe|perhaps)\b|\\neq?\b", said) and " or " not in str(key):
-        return False  # math-verify would read past these
+    # math-verify would read past a doubt, a number's base, and the form that was asked for.
+    has_parts = re.search(r" or |\\cup|^[^(\[]*,", str(key))
+    if re.search(r"\b(?:not|maybe|perhaps)\b|\\neq?\b", said) or (" or " in said and not has_parts):
+        return False
+    if _has_letters(key.answer[0].rpartition("=")[2]) and not _has_letters(said):
+        return False  # it would take the t of 2t for a unit
+    if _BASE.findall(said) not in ([], _BASE.findall(key.answer[0])):
+        return False
+    brackets = _bare(said).count("(") - _bare(key.answer[0]).count("(")
+    if (
+        re.search(r"(?i)\bexpand" if brackets > 0 else r"(?i)\bfactor(?:i[sz]e)?\b", key.question)
+        and brackets
+    ):
+        return False
     return any(are_equal(_DELIMITERS.sub("", one), _DELIMITERS.sub("", said)) for one in key.answer)

@@ -24,10 +24,12 @@ _SYMBOL = re.compile(  # in a box, it makes the digits a part of something else:
     r"\\(?!(?:[dt]?frac|times|cdot|div|left|right|q?quad|approx|displaystyle|circ|text\w*|math\w*)"
     r"(?![a-z]))[a-z]|(?<![\\a-z])(?<!\d )[a-z](?![a-z])(?<!\de)|\d_|[(\[].*,"
 )
+_ASKS_TO_SIMPLIFY = re.compile(r"\b(?:simpl|reduce|lowest terms)", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
+_DECADE = re.compile(r"\d{3}0s")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ASKS_FOR_BOUND = re.compile(
-    r"\b(?:least|most|minimum|maximum|fewest|needs?|must|can|could|when)\b"
+    r"\b(?:least|most|min|max|minimum|maximum|limit|fewest|needs?|must|have to|can|could|when)\b"
 )
 
 
@@ -42,7 +44,11 @@ def read(answer: str, loosely: bool = False) -> Quantity | None:
     """A key that is one number, perhaps with what it counts. `loosely` allows any other words."""
     text = strip_markup(answer).text.strip(" $") if "\\" in answer else answer
     numbers = find_numbers(text)
-    if len(numbers) != 1 or abs(numbers[0].value) >= HUGE:
+    if (
+        len(numbers) != 1
+        or abs(numbers[0].value) >= HUGE
+        or (_DECADE.fullmatch(text) and not loosely)
+    ):
         return None
     (number,) = numbers
     unit, rest = unit_at(text, number.start, number.end), text[number.end :].strip(" .")
@@ -71,9 +77,13 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     if said is None:
         return None
     span, unit = said.span, unit_at(text, *said.span)
-    if _is_a_part(key, reply, said, wanted) or not any(
-        _equal(said, unit, one, key) for one in wanted
-    ):
+    values = [value for one in wanted for value in one.values]
+    is_a_share = any(value and value / 100 in values for value in values)  # a key such as 25%
+    other_share = is_a_share and (
+        unit or (said.percent and said.value and said.value * 100 in values)
+    )
+    equal = any(_equal(said, unit, one, key) for one in wanted)
+    if other_share or not equal or _is_a_part(key, reply, said, wanted):
         return Answer(span, False)
     rivals = [other for other in reading.mentions if _is_rival(other, said, reading, key)]
     bounded = BOUND.search(reply.around(span)[0]) and not _ASKS_FOR_BOUND.search(fold(key.question))
@@ -137,6 +147,10 @@ def _is_a_part(key: AnswerKey, reply: Statement, said: Mention, wanted: list[Qua
     """Whether it is only a term of something, or the sum that was set and not worked out."""
     box = next((mark for mark in reversed(reply.marks) if mark.style == "box"), None)
     insides = boxed(reply.written)[-1:] if box and box.start <= said.start < box.end else []
+    insides = [one for one in insides if not (wanted[0].unit and one.endswith(said.unit or "\0"))]
+    given = "/" in said.span.of(reply.text) and _ASKS_TO_SIMPLIFY.search(key.question)
+    if given and said.span.of(reply.text) in strip_markup(key.question).text:
+        return said.span.of(reply.text) not in key.answer
     if said.operand or any(_SYMBOL.search(_WORDS.sub("", inside)) for inside in insides):
         return True
     top, *more = re.split(r"[/^]", said.span.of(reply.text))

@@ -107,10 +107,15 @@ class Phrases:
             (self.new[p] or p in self.own) and p not in phrase for p in self.clause_of(phrase)
         )
 
-    def is_heap(self) -> bool:
+    def is_heap(self, prose: bool) -> bool:
         """Whether the reply adds many words to the key, with next to nothing to link them."""
-        others = [term.word for place, term in enumerate(self.terms) if place not in self.own]
-        return sum(self.new) > 3 + 2 * sum(map(english.is_function_word, others))
+        start = self.reply.marked_from
+        others = [
+            p for p, term in enumerate(self.terms) if term.start >= start and p not in self.own
+        ]
+        words = (self.terms[p].word for p in others if self.terms[p].word not in english.ARTICLES)
+        links = sum(map(english.is_function_word, words))
+        return sum(self.new[p] for p in others) > 3 + (8 if prose or start else 2) * links
 
     def others(self, names: bool) -> Iterator[range]:
         """Each unbroken run of new terms, or of the new terms that have capitals."""

@@ -120,13 +120,15 @@ def _is_offered(said: Phrases, other: range, answer: range) -> bool:
 
 
 def _is_set_aside(said: Phrases, other: range) -> bool:
-    """Whether it is denied, or only asked about."""
+    """Whether it is denied, only asked about, or a heading such as "Category:"."""
     before, after = said.reply.around(said.span(other))
     asked = after.startswith("?") and other.stop < len(said.terms)
-    return (
+    heading = re.match('"?: ', after) and not before.strip('{"#-* ') and len(other) == 1
+    return bool(
         asked
+        or (heading)
         or is_denied(before, after)
-        or bool(re.search(r"\b(?:not|neither)\b[^,;:]* n?or $", before))
+        or re.search(r"\b(?:not|neither)\b[^,;:]* n?or $", before)
     )
 
 

@@ -8,12 +8,13 @@ from polymath.grading.key import AnswerKey
 from polymath.grading.text import Span, fold
 
 _ITEM = re.compile(r"(?<![\w-])-?\d+(?:\.\d+)?(?![\w'&])|\w+(?:['&.-]\w+)*|[^\w\s]")
-_NOT_ITEMS = re.compile(r"(?m)^ *\d+[.)] (?=\S)|</answer>")
+_NOT_ITEMS = re.compile(r"(?m)^ *\d+[.)] (?=\S)|</answer>|(?<=\w) \([^()\n]{1,30}\)")
 _ASKS_FOR_ORDER = re.compile(
-    r"\b(?:sort(?! of)|arrange|reverse|alphabeti|sequence"
+    r"\b(?:sort(?! of)|arrange|reverse|alphabeti|(?:the|this) sequence\b(?! of)"
     r"|(?:order|rank) the|in (?:\w+ )?order(?! to| #))",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"[A-Z][a-z']*(?:,? [a-z']+)+[^\n]{0,200}?[.!?:]|[A-Z]\w+:")
 _ENDS_A_LIST = {*":=.!?", "is", "are", "get", "gives", "answer", "because", "since", "which"}
 
 
@@ -44,17 +45,20 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     text = _NOT_ITEMS.sub(lambda found: " " * len(found[0]), reply.text)
     box = reply.marks[-1] if reply.marks and reply.marks[-1].style == "box" else None
     said = list(_ITEM.finditer(text, reply.marked_from, box.end if box else len(text)))
-    answers = (_find(_items(answer), said, bool(reply.marked_from)) for answer in key.answer)
+    given = " ".join(_items(key.question))
+    answers = (_find(_items(one), said, bool(reply.marked_from), given) for one in key.answer)
     return max(filter(None, answers), key=lambda answer: answer.right, default=None)
 
 
-def _find(wanted: list[str], said: list[re.Match[str]], marked: bool) -> Answer | None:
-    """The answer is the first list after a mark, and else the last."""
+def _find(wanted: list[str], said: list[re.Match[str]], marked: bool, given: str) -> Answer | None:
+    """The first list after a mark, and else the last. The order that was `given` is no rival."""
     worded, own = wanted[0][-1].isalnum(), set(wanted)
     runs: list[list[re.Match[str]]] = [[]]
     for item in said:
         word = fold(item[0])
         is_word = word[-1:].isalnum()
+        if runs[-1] and _leaves_the_list(runs[-1], item):
+            runs.append([])
         if word not in own and (word in _ENDS_A_LIST or (is_word and not worded)):
             runs.append([])
         elif word in own or (is_word == worded and word not in ("and", "then", *",\"'")):
@@ -68,4 +72,12 @@ def _find(wanted: list[str], said: list[re.Match[str]], marked: bool) -> Answer 
     if not spans:
         return None
     span = spans[0 if marked else -1]
-    return Answer(span, lists[span] == wanted, [s for s in spans if lists[s] != lists[span]])
+    others = (s for s in spans if lists[s] != lists[span])
+    rivals = [s for s in others if s > span or " ".join(lists[s]) not in given]
+    return Answer(span, lists[span] == wanted, rivals)
+
+
+def _leaves_the_list(run: list[re.Match[str]], item: re.Match[str]) -> bool:
+    """A list goes on in a new line, unless that line is a sentence."""
+    opens_line = "\n" in item.string[run[-1].end() : item.start()]
+    return opens_line and bool(_SENTENCE.match(item.string, item.start()))

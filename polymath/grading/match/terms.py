@@ -98,7 +98,7 @@ def _forms(answer: str) -> list[_Form]:
         if terms := terms or every:
             capitals = terms[0].capital and terms[-1].capital and terms[-1].text[1:].isalpha()
             is_name = capitals and 1 < len(terms) == len(every) <= 4 and "," not in text
-            ordered = not (is_name or re.search(r"[,&;/\d]|\b(?:and|of)\b", text))
+            ordered = not (is_name or re.search(r"[,&;/]|\d(?!\d*:)(?<!:\d)|\b(?:and|of)\b", text))
             forms.append(
                 _Form(tuple(terms), "".join(term.text for term in terms), is_name, ordered)
             )
@@ -128,7 +128,7 @@ def find_key(answer: str, terms: Sequence[Term], asked: frozenset[str]) -> Itera
 
 def _needed(key: Sequence[Term], asked: frozenset[str]) -> set[str]:
     """The question's words need not be said again: "the Pacific", for the largest ocean."""
-    new = [term for term in key if term.stem not in asked and term.word not in TITLES]
+    new = [term for term in key if term.stem not in asked and not _is_title(term, key)]
     new = [
         t
         for t in new
@@ -147,6 +147,12 @@ def _needed(key: Sequence[Term], asked: frozenset[str]) -> set[str]:
     ):
         return {term.text for term in key}  # but what is left of a name may be a surname, or "City"
     return {term.text for term in new}
+
+
+def _is_title(term: Term, key: Sequence[Term]) -> bool:
+    """At a name's end such a word is a surname."""
+    name = [one for one in key if one.word not in ("jr", "sr", "lake")]
+    return term.word in TITLES and term not in name[-1:]
 
 
 def _spelled(terms: Sequence[Term], place: int, joined: str, key: Sequence[Term]) -> int | None:
@@ -189,4 +195,5 @@ def _gathered(
         missing.discard(term.text)
     lone_letter = len(needed) == 1 and len(terms[end].word) == 1 and len(terms) > 1
     turned = terms[place].text == key[-1].text and "not" in [t.word for t in terms[place:end]]
-    return None if len(missing) > spare or lone_letter or turned else end
+    lacks = len(missing) > spare or any(map(str.isdigit, missing))
+    return None if lacks or lone_letter or turned else end

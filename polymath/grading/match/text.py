@@ -63,7 +63,7 @@ def _weigh(said: Phrases, found: Found) -> Answer:
     others = [o for o in rivals.find_rivals(said, answer, is_name, prose) if o.start not in whole]
     weighed = (o for o in others if said.terms[o.start].start >= said.reply.marked_from)
     several = any(rivals.competes(said, other, answer, prose) for other in weighed)
-    several |= not (prose or said.reply.marks) and said.is_heap()
+    several |= said.is_heap(prose)
     if not (prose or several):
         first = rivals.first_answer(said)
         worded = any(said.novel[p] and not said.terms[p].text.isdigit() for p in own)

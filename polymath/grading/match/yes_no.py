@@ -3,8 +3,8 @@
 import re
 
 from polymath.grading.asserted import Answer, Fault
-from polymath.grading.cues import CONCLUSION, NEGATION, is_hedged
-from polymath.grading.english import AUXILIARIES, LESSER, is_function_word, stem
+from polymath.grading.cues import CONCLUSION, DISMISSAL, NEGATION, is_hedged
+from polymath.grading.english import AUXILIARIES, BE, LESSER, is_function_word, stem
 from polymath.grading.extract import Statement
 from polymath.grading.key import AnswerKey
 from polymath.grading.text import Span, fold, normalise
@@ -18,8 +18,15 @@ _POLAR = re.compile(
     rf"|\bno\b(?!-\w| (?!(?:{_AFTER_NO})\b)\w)",
     re.IGNORECASE,
 )
+_AUXILIARY = "|".join(AUXILIARIES - {"may", "might", "could"})
+_ELLIPTICAL = re.compile(
+    r"(?:absolutely|certainly|definitely|of course|indeed|(?:in)?correct"
+    rf"|(?:it|we|you|they|he|she|there) (?:{_AUXILIARY}|\w+n't|cannot))(?: not)?"
+    r"|(?:i'm |i am )?(?:afraid|unfortunately|sadly) not"
+)
 _NO_WORDS = re.compile(r"[\W\d]*+")
 _CONTRARY = re.compile(r"\W*\w+ (?:is|are|was|were|do|does|did|can)(?: not|n't|not)\W*$")
+_AGREES_WITH_NO = re.compile(rf"\W+(?:that|this|it) ?(?:is)?{DISMISSAL.pattern}", re.IGNORECASE)
 _RESULT = re.compile(r"(?:\b(?:is|so|therefore|thus|hence|to)|=),? $")
 _PUT_FORWARD = re.compile(r"(?:^\W*|\b(?:actually|wait|or|but|answer(?: is)?|maybe)\W+)$")
 
@@ -61,7 +68,8 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     stray = re.match(r" (\w+)", rest)  # "true love" says nothing
     if stray and not (is_function_word(stray[1]) or stray[1] in fold(key.question)):
         return None
-    return Answer(span, yes in wanted, rivals)
+    agreed = not yes and _AGREES_WITH_NO.match(text, span.end)
+    return Answer(Span(span.start, agreed.end()) if agreed else span, yes in wanted, rivals)
 
 
 def _statement(reply: Statement, first: Span, last: Span) -> Span:
@@ -83,15 +91,28 @@ def _is_put_forward(reply: Statement, span: Span) -> bool:
 
 def _restated(question: str, sentence: str) -> bool | None:
     """True for "Ice floats" as a reply to "Does ice float?", and False for its opposite."""
-    *_, last = re.split(r"[.:\n]\s", re.sub(r"\([^()]*\)", "", question.strip()))
-    asked, said = normalise(last).split(), normalise(sentence).split()
+    question = re.sub(r"\([^()]*\)", "", question.rpartition("?")[0] or question.strip())
+    asked = normalise(re.split(r"[.:\n]\s", question)[-1]).split()
+    said = normalise(sentence).split()
+    if _ELLIPTICAL.fullmatch(line := " ".join(said)):
+        return not NEGATION.search(line) and line != "incorrect"
+    for prefix in ("un", "im", "in") if asked else ():  # "implausible" is "not plausible"
+        line = line.replace(f" {prefix}{asked[-1]}", f" not {asked[-1]}")
+    said = line.split()
     if (len(said) < 3 and not any(map(is_function_word, said))) or said[0] in AUXILIARIES:
         return None
     (topic, up), (claim, also_up) = _gist(asked), _gist(said)
     agrees = (up == also_up) != bool(len(NEGATION.findall(" ".join([*said, *asked]))) % 2)
     if "than" in asked and len(claim) > 1 and set(claim) < set(topic):  # its verb may be left out
         topic = [word for word in topic if word in claim]
-    if topic and topic in (claim, claim[1:]):
+    predicate = (
+        claim
+        and topic
+        and asked[0] in BE
+        and BE.intersection(said)
+        and claim == topic[-len(claim) :]
+    )
+    if topic and (predicate or topic in (claim, claim[1:])):
         return agrees
     swapped = "than" in asked and "than" in said and sorted(claim) == sorted(topic)
     return not agrees if swapped else None
