@@ -127,8 +127,8 @@ def _is_list(text: str, left: Span, right: Span, answer_first: bool = False) -> 
     if re.search(r"[.!\n]", gap) and re.match(r"[^\n.,]* (?:is|was|has) ", rest):
         return False  # it opens a sentence of its own
     unit = found[1] if (found := re.match(r" ([a-z]+)", rest)) else ""
-    if (spelled := unit_at(gap, 0, 0)) and spelled == unit_at(text, *right):  # "3 yr, 6 years"
-        gap = re.sub(r"^ [a-z]+", "", gap)
+    if (measure := unit_at(text, *left)) and measure == unit_at(text, *right):
+        gap = re.sub(r"^ [a-z]+", "", gap) if unit_at(gap, 0, 0) else gap  # "3 yr, 6 years"
     elif unit and gap.startswith(f" {unit}"):
         gap = gap[len(unit) + 1 :]
     elif text[right.start].isdigit() and len(unit) > 1 and not is_function_word(unit):

@@ -48,6 +48,8 @@ def on_bound(clause: Clause, number: int, names: Sequence[Name]) -> Stance | Non
         return None
     if clause.doubt:
         return stance.doubted(clause)
+    if not amounts and places == [0] and clause.verb == 0 and tokens[1:2] and _is_open(tokens[1]):
+        return stance.NEGATED  # an order to spend, say, with no bound
     if not amounts:
         return _without_amount(clause, places, name)
     right = [place for place in amounts if _same(tokens[place].amount, name.amount)]
@@ -91,6 +93,10 @@ def _as_requirement(
     if verb == 0 and tokens[0].stem == "budget" and not bounded:
         return stance.BARE  # "budget $50k"
     return stance.STATES
+
+
+def _is_open(following: Token) -> bool:
+    return following.role == "unknown" or following.text == "as"
 
 
 def _adds_money(tokens: Sequence[Token], name: Name) -> bool:

@@ -8,8 +8,8 @@ from polymath.envs.prd.strict.tokens import Token
 _SETTLED = frozenset({"noun", "unknown", "amount", "determiner", "verb"})
 _BREAKS = ("end", "comma", "bracket", "and")
 _END = Token("end", "", "", "", 0, 0)
-_PARTICLES = ("in", "on", "down", "through", "up")
-_TAGS = ("right", "eh", "huh", "innit")  # they make a question of what came before
+_PARTICLES = ("in", "on", "down", "through", "up", "back")
+_TAGS = ("right", "eh", "huh")  # they make a question of what came before
 _NEARBY = 6  # tokens
 _LONGEST_ASIDE = 12
 _PREDICATES = ("modal", "may", "be")

@@ -27,6 +27,8 @@ def _weak_grammar(sentence: Sequence[Clause]) -> str:
             and grammar.oddly_framed(clause.tokens, 0, 0)
         ):
             return "when"
+        if clause.joint and not clause.anchors and grammar.narrows(clause.tokens):
+            return clause.text
         if _breaks_off(clause):
             return "a clause that breaks off"
         for token in clause.tokens:
@@ -38,6 +40,8 @@ def _weak_grammar(sentence: Sequence[Clause]) -> str:
 def _breaks_off(clause: Clause) -> bool:
     """Punctuation can cut a passable clause out of a jumble, but the rest gives it away."""
     last = clause.tokens[-1]
+    if last.text in ("an", "the") or (last.text in ("at", "in") and clause.closer == "colon"):
+        return True
     hangs = last.text in ("is", "of", "for", "at", "under", "with") and len(clause.tokens) > 1
     closed = clause.closer in ("comma", "bracket", "end")
     return hangs and closed and (last.text == "of" or not clause.tokens[-2].form)

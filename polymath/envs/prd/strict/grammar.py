@@ -1,7 +1,7 @@
 """Just enough English grammar to tell a requirement from a heap of its words."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from polymath.envs.prd.strict.lexicon import stems
 from polymath.envs.prd.strict.tokens import Token
@@ -21,6 +21,7 @@ _ARTICLES = ("a", "an", "the")
 _TAKES_A_CLAUSE = stems("let make have help ensure guarantee") | {"make sure"}
 NEEDS_AN_OBJECT = stems("keep hold require offer provide add make")
 _COUNTERING = stems("prevent replace stop cut eliminate avoid")
+_CONDITIONAL = ("allows", "permits")  # with no object, as in "as space permits"
 _LONGEST_COMPOUND = 6
 
 
@@ -117,12 +118,16 @@ def well_formed(tokens: Sequence[Token], verb: int | None) -> bool:
 
 
 def _dangles(first: Token, second: Token, third: Token | None) -> bool:
-    """Whether "a" leads to a plural, or "under" and its like to nothing that could be measured."""
+    """Whether "a" leads to a plural, a verb lacks its object, or "under" has nothing to measure."""
     ends_phrase = third is None or third.role not in (*NOMINAL, *BOUNDS)
     if first.text in ("a", "an"):
         return (
             ends_phrase and second.text.endswith("s") and second.text[-2:] not in ("ss", "is", "us")
         )
+    if first.text in ("require", "avoid", "use") and second.role == "preposition":
+        return first.text != "use" or second.text != "of"
+    if second.text == "use" and third is None:
+        return first.text not in ("in", "must", "can")
     if first.role == "modal" and third is None:
         return second.role == "verb" and second.stem in NEEDS_AN_OBJECT
     return first.role in ("less", "more") and not first.form and second.stem == "use"
@@ -178,7 +183,7 @@ def _runs_on(tokens: Sequence[Token], verb: int | None) -> bool:
 def oddly_framed(tokens: Sequence[Token], first: int, last: int) -> bool:
     """Whether unknown words govern what lies between `first` and `last`.
 
-    "We decline to ..." and "... when pigs fly" hold a requirement's words, and do not state it.
+    "We decline to ..." and "... when it suits" hold a requirement's words, and do not state it.
     """
     unknown = False
     for place, token in enumerate(tokens[:first]):
@@ -187,10 +192,20 @@ def oddly_framed(tokens: Sequence[Token], first: int, last: int) -> bool:
         elif unknown and (token.role in ("to", "link") or tokens[place - 1].role == "to"):
             return True
         unknown = unknown or token.role == "unknown"
-    return any(
+    return narrows(tokens[last:]) or any(
         (token.text in ("when", "whenever", "once") and following.role == "unknown")
         or (token.text in ("in", "from", "after") and _is_a_year(following))
         for token, following in pairwise(tokens[last:])
+    )
+
+
+def narrows(tokens: Sequence[Token]) -> bool:
+    """Whether they confine a requirement to some time or place that is not known."""
+    kept = [token for token in tokens if token.text not in ("my", "your")]
+    return any(
+        after in (None, "preposition")
+        and (word.role == "unknown" if link.text in ("in", "on") else word.text in _CONDITIONAL)
+        for (link, word), after in zip_longest(pairwise(kept), (t.role for t in kept[2:]))
     )
 
 

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-import Stemmer
+from polymath.grading import english
 
 _LONGEST_WORD = 40  # a longer one is not English, and is kept out of the cache
 _DIGITS_AS_LETTERS = str.maketrans("0134", "oiea")
@@ -51,7 +51,7 @@ class Lexicon:
 
 
 def stem(word: str) -> str:
-    return _stem(word) if len(word) <= _LONGEST_WORD else word
+    return english.stem(_IRREGULAR[word][0] if word in _IRREGULAR else word)
 
 
 def stems(words: str) -> frozenset[str]:
@@ -79,12 +79,6 @@ def verb_form(word: str, base: str) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
-    base = _IRREGULAR[word][0] if word in _IRREGULAR else word
-    return str(Stemmer.Stemmer("english", 0).stemWord(base))  # one cannot be shared by threads
-
-
-@lru_cache(maxsize=20_000)
 def _look_up(word: str) -> Entry:
     known, root = lexicon(), stem(word)
     if word in known.words:
@@ -103,8 +97,8 @@ def _undisguised(word: str) -> str:
     letters = word.translate(_DIGITS_AS_LETTERS) if word[0].isalpha() else word
     for guess in (
         letters,
-        re.sub(r"(.)\1+$", r"\1", letters),
         re.sub(r"(.)\1+$", r"\1\1", letters),
+        re.sub(r"(.)\1+$", r"\1", letters),
     ):
         if guess.isalpha() and _is_known(guess):
             return guess

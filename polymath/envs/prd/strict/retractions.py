@@ -23,6 +23,8 @@ def _retracts(clause: Clause) -> bool:
     is_heading = clause.closer == "colon" and not any(token.text in _PRONOUNS for token in tokens)
     if len(tokens) == 1 and roles & {"not", "no"} and clause.closer == "colon":
         return True
+    if not clause.anchors and _leaves_a_choice(clause):
+        return True
     if clause.anchors or is_heading or _names_a_benefit(clause):
         return False
     negations = sum(t.role in grammar.NEGATIVE or t.role == "more" for t in tokens)
@@ -42,6 +44,19 @@ def _retracts(clause: Clause) -> bool:
     names_something = any(noun not in ("we", "i") and not noun.endswith("ly") for noun in nouns)
     is_exception = any((a.role, b.role) == ("not", "preposition") for a, b in pairwise(tokens))
     return bool(roles & {"referent", "cap", "floor"}) or not names_something or is_exception
+
+
+def _leaves_a_choice(clause: Clause) -> bool:
+    """A count, a "more", an "or" or a permission to stop, with nothing named that it is about."""
+    roles = [token.role for token in clause.tokens]
+    negated = "not" in roles or "no" in roles
+    count = roles.index("amount") if "amount" in roles else 0
+    bare = count and not (clause.tokens[count].amount or ("", "?"))[1]
+    picks = bare and (clause.verb is not None or roles[count - 1] == "determiner")
+    picks = picks and roles[count + 1 :] in ([], ["preposition", "referent"])
+    permits = roles[-1] == "stop" and any(token.text in ("can", "may") for token in clause.tokens)
+    exceeds = roles[:2] == ["more", "be"] or roles[-2:] == ["to", "more"]
+    return not negated and bool(picks or permits or exceeds or roles == ["verb", "or", "verb"])
 
 
 def _names_a_benefit(clause: Clause) -> bool:
