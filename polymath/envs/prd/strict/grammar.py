@@ -125,8 +125,8 @@ def _dangles(first: Token, second: Token, third: Token | None) -> bool:
             ends_phrase and second.text.endswith("s") and second.text[-2:] not in ("ss", "is", "us")
         )
     if first.text in ("require", "avoid", "use") and second.role == "preposition":
-        return first.text != "use" or second.text != "of"
-    if second.text == "use" and third is None:
+        return first.role != "term" and (first.text, second.text) != ("use", "of")
+    if (second.text, second.role, third) == ("use", "noun", None):
         return first.text not in ("in", "must", "can")
     if first.role == "modal" and third is None:
         return second.role == "verb" and second.stem in NEEDS_AN_OBJECT
