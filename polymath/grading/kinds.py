@@ -59,12 +59,12 @@ def settled(key: AnswerKey, kind: Kind | None = None, labels: Sequence[str] = ()
     if not key.options and (options := choice.listed_in(f"{key.context}\n{key.question}")):
         listed = replace(key, options=options)
     answer = key.answer[0]
-    fitting = next(one for one, matcher in MATCHERS.items() if matcher.fits(listed, answer))
-    bullets = _BULLET.findall(key.question)
-    if not kind and fitting is Kind.TEXT and len(bullets) > 1 and answer in bullets:
-        return settled(key, Kind.LABEL, bullets)
-    kind = kind or fitting
-    if not _can_be(kind, listed, answer):
+    if kind is None:
+        kind = next(one for one, matcher in MATCHERS.items() if matcher.fits(listed, answer))
+        bullets = _BULLET.findall(key.question)
+        if kind is Kind.TEXT and len(bullets) > 1 and answer in bullets:
+            return settled(key, Kind.LABEL, bullets)
+    elif not _can_be(kind, listed, answer):
         raise InputError(
             f"The answer {answer!r:.40} cannot be read as its answer_type, {kind}. "
             "Correct one of them, or leave the answer_type blank."

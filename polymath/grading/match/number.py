@@ -11,7 +11,7 @@ from polymath.grading.key import AnswerKey
 from polymath.grading.markup import strip_markup
 from polymath.grading.match.candidates import BOUND, most_direct
 from polymath.grading.mentions import Mention
-from polymath.grading.numbers import HUGE, find_numbers
+from polymath.grading.numbers import HUGE, MAX_DIGITS, find_numbers
 from polymath.grading.reading import Reading
 from polymath.grading.text import fold
 from polymath.grading.units import Unit, asked_unit, converted, unit_at
@@ -66,7 +66,7 @@ def read(answer: str, loosely: bool = False) -> Quantity | None:
 
 
 def fits(key: AnswerKey, answer: str) -> bool:
-    return read(answer) is not None
+    return (answer.isdecimal() and len(answer) < MAX_DIGITS) or read(answer) is not None
 
 
 def match(key: AnswerKey, reply: Statement) -> Answer | None:

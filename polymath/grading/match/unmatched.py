@@ -16,6 +16,7 @@ from polymath.grading.text import fold, normalise
 
 _LONGEST = 1500  # characters
 _MOST_ALTERNATIVES = 50
+_SYMBOL = 2  # letters. The model cannot tell a symbol from a word that is spelled like it
 
 
 def asserts_one_thing(key: AnswerKey, reply: Statement) -> bool:
@@ -25,6 +26,8 @@ def asserts_one_thing(key: AnswerKey, reply: Statement) -> bool:
         or "~~" in reply.written
         or "\n\n\n" in reply.written
     ):
+        return False
+    if all(len(answer) <= _SYMBOL for answer in key.answer):
         return False
     said = Phrases(key.question, reply, split_terms(reply.text))
     if (head := rivals.first_answer(said)) is None:
