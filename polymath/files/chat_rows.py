@@ -37,7 +37,7 @@ def chat_fields(messages: list[Any]) -> dict[str, str]:
 def _turn(message: object) -> tuple[str, str]:
     if not isinstance(message, Mapping):
         raise InputError("A chat message must be an object with a role and a content.")
-    role = str(message.get("role", message.get("from"))).casefold()
+    role = str(message.get("role", message.get("from"))).strip().casefold()
     if role not in _ROLES:
         raise InputError(f"A chat has the role {role!r:.40}. Use system, user and assistant.")
     content = message.get("content", message.get("value"))

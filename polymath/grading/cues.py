@@ -24,7 +24,7 @@ UNSURE = re.compile(_UNSURE)
 DISMISSAL = re.compile(_IS_WRONG)
 # Words about the exchange itself, which may stand beside any answer.
 FORMALITY = re.compile(
-    r"\b(?:\w+ question(?=[.!])|(?:happy|glad) to help|thank(?:s| you) for \w+ing"
+    r"\b(?:(?<!\w )\w+ question(?=[.!])|(?:happy|glad) to help|thank(?:s| you) for \w+ing"
     r"|(?:according to|based on|from|in|per) th(?:e|is) (?:\w+ )?"
     r"(?:passage|text|context|information|article|paragraph)(?: provided| given| above)?,)",
     re.IGNORECASE,
