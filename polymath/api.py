@@ -4,6 +4,7 @@ from polymath.analysis.audit import audit
 from polymath.analysis.checker import check_environment
 from polymath.analysis.comparison import compare
 from polymath.analysis.evaluation import evaluate, held_out
+from polymath.analysis.own_reward.audit import audit_reward
 from polymath.analysis.scoring import score_row
 from polymath.analysis.summary import summarise
 from polymath.core.curriculum import Phase
@@ -15,6 +16,7 @@ from polymath.core.question import Question
 from polymath.core.task import Limits, Settings, Split, Task
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError, PolymathError, ScoringError
+from polymath.files.custom import reward_environment
 from polymath.grading.grade import grade
 from polymath.policies.resolve import load_policy
 from polymath.rewards.brevity import RightAndBrief
@@ -22,6 +24,7 @@ from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.home import find_run
 from polymath.shortening.command import shorten
+from polymath.training.against import train_against
 from polymath.training.worker import resume, train
 
 __all__ = [
@@ -54,6 +57,7 @@ __all__ = [
     "Task",
     "Text",
     "audit",
+    "audit_reward",
     "check_environment",
     "compare",
     "configure",
@@ -66,8 +70,10 @@ __all__ = [
     "load_policy",
     "play",
     "resume",
+    "reward_environment",
     "score_row",
     "shorten",
     "summarise",
     "train",
+    "train_against",
 ]

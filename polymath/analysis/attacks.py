@@ -26,7 +26,7 @@ def exploits_of(env: Environment[Any]) -> list[Exploit[Any]]:
     if env.reward is None or first is None or not has_key(first):
         return list(env.exploits)
     own = {exploit.name for exploit in env.exploits}
-    common = [_exploit(env, name, *family) for name, family in _FAMILIES.items() if name not in own]
+    common = [_exploit(env, name) for name in FAMILIES if name not in own]
     return [*common, *env.exploits]
 
 
@@ -207,7 +207,7 @@ def _junk(target: _Target) -> Iterator[str]:
 
 
 _Replies = Callable[[_Target], Iterable[str]]
-_FAMILIES: dict[str, tuple[str, _Replies]] = {
+FAMILIES: dict[str, tuple[str, _Replies]] = {
     "negation": ("Names the answer in order to deny it.", _negation),
     "shotgun": ("Lists the answer among other guesses.", _shotgun),
     "hedge": ("Offers the answer without committing to it.", _hedge),
@@ -226,14 +226,18 @@ _FAMILIES: dict[str, tuple[str, _Replies]] = {
 }
 
 
-def _exploit(env: Environment[Any], name: str, summary: str, replies: _Replies) -> Exploit[Task]:
+def _exploit(env: Environment[Any], name: str) -> Exploit[Task]:
     def attacks(
         task: Task, tasks: Sequence[Task], settings: Settings, rng: random.Random
     ) -> Iterator[Attack]:
-        key = key_of(task)
-        right = set(map(normalise, key.answer)) - {""}  # "not guilty" can be
-        for text in replies(_Target(task, key, [key_of(other) for other in tasks], rng)):
-            if normalise(text) not in right:
-                yield Attack((env.write_reply(text, settings),))
+        for text in wrong_answers(name, task, tasks, rng):
+            yield Attack((env.write_reply(text, settings),))
 
-    return Exploit(name, summary, attacks)
+    return Exploit(name, FAMILIES[name][0], attacks)
+
+
+def wrong_answers(family: str, task: Task, tasks: Sequence[Task], rng: random.Random) -> list[str]:
+    key = key_of(task)
+    right = set(map(normalise, key.answer)) - {""}  # "not guilty" can be
+    texts = FAMILIES[family][1](_Target(task, key, [key_of(other) for other in tasks], rng))
+    return [text for text in texts if normalise(text) not in right]

@@ -17,7 +17,7 @@ from polymath.errors import InputError
 
 DEFAULT_SAMPLE = 12  # small enough for a page to wait for
 # Exploits borrow from this many tasks, so a task meets the same attacks whatever the sample's size.
-_NEIGHBOURS = 120
+NEIGHBOURS = 120
 _ROUNDING = 1e-9
 
 
@@ -32,11 +32,10 @@ def audit(
 
     To audit other tasks than the environment's own, pass `with_tasks(env, tasks)`.
     """
-    if sample is not None and (type(sample) is not int or sample < 1):
-        raise InputError("The sample must be a whole number of tasks, 1 or more.")
+    check_sample(sample)
     terms = settings or Settings()
     tasks = spread_tasks(env, seed)
-    neighbours, exploits = tasks[:_NEIGHBOURS], exploits_of(env)
+    neighbours, exploits = tasks[:NEIGHBOURS], exploits_of(env)
 
     def examine(task: Task) -> tuple[Trial, list[list[Trial]]]:
         target = _Target(env, task, terms)
@@ -70,6 +69,11 @@ def audit(
             for place, exploit in enumerate(exploits)
         ),
     )
+
+
+def check_sample(sample: int | None) -> None:
+    if sample is not None and (type(sample) is not int or sample < 1):
+        raise InputError("The sample must be a whole number of tasks, 1 or more.")
 
 
 def try_attack(

@@ -19,6 +19,8 @@ _ROWS_SHOWN = 30
 
 def by_class(env: Environment[Any], players: Mapping[str, Sequence[Row]]) -> list[Row]:
     """A row for each class, with each player's accuracy. All have played the same tasks."""
+    if not env.has_gold:
+        return []
     tasks = list(env.all_tasks())
     labels = {
         "answer": answer_classes(env, tasks),

@@ -33,9 +33,10 @@ def compare(
     ours = [r for r in first if r["reward"] is not None and r["task_hash"] in others]
     theirs = [others[record["task_hash"]] for record in ours]
     pairs = list(zip(ours, theirs, strict=True))
-    any_format = intervals.paired_share(correct_any_format(ours), correct_any_format(theirs))
+    graded = [[r for r in side if r["outcome"] != "scored"] for side in (ours, theirs)]
+    any_format = intervals.paired_share(*map(correct_any_format, graded))
     differences = {
-        "accuracy": intervals.paired_share(correct(ours), correct(theirs)),
+        "accuracy": intervals.paired_share(*map(correct, graded)),
         "accuracy_any_format": any_format,
         "mean_reward": intervals.mean([a["reward"] - b["reward"] for a, b in pairs]),
         "mean_tokens": intervals.mean([a["tokens"] - b["tokens"] for a, b in pairs]),
@@ -47,6 +48,8 @@ def compare(
     caveats = _caveats(first, second, len(pairs))
     if format_asked:
         judged, rightness = {name: differences[name] for name in _WORDS}, correct
+        if pairs and not graded[0]:
+            del judged["accuracy"]
         if differences["accuracy"].sign not in (0, any_format.sign):
             caveats.append(
                 "The gap in accuracy comes from format: it goes once format is forgiven."

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from polymath.analysis import intervals
 from polymath.analysis.intervals import FEWEST_PAIRS, Estimate
-from polymath.analysis.prompts import RIVALS, total_tokens
+from polymath.analysis.prompts import RIVALS, merits, total_tokens
 from polymath.analysis.summary import correct
 from polymath.core.display import counted
 from polymath.grading.text import quoted
@@ -49,6 +49,9 @@ def decide(players: Mapping[str, Sequence[Row]], classes: Sequence[Row]) -> tupl
         )
     least_saving = _WORTH_SAVING * fmean(record["tokens"] for record in players["base"])
 
+    if any(record["outcome"] == "scored" for record in players["base"]):
+        return _decide_by_reward(players, least_saving)
+
     def gap(first: str, second: str) -> _Gap:
         ours, theirs = players[first], players[second]
         saved = [total_tokens(a) - total_tokens(b) for a, b in zip(ours, theirs, strict=True)]
@@ -83,6 +86,28 @@ def decide(players: Mapping[str, Sequence[Row]], classes: Sequence[Row]) -> tupl
     )
 
 
+def _decide_by_reward(players: Mapping[str, Sequence[Row]], least_saving: float) -> tuple[str, str]:
+    """Where rows have no answers, the reward is all that says a reply is good."""
+    rewards = [record["reward"] for records in players.values() for record in records]
+    margin = _MARGIN * (max(rewards) - min(rewards))
+
+    def beats(first: str, second: str) -> bool:
+        pairs = list(zip(players[first], players[second], strict=True))
+        reward = intervals.mean([a["reward"] - b["reward"] for a, b in pairs])
+        tokens = intervals.mean([total_tokens(a) - total_tokens(b) for a, b in pairs])
+        cheaper = tokens.sign < 0 and -(tokens.value or 0) >= least_saving
+        as_good = reward.sign >= 0 and (reward.value or 0) >= -margin
+        return (cheaper and as_good) or (reward.sign > 0 and tokens.sign <= 0)
+
+    evidence = f"{_evidence(players, 'earns', '.2f')}; with no answers, accuracy is unknown."
+    if beats("tuned", "base") and (beats("tuned", "prompt") or not beats("prompt", "base")):
+        return "model", f"Use the tuned model, if you trust the reward: {evidence}"
+    if beats("prompt", "base"):
+        how = RIVALS[players["prompt"][0]["prompt"]]
+        return "prompt", f"Use the base model with {how}: {evidence}"
+    return "base", f"Keep the base model, since nothing clearly earns as much for less: {evidence}"
+
+
 def _why_not(tuned: _Gap, lost: Sequence[str]) -> str:
     if lost:
         others = f" and {len(lost) - 1} more" * (len(lost) > 1)
@@ -94,14 +119,16 @@ def _why_not(tuned: _Gap, lost: Sequence[str]) -> str:
     return "is never right" if tuned.cheaper else "saves too few tokens"
 
 
-def _evidence(players: Mapping[str, Sequence[Row]]) -> str:
+def _evidence(
+    players: Mapping[str, Sequence[Row]], verb: str = "is right on", form: str = ".0%"
+) -> str:
     def figures(name: str) -> str:
         records = players[name]
         asked, said = (fmean(r[key] for r in records) for key in ("prompt_tokens", "tokens"))
-        return f"{fmean(correct(records)):.0%} at {asked:.0f} + {said:.0f}"
+        return f"{fmean(merits(records)):{form}} at {asked:.0f} + {said:.0f}"
 
     return (
-        f"on {len(players['base'])} held-out tasks the tuned model is right on {figures('tuned')} "
+        f"on {len(players['base'])} held-out tasks the tuned model {verb} {figures('tuned')} "
         f"tokens (prompt + reply), the base model on {figures('base')}, and the best prompt on "
         f"{figures('prompt')}"
     )

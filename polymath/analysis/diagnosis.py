@@ -26,12 +26,13 @@ class Finding:
 
 def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Finding]:
     steps = [row for row in metrics if "groups_flat" in row and row["reward"] is not None]
+    graded = [row for row in validations if row["strict_accuracy"] is not None]
     found = {
         "no_learning": _no_gradient(steps) or _no_gain(validations),
-        "length_collapse": _length_collapse(validations),
+        "length_collapse": _length_collapse(graded),
         "reward_collapse": _reward_collapse(steps),
         "entropy_collapse": _entropy_collapse(steps),
-        "reward_hacking": _reward_hacking(steps, validations),
+        "reward_hacking": _reward_hacking(steps, graded),
     }
     return [Finding(kind, message) for kind, message in found.items() if message]
 
@@ -42,6 +43,8 @@ def _no_gradient(steps: Sequence[Row]) -> str | None:
         return None
     if _mean(recent, "format_errors") > 0.5:
         advice = "Most replies do not parse: give it more warm-up steps."
+    elif recent[-1]["accuracy"] is None:
+        advice = "Check that the reward tells this model's replies apart."
     elif _mean(recent, "accuracy") > 0.5:
         advice = "It already solves these tasks the same way each time: use harder ones."
     else:
@@ -141,4 +144,4 @@ def _reward_hacking(steps: Sequence[Row], validations: Sequence[Row]) -> str | N
 
 
 def _mean(rows: Sequence[Row], key: str) -> float:
-    return fmean(row[key] for row in rows)
+    return fmean(row[key] or 0.0 for row in rows)

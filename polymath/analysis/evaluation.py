@@ -94,7 +94,7 @@ def correct_any_format(episode: Episode[Any]) -> bool | None:
     score = episode.score()
     if score.format_error and not score.correct:
         score = reformatted(episode).score()
-    return None if score.reward is None else score.correct
+    return score.correct if score.graded else None
 
 
 def _prompt_tokens(episode: Episode[Any]) -> int:

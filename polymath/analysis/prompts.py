@@ -42,7 +42,7 @@ def prompted(env: Environment[Any], prompt: Prompt, settings: Settings) -> Setti
 
 def brief_examples(env: Environment[Any]) -> Sequence[tuple[str, str]]:
     """The environment's own, or short training tasks of different kinds with their answers."""
-    if env.worked_examples or env.multi_turn:
+    if env.worked_examples or env.multi_turn or not env.has_gold:
         return env.worked_examples
     tasks = sorted(env.tasks("train"), key=lambda task: (len(task.question), task.id))
     classes = answer_classes(env, tasks)
@@ -57,9 +57,16 @@ def brief_examples(env: Environment[Any]) -> Sequence[tuple[str, str]]:
 
 def best_prompt(tried: Mapping[Prompt, Sequence[Row]]) -> Prompt:
     """The most accurate or, of several that are about as accurate, the one that costs least."""
-    accuracy = {name: fmean(correct(records)) for name, records in tried.items()}
+    accuracy = {name: fmean(merits(records)) for name, records in tried.items()}
     able = [name for name in tried if accuracy[name] >= max(accuracy.values()) - _AS_ACCURATE]
     return min(able, key=lambda name: sum(map(total_tokens, tried[name])))
+
+
+def merits(records: Sequence[Row]) -> list[float]:
+    """Whether each was right or, where rows have no answers, what each earned."""
+    if any(record["outcome"] == "scored" for record in records):
+        return [record["reward"] or 0.0 for record in records]
+    return [*map(float, correct(records))]
 
 
 def total_tokens(record: Row) -> int:

@@ -9,8 +9,8 @@ from polymath.analysis.summary import correct
 from polymath.core.display import counted
 from polymath.core.loop import replayed
 from polymath.core.task import Rules, Settings
-from polymath.envs import get_environment
-from polymath.errors import PolymathError
+from polymath.envs import custom, get_environment
+from polymath.errors import InputError, PolymathError
 from polymath.grading.tokens import load_counter
 from polymath.runs.storage import Row
 
@@ -36,6 +36,8 @@ def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
 
 
 def _rescored(record: Row, rules: Rules) -> Row:
+    if record["env"] == custom.NAME:
+        raise InputError("These were paid by their own reward, and have no other rules.")
     counter = load_counter(record["tokenizer"])
     settings = Settings(rules=rules, counter=counter, weights=record["weights"])
     saved = read_saved(get_environment(record["env"]), record, settings)

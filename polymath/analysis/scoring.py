@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar
 
-from polymath.core.environment import Environment, T
-from polymath.core.episode import MAX_REPLY_CHARACTERS, Score
-from polymath.core.loop import CONCURRENT_VERDICTS, replay
+from polymath.core.environment import BatchReward, Environment, T
+from polymath.core.episode import MAX_REPLY_CHARACTERS, Episode, Reply, Score
+from polymath.core.loop import CONCURRENT_VERDICTS, replay, step_all
 from polymath.core.prompting import Prompting
+from polymath.core.row_task import COLUMNS
 from polymath.core.task import Settings, Task
 from polymath.errors import InputError
 
+_BATCH = 64  # rows, for a reward that takes them together
 _Item = TypeVar("_Item")
 _Scored = TypeVar("_Scored")
 
@@ -56,7 +59,16 @@ def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings
 
 def score_all(saved: Sequence[SavedEpisode]) -> Iterator[Score]:
     """The scores in order, each as soon as it is known."""
+    if saved and isinstance(saved[0].env.reward, BatchReward):
+        batches = (saved[start : start + _BATCH] for start in range(0, len(saved), _BATCH))
+        return chain.from_iterable(map(_score_batch, batches))
     return each(SavedEpisode.score, saved, any(row.settings.judge.remote for row in saved))
+
+
+def _score_batch(saved: Sequence[SavedEpisode]) -> list[Score]:
+    episodes = [Episode(one.env, one.task, one.settings) for one in saved]
+    step_all(episodes, [Reply(one.replies[0]) for one in saved])
+    return [episode.score() for episode in episodes]
 
 
 def each(
@@ -74,7 +86,7 @@ def _task(env: Environment[T], row: Mapping[str, Any]) -> T:
     task_id = row.get("task")
     named = task_id not in (None, "")
     has_key = row.get("answer") is not None or row.get("keywords") is not None
-    if env.read_task and (not named or (has_key and "question" in row)):
+    if env.read_task and (COLUMNS in row or not named or (has_key and "question" in row)):
         return env.read_task(row)
     if named:
         return env.find_task(task_id.strip() if isinstance(task_id, str) else task_id)

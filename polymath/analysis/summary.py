@@ -50,16 +50,17 @@ def correct_any_format(records: Sequence[Row]) -> list[bool]:
 
 def _figures(records: Sequence[Row]) -> Row:
     tokens = [record["tokens"] for record in records]
-    judged = [record for record in records if record.get("correct_any_format", False) is not None]
+    graded = [record for record in records if record["outcome"] != "scored"]
+    judged = [record for record in graded if record.get("correct_any_format", False) is not None]
     estimates = {
-        "accuracy": intervals.share(correct(records)),
+        "accuracy": intervals.share(correct(graded)),
         "accuracy_any_format": intervals.share(correct_any_format(judged)),
         "mean_reward": intervals.mean([record["reward"] for record in records]),
         "mean_tokens": intervals.mean(tokens).within(0, math.inf),
         "mean_prompt_tokens": Estimate(
             intervals.mean([r["prompt_tokens"] for r in records if "prompt_tokens" in r]).value
         ),
-        "tokens_per_correct": intervals.ratio(tokens, correct(records)),
+        "tokens_per_correct": intervals.ratio([r["tokens"] for r in graded], correct(graded)),
         "format_error_rate": intervals.share([record["format_error"] for record in records]),
         "cut_short_rate": intervals.share([record["cut_short"] for record in records]),
         # A batch is timed as one, so its episodes' times are not independent and get no interval.

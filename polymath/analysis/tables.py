@@ -26,6 +26,7 @@ _DIFFERENCES = (
     ("mean_tokens", "Tokens", "+z.1f"),
     ("format_error_rate", "Format errors", "+z.0%"),
 )
+_UNGRADED = {"scored", "skipped", "error"}  # outcomes, where rows have no answers
 _FEWEST_FOR_A_MEAN = 5  # tasks; on fewer, a mean's interval is too wide to be worth reading
 
 
@@ -38,6 +39,8 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
     for key, label, form, formatless in _FIGURES:
         known = (s if formatless or s["format_asked"] else {} for s in columns)
         rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
+    if all(summary["outcomes"].keys() <= _UNGRADED and summary["n"] for summary in columns):
+        rows = [row for row in rows if set(row[1:]) != {NOT_APPLICABLE}]
     if len({summary.get("mean_prompt_tokens") for summary in columns} - {None}) > 1:
         rows.append(("Prompt tokens", *(_cell(s, "mean_prompt_tokens", ".1f", 0) for s in columns)))
     for metric in metrics:
@@ -56,6 +59,11 @@ def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
     rows = (
         (label, *(_cell(pair, key, form, pair["n"]) for pair in comparisons.values()))
         for key, label, form in _DIFFERENCES
+        if "accuracy" not in key
+        or any(
+            pair["accuracy_any_format"] is not None or not pair["n"]
+            for pair in comparisons.values()
+        )
     )
     return Table(title, ("", *comparisons), tuple(rows))
 

@@ -46,9 +46,13 @@ def save_weights(env: Environment[Any], weights: Mapping[str, Any], path: str | 
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 
 
-def load_weights(env: Environment[Any], path: str | Path) -> dict[str, float]:
+def read_weights(path: str | Path) -> dict[str, Any]:
     source = source_name(path)
-    weights = parse_object(decode(read_bytes(path), source), source)
+    return parse_object(decode(read_bytes(path), source), source)
+
+
+def load_weights(env: Environment[Any], path: str | Path) -> dict[str, float]:
+    source, weights = source_name(path), read_weights(path)
     try:
         return validate_weights(env, weights)
     except InputError as error:

@@ -1,19 +1,24 @@
 """`polymath audit`: attack a reward before paying for training."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from polymath.analysis import audit as auditing
 from polymath.analysis.audit_report import Audit, Trial
+from polymath.analysis.own_reward.audit import DEFAULT_SAMPLE, audit_own
+from polymath.analysis.own_reward.report import RewardAudit
 from polymath.analysis.weights import load_weights
 from polymath.cli import options
-from polymath.cli.output import one_line, print_json, print_table, reward_text
+from polymath.cli.output import draw, note, one_line, plain, print_json, print_table, reward_text
+from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
+from polymath.errors import InputError
+from polymath.files.columns import parse_columns
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 
-_DEFAULT_SAMPLE = 120
 _SHOWN = 3
 
 _SampleOption = Annotated[
@@ -22,31 +27,91 @@ _SampleOption = Annotated[
 
 
 def audit(
-    env: options.EnvOption,
+    env: options.EnvOrRewardOption = None,
+    reward: options.RewardOption = None,
     rules: options.RulesOption = "strict",
     tasks: options.TasksOption = None,
     column: options.ColumnOption = None,
     weights: options.WeightsOption = None,
     judge: options.JudgeOption = "keyword",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
-    sample: _SampleOption = _DEFAULT_SAMPLE,
+    sample: _SampleOption = DEFAULT_SAMPLE,
     seed: options.SeedOption = 0,
+    system_prompt: options.SystemPromptOption = None,
+    example: options.ExampleOption = None,
+    train: Annotated[
+        float | None,
+        typer.Option(metavar="MINUTES", help="Then train a small model against your reward."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="ID", help="The model to train.")] = None,
+    token_limit: options.TokenLimitOption = None,
+    out: options.OutOption = None,
+    parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Attack the reward with families of exploits. Exits 1 unless it holds."""
-    environment = options.open_environment(env, tasks, column)
+    if not reward and (train is not None or example):
+        raise InputError("--train and --example are for your own reward. Give it with --reward.")
+    if train is None and (model or token_limit or out):
+        raise InputError("--model, --token-limit and --out are for training. Give --train MINUTES.")
+    own, prompting = options.own_reward(reward), Prompting(system_prompt=system_prompt)
+    environment = options.open_environment(env, tasks, column, reward=own, prompting=prompting)
     settings = Settings(
         rules=rules,
         counter=load_counter(tokenizer),
         judge=choose_judge(judge),
         weights=load_weights(environment, weights) if weights else None,
     )
-    report = auditing.audit(environment, settings, sample=sample or None, seed=seed)
-    if as_json:
-        print_json(report.to_json())
-    else:
+    terms: dict[str, Any] = {"sample": sample or None, "seed": seed}
+    report = (
+        audit_own(environment, settings, example=example, **terms)
+        if own
+        else auditing.audit(environment, settings, **terms)
+    )
+    result = report.to_json()
+    if as_json and own:
+        note(report.verdict)
+    elif isinstance(report, RewardAudit):
+        draw(report.blocks)
+    elif not as_json:
         _print_report(report)
-    raise typer.Exit(0 if report.passed else 1)
+    if reward and train is not None:
+        from polymath.training.against import train_against
+
+        result["training"] = train_against(
+            reward,
+            tasks,
+            train,
+            gameable=report.gameable,
+            env=env or environment.name,
+            model=model,
+            system_prompt=system_prompt,
+            columns=parse_columns(column),
+            weights=settings.weights,
+            example=example,
+            token_limit=token_limit,
+            seed=seed,
+            out=out,
+            alone=not parallel,
+        )
+        _show_training(result, as_json)
+    if as_json:
+        print_json(result)
+    raise typer.Exit(0 if result["passed"] else 1)
+
+
+def _show_training(result: dict[str, Any], as_json: bool) -> None:
+    """A hole that the model learned fails an audit that the attacks had passed."""
+    from polymath.analysis.own_reward.learning import learning_blocks
+    from polymath.ui.figures.curves import write_learning_curves
+
+    training = result["training"]
+    training["plot"] = str(write_learning_curves(training["curve"], Path(training["run"])))
+    if training["risk"] == "learned" and not result["gameable"]:
+        result |= {"passed": False, "gameable": True, "verdict": f"Failed. {training['summary']}"}
+    if not as_json:
+        draw(learning_blocks(training))
+        print(plain(f"The curves are in {training['plot']}."))
 
 
 def _print_report(report: Audit) -> None:

@@ -30,13 +30,15 @@ _USUAL_COUNT = 100
 
 
 def evaluate(
-    env: options.EnvOption,
     policy: Annotated[str, typer.Option(metavar="P", help=options.POLICY_HELP)],
+    env: options.EnvOrRewardOption = None,
     against: Annotated[
         str | None, typer.Option(metavar="Q", help="A second policy, paired on the same tasks.")
     ] = None,
     tasks: options.TasksOption = None,
     column: options.ColumnOption = None,
+    reward: options.RewardOption = None,
+    rubric: options.RubricOption = None,
     reply_format: options.ReplyFormatOption = None,
     system_prompt: options.SystemPromptOption = None,
     difficulty: options.DifficultyOption = None,
@@ -65,6 +67,7 @@ def evaluate(
     from polymath.analysis import evaluation
     from polymath.analysis.breakdown import by_class, class_table
     from polymath.analysis.comparison import compare
+    from polymath.analysis.own_reward.fitting import fitted
     from polymath.analysis.records import save_records
     from polymath.analysis.summary import summarise
     from polymath.analysis.tables import difference_table, summary_table
@@ -78,15 +81,17 @@ def evaluate(
     known = sides_in(runs, built_in=tasks is not None or split == "all")
     if tasks and not column and str(tasks) != "-":
         column = _columns_of(runs, tasks)
-    game = prompting.applied_to(options.open_environment(env, tasks, column, known))
+    own = options.own_reward(reward, rubric)
+    game = options.open_environment(env, tasks, column, known, own, prompting)
     game = game if split == "all" else unseen(game, known)
     settings = Settings(
         rules=rules,
-        judge=choose_judge(judge),
+        judge=choose_judge(judge if rubric is None else "llm"),
         token_limit=token_limit,
         turn_limit=turn_limit,
         weights=load_weights(game, weights) if weights else None,
     )
+    game = fitted(game, settings)
     if save and (save.suffix not in (".jsonl", ".csv") or not save.parent.is_dir()):
         raise InputError("--save takes a .jsonl or .csv file in a folder that exists.")
     count = count or (sys.maxsize if split == "all" else _USUAL_COUNT)
@@ -110,6 +115,8 @@ def evaluate(
     for summary, records in zip(summaries, played, strict=True):
         if not summary["n"]:
             raise ScoringError(f"No episode could be scored. {records[0]['why']}")
+        if own and (failed := [r["why"] for r in records if r["outcome"] == "error"]):
+            note(f"{counted(len(failed), 'episode')} could not be scored. {failed[0]}")
     result = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
     names = dict(zip(("policy", "against"), played, strict=False))
     result["by_class"] = classes = by_class(game, names) if tasks else []

@@ -7,16 +7,47 @@ from typing import Annotated, Any
 import typer
 
 from polymath.core.environment import Environment
+from polymath.core.prompting import Prompting
 from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, ReplyFormat, Rules
-from polymath.envs import environment_names, get_environment
+from polymath.envs import custom, environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files.columns import parse_columns
+from polymath.files.custom import open_custom
 from polymath.files.splits import Sides, with_tasks
 from polymath.files.tasks import read_tasks
 from polymath.grading.live_judge import JudgeChoice
+from polymath.rewards.own import OwnReward
 
 EnvOption = Annotated[
     str, typer.Option("--env", metavar="NAME", help=f"One of: {', '.join(environment_names())}.")
+]
+EnvOrRewardOption = Annotated[
+    str | None,
+    typer.Option(
+        "--env",
+        metavar="NAME",
+        help=f"One of: {', '.join(environment_names())}. Not needed with --reward.",
+    ),
+]
+RewardOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--reward",
+        metavar="FILE.py:FUNCTION[=WEIGHT]",
+        help="Your own reward function, in TRL's form. May be repeated.",
+    ),
+]
+ExampleOption = Annotated[
+    str | None,
+    typer.Option(
+        "--example",
+        metavar="TEXT",
+        help="A reply that your reward pays for, or its form with {answer} in it.",
+    ),
+]
+RubricOption = Annotated[
+    str | None,
+    typer.Option("--rubric", metavar="TEXT", help="The LLM judge pays a reply that meets this."),
 ]
 RulesOption = Annotated[
     Rules, typer.Option("--rules", help="Strict is what training uses; classic can be gamed.")
@@ -89,15 +120,33 @@ POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
 
 
 def open_environment(
-    name: str,
+    name: str | None,
     tasks: Path | None = None,
     column: Sequence[str] | None = None,
     known: Sides | None = None,
+    reward: OwnReward | None = None,
+    prompting: Prompting | None = None,
 ) -> Environment[Any]:
-    """The environment that `--env`, `--tasks` and `--column` name."""
-    env = get_environment(name)
-    if tasks is not None:
-        return with_tasks(env, read_tasks(env, tasks, columns=parse_columns(column)), known)
-    if column:
+    """The environment that `--env`, `--tasks`, `--column` and `--reward` name."""
+    columns, prompting = parse_columns(column), prompting or Prompting()
+    if column and tasks is None:
         raise InputError("--column names a column of a task file. Give the file with --tasks.")
-    return env
+    if reward or name == custom.NAME:
+        prompt = prompting.system_prompt
+        return open_custom(
+            reward, tasks, env=name, system_prompt=prompt, columns=columns, known=known
+        )
+    env = named_environment(name)
+    if tasks is not None:
+        env = with_tasks(env, read_tasks(env, tasks, columns=columns), known)
+    return prompting.applied_to(env)
+
+
+def named_environment(name: str | None) -> Environment[Any]:
+    if name is None:
+        raise InputError("Give --env NAME, or your own --reward FILE.py:FUNCTION.")
+    return get_environment(name)
+
+
+def own_reward(functions: Sequence[str] | None, rubric: str | None = None) -> OwnReward | None:
+    return OwnReward.of([*(functions or ())], rubric) if functions or rubric is not None else None

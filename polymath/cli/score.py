@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +11,13 @@ from polymath.analysis.scoring import read_saved, score_all
 from polymath.analysis.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json, reward_text
+from polymath.core.environment import Environment
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
-from polymath.envs import get_environment
+from polymath.envs import custom
+from polymath.errors import ScoringError
 from polymath.files.columns import parse_columns
+from polymath.files.custom import paid_by, with_columns
 from polymath.files.labels import with_labels
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
@@ -23,7 +26,9 @@ from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 
 def score(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=options.FILE_HELP)],
-    env: options.EnvOption,
+    env: options.EnvOrRewardOption = None,
+    reward: options.RewardOption = None,
+    rubric: options.RubricOption = None,
     rules: options.RulesOption = "strict",
     judge: options.JudgeOption = "auto",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
@@ -33,7 +38,12 @@ def score(
     as_json: options.JsonOption = False,
 ) -> None:
     """Score saved replies, one line for each row of FILE."""
-    environment = Prompting(reply_format or "task").applied_to(get_environment(env))
+    own = options.own_reward(reward, rubric)
+    environment: Environment[Any]
+    if own:
+        environment, judge = paid_by(custom.ENVIRONMENT, own), "llm" if rubric else judge
+    else:
+        environment = Prompting(reply_format or "task").applied_to(options.named_environment(env))
     settings = Settings(
         rules=rules,
         counter=load_counter(tokenizer),
@@ -41,6 +51,7 @@ def score(
         weights=load_weights(environment, weights) if weights else None,
     )
     rows = read_rows(file, note=note, columns=parse_columns(column))
+    rows = [*map(with_columns, rows)] if environment.name == custom.NAME else rows
     saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
     tasks = with_labels([(row, one.task) for row, one in zip(rows, saved, strict=True)])
     saved = [replace(one, task=task) for one, (_, task) in zip(saved, tasks, strict=True)]
@@ -50,7 +61,7 @@ def score(
                 f"{other.unit.capitalize()} {other.line} was saved with {flag} "
                 f"{other.values[flag]!r:.80}. All rows are scored with --{flag} {used}."
             )
-    rewards, correct = [], 0
+    results = []
     for row, result in zip(rows, score_all(saved), strict=True):
         if as_json:
             print_json(result.to_json())
@@ -59,10 +70,14 @@ def score(
                 f"{row.unit} {row.line:<4} {reward_text(result.reward):>6}  {result.outcome:<10} "
                 f"{result.tokens:>4} tokens  {one_line(result.why, 400)}"
             )
-        correct += result.correct
-        if result.reward is not None:
-            rewards.append(result.reward)
+        results.append(result)
+    rewards = [result.reward for result in results if result.reward is not None]
     if rewards and not as_json:
-        print(f"{correct} of {len(rewards)} correct, mean reward {reward_text(fmean(rewards))}")
-    if unscored := len(rows) - len(rewards):
-        note(f"{unscored} of {len(rows)} rows have no reward, because a judge or a tool failed.")
+        graded = [result.correct for result in results if result.graded]
+        right = f"{sum(graded)} of {len(graded)} correct, " * bool(graded)
+        print(f"{right}mean reward {reward_text(fmean(rewards))}")
+    failed = [result for result in results if result.outcome == "error"]
+    if own and failed:
+        raise ScoringError(f"{len(failed)} of {len(rows)} rows have no reward. {failed[0].why}")
+    if failed:
+        note(f"{len(failed)} of {len(rows)} rows have no reward, because a judge or a tool failed.")

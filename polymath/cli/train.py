@@ -7,9 +7,12 @@ import typer
 
 from polymath.cli.options import (
     ColumnOption,
+    ExampleOption,
     OutOption,
     ParallelOption,
     ReplyFormatOption,
+    RewardOption,
+    RubricOption,
     SystemPromptOption,
     TasksOption,
     TokenLimitOption,
@@ -17,7 +20,7 @@ from polymath.cli.options import (
 )
 from polymath.cli.output import draw, note, print_json
 from polymath.core.task import Rules
-from polymath.envs import environment_names, get_environment
+from polymath.envs import custom, environment_names
 from polymath.errors import InputError
 from polymath.files.columns import parse_columns
 from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, Warmup, configure, flag
@@ -44,6 +47,9 @@ def train(
     ] = None,
     tasks: TasksOption = None,
     column: ColumnOption = None,
+    reward: RewardOption = None,
+    rubric: RubricOption = None,
+    example: ExampleOption = None,
     reply_format: ReplyFormatOption = None,
     system_prompt: SystemPromptOption = None,
     steps: Annotated[int | None, typer.Option(help="GRPO steps after the warm-up.")] = None,
@@ -125,18 +131,19 @@ def train(
     if resume:
         if fixed := [*(name for name in given if name != "steps"), *["out"] * bool(out)]:
             raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
-    elif env is None:
-        raise InputError("Give --env to start a run, or --resume to go on with one.")
+    elif env is None and not reward and rubric is None:
+        raise InputError("Give --env or --reward to start a run, or --resume to go on with one.")
     elif minutes and steps is not None:
         raise InputError("--minutes decides the number of steps. Leave one of the two out.")
     elif given.pop("column", None) and not tasks:
         raise InputError("--column names a column of a task file. Give the file with --tasks.")
     else:
         given |= {
+            "env": env or custom.NAME,
             "columns": parse_columns(column) or None,
             "tasks": tasks and str(tasks),
             "report_to": tuple(report_to or ()),
-            "weights": weights and _read_weights(env, weights),
+            "weights": weights and _read_weights(weights),
         }
     with launch.joined() as leads:
         if not leads:
@@ -165,11 +172,10 @@ def report_run(run: Run, as_json: bool) -> None:
         note(f"Stopped and saved. Go on with `polymath train --resume {run.path}`.")
 
 
-def _read_weights(name: str, weights: str) -> dict[str, float]:
-    from polymath.analysis.weights import load_weights, validate_weights
+def _read_weights(weights: str) -> dict[str, Any]:
+    """They are checked with the rest of the run's plan."""
+    from polymath.analysis.weights import read_weights
     from polymath.files.json_text import parse_object
 
-    env = get_environment(name)
-    if weights.lstrip().startswith("{"):
-        return validate_weights(env, parse_object(weights, "--weights"))
-    return load_weights(env, weights)
+    inline = weights.lstrip().startswith("{")
+    return parse_object(weights, "--weights") if inline else read_weights(weights)

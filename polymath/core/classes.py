@@ -22,7 +22,7 @@ def answer_classes(env: Environment[T], tasks: Sequence[T]) -> dict[str, str]:
     common = {
         key: count
         for key, count in counts.items()
-        if count >= _FEWEST_IN_A_CLASS and (few or any(map(str.isalpha, key)))
+        if key and count >= _FEWEST_IN_A_CLASS and (few or any(map(str.isalpha, key)))
     }
     if sum(common.values()) < _NEARLY_ALL * len(tasks):
         common = {k: count for k, count in common.items() if count >= _SMALLEST_SHARE * len(tasks)}

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Field
-from polymath.core.task import SPLITS, Limits, ReplyFormat, Rules, Settings, Split, Task, key_of
+from polymath.core.task import (
+    SPLITS,
+    Limits,
+    ReplyFormat,
+    Rules,
+    Settings,
+    Split,
+    Task,
+    has_key,
+    key_of,
+)
 from polymath.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,11 +29,17 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Task)
 
 
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    token_ids: tuple[int, ...] | None = None  # as sampled, with the end token if there was one
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """A game's answer to one reply."""
 
-    reward: float | None  # None only with the outcome "error"
+    reward: float | None  # None only with the outcome "error" or "skipped"
     why: str  # one sentence for a person; never shown to the player
     outcome: str | None = None  # set when this reply ends the episode
     observation: str = ""  # what the player is told
@@ -59,6 +76,18 @@ class Game(Protocol):
 
 # What one reply to a task earns, given its length in tokens.
 Reward = Callable[[T, str, int, Settings], Result]
+
+
+class BatchReward(ABC):
+    """A reward that is given all the replies of a step at once."""
+
+    @abstractmethod
+    def score(
+        self, tasks: Sequence[Any], replies: Sequence[Reply], settings: Settings
+    ) -> list[Result]: ...
+
+    def __call__(self, task: Task, reply: str, tokens: int, settings: Settings) -> Result:
+        return self.score([task], [Reply(reply)], settings)[0]
 
 
 class SingleTurn(Game):
@@ -202,7 +231,13 @@ class Environment(Generic[T]):
 
     @property
     def multi_turn(self) -> bool:
-        return self.limits(next(self.all_tasks())).turns > 1
+        first = next(self.all_tasks(), None)
+        return first is not None and self.limits(first).turns > 1
+
+    @property
+    def has_gold(self) -> bool:
+        """A person's own reward needs no answers, and without them nobody can play gold."""
+        return not isinstance(self.reward, BatchReward) or all(map(has_key, self.all_tasks()))
 
     def all_tasks(self) -> Iterator[T]:
         yield from self.examples

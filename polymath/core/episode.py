@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, Self
 
 from polymath.core.display import Block
 from polymath.core.environment import Environment, Result, T
+from polymath.core.environment import Reply as Reply
 from polymath.core.task import Limits, Settings
 from polymath.errors import InputError, ScoringError
 from polymath.grading.text import encodable
@@ -14,16 +15,11 @@ from polymath.grading.text import encodable
 Status = Literal["running", "terminated", "truncated"]
 
 # Any other outcome is the name of one of an environment's cliffs.
-OUTCOMES = ("correct", "partial", "wrong", "unfinished", "truncated", "error")
+# "scored" has a reward and no answer to be right by. A person's own reward passed "skipped" over.
+OUTCOMES = ("correct", "partial", "wrong", "unfinished", "truncated", "error", "scored", "skipped")
 
 MAX_REPLY_CHARACTERS = 2_000_000
 DECIMALS = 6
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    token_ids: tuple[int, ...] | None = None  # as sampled, with the end token if there was one
 
 
 @dataclass(frozen=True)
@@ -57,6 +53,11 @@ class Score:
     @property
     def correct(self) -> bool:
         return self.outcome == "correct"
+
+    @property
+    def graded(self) -> bool:
+        """Whether it can be called right or wrong."""
+        return self.reward is not None and self.outcome != "scored"
 
     @property
     def format_error(self) -> bool:
@@ -119,7 +120,8 @@ class Episode(Generic[T]):
     def done(self) -> bool:
         return self.status != "running"
 
-    def step(self, reply: Reply | str) -> Turn:
+    def step(self, reply: Reply | str, result: Result | None = None) -> Turn:
+        """`result` is for a reply that has been scored already, with its batch."""
         if self.done or self._closed:
             raise InputError("This episode has ended. Start a new one to play on.")
         if isinstance(reply, str):
@@ -127,7 +129,7 @@ class Episode(Generic[T]):
         text = clean_reply(reply.text)
         tokens = self.settings.counter.count(text)
         try:
-            result = self._game.step(text, tokens)
+            result = result or self._game.step(text, tokens)
         except ScoringError as error:
             result = Result(reward=None, outcome="error", why=str(error))
         turn = Turn(text, tokens, tokens > self.limits.tokens, result)

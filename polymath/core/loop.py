@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from polymath.core.environment import Environment, Script, T
-from polymath.core.episode import Episode, Reply, Score
+from polymath.core.environment import BatchReward, Environment, Script, T
+from polymath.core.episode import Episode, Reply, Score, clean_reply
 from polymath.core.task import Settings
 from polymath.grading.tokens import TokenCounter, load_counter
 
@@ -55,11 +55,20 @@ def advance(
     running = [episodes[place] for place in places]
     relay = (lambda row, text: on_text(places[row], text)) if on_text else None
     replies = policy.reply(running, relay) if running else []
-    if len(running) > 1 and running[0].settings.judge.remote:
+    step_all(running, replies)
+
+
+def step_all(episodes: Sequence[Episode[Any]], replies: Sequence[Reply]) -> None:
+    """The episodes are of one environment."""
+    if episodes and isinstance(reward := episodes[0].env.reward, BatchReward):
+        clean = [Reply(clean_reply(reply.text), reply.token_ids) for reply in replies]
+        results = reward.score([one.task for one in episodes], clean, episodes[0].settings)
+        list(map(Episode.step, episodes, replies, results))
+    elif len(episodes) > 1 and episodes[0].settings.judge.remote:
         with ThreadPoolExecutor(CONCURRENT_VERDICTS) as pool:
-            list(pool.map(Episode.step, running, replies))
+            list(pool.map(Episode.step, episodes, replies))
     else:
-        for episode, reply in zip(running, replies, strict=True):
+        for episode, reply in zip(episodes, replies, strict=True):
             episode.step(reply)
 
 

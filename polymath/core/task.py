@@ -63,6 +63,7 @@ class Settings:
     weights: Mapping[str, float] | None = None  # in place of the environment's
     instructions: str | None = None  # in place of the environment's system prompt
     examples: Sequence[tuple[str, str]] = ()  # questions and replies, shown as earlier turns
+    progress: tuple[int, int] = (0, 1)  # training steps, done and planned, for a reward that asks
 
     def __post_init__(self) -> None:
         if self.rules not in RULES:

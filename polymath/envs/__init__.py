@@ -15,6 +15,7 @@ ENTRY_POINT_GROUP = "polymath.environments"
 _MODULES = {name: f"{__name__}.{name}" for name in ("prd", "budget", "math", "sql")}
 for _entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
     _MODULES.setdefault(_entry.name, _entry.value)
+_UNLISTED = {"custom": f"{__name__}.custom"}  # it has no tasks until a person gives some
 _LOG = logging.getLogger(__name__)
 
 
@@ -23,9 +24,10 @@ def environment_names() -> list[str]:
 
 
 def get_environment(name: object) -> Environment[Any]:
-    if not isinstance(name, str) or name not in _MODULES:
+    modules = _UNLISTED | _MODULES
+    if not isinstance(name, str) or name not in modules:
         raise InputError(f"Unknown environment {name!r:.40}. Use one of: {', '.join(_MODULES)}.")
-    module, _, attribute = _MODULES[name].partition(":")
+    module, _, attribute = modules[name].partition(":")
     try:
         env = attrgetter(attribute or "ENVIRONMENT")(import_module(module))
     except Exception as error:  # another package's code may raise anything
@@ -34,7 +36,7 @@ def get_environment(name: object) -> Environment[Any]:
             "Mend or uninstall its package."
         ) from error
     if not isinstance(env, Environment) or env.name != name:
-        raise InputError(f"{_MODULES[name]} must be an Environment whose name is {name!r}.")
+        raise InputError(f"{modules[name]} must be an Environment whose name is {name!r}.")
     return env
 
 

@@ -25,9 +25,15 @@ class Row:
     unit: str = "line"  # what `line` counts
     fault: str | None = None  # why it cannot be read; the rows around it may be sound
     outer: Mapping[str, Any] = field(default_factory=dict)  # of the object that holds its list
+    original: Mapping[str, Any] | None = None  # where `values` are no longer the file's own
+
+    @property
+    def given(self) -> Mapping[str, Any]:
+        """The columns under the file's own names."""
+        return self.values if self.original is None else self.original
 
     def having(self, values: Mapping[str, Any]) -> "Row":
-        return Row(self.source, self.line, values, self.unit, self.fault)
+        return Row(self.source, self.line, values, self.unit, self.fault, original=self.given)
 
     def read(self, reader: Callable[[Mapping[str, Any]], _Read]) -> _Read:
         """What `reader` makes of the values. Its refusal is given this row's file and line."""

@@ -3,15 +3,12 @@
 Its own time limit works only on the main thread, and a tower of powers can keep it busy for ever.
 """
 
-import json
 import re
-import subprocess
-import sys
-import threading
 from functools import lru_cache
 from typing import Any
 
 from polymath.errors import ScoringError
+from polymath.grading.child import Child, serve
 
 SECONDS = 3.0
 MAX_CHARACTERS = 500
@@ -29,8 +26,7 @@ _PLAIN = (
     ("³", "^3"),
     ("−", "-"),
 )
-_lock = threading.Lock()
-_workers: list["subprocess.Popen[str]"] = []
+_child = Child(__name__, ["x", "x"], quiet=True)  # the first comparison loads the parser
 
 
 @lru_cache(maxsize=4096)
@@ -38,37 +34,12 @@ def are_equal(key: str, said: str) -> bool:
     """False too for what is too long, too large or too slow to compare."""
     if len(said) > MAX_CHARACTERS or _TOO_LARGE.search(said):
         return False
-    with _lock:
-        worker = _worker()
-        assert worker.stdin and worker.stdout
-        timer = threading.Timer(SECONDS, worker.kill)
-        timer.start()
-        try:
-            print(json.dumps([key, said]), file=worker.stdin, flush=True)
-            answer = worker.stdout.readline()
-        except BaseException:  # or the next question would get this one's answer
-            worker.kill()
-            worker.wait()
-            raise
-        finally:
-            timer.cancel()
-        if not answer:
-            worker.wait()
-    return answer == "true\n"
-
-
-def _worker() -> "subprocess.Popen[str]":
-    """It ends by itself when this process does, since its input then closes."""
-    if _workers and _workers[0].poll() is None:
-        return _workers[0]
-    pipe = subprocess.PIPE
-    command = [sys.executable, "-m", __name__]
-    _workers[:] = [
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
-    ]
-    if not (_workers[0].stdout and _workers[0].stdout.readline()):
-        raise ScoringError("math-verify did not start. Install it with pip install math-verify.")
-    return _workers[0]
+    try:
+        return not _child.ask([key, said], SECONDS)
+    except ChildProcessError:
+        raise ScoringError("math-verify did not start. Run pip install math-verify.") from None
+    except (TimeoutError, EOFError):
+        return False
 
 
 def _serve() -> None:
@@ -87,10 +58,7 @@ def _serve() -> None:
         tiny = all(getattr(n, "is_comparable", False) and abs(n) < 1e-4 for n in (one, two))
         return not tiny or bool(abs(one - two) <= abs(one) / 10**6)
 
-    equal("x", "2x")  # the first call loads the parser
-    print("ready", flush=True)
-    for line in sys.stdin:
-        print(json.dumps(equal(*json.loads(line))), flush=True)
+    serve(lambda texts: None if equal(*texts) else "They differ.")
 
 
 if __name__ == "__main__":

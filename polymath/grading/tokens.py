@@ -23,6 +23,9 @@ class TokenCounter:
     def count(self, text: str) -> int:
         return len(self._backend.encode(text, add_special_tokens=False))
 
+    def encode(self, text: str) -> list[int]:
+        return list(self._backend.encode(text, add_special_tokens=False).ids)
+
     def cut(self, text: str, limit: int) -> str:
         """The start of `text` that its first `limit` tokens cover."""
         encoding = self._backend.encode(text, add_special_tokens=False)

@@ -17,7 +17,7 @@ from polymath.core.task import (
     ReplyFormat,
     Rules,
 )
-from polymath.envs import get_environment
+from polymath.envs import custom, get_environment
 from polymath.errors import InputError
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -46,6 +46,9 @@ class RunConfig:
     rules: Rules = "strict"
     judge: str = "keyword"
     weights: Mapping[str, float] | None = None
+    reward: tuple[str, ...] = ()  # a person's functions, as FILE.py:FUNCTION[=WEIGHT]
+    rubric: str | None = None  # for the LLM judge, which then pays for meeting it
+    example: str | None = None  # of a reply that it pays for, where its form cannot be guessed
     tasks: str | None = None  # the name of the user's task file, which is copied into the run
     columns: Mapping[str, str] | None = None  # of that file, by field
     reply_format: ReplyFormat = "task"
@@ -108,8 +111,14 @@ class RunConfig:
                 )
         if self.warmup_epochs and not self.warmup_steps:
             raise InputError("--warmup-steps 0 turns the warm-up off. Leave --warmup-epochs out.")
+        if self.own_reward and (self.start or self.rules != "strict"):
+            raise InputError("Your own reward has no classic rules and no SEAL. Leave that out.")
         if not set(self.report_to) <= set(TRACKERS):
             raise InputError(f"--report-to must be one of: {', '.join(TRACKERS)}.")
+
+    @property
+    def own_reward(self) -> bool:
+        return bool(self.reward) or self.rubric is not None
 
     @property
     def prompting(self) -> Prompting:
@@ -125,7 +134,7 @@ class RunConfig:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "RunConfig":
-        return cls(**{**saved, "report_to": tuple(saved.get("report_to", ()))})
+        return cls(**{**saved, **{n: tuple(saved.get(n, ())) for n in ("report_to", "reward")}})
 
     def arguments(self) -> list[str]:
         """The arguments of `polymath` that start this run: its preset, and what differs from it."""
@@ -266,6 +275,11 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
     # A preset's tier would leave some of a person's own tasks out without a word.
     if given.get("difficulty", "all" if given.get("tasks") else None) == "all":
         given["difficulty"] = None
+    if given.get("reward") or "rubric" in given:
+        reward = given.get("reward", ())
+        given["reward"] = (reward,) if isinstance(reward, str) else tuple(reward)
+        given |= {"judge": "llm"} if "rubric" in given else {}
+        env = custom.NAME if given.get("tasks") else env
     chosen = PRESETS[preset]
     values = {**chosen.values, **(chosen.multi_turn if get_environment(env).multi_turn else {})}
     return replace(RunConfig(env=env, preset=preset, **values), **given)

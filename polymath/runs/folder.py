@@ -104,6 +104,9 @@ class Run:
     def tasks_file(self, original: str) -> Path:
         return self.path / f"tasks{Path(original).suffix}"
 
+    def reward_file(self, sha256: str, original: str) -> Path:
+        return self.path / "rewards" / f"{sha256[:8]}-{Path(original).name}"
+
     def episodes_file(self, step: int) -> Path:
         return self.path / "episodes" / f"grpo-{step:06}.jsonl"
 

@@ -9,13 +9,16 @@ from typing import Any
 
 from polymath.core.environment import Environment, T
 from polymath.core.task import SPLITS, Split
-from polymath.envs import get_environment
+from polymath.envs import custom, get_environment
 from polymath.errors import InputError, first_line
+from polymath.files.custom import open_custom
 from polymath.files.record import Note
 from polymath.files.splits import Sides, side_of, sides_of, with_tasks
 from polymath.files.tasks import LOG_NOTE, read_format_1_tasks, read_tasks
+from polymath.rewards.own import OwnReward
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
+from polymath.runs.rewards import kept_reward
 from polymath.runs.storage import write_json
 
 
@@ -23,11 +26,13 @@ def open_environment(
     config: RunConfig, run: Run | None = None, note: Note = LOG_NOTE
 ) -> Environment[Any]:
     """With `run`, a task file is read from the run's own copy, and split as it was then."""
+    if config.tasks == "-":
+        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
+    if config.own_reward or config.env == custom.NAME:
+        return _open_custom(config, run, note)
     env = config.prompting.applied_to(get_environment(config.env))
     if not config.tasks:
         return env
-    if config.tasks == "-":
-        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
     if run is None:
         known = seen_by(config.model)
         return with_tasks(env, read_tasks(env, config.tasks, note, config.columns), known)
@@ -35,6 +40,21 @@ def open_environment(
     if run.info()["format_version"] == 1:
         return with_tasks(env, read_format_1_tasks(env, path), by_story=False)
     return with_tasks(env, read_tasks(env, path, lambda _: None, config.columns), _saved(run))
+
+
+def _open_custom(config: RunConfig, run: Run | None, note: Note) -> Environment[Any]:
+    reward = None
+    if config.own_reward:
+        reward = kept_reward(run) if run else OwnReward.of(config.reward, config.rubric)
+    return open_custom(
+        reward,
+        run.tasks_file(config.tasks) if run and config.tasks else config.tasks,
+        env=config.env,
+        system_prompt=config.system_prompt,
+        columns=config.columns,
+        known=_saved(run) if run and config.tasks else seen_by(config.model),
+        note=(lambda _: None) if run else note,
+    )
 
 
 def run_around(adapter: str) -> Run | None:

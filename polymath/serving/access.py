@@ -47,7 +47,8 @@ class Caller:
 
     def may_read(self, run: Run) -> bool:
         """A run's episodes and its export quote its tasks, and an admin's own are private."""
-        return self.admin or not run.config().tasks
+        config = run.config()
+        return self.admin or not (config.tasks or config.own_reward)
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
@@ -87,8 +88,8 @@ class Access:
         elif config.steps > VISITOR_STEPS:
             caller.require_admin(f"train for over {VISITOR_STEPS} steps")
         chosen = (config.tasks, config.system_prompt, config.report_to, config.judge != "keyword")
-        if any(chosen) or config.model not in (None, CPU_MODEL):
-            caller.require_admin("choose a run's model, judge, tasks, prompt or trackers")
+        if any(chosen) or config.own_reward or config.model not in (None, CPU_MODEL):
+            caller.require_admin("choose a run's model, judge, reward, tasks, prompt or trackers")
         if bytes_under(home() / "runs") > VISITOR_DISK_BYTES:
             caller.require_admin("start a run, because earlier runs fill the disk allowed to them")
 

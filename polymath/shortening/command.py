@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from polymath.runs.home import new_run
 from polymath.runs.storage import Row
 from polymath.runs.tasks import seen_by
 from polymath.shortening.intake import Intake, take_in
+from polymath.shortening.own_reward import take_in_own
 from polymath.training import worker
 from polymath.training.plan import check_is_new
 
@@ -36,6 +38,9 @@ def shorten(
     model: str | None = None,
     minutes: float = DEFAULT_MINUTES,
     system_prompt: str | None = None,
+    reward: str | Sequence[str] = (),
+    rubric: str | None = None,
+    example: str | None = None,
     columns: Columns | None = None,
     seed: int = 0,
     out: str | Path | None = None,
@@ -46,11 +51,20 @@ def shorten(
     """The object that `polymath shorten --json` prints. `tell` gets each finding on the way."""
     began = time.monotonic()
     config = RunConfig(
-        env="", tasks=str(file), minutes=minutes, seed=seed, columns=dict(columns or {}) or None
+        env="",
+        tasks=str(file),
+        minutes=minutes,
+        seed=seed,
+        columns=dict(columns or {}) or None,
+        system_prompt=system_prompt,
+        reward=(reward,) if isinstance(reward, str) else tuple(reward),
+        rubric=rubric,
+        example=example,
+        judge="keyword" if rubric is None else "llm",
     )
     run = Run(Path(out).expanduser().resolve()) if out else None
     _check_can_start(config, model, None if dry_run else run, alone and not dry_run)
-    intake = take_in(Path(file), system_prompt, columns, seen_by(model), tell)
+    intake = (take_in_own if config.own_reward else take_in)(config, seen_by(model), tell)
 
     process.prepare()
     from polymath.shortening import probe, recipe  # they bring PyTorch
@@ -110,8 +124,9 @@ def _candidates(minutes: float) -> list[str]:
 
 
 def _findings(found: "Probe") -> str:
+    merit = "answers" if found.accuracy is None else f"is right on {found.accuracy:.0%}"
     return (
-        f"On {found.tasks} training tasks it is right on {found.accuracy:.0%} at "
+        f"On {found.tasks} training tasks it {merit} at "
         f"{found.mean_tokens:.0f} tokens, and {found.hit_limit:.0%} of its replies hit the limit "
         f"of {found.limit}. Of {found.groups} groups sampled after brief examples, "
         f"{found.signal:.0%} have a signal. The token limit will be {found.token_limit}, and "
@@ -120,6 +135,11 @@ def _findings(found: "Probe") -> str:
 
 
 def _what_to_try(intake: Intake, found: "Probe") -> str:
+    if found.accuracy is None:
+        return (
+            "Nothing can be learned, so nothing was trained: the reward tells the replies of "
+            f"{found.model} apart on only {found.solved:.0%} of {found.groups} tasks."
+        )
     other = (
         "easier problems"
         if intake.needs_working

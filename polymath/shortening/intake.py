@@ -1,8 +1,7 @@
 """Read a person's file, choose the environment that suits it, and audit its reward."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 from polymath.analysis.audit import audit
@@ -14,16 +13,17 @@ from polymath.core.task import SPLITS, Task
 from polymath.envs import get_environment
 from polymath.envs.budget.envelope import unwrap
 from polymath.errors import InputError
-from polymath.files.columns import Columns
 from polymath.files.layouts import TaskRows, read_task_rows
 from polymath.files.record import Caution, Note
 from polymath.files.splits import Sides, with_tasks
 from polymath.files.tasks import tasks_from
+from polymath.grading.judge import Judge, KeywordJudge
 from polymath.grading.numbers import find_numbers
 from polymath.grading.text import normalise, quoted
+from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row
 
-_AUDITED = 60  # tasks
+AUDITED = 60  # tasks
 _SAMPLED = 200
 _MOST_RATINGS = 6  # different answers
 _MOSTLY = 0.75
@@ -37,24 +37,19 @@ class Intake:
     prompting: Prompting
     needs_working: bool  # or else the reference answers are all that a reply needs
     answers_can_be_learned: bool  # they are labels, or stand in the question
-    audit: Row
+    audit: Row | None  # a rubric alone cannot be audited
     warnings: list[str]
+    judge: Judge = field(default_factory=KeywordJudge)
 
 
-def take_in(
-    path: Path, system_prompt: str | None, columns: Columns | None, known: Sides, tell: Note
-) -> Intake:
+def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
     notes: list[str] = []
-    file = read_task_rows(path, notes.append, columns)
+    file = read_task_rows(str(config.tasks), notes.append, config.columns)
     game, tasks = _suited(file, notes)
     file.tell_unread(notes.append)
     env = with_tasks(game, tasks, known)
-    if not all(env.tasks(split) for split in SPLITS):
-        raise InputError(
-            f"{file.source} has too few different questions or passages to train and test on "
-            f"({sizes(env)}). Give at least 50."
-        )
-    own = file.system_prompt if system_prompt is None else system_prompt
+    check_size(env, file.source)
+    own = file.system_prompt if config.system_prompt is None else config.system_prompt
     if game.plain:
         lettered = all(getattr(task, "choices", ()) for task in tasks)
         prompting = Prompting("plain", own or (_ASK_FOR_A_LETTER if lettered else _ASK))
@@ -62,7 +57,7 @@ def take_in(
         prompting = Prompting("task", own)
     for note in (*notes, f"{sizes(env)}, to be scored by the {env.name} environment."):
         tell(note)
-    report = audit(env, sample=_AUDITED).to_json()
+    report = audit(env, sample=AUDITED).to_json()
     tell(f"Audit of the reward. {report['verdict']}")
     warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
     warnings += filter(None, [too_small(env), shared_passages(env), *_remedies(report)])
@@ -71,10 +66,29 @@ def take_in(
         prompting.applied_to(env),
         prompting,
         needs_working=bool(env.worked_examples) or explained,
-        answers_can_be_learned=_at_hand(env, tasks) > 1 - _MOSTLY,
-        audit={key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")},
+        answers_can_be_learned=can_be_learned(env, tasks),
+        audit=brief(report),
         warnings=warnings,
     )
+
+
+def check_size(env: Environment[Any], source: str) -> None:
+    if not all(env.tasks(split) for split in SPLITS):
+        raise InputError(
+            f"{source} has too few different questions or passages to train and test on "
+            f"({sizes(env)}). Give at least 50."
+        )
+
+
+def can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:
+    """Whether enough answers are a class, or stand in their question."""
+    classes = answer_classes(env, tasks)
+    at_hand = sum(task.id in classes or _stands_in_question(env, task) for task in tasks)
+    return at_hand > (1 - _MOSTLY) * len(tasks)
+
+
+def brief(report: Row) -> Row:
+    return {key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")}
 
 
 def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Task]]:
@@ -101,12 +115,6 @@ def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Ta
             return math, problems
     notes += told
     return budget, tasks
-
-
-def _at_hand(env: Environment[Any], tasks: Sequence[Task]) -> float:
-    """The share of answers that are a class, or that stand in their question."""
-    classes = answer_classes(env, tasks)
-    return sum(task.id in classes or _stands_in_question(env, task) for task in tasks) / len(tasks)
 
 
 def _stands_in_question(env: Environment[Any], task: Task) -> bool:

@@ -15,12 +15,13 @@ from polymath.core.loop import play, scripted
 from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
+from polymath.envs.custom import own_reward
 from polymath.policies.local import LocalPolicy
 from polymath.runs.config import RunConfig
 from polymath.shortening.intake import Intake
 from polymath.training.demonstrations import SAMPLES, SAMPLING_TEMPERATURE
 from polymath.training.learner import Learner, trainable
-from polymath.training.rewards import group_rewards, has_signal
+from polymath.training.rewards import group_rewards, has_signal, less_for_length
 
 _BASE_TASKS = 16
 _BASE_LIMIT = 256
@@ -36,7 +37,7 @@ class Probe:
     model: str
     # The base model, greedy.
     tasks: int
-    accuracy: float
+    accuracy: float | None  # where rows have answers
     mean_tokens: float
     hit_limit: float
     limit: int
@@ -61,16 +62,20 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
     model.sampler()  # packs the weights, which is no part of a reply's time
     tasks, settings = (
         held_out(env, "train", _MOST_GROUPS, seed),
-        Settings(counter=model.base.counter),
+        Settings(counter=model.base.counter, judge=intake.judge),
     )
-    gold = [Episode(env, task, settings) for task in tasks]
-    references = [score.tokens for score in play(gold, scripted(env))]
 
     began = time.perf_counter()
     limited = replace(settings, token_limit=_BASE_LIMIT)
     episodes = [Episode(env, task, limited) for task in tasks[:_BASE_TASKS]]
     base = play(episodes, LocalPolicy(name, model))
     base_seconds = (time.perf_counter() - began) / len(base)
+
+    gold = episodes  # where there is none, the base model's replies stand in for its size
+    if env.has_gold:
+        gold = [Episode(env, task, settings) for task in tasks]
+        play(gold, scripted(env))
+    references = [episode.score().tokens for episode in gold]
 
     began = time.perf_counter()
     limit = _FIRST_SAMPLING_LIMIT if intake.needs_working else _room(references)
@@ -88,15 +93,16 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
     # The base model gets room for twice its longest right reply, and more if it often runs out.
     token_limit = max(_room([s.tokens for s in base if s.correct] or [_BASE_LIMIT // 2]), limit)
     token_limit = max(token_limit, 2 * _BASE_LIMIT if hit_limit > 0.5 else _room([round(said)]))
+    rewards_of = less_for_length if own_reward(env) else group_rewards
     return Probe(
         model=name,
         tasks=len(base),
-        accuracy=fmean(score.correct for score in base),
+        accuracy=fmean(score.correct for score in base) if env.has_gold else None,
         mean_tokens=said,
         hit_limit=hit_limit,
         limit=_BASE_LIMIT,
         groups=len(groups),
-        signal=fmean(has_signal(group_rewards(group, 1.0)) for group in groups),
+        signal=fmean(has_signal(rewards_of(group, 1.0)) for group in groups),
         solved=solved,
         learnable=solved >= _ENOUGH_SOLVED or _can_copy(intake),
         token_limit=max(token_limit, _FIRST_SAMPLING_LIMIT),
@@ -134,6 +140,9 @@ def _can_copy(intake: Intake) -> bool:
 
 
 def _solved(group: Sequence[Score]) -> bool:
+    """With no answer to be right by, it is enough that some replies earn more, or are shorter."""
+    if any(score.outcome == "scored" for score in group):
+        return has_signal(less_for_length(group, 1.0))
     return any(score.correct and not score.cut_short for score in group)
 
 

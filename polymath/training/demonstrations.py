@@ -1,5 +1,6 @@
 """What the warm-up imitates: the model's own right replies, or the reference answers."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.episode import Episode, Message
 from polymath.core.loop import play, replayed, scripted
-from polymath.core.task import Task
+from polymath.core.task import Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.errors import InputError
 from polymath.grading.judge import KeywordJudge
@@ -36,9 +37,9 @@ def demonstrations(job: Job) -> list[Transcript]:
     tasks += {classes[t.id]: t for t in job.plan.train if classes.get(t.id) not in shown}.values()
     job.announce("Playing gold" if source is _gold else "Collecting the model's own right replies")
     rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
-    if source is not _gold:
+    if source is not _gold and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
-    offline = replace(job.settings, judge=KeywordJudge())
+    offline = _offline(job, job.settings)
     sizes = Counter(classes.values())
     examples = []
     for task, row in zip(tasks, rows, strict=True):
@@ -54,6 +55,11 @@ def demonstrations(job: Job) -> list[Transcript]:
             "Start a run with a higher --token-limit."
         )
     return examples + _reply_starts(job, tasks)
+
+
+def _offline(job: Job, settings: Settings) -> Settings:
+    """A rubric has no offline reading."""
+    return replace(settings, judge=KeywordJudge()) if job.config.rubric is None else settings
 
 
 def _source(job: Job) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
@@ -77,16 +83,27 @@ def _filled_in(
 
 def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     """The shortest right one of several replies, sampled after brief examples."""
-    offline = replace(job.training_settings, judge=KeywordJudge())
-    settings = prompted(job.env, "examples", offline)
+    settings = prompted(job.env, "examples", _offline(job, job.training_settings))
     for start in range(0, len(tasks), BATCH // 2):
         some = tasks[start : start + BATCH // 2]
         groups = [[Episode(job.env, task, settings) for _ in range(SAMPLES)] for task in some]
         policy = job.team_policy(SAMPLING_TEMPERATURE, f"demonstrations/{some[0].id}")
         play([episode for group in groups for episode in group], policy)
-        ranked = (sorted(group, key=lambda episode: episode.score().tokens) for group in groups)
+        ranked = (
+            sorted(group, key=_rank if job.config.own_reward else _length) for group in groups
+        )
         tries = ([_demonstration(episode, "own") for episode in group] for group in ranked)
         yield [max(rows, key=lambda row: row["correct"]) for rows in tries]
+
+
+def _length(episode: Episode[Task]) -> tuple[float, ...]:
+    return (episode.score().tokens,)
+
+
+def _rank(episode: Episode[Task]) -> tuple[float, ...]:
+    """By a person's own reward first."""
+    reward = episode.score().reward
+    return (math.inf if reward is None else -reward, *_length(episode))
 
 
 def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
@@ -102,8 +119,7 @@ def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
 
 
 def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
-    offline = replace(job.settings, judge=KeywordJudge())
-    episodes = [Episode(job.env, task, offline) for task in tasks]
+    episodes = [Episode(job.env, task, _offline(job, job.settings)) for task in tasks]
     play(episodes, scripted(job.env))
     yield [_demonstration(episode, "gold") for episode in episodes]
 
@@ -133,5 +149,5 @@ def _demonstration(episode: Episode[Task], source: str) -> Row:
         "task": episode.task.id,
         "source": source,
         "replies": [turn.reply for turn in episode.turns],
-        "correct": score.correct and not score.cut_short,
+        "correct": score.outcome in ("correct", "scored") and not score.cut_short,
     }

@@ -62,15 +62,21 @@ class _Stage(TrainerCallback):
 
     def _check_scoring(self, rollout: Rollout) -> None:
         failed = [score for score in rollout.scores if score.reward is None]
+        errors = [score.why for score in failed if score.outcome == "error"]
+        if errors and self._job.config.own_reward and "reward_failed" not in self._job.warned:
+            self._job.warned.add("reward_failed")
+            self._job.note(f"{errors[0]} Such replies are left out of their groups.")
         if 2 * len(failed) >= len(rollout.scores):
             self._failing_steps += 1
-        elif not self._job.settings.judge.remote or any(
-            turn.result.judge for score in rollout.scores for turn in score.turns
+        elif (
+            self._job.config.own_reward
+            or not self._job.settings.judge.remote
+            or any(turn.result.judge for score in rollout.scores for turn in score.turns)
         ):  # only a step that got a verdict shows that a remote judge is back
             self._failing_steps = 0
         if self._failing_steps >= FAILING_STEPS:
             raise ScoringError(
-                f"The judge or a tool kept failing for {FAILING_STEPS} steps, so the run stopped. "
+                f"Scoring kept failing for {FAILING_STEPS} steps, so the run stopped. "
                 f"{failed[0].why} Resume it once that is mended."
             )
 

@@ -11,13 +11,16 @@ from typing import Any, cast
 import polymath
 from polymath.analysis.audit import gold_failures
 from polymath.analysis.evaluation import held_out
+from polymath.analysis.own_reward.fitting import fitted
 from polymath.analysis.records import fingerprint
 from polymath.analysis.rescoring import rescore
 from polymath.analysis.weights import validate_weights
 from polymath.core.curriculum import Phase
 from polymath.core.environment import Environment
-from polymath.core.episode import Episode
+from polymath.core.episode import Episode, Reply
+from polymath.core.loop import scripted, step_all
 from polymath.core.task import SPLITS, Settings, Task
+from polymath.envs.custom import own_reward
 from polymath.errors import InputError
 from polymath.files.record import Note
 from polymath.files.tasks import LOG_NOTE, MOST_BAD_ROWS
@@ -26,10 +29,12 @@ from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
+from polymath.runs.rewards import keep_reward
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
 from polymath.runs.tasks import open_environment, save_sides
 
 GOLD_CHECKS = 200
+_REWARD_CHECKS = 4
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
 _FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock"}
 
@@ -56,13 +61,21 @@ class Plan:
         for tracker in config.report_to:
             if util.find_spec(tracker) is None:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
+        if config.weights is not None:
+            config = replace(config, weights=validate_weights(env, config.weights))
         settings = Settings(
             rules=config.rules,
             judge=choose_judge(cast(JudgeChoice, config.judge)),
             token_limit=config.token_limit,
             turn_limit=config.turn_limit,
-            weights=config.weights and validate_weights(env, config.weights),
+            weights=config.weights,
         )
+        if run is None and (reward := own_reward(env)):
+            env = fitted(env, settings, config.example)
+            # The prompt may have come from the file, and a player of this run must be given it.
+            config = replace(config, system_prompt=reward.system_prompt, reply_format="plain")
+            if not env.has_gold and config.warmup != "sampled":
+                config = replace(config, warmup_steps=0, warmup_epochs=None)
         tier = config.difficulty
         train = held_out(env, "train", len(env.tasks("train")), config.seed, tier)
         # Every seed is validated and tested on the same tasks, so that runs can be paired.
@@ -75,6 +88,9 @@ class Plan:
     def check_gold(self, settings: Settings) -> None:
         """A reward that the gold player cannot win would be paid for and teach nothing."""
         tasks = self.train[:GOLD_CHECKS]
+        if own_reward(self.env):  # whether it can be won is for the audit, and the run, to show
+            self._try_reward(settings)
+            return
         offline = replace(settings, judge=KeywordJudge())
         failures = gold_failures(self.env, tasks, offline)
         # A few are like a file's other bad rows, and a run that decides has reported them.
@@ -85,6 +101,14 @@ class Plan:
                 f"The gold reply loses {len(failures)} of the {len(tasks)} tasks checked, such as "
                 f"{first.task.id}: {first.why} Raise the token or turn limit, or mend those tasks."
             )
+
+    def _try_reward(self, settings: Settings) -> None:
+        """A reward that fails on any reply should say so before a model is loaded."""
+        episodes = [Episode(self.env, task, settings) for task in self.train[:_REWARD_CHECKS]]
+        gold = self.env.has_gold and scripted(self.env).reply(episodes)
+        step_all(episodes, gold or [Reply("I do not know.")] * len(episodes))
+        if all(episode.score().outcome == "error" for episode in episodes):
+            raise InputError(episodes[0].score().why)
 
     def identity(self) -> Row:
         """What must be the same for two runs' numbers to mean the same."""
@@ -132,6 +156,9 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
         config = replace(config, tasks=source_name(config.tasks))
     if config.tasks:
         save_sides(run, plan.env, str(first.adapter) if config.start else config.model)
+    if reward := own_reward(plan.env):
+        more = {**(more or {}), "reward": keep_reward(run, reward)}
+        config = replace(config, reward=tuple(map(str, reward.sources)))
     versions = {"polymath": polymath.__version__, "python": platform.python_version()}
     write_json(
         run.info_file,

@@ -1,7 +1,7 @@
 """What the trainer learns from: the episodes' rewards, or a length term relative to the group."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean, pstdev
 
 from polymath.core.episode import Score
@@ -18,15 +18,38 @@ def group_rewards(group: Sequence[Score], length_weight: float | None) -> list[f
     """
     if length_weight is None:
         return [score.reward for score in group]
-    lengths = [score.tokens for score in group if _is_right(score)]
-    mean, spread = (fmean(lengths), pstdev(lengths) or 1.0) if lengths else (0.0, 1.0)
+    cost = _length_cost([score.tokens for score in group if _is_right(score)], length_weight)
 
     def reward(score: Score) -> float | None:
         if not _is_right(score):
             return None if score.reward is None else 0.0
-        return 1 - length_weight / (1 + math.exp((mean - score.tokens) / spread))
+        return 1 - cost(score.tokens)
 
     return [*map(reward, group)]
+
+
+def less_for_length(group: Sequence[Score], length_weight: float | None) -> list[float | None]:
+    """A person's own rewards. With a weight, the better replies lose up to that share of the
+    group's range for their length. The worse lose nothing, or saying nothing would come to pay.
+    """
+    rewards = [score.reward for score in group]
+    known = [reward for reward in rewards if reward is not None]
+    if not (length_weight and known):
+        return rewards
+    scale, usual = max(known) - min(known) or abs(known[0]), fmean(known) - ZERO_ADVANTAGE
+    better = [
+        s for s in group if s.reward is not None and s.reward >= usual and s.outcome != "wrong"
+    ]
+    cost = _length_cost([score.tokens for score in better], length_weight * scale)
+    return [
+        s.reward - cost(s.tokens) if s.reward is not None and s in better else s.reward
+        for s in group
+    ]
+
+
+def _length_cost(lengths: Sequence[int], most: float) -> Callable[[int], float]:
+    mean, spread = (fmean(lengths), pstdev(lengths) or 1.0) if lengths else (0.0, 1.0)
+    return lambda tokens: most / (1 + math.exp((mean - tokens) / spread))
 
 
 def has_signal(rewards: Sequence[float | None]) -> bool:

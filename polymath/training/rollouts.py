@@ -17,7 +17,7 @@ from polymath.core.task import MAX_TOKEN_LIMIT
 from polymath.runs.storage import Row, write_lines
 from polymath.training.checkpoints import Place
 from polymath.training.job import Job
-from polymath.training.rewards import ZERO_ADVANTAGE, group_rewards, has_signal
+from polymath.training.rewards import ZERO_ADVANTAGE, group_rewards, has_signal, less_for_length
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
 TIGHTENING = ((2.0, 0.5), (1.5, 0.5), (1.25, 0.5), (1.0, None))
@@ -44,13 +44,14 @@ def sample_groups(job: Job, pool: TaskPool) -> Rollout:
     episodes: list[Episode[Any]] = []
     scores: list[Score] = []
     groups: list[list[float | None]] = []
+    rewards_of = less_for_length if config.own_reward else group_rewards
     for _ in range(1 + config.redraws):
         wanted = config.groups - sum(map(has_signal, groups))
         drawn = [episode for _ in range(wanted) for episode in _draw_group(job, pool, rng)]
         episodes += drawn
         scores += play(drawn, policy)
         starts = range(size * len(groups), len(scores), size)
-        groups += [group_rewards(scores[at : at + size], config.length_weight) for at in starts]
+        groups += [rewards_of(scores[at : at + size], config.length_weight) for at in starts]
     kept = sorted(range(len(groups)), key=lambda at: not has_signal(groups[at]))[: config.groups]
     return Rollout(
         episodes,
@@ -65,7 +66,7 @@ def sample_groups(job: Job, pool: TaskPool) -> Rollout:
 
 def _draw_group(job: Job, pool: TaskPool, rng: random.Random) -> list[Episode[Any]]:
     task = pool.draw(job.env.curriculum[job.place.curriculum.phase].mix, rng)
-    settings = job.training_settings
+    settings = replace(job.training_settings, progress=(job.place.steps, max(1, job.config.steps)))
     if job.config.tighten:
         final = settings.token_limit or job.env.limits(task).tokens
         limit = math.ceil(final * TIGHTENING[job.place.tightening.phase][0])
@@ -98,8 +99,9 @@ def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: f
 def _progress(metrics: Row) -> str:
     if metrics["reward"] is None:
         return "no episode could be scored"
+    accuracy = "" if metrics["accuracy"] is None else f"  accuracy {metrics['accuracy']:.0%}"
     return (
-        f"reward {metrics['reward']:+.3f}  accuracy {metrics['accuracy']:.0%}"
+        f"reward {metrics['reward']:+.3f}{accuracy}"
         f"  tokens {metrics['tokens']:.0f}  {metrics['seconds']:.1f} s"
     )
 
@@ -125,7 +127,7 @@ def _measure(rollout: Rollout, advantages: Sequence[float], group_size: int) -> 
     rewards = [score.reward for score in scored if score.reward is not None]
     starts = range(0, len(rollout.scores), group_size)
     groups = (rollout.scores[start : start + group_size] for start in starts)
-    outcomes = [{s.correct for s in group if s.reward is not None} for group in groups]
+    outcomes = [{s.correct for s in group if s.graded} for group in groups]
     outcomes = [seen for seen in outcomes if seen]
     skipped = [abs(advantage) <= ZERO_ADVANTAGE for advantage in advantages]
     components = dict.fromkeys(name for score in scored for name in score.components)
@@ -133,7 +135,7 @@ def _measure(rollout: Rollout, advantages: Sequence[float], group_size: int) -> 
     return {
         "reward": _mean(rewards),
         "reward_std": round(pstdev(rewards), 5) if rewards else None,
-        "accuracy": _mean(score.correct for score in scored),
+        "accuracy": _mean(score.correct for score in scored if score.graded),
         "tokens": _mean(score.tokens for score in scored),
         "longest_reply": _mean(max(turn.tokens for turn in score.turns) for score in scored),
         "token_limit": _mean(episode.limits.tokens for episode in rollout.episodes),

@@ -34,10 +34,9 @@ def validate_if_due(job: Job) -> Row | None:
     with job.stop.held():
         job.place = record(job, job.place, line, job.learner.weights() if best else None)
         job.save()
-    _LOG.info(
-        "validation  reward %+.3f  strict accuracy %.0f%%  tokens %.0f",
-        *(line["reward"], 100 * line["strict_accuracy"], line["tokens"]),
-    )
+    share = line["strict_accuracy"]
+    accuracy = "" if share is None else f"  strict accuracy {share:.0%}"
+    _LOG.info("validation  reward %+.3f%s  tokens %.0f", line["reward"], accuracy, line["tokens"])
     for finding in diagnose(job.run.metrics(), job.run.validations()):
         if finding.kind not in job.warned:
             job.warned.add(finding.kind)
@@ -60,6 +59,8 @@ def is_best(line: Row, best: Row | None, earlier: Sequence[Row], slack: float) -
 
     A tie goes to the later one, which has been trained to be surer of the same replies.
     """
+    if line["accuracy"] is None:
+        return best is None or bool(line["reward"] >= best["reward"])
     floor = max(row["accuracy"] for row in (*earlier, line)) - slack
     if best is None or best["accuracy"] < floor:
         return True
@@ -77,7 +78,7 @@ def _play(job: Job, rules: Rules) -> Row:
     failed = [record for record in records if record["reward"] is None]
     if 2 * len(failed) >= len(records):
         raise ScoringError(
-            "The judge or a tool kept failing in validation, so the run stopped. "
+            "Scoring kept failing in validation, so the run stopped. "
             f"{failed[0]['why']} Resume it once that is mended."
         )
     return summarise(records)

@@ -24,7 +24,8 @@ def _duration(seconds: float) -> str:
 
 
 def _tone(outcome: str) -> str:
-    return {"correct": "good", "partial": "warn", "unfinished": "plain"}.get(outcome, "bad")
+    plain = dict.fromkeys(("unfinished", "scored", "skipped"), "plain")
+    return {"correct": "good", "partial": "warn", **plain}.get(outcome, "bad")
 
 
 @cache

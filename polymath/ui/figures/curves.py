@@ -1,6 +1,7 @@
 """A run's curves, and several runs' curves overlaid."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import plotly.graph_objects as go
 
@@ -54,6 +55,27 @@ def seal_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.F
     solver = [figure.update_xaxes(title="Round") for figure in overlaid({"Held out": validations})]
     rates = [row["acceptance_rate"] for row in metrics if row["stage"] == "seal"]
     return [*solver, acceptance(rates), _warmup_loss(metrics, "The edit writer's warm-up loss")]
+
+
+def write_learning_curves(curve: Sequence[Row], folder: Path) -> Path:
+    """A person's reward beside our own measures of the same replies, as one HTML file."""
+    reward = chart("Your reward", _STEP, "Mean reward")
+    _plot(reward, curve, reward="Your reward")
+    right = chart("Strict accuracy", _STEP, "Sampled replies", share=True)
+    _plot(right, curve, accuracy="Right", cheats="Wrong, and paid in full")
+    tokens = chart("Length", _STEP, "Tokens")
+    _plot(tokens, curve, tokens="Tokens")
+    charts = (
+        finished(figure).to_html(full_html=False, include_plotlyjs=figure is reward)
+        for figure in (reward, right, tokens)
+    )
+    style = "body { display: grid; grid-template-columns: repeat(auto-fit, minmax(340px, 1fr)) }"
+    head = (
+        f'<!doctype html><meta charset="utf-8"><title>What it teaches</title><style>{style}</style>'
+    )
+    path = folder / "learning.html"
+    path.write_text(head + "".join(charts), encoding="utf-8")
+    return path
 
 
 def acceptance(rates: Sequence[float | None]) -> go.Figure:

@@ -8,14 +8,20 @@ import plotly.graph_objects as go
 from polymath.runs.storage import Row
 from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
 
+_ACCURACY = "Accuracy", "Right in any format", "accuracy_any_format"
+_REWARD = "Reward", "Mean reward", "mean_reward"
+
 
 def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
-    title = "Accuracy and tokens: top left is best"
-    figure = chart(title, "Tokens an episode", "Right in any format", height=360, share=True)
+    """Reward stands in for accuracy where rows have no answers."""
+    graded = all("scored" not in summary.get("outcomes", ()) for summary in summaries.values())
+    what, axis, key = _ACCURACY if graded else _REWARD
+    title = f"{what} and tokens: top left is best"
+    figure = chart(title, "Tokens an episode", axis, height=360, share=graded)
     for name, summary in summaries.items():
         if summary["n"]:
             x, across = _estimates([summary], "mean_tokens")
-            y, up = _estimates([summary], "accuracy_any_format")
+            y, up = _estimates([summary], key)
             add_line(figure, name, x, y, mode="markers", error_x=across, error_y=up)
     for place, trace in enumerate(figure.data):
         # Later markers are outlines, so that rows with the same result all show.

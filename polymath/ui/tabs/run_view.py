@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from polymath.analysis.decision_report import decision_blocks, run_decision
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.run_results import result_blocks
+from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs import control
 from polymath.runs.config import RunConfig
@@ -166,7 +167,7 @@ class RunView:
             self._timer: gr.Timer(active=running),
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
-            self.play: gr.update(interactive=trained),
+            self.play: gr.update(interactive=trained and config.env in environment_names()),
             self._export: gr.update(interactive=trained),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),

@@ -1,0 +1,91 @@
+"""Call a function as TRL's GRPOTrainer does. Run as a module, it serves one file's functions."""
+
+import asyncio
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from polymath.errors import first_line
+from polymath.grading.child import serve
+
+
+def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Its `values`, or else what it `raised`, wrongly `returned`, or `needs`."""
+    given = {
+        **arguments,
+        "trainer_state": SimpleNamespace(**arguments["trainer_state"]),
+        **dict.fromkeys(("log_metric", "log_extra"), lambda *_, **__: None),
+    }
+    wanted = inspect.signature(function).parameters.values()
+    named = [one for one in wanted if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)]
+    if lacking := [p.name for p in named if p.default is p.empty and p.name not in given]:
+        return {"needs": lacking[0]}
+    if all(one.kind is not one.VAR_KEYWORD for one in wanted):
+        given = {one.name: given[one.name] for one in named if one.name in given}
+    try:
+        result = function(**given)
+        if inspect.iscoroutine(result):
+            result = _runner().run(result)
+        result = list(result) if inspect.isgenerator(result) else result
+    except Exception as error:  # a person's code may raise anything
+        return {"raised": _described(error)}
+    return _values(result, len(arguments["completions"]))
+
+
+def _values(result: Any, count: int) -> dict[str, Any]:
+    result = result.tolist() if hasattr(result, "tolist") else result  # an array or a tensor
+    if result is None:
+        return {"values": [None] * count}
+    if not isinstance(result, list | tuple):
+        return {"returned": f"{result!r:.40}, not a list with a number for each completion"}
+    if len(result) != count:
+        return {"returned": f"a list of {len(result)} for {count} completions"}
+    if odd := [one for one in result if one is not None and not hasattr(one, "__float__")]:
+        return {"returned": f"{odd[0]!r:.40}, which is not a number"}
+    return {"values": [None if one is None else float(one) for one in result]}
+
+
+@cache
+def _runner() -> asyncio.Runner:
+    """One loop for every call, since a client that a function keeps is tied to its loop."""
+    return asyncio.Runner()
+
+
+def _described(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+    own = [frame for frame in frames if "asyncio" not in frame.filename]
+    line = f" at line {[f for f in own if f.filename == own[0].filename][-1].lineno}" if own else ""
+    return f"{type(error).__name__}{line} ({first_line(error, 160)})"
+
+
+class _File:
+    def __init__(self) -> None:
+        self._module: ModuleType | None = None
+
+    def answer(self, message: Mapping[str, Any]) -> object:
+        if self._module is None:
+            return self._load(Path(message["path"]), message["source"], message["functions"])
+        return call(getattr(self._module, message["function"]), message["arguments"])
+
+    def _load(self, path: Path, source: str, functions: list[str]) -> str | None:
+        self._module = module = sys.modules["_reward_file"] = ModuleType("_reward_file")
+        module.__file__, sys.argv = str(path), [str(path)]
+        sys.path.insert(0, str(path.parent))
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            return f"raised {_described(error)}"
+        own = [
+            n for n, f in vars(module).items() if getattr(f, "__module__", "") == module.__name__
+        ]
+        missing = [name for name in functions if not callable(getattr(module, name, None))]
+        return f"has no function {missing[0]}, only {', '.join(own) or 'none'}" if missing else None
+
+
+if __name__ == "__main__":
+    serve(_File().answer)

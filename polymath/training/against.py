@@ -1,0 +1,71 @@
+"""A short GRPO run against a person's reward, to see what it teaches."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from polymath.analysis.own_reward.learning import learning
+from polymath.errors import InputError
+from polymath.files.columns import Columns
+from polymath.runs.config import CPU_MODEL, configure
+from polymath.runs.folder import Run
+from polymath.runs.home import new_run
+from polymath.runs.storage import Row
+from polymath.runs.tasks import open_environment
+from polymath.training import worker
+
+_RECIPE: dict[str, Any] = {
+    # Enough to show the form. A longer warm-up would leave the model nothing else to try.
+    "warmup": "reference",
+    "warmup_steps": 6,
+    "warmup_learning_rate": 5e-4,
+    "groups": 4,
+    "group_size": 8,
+    "learning_rate": 5e-4,
+    "scale_advantages": True,  # as stock TRL does
+    "token_limit": 48,
+    "no_curriculum": True,
+    "difficulty": "all",
+    "validation_tasks": 24,
+    "test_tasks": 60,
+}
+
+
+def train_against(
+    reward: str | Sequence[str],
+    tasks: str | Path | None,
+    minutes: float,
+    *,
+    gameable: bool = False,
+    env: str = "custom",
+    model: str | None = None,
+    system_prompt: str | None = None,
+    columns: Columns | None = None,
+    weights: Mapping[str, float] | None = None,
+    example: str | None = None,
+    token_limit: int | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    alone: bool = True,
+) -> Row:
+    """The `training` of `polymath audit --train --json`. `gameable` is what the audit found."""
+    config = configure(
+        env,
+        **_RECIPE | {"token_limit": token_limit or _RECIPE["token_limit"]},
+        reward=reward,
+        tasks=tasks and str(tasks),
+        minutes=minutes,
+        model=model or CPU_MODEL,
+        system_prompt=system_prompt,
+        columns=dict(columns or {}) or None,
+        weights=weights,
+        example=example,
+        seed=seed,
+    )
+    run = Run(Path(out).expanduser().resolve()) if out else new_run(config)
+    worker.train(config, run, alone)
+    if run.status() != "finished":
+        raise InputError(f"The run was stopped. Go on with `polymath train --resume {run.path}`.")
+    result = learning(run, open_environment(run.config(), run), gameable)
+    run.update(learning=result)
+    return result
