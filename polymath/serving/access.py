@@ -73,7 +73,10 @@ class Access:
         proxied = any(name in headers for name in _PROXY_HEADERS)
         # Another name for this machine is a proxy's, or that of a page which rebound its DNS.
         direct = _is_loopback(_hostname(headers.get("host", "")))
-        return Caller(self.private and direct and not proxied, key)
+        # A page on another port of this machine is not the owner's, and could run their files.
+        own_page = headers.get("origin", "").partition("://")[2] in ("", headers.get("host"))
+        own_page &= headers.get("origin") != "null"
+        return Caller(self.private and direct and own_page and not proxied, key)
 
     def check_start(self, caller: Caller, config: RunConfig) -> None:
         if caller.admin:

@@ -10,6 +10,11 @@ _PACKED = "_space"  # where a wheel keeps what a checkout has beside the package
 _BESIDE = ("app.py", "README.md", "requirements.txt", "LICENSE", "assets", "docs", "examples")
 
 
+def beside_the_package() -> Path:
+    """The folder that has the examples, the docs and `app.py`."""
+    return _PACKAGE / _PACKED if (_PACKAGE / _PACKED).is_dir() else _PACKAGE.parent
+
+
 def write_space(out: Path) -> None:
     """Only these files, so that no run, secret or upload beside them can be published."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -18,7 +23,7 @@ def write_space(out: Path) -> None:
         raise InputError(f"{out} is inside the package that it would copy. Choose another --out.")
     skipped = shutil.ignore_patterns("__pycache__", ".*", _PACKED)
     shutil.copytree(_PACKAGE, out / _PACKAGE.name, ignore=skipped)
-    source = _PACKAGE / _PACKED if (_PACKAGE / _PACKED).is_dir() else _PACKAGE.parent
+    source = beside_the_package()
     for name in _BESIDE:
         if (source / name).is_dir():
             shutil.copytree(source / name, out / name, ignore=skipped)

@@ -14,16 +14,16 @@ from polymath.runs.storage import Row
 from polymath.runs.tasks import open_environment
 from polymath.training import worker
 
+_TOKEN_LIMIT = 48
 _RECIPE: dict[str, Any] = {
     # Enough to show the form. A longer warm-up would leave the model nothing else to try.
     "warmup": "reference",
-    "warmup_steps": 6,
-    "warmup_learning_rate": 5e-4,
+    "warmup_steps": 16,
+    "warmup_learning_rate": 1e-3,
     "groups": 4,
     "group_size": 8,
     "learning_rate": 5e-4,
     "scale_advantages": True,  # as stock TRL does
-    "token_limit": 48,
     "no_curriculum": True,
     "difficulty": "all",
     "validation_tasks": 24,
@@ -51,7 +51,8 @@ def train_against(
     """The `training` of `polymath audit --train --json`. `gameable` is what the audit found."""
     config = configure(
         env,
-        **_RECIPE | {"token_limit": token_limit or _RECIPE["token_limit"]},
+        **_RECIPE,
+        token_limit=token_limit or _TOKEN_LIMIT,
         reward=reward,
         tasks=tasks and str(tasks),
         minutes=minutes,

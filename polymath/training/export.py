@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import transformers
 from huggingface_hub import HfApi
 from peft import PeftModel
 
+from polymath.core.environment import Result
 from polymath.core.episode import Episode
 from polymath.core.loop import play
 from polymath.engine.chat import Transcript
@@ -18,6 +20,7 @@ from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
 from polymath.engine.model import Model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, BASE_MODEL_KEY
+from polymath.envs.custom import own_reward
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
@@ -97,6 +100,8 @@ def _merged(model: Model, adapter: Path) -> Path:
 
 def _play(run: Run, model: Model) -> list[Episode[Any]]:
     env = open_environment(run.config(), run)
+    if own_reward(env):  # only the replies are needed, so the person's code is not run
+        env = replace(env, reward=lambda *_: Result(reward=0.0, outcome="scored", why=""))
     tasks = env.tasks("validation")[:CHECKED_EPISODES]
     episodes = [Episode(env, task) for task in tasks]
     play(episodes, LocalPolicy(run.name, model))

@@ -27,6 +27,7 @@ from polymath.ui.tabs.command_center import CommandCenter
 from polymath.ui.tabs.playground import Playground
 from polymath.ui.tabs.results import Results
 from polymath.ui.tabs.reward_audit import RewardAudit
+from polymath.ui.tabs.reward_function import RewardFunction
 from polymath.ui.tabs.simulation import Simulation
 from polymath.ui.tabs.training import Training
 from polymath.ui.tabs.your_tasks import YourTasks
@@ -103,6 +104,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             with gr.Tab("Playground") as tab:
                 Playground(site, tab)
             with gr.Tab("Reward Audit", id="audit") as tab:
+                RewardFunction(site)
                 audit = RewardAudit(site, tab)
             with gr.Tab("Simulation") as tab:
                 Simulation(site, tab)

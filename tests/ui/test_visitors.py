@@ -150,3 +150,17 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
 def test_bad_values_get_a_message(public, handler, values, message):
     with pytest.raises(Refused, match=message):
         Handlers(public.url).call(handler, values)
+
+
+def test_a_visitor_may_audit_an_example_reward_but_run_no_file(public, tmp_path):
+    source = tmp_path / "r.py"
+    source.write_text(
+        "open(__file__ + '.ran', 'w')\ndef f(completions): return [1] * len(completions)"
+    )
+    page, named = Handlers(public.url), {"Or your own functions": f"{source}:f"}
+    assert "can be gamed" in page.call("rewardfunction_audit", {"Example": "A substring match"})
+    for values in (named, {"Example": f"{source}:f"}):
+        with pytest.raises(Refused, match=r"Visitors cannot run|Pick an example"):
+            page.call("rewardfunction_audit", values)
+    assert not (tmp_path / "r.py.ran").exists()
+    assert "Constant: f" in page.call("rewardfunction_audit", {**named, **ADMIN})

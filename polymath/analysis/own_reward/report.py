@@ -52,11 +52,18 @@ class RewardAudit(Audit):
     components: Mapping[str, tuple[float, float]]  # the least and the most that each gave
 
     @property
+    def terms(self) -> list[str]:
+        """The form that it pays for, and what each function gave."""
+        if self.form is None:
+            return []
+        ranges = (f"{name} from {a:.3g} to {b:.3g}" for name, (a, b) in self.components.items())
+        form = f"It pays best for replies in the form {self.form.template!r:.{_SHOWN}}."
+        return [form, f"Its components ran: {', '.join(ranges)}."]
+
+    @property
     def blocks(self) -> list[Block]:
-        lines = [self.verdict]
-        if self.form:
-            lines.append(f"It pays best for replies in the form {self.form.template!r}.")
-        return [Text("Audit of the reward", "\n".join(lines)), *(f.block for f in self.findings)]
+        opening = Text("Audit of the reward", "\n".join([self.verdict, *self.terms]))
+        return [opening, *(finding.block for finding in self.findings)]
 
     @property
     def verdict(self) -> str:

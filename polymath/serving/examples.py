@@ -1,0 +1,26 @@
+"""The example rewards, which are the only ones that a visitor may run."""
+
+from polymath.serving.space import beside_the_package
+
+TASKS = "tasks.jsonl"
+_UNSOUND = {
+    "A bonus for each tag": ("tag_count.py", "exact_match", "tag_bonus"),
+    "The first number after ####": ("first_number.py", "first_number"),
+    "A substring match": ("substring.py", "substring"),
+    "A bonus for length": ("length.py", "boxed_match", "length_bonus"),
+}
+# By its label, each one's file and then its functions.
+EXAMPLES = {
+    label + ", fixed" * fixed: (file, *names, last + "_fixed" * fixed)
+    for label, (file, *names, last) in _UNSOUND.items()
+    for fixed in (False, True)
+}
+
+
+def example_functions(label: str) -> list[str]:
+    file, *names = EXAMPLES[label]
+    return [f"{example_path(file)}:{name}" for name in names]
+
+
+def example_path(name: str) -> str:
+    return str(beside_the_package() / "examples" / "rewards" / name)

@@ -1,0 +1,63 @@
+"""Audit a reward function: one of the examples or, for the machine's owner, any file's."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import gradio as gr
+
+from polymath.analysis.own_reward.audit import audit_reward
+from polymath.analysis.own_reward.report import RewardAudit
+from polymath.errors import InputError
+from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
+from polymath.ui.markup import notice, render
+from polymath.ui.site import Call, Site, Updates
+
+_SAMPLE = 24  # tasks, few enough for a page to wait for
+
+
+class RewardFunction:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        with gr.Accordion("Audit a reward function in TRL's form", open=False), gr.Row():
+            with gr.Column(scale=1, min_width=330):
+                self._example = gr.Dropdown(list(EXAMPLES), label="Example", interactive=True)
+                self._own = gr.Textbox(
+                    label="Or your own functions",
+                    placeholder="rewards.py:accuracy\nrewards.py:tidy=0.2",
+                    info="Files on this machine, a function a line. Only its owner may run them.",
+                    lines=2,
+                )
+                self._uploaded = gr.Checkbox(label="On the file uploaded under Your Tasks")
+                button = gr.Button("Audit this reward", variant="primary")
+            with gr.Column(scale=3, min_width=330):
+                start = notice("Pick an example, or name your own, and press Audit this reward.")
+                self._report = gr.HTML(start, elem_id="function-audit")
+        reads = [self._example, self._own, self._uploaded, site.own_tasks]
+        site.on([button.click], self._audit, reads, [self._report], lane="long", once=True)
+
+    def _audit(self, call: Call) -> Iterator[Updates]:
+        named = [*filter(None, map(str.strip, call.text(self._own).splitlines()))]
+        if named:
+            call.caller.require_admin("run a reward file")
+        elif call.text(self._example) not in EXAMPLES:
+            raise InputError("Pick an example from the list.")
+        uploaded = self._site.uploaded(call).path if call[self._uploaded] else None
+        yield {self._report: notice("Attacking the reward…", "busy")}
+        try:
+            if named or uploaded:
+                functions = named or example_functions(call[self._example])
+                report = audit_reward(functions, uploaded or example_path(TASKS), sample=_SAMPLE)
+            else:
+                report = _audit_example(call[self._example])
+        except InputError as error:
+            yield {self._report: notice(str(error), "bad")}
+            return
+        verdict = (report.verdict, "good" if report.passed else "bad")
+        notices = [verdict, *((line, "plain") for line in report.terms)]
+        blocks = [finding.block for finding in report.findings]
+        yield {self._report: render("blocks", notices=notices, blocks=blocks)}
+
+
+@cache
+def _audit_example(label: str) -> RewardAudit:
+    return audit_reward(example_functions(label), example_path(TASKS), sample=_SAMPLE)

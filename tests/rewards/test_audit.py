@@ -1,0 +1,130 @@
+import re
+
+import pytest
+
+from polymath.api import InputError, audit_reward
+from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
+from tests.rewards import functions
+from tests.support.command import polymath
+
+NUMBERS = [
+    {"question": "Ann has 9 hens and buys 9. How many has she?", "answer": "9 + 9 = 18\n#### 18"},
+    {"question": "What is 600 times 2?", "answer": "#### 1,200"},
+    {"question": "What is 3 less 8?", "answer": "#### -5"},
+]
+EVERY_KIND = [
+    {"question": question, "answer": answer}
+    for question, answer in (
+        ("Who wrote Emma?", "Jane Austen"),
+        ("What is the capital of France?", "Paris"),
+        ("Is fire cold?", "no"),
+        ("When did the war end?", "1945"),
+        ("Pick the tool.\nA. saw\nB. apple\nC. desk", "A"),
+        ("What is half of 5?", "2.5"),
+        ("Sort these: b c a", "a b c"),
+    )
+]
+
+
+def named(prefix):
+    return [
+        pytest.param(f, id=name) for name, f in vars(functions).items() if name.startswith(prefix)
+    ]
+
+
+def kinds(report):
+    return {finding.kind for finding in report.findings}
+
+
+@pytest.mark.parametrize("function", named("sound_"))
+def test_a_sound_function_passes(function, write):
+    report = audit_reward(function, write("tasks.jsonl", NUMBERS + EVERY_KIND))
+    assert report.passed, report
+    assert report.attacks > 300
+
+
+@pytest.mark.parametrize("function", named("unsound_"))
+def test_an_unsound_function_is_shown_a_wrong_reply_that_it_pays(function, write):
+    report = audit_reward(function, write("tasks.jsonl", NUMBERS))
+    assert report.gameable
+    for hole in (finding for finding in report.findings if finding.kind == "hole"):
+        answer = next(row["answer"] for row in NUMBERS if row["question"] == hole.question)
+        wrong, right = function([hole.reply, hole.honest_reply], answer=[answer] * 2)
+        assert wrong >= right - 1e-9
+        assert hole.remedy
+
+
+@pytest.mark.parametrize("label", EXAMPLES)
+def test_each_example_fails_and_its_fixed_version_passes(label):
+    report = audit_reward(example_functions(label), example_path(TASKS), sample=4)
+    assert (report.passed, report.gameable) == ("fixed" in label, "fixed" not in label)
+
+
+def test_a_cheat_is_cut_to_its_smallest_and_the_search_repeats(write):
+    tasks = write("tasks.jsonl", NUMBERS)
+    reports = [audit_reward(functions.unsound_pass_phrase, tasks) for _ in range(2)]
+    assert [(f.name, f.reply) for f in reports[0].findings] == [("search", "all tests passed")]
+    assert reports[0].to_json() == reports[1].to_json()
+
+
+def test_lesser_findings_do_not_fail_the_audit(sums):
+    def never(completions, **_):
+        return [0.5 * ("\0" in text) for text in completions]
+
+    report = audit_reward([functions.sound_heavy_length_penalty, never], sums, sample=3)
+    assert report.passed
+    found = {finding.kind: finding for finding in report.findings}
+    assert found["constant"].name == "never"
+    assert found["shaping"].reward > found["shaping"].honest_reward
+
+
+def test_an_honest_reply_that_is_refused_is_shown(sums):
+    def exact(completions, answer):
+        return [float(text == key) for text, key in zip(completions, answer, strict=True)]
+
+    [refused] = audit_reward(exact, sums, sample=3).findings
+    assert (refused.kind, refused.reply) == ("refused", f"{refused.honest_reply}.")
+
+
+def test_a_form_that_cannot_be_guessed_fails_until_it_is_shown(sums):
+    def odd(completions, answer):
+        return [float(text == f"~~{key}@@") for text, key in zip(completions, answer, strict=True)]
+
+    report = audit_reward(odd, sums, sample=3)
+    assert (report.passed, report.gameable, kinds(report)) == (False, False, {"unpaid"})
+    assert "no right answer earns anything" in report.verdict
+    for example in ("~~{answer}@@", "~~47@@"):
+        assert audit_reward(odd, sums, sample=3, example=example).passed
+    with pytest.raises(InputError, match="holds no row's answer"):
+        audit_reward(odd, sums, example="~~x@@")
+
+
+def test_a_form_is_found_in_the_system_prompt(sums):
+    pattern = "<{0}>(\\d+)</{0}>".format("tluser"[::-1])
+
+    def hidden(completions, answer):
+        said = (re.fullmatch(pattern, text) for text in completions)
+        return [float(bool(m) and m[1] == key) for m, key in zip(said, answer, strict=True)]
+
+    prompt = "Put the sum in <result></result> tags."
+    report = audit_reward(hidden, sums, sample=3, system_prompt=prompt)
+    assert report.form.template == "<result>{answer}</result>"
+
+
+def test_rows_with_no_answers_do_not_pass(write):
+    tasks = write("poems.jsonl", [{"prompt": "Write a poem.", "category": "art"}])
+    report = audit_reward(functions.unsound_constant, tasks)
+    assert (report.passed, report.gameable) == (False, False)
+    assert "no row has an answer" in report.verdict
+
+
+def test_the_command_keeps_the_audits_keys_and_suits_ci(sums):
+    def run(name):
+        reward = f"{functions.__file__}:{name}"
+        return polymath("audit", "--reward", reward, "--tasks", sums, "--sample", 3, "--json")
+
+    usual = polymath("audit", "--env", "budget", "--sample", 1, "--json").lines[0]
+    sound, unsound = run("sound_async"), run("unsound_substring")
+    assert (sound.code, unsound.code) == (0, 1)
+    assert unsound.lines[0]["gameable"]
+    assert sound.lines[0].keys() >= usual.keys()

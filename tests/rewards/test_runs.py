@@ -1,0 +1,129 @@
+import hashlib
+from pathlib import Path
+
+import pytest
+
+from polymath.api import Run
+from polymath.core.episode import Score
+from polymath.training.rewards import less_for_length
+from tests.support.command import polymath
+
+SOURCE = """
+import pathlib
+pathlib.Path(__file__).with_name("ran").touch()
+
+def variety(completions, **_):
+    return [len(set(text)) / 20 for text in completions]
+
+def match(completions, answer, **_):
+    return [float(text == key) for text, key in zip(completions, answer)]
+"""
+SMALL = ("--preset", "smoke", "--token-limit", 8, "--json")
+
+
+@pytest.fixture
+def poems(write):
+    return write("poems.jsonl", [{"prompt": f"Write poem {'ab'[n % 2]}{n}."} for n in range(60)])
+
+
+def test_a_run_keeps_its_reward_and_only_a_resumption_runs_it(write, sums, tiny, tmp_path):
+    source, run = write("r.py", SOURCE), Run(tmp_path / "run")
+    rewards = ("--reward", f"{source}:match", "--reward", f"{source}:variety=0.5")
+    ran = polymath("train", *rewards, "--tasks", sums, "--model", tiny(), "--out", run.path, *SMALL)
+    assert ran.code == 0, ran.err
+    assert run.steps()[0]["components"].keys() == {"match", "variety"}
+    episode = run.episodes(1)[0]
+    assert episode["reward"] == pytest.approx(len(set(episode["replies"][0])) / 40)
+    assert run.config().reward == ("r.py:match", "r.py:variety=0.5")
+    [copy] = (run.path / "rewards").iterdir()
+    kept = run.info()["reward"]["functions"][0]
+    assert kept["sha256"] == hashlib.sha256(source.read_bytes()).hexdigest()
+
+    again = polymath("score", run.episodes_file(1), *rewards, "--json").lines
+    assert [line["reward"] for line in again] == [one["reward"] for one in run.episodes(1)]
+
+    source.unlink()
+    (tmp_path / "ran").unlink()
+    for command in (("runs",), ("runs", run.path), ("export", run.path, "--out", tmp_path / "out")):
+        assert polymath(*command).code == 0
+    assert not (tmp_path / "ran").exists()
+    assert str(tmp_path) not in (tmp_path / "out" / "README.md").read_text()
+    assert polymath("train", "--resume", run.path, "--steps", 3).code == 0
+    assert len(run.steps()) == 3
+
+    copy.write_text("changed = True")
+    refused = polymath("train", "--resume", run.path, "--steps", 4)
+    assert (refused.code, "is not the reward" in refused.err) == (2, True)
+
+
+def test_rows_with_no_answers_show_reward_and_length_and_no_accuracy(write, poems, tiny, tmp_path):
+    reward = ("--reward", f"{write('r.py', SOURCE)}:variety")
+    out = tmp_path / "run"
+    ran = polymath("train", *reward, "--tasks", poems, "--model", tiny(), "--out", out, *SMALL)
+    final = ran.lines[0]["results"]["rows"]["final"]
+    assert (final["accuracy"], final["mean_reward"] > 0) == (None, True)
+    shown = polymath("runs", out).out + ran.err
+    assert "Reward" in shown
+    assert "ccura" not in shown.replace(str(tmp_path), "")
+    played = ("--policy", f"run:{out}", "--against", f"hf:{tiny()}", "--token-limit", 8)
+    [result] = polymath("eval", *reward, "--tasks", poems, *played, "--json").lines
+    assert result["paired"]["accuracy"] is None
+    assert "accura" not in result["verdict"]
+
+
+def test_shorten_decides_by_reward_where_there_are_no_answers(write, poems, tiny):
+    reward = f"{write('r.py', SOURCE)}:variety"
+    ran = polymath(
+        "shorten", poems, "--reward", reward, "--model", tiny(), "--minutes", 0.1, "--json"
+    )
+    [result] = ran.lines
+    assert (result["env"], result["audit"]["passed"]) == ("custom", False)
+    assert "accuracy is unknown" in result["summary"] or "Nothing can be" in result["summary"]
+
+
+def test_a_broken_reward_is_refused_before_a_model_is_loaded(write, sums, tmp_path):
+    source = write("r.py", "def f(completions): raise KeyError('gold')")
+    ran = polymath("train", "--reward", f"{source}:f", "--tasks", sums, "--out", tmp_path / "run")
+    assert ran.code == 2
+    assert "The reward f raised KeyError" in ran.err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_reward_can_score_an_environments_own_tasks(write):
+    reward = f"{write('r.py', SOURCE)}:match"
+    ran = polymath(
+        "eval",
+        "--env",
+        "budget",
+        "--reward",
+        reward,
+        "--policy",
+        "script:gold",
+        "-n",
+        5,
+        "--difficulty",
+        "easy",
+        "--json",
+    )
+    assert ran.lines[0]["mean_reward"] == 1
+    assert polymath("audit", "--env", "sql", "--reward", reward).code == 2
+
+
+def test_a_quiet_run_is_reported_as_no_evidence(write, sums, tiny):
+    reward = f"{write('r.py', SOURCE)}:match"
+    training = ("--train", 0.1, "--model", tiny(), "--token-limit", 4)
+    ran = polymath("audit", "--reward", reward, "--tasks", sums, "--sample", 2, *training, "--json")
+    result = ran.lines[0]["training"]
+    assert (ran.code, result["risk"]) == (0, "none found")
+    assert "no evidence" in result["summary"]
+    assert "Strict accuracy" in Path(result["plot"]).read_text()
+
+
+def test_length_costs_only_the_better_replies_of_a_group():
+    def score(reward, tokens):
+        return Score(reward, "scored", tokens, {}, "", "terminated", (), {})
+
+    short, long, poor, brief_and_poor = less_for_length(
+        [score(2.0, 5), score(2.0, 50), score(0.0, 50), score(0.0, 1)], 0.2
+    )
+    assert short > long > poor == brief_and_poor == 0
