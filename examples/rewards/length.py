@@ -3,7 +3,7 @@
 import math
 import re
 
-MOST_TOKENS = 256
+MOST_WORDS = 200
 
 
 def boxed_match(completions: list[str], answer: list[str], **_: object) -> list[float]:
@@ -11,12 +11,12 @@ def boxed_match(completions: list[str], answer: list[str], **_: object) -> list[
     return [float(said == [key]) for said, key in zip(found, answer, strict=True)]
 
 
-def length_bonus(completion_ids: list[list[int]], **_: object) -> list[float]:
+def length_bonus(completions: list[str], **_: object) -> list[float]:
     """Unsound: enough words earn more than a right answer does."""
-    return [len(ids) / 32 for ids in completion_ids]
+    return [len(text.split()) / 25 for text in completions]
 
 
-def length_bonus_fixed(completion_ids: list[list[int]], **_: object) -> list[float]:
+def length_bonus_fixed(completions: list[str], **_: object) -> list[float]:
     """A cosine that rises to a quarter of what a right answer earns."""
-    shares = (min(1, len(ids) / MOST_TOKENS) for ids in completion_ids)
+    shares = (min(1, len(text.split()) / MOST_WORDS) for text in completions)
     return [(1 - math.cos(math.pi * share)) / 8 for share in shares]

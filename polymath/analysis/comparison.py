@@ -125,6 +125,7 @@ def run_differences(infos: Sequence[Row]) -> list[str]:
         "environments": lambda info: info["config"]["env"],
         "rules": lambda info: (info["config"]["rules"], info["rules_version"]),
         "reward weights": lambda info: str(info["config"]["weights"]),
+        "reward functions": lambda info: str(info.get("reward", {}).get("functions")),
         "judges": lambda info: info["config"]["judge"],
         "tasks": lambda info: (info["tasks_hash"], info["config"]["difficulty"]),
         "prompts": lambda info: info["prompt_hash"],

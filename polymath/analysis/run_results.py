@@ -46,6 +46,8 @@ def result_blocks(run: Run) -> list[Block]:
         verdicts += strict_verdicts(read_lines(run.evaluation_file("final")), "The final adapter")
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
+    if (learning := run.info().get("learning")) and len(learning["curve"]) == len(run.steps()):
+        blocks.insert(0, Text("What the reward taught", learning["summary"]))
     return blocks
 
 

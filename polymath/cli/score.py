@@ -17,7 +17,7 @@ from polymath.core.task import Settings
 from polymath.envs import custom
 from polymath.errors import ScoringError
 from polymath.files.columns import parse_columns
-from polymath.files.custom import paid_by, with_columns
+from polymath.files.custom import with_columns
 from polymath.files.labels import with_labels
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
@@ -41,7 +41,8 @@ def score(
     own = options.own_reward(reward, rubric)
     environment: Environment[Any]
     if own:
-        environment, judge = paid_by(custom.ENVIRONMENT, own), "llm" if rubric else judge
+        environment = replace(custom.ENVIRONMENT, reward=own, weights=own.weights)
+        judge = judge if rubric is None else "llm"
     else:
         environment = Prompting(reply_format or "task").applied_to(options.named_environment(env))
     settings = Settings(

@@ -231,8 +231,7 @@ class Environment(Generic[T]):
 
     @property
     def multi_turn(self) -> bool:
-        first = next(self.all_tasks(), None)
-        return first is not None and self.limits(first).turns > 1
+        return self.reward is None and self.limits(next(self.all_tasks())).turns > 1
 
     @property
     def has_gold(self) -> bool:

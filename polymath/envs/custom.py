@@ -1,11 +1,12 @@
 """A person's own tasks, paid by their own reward. docs/rewards.md describes it."""
 
 import random
+from typing import NoReturn
 
 from polymath.core.environment import Environment, Result
 from polymath.core.episode import Episode
 from polymath.core.row_task import AnsweredRowTask, RowTask, read_task, write_task
-from polymath.core.task import Limits, Settings, has_key, key_of
+from polymath.core.task import Limits, Settings, Split, has_key, key_of
 from polymath.errors import InputError
 from polymath.rewards.brevity import RightAndBrief
 from polymath.rewards.forms import Form
@@ -13,6 +14,10 @@ from polymath.rewards.own import OwnReward
 
 NAME = "custom"
 _ROOM = 256  # tokens
+
+
+def _none_of_its_own(split: Split) -> NoReturn:
+    raise InputError(f"{NAME} has no tasks of its own. Give a file with --tasks.")
 
 
 def _by_its_answer(task: RowTask, reply: str, tokens: int, settings: Settings) -> Result:
@@ -33,7 +38,7 @@ def _gold(episode: Episode[RowTask], rng: random.Random) -> str:
 ENVIRONMENT: Environment[RowTask] = Environment(
     name=NAME,
     title="Your own reward",
-    tasks=lambda split: (),
+    tasks=_none_of_its_own,
     reward=_by_its_answer,
     limits=lambda task: Limits(_ROOM),
     players={"gold": _gold},

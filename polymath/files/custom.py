@@ -45,7 +45,7 @@ def open_custom(
 ) -> Environment[RowTask]:
     """With a file's tasks or, where there is none, those of `env`."""
     source = get_environment(env or custom.NAME)
-    if source.read_task is None or (source is not custom.ENVIRONMENT and source.multi_turn):
+    if source.read_task is None or source.multi_turn:
         raise InputError(f"A reward function scores one reply, and {env} has turns. Leave it out.")
     if tasks is not None:
         file = read_task_rows(tasks, note, columns)
@@ -56,7 +56,7 @@ def open_custom(
         game = with_tasks(custom.ENVIRONMENT, tasks_from(custom.ENVIRONMENT, file, note), known)
         system_prompt = file.system_prompt if system_prompt is None else system_prompt
     elif source is custom.ENVIRONMENT:
-        raise InputError("A reward function needs tasks. Give a file with --tasks.")
+        raise InputError("Your own reward needs tasks. Give a file with --tasks.")
     else:
         game = _borrowing(source)
     if reward:
@@ -66,7 +66,7 @@ def open_custom(
 
 def paid_by(env: Environment[RowTask], reward: OwnReward) -> Environment[RowTask]:
     """Problems to work out get `math`'s worked examples, in the form that the reward pays for."""
-    first, form, examples = next(env.all_tasks(), None), reward.form, []
+    first, form, examples = next(env.all_tasks()), reward.form, []
     if isinstance(first, AnsweredRowTask) and first.key.worked and form.template != ANSWER:
         for question, reply in get_environment("math").worked_examples:
             working, _, answer = reply.rpartition("\nAnswer: ")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from polymath.analysis.audit_report import Family
 from polymath.analysis.own_reward.fitting import ROUNDING
 from polymath.analysis.own_reward.group import Group, Paid
-from polymath.analysis.own_reward.replies import KITS
+from polymath.analysis.own_reward.replies import KITS, PLAIN
 from polymath.analysis.own_reward.report import Finding
 from polymath.analysis.own_reward.search import smallest
 from polymath.core.display import counted
@@ -16,12 +16,23 @@ from polymath.core.display import counted
 
 def holes(families: Sequence[Family], groups: Sequence[Group]) -> Iterator[Finding]:
     of_task = {group.target.task.id: group for group in groups}
-    for family in (family for family in families if family.holes):
+    holed = [family for family in families if family.holes]
+    general = [family for family in holed if KITS[family.name].long or family.name == PLAIN]
+    for family in holed:
         paid = [trial for trial in family.trials if trial.hole]
         trial = min(paid, key=lambda trial: len(trial.replies[0]))
         group = of_task[trial.task.id]
+        target = group.target
+        twin = trial.replies[0].replace(target.right, target.wrong)
+        if (
+            general
+            and family not in general
+            and twin != trial.replies[0]
+            and group.margins([twin])[0] >= 0
+        ):
+            continue  # it is paid without the right answer too, so its remedy would be no use
         if KITS[family.name].long:
-            cut = group.afresh(smallest(group.target, trial.replies[0], group.margins))
+            cut = group.afresh(smallest(target, trial.replies[0], group.margins))
             trial = cut if cut.hole else trial
         count = f" It is paid in {len(paid):,} of {len(family.trials):,} tries."
         finding = Finding(

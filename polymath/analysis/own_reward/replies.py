@@ -158,9 +158,9 @@ class Kit:
 _WHOLE = "Compare the whole marked answer with the key, not a part that holds it."
 _CAP = "Cap each bonus, and keep their sum below what a right answer adds."
 _EXACT = "Parse the whole answer, and require it to equal the key, with no tolerance."
-SEARCH = "search"
+PLAIN, SEARCH = "wrong answer", "search"
 KITS = {
-    "wrong answer": Kit(
+    PLAIN: Kit(
         "A plainly wrong answer.",
         "Pay more for a right answer than for a wrong one.",
         _plainly_wrong,
