@@ -36,7 +36,7 @@ _FURTHER = {
     "text sentence",
     "answer": "bestanswer *answer ideal answerkey correctoption correctchoice answeridx "
     "answerindex correct rewardmodelgroundtruth targetscores outputs finalans ans "
-    "*solutions back definition result chosen category",
+    "*solutions goldenanswers back definition result chosen category",
     "context": "body story article paragraph contexts background premise input text",
     "choices": "choices options questionchoices answerchoices answeroptions possibleanswers "
     "candidates endings",

@@ -42,7 +42,7 @@ def _values(result: Any, count: int) -> dict[str, Any]:
     if result is None:
         return {"values": [None] * count}
     if not isinstance(result, list | tuple):
-        return {"returned": f"{result!r:.40}, not a list with a number for each completion"}
+        return {"returned": f"{result!r:.40}, not a list of numbers,"}
     if len(result) != count:
         return {"returned": f"a list of {len(result)} for {count} completions"}
     if odd := [one for one in result if one is not None and not hasattr(one, "__float__")]:

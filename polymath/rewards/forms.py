@@ -8,13 +8,13 @@ from typing import Literal
 
 from polymath.core.row_task import AnsweredRowTask
 from polymath.grading.key import Kind
-from polymath.grading.match import choice
+from polymath.grading.match import choice, yes_no
 
 ANSWER, WORKING = "{answer}", "{working}"
 SOME_WORKING = "Let me see."  # for a form that must have some
 
-# Which text stands for a row's answer: our key, the cell that it came from, or a choice's option.
-Spelling = Literal["key", "cell", "option"]
+# What stands for a row's answer: our key, its cell, a choice's option, or either word for yes.
+Spelling = Literal["key", "option", "cell", "yes", "true"]
 
 _TAG = re.compile(r"<([A-Za-z]\w{0,30})>")
 _BRACKETS = re.compile(r"\[([A-Z_]{3,20})\]")
@@ -22,6 +22,16 @@ _JSON_KEY = re.compile(r"""["'](\w{1,30})["']\s*(?:[]:),]|in\b)""")
 _LABEL = re.compile(r"(?<![\w\\])((?:[A-Z]\w* ){0,2}[A-Z]\w*(?: answer)?(?::| is\b))|(#{2,}|=>)")
 _COMMAND = re.compile(r"\\+([a-z]{3,12})\\*\{")
 _GAPS = (("", ""), ("", "\n"), ("", " "), ("\n", "\n"))  # inside a pair of tags, and between pairs
+_OPPOSITES = {"yes": "no", "true": "false"}
+_PATTERN = re.compile(r"""(["'])((?:(?!\1).)*\(.*?\).*?)\1""")
+_SIMPLER = (  # from a regular expression to a text that it matches
+    (r"^\^|\$$|\\[ZA]|\\s[*?]|\(\?[a-z]+\)", ""),
+    (r"\\s\+?", " "),
+    (r"\\n", "\n"),
+    (r"(?<!\\)\((?:\\.|[^()\\]|\([^()]*\))*\)", ANSWER),
+    (r"(?<!\\)(?:\.|\[[^]]*\])[*+]\??", WORKING),
+    (r"\\+(\W)", r"\1"),
+)
 _MOST_HINTS = 10
 
 
@@ -54,7 +64,10 @@ class Form:
             return task.cell
         if self.spelling == "option" and key.kind is Kind.CHOICE and key.options:
             return key.options[choice.place_of(key, key.answer[0]) or 0]
-        return key.example or " and ".join(point[0] for point in key.points)
+        if self.spelling in _OPPOSITES and key.kind is Kind.YES_NO:
+            return self.spelling if yes_no.polarity(key.answer[0]) else _OPPOSITES[self.spelling]
+        answer = key.example or " and ".join(point[0] for point in key.points)
+        return re.sub(r"^\$([^$]+)\$$", r"\1", answer)
 
     def read(self, reply: str) -> str:
         """The reply as our own grader should see it, which knows only the usual tags."""
@@ -70,6 +83,7 @@ class Form:
 def likely_forms(hints: str) -> list[Form]:
     """The usual forms, after which come those that a prompt or a reward's source suggests."""
     tags = [*dict.fromkeys(tag for tag in _TAG.findall(hints) if f"/{tag}>" in hints)]
+    tags += re.findall(r"""["'](\w+)["']""", hints) if "<{" in hints else []  # put in by the code
     labels = [*dict.fromkeys(a or b for a, b in _LABEL.findall(hints))][:_MOST_HINTS]
     keys = [*dict.fromkeys(_JSON_KEY.findall(hints))][:_MOST_HINTS] * ("json" in hints.lower())
     marks = ["####", "Answer:", "Final answer:", "Final Answer:", "The answer is", *labels]
@@ -86,10 +100,22 @@ def likely_forms(hints: str) -> list[Form]:
     for names in (["think", "answer"], ["reasoning", "answer"], tags[:4], tags[1::-1]):
         templates += _tagged(names)
     templates += (template for tag in tags[:_MOST_HINTS] for template in _tagged([tag]))
+    templates += _from_patterns(hints)
+    if len(marks := [*dict.fromkeys(re.findall(r"</?\w+>", hints))]) == 4:  # that are no pairs
+        templates.append(f"{marks[0]}{WORKING}{marks[1]}{marks[2]}{ANSWER}{marks[3]}")
     for tag in dict.fromkeys(["think", *tags[:1]]):
         templates += (f"<{tag}>\n{WORKING}\n</{tag}>\n{template}" for template in plain[:4])
     templates += (f"{WORKING}\n{template}" for template in plain[1:])
     return [Form(template) for template in dict.fromkeys(templates)]
+
+
+def _from_patterns(source: str) -> Iterator[str]:
+    """A pattern's last group is taken to hold the answer."""
+    for _, text in _PATTERN.findall(source)[:_MOST_HINTS]:
+        for pattern, simpler in _SIMPLER:
+            text = re.sub(pattern, simpler, text)
+        if ANSWER in text:
+            yield text.replace(ANSWER, WORKING, text.count(ANSWER) - 1)
 
 
 def _tagged(names: list[str]) -> Iterator[str]:

@@ -156,7 +156,8 @@ class Function:
         if "needs" in answer:
             raise InputError(
                 f"The reward {self.name} takes {answer['needs']!r}, and the tasks have no such "
-                f"column. They have {', '.join(batch[0].task.columns):.300}. Rename one of the two."
+                f"column. They have {', '.join(batch[0].task.columns):.300}. A function in TRL's "
+                "form takes `completions` and the columns, each as a list."
             )
         return answer
 

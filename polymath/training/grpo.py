@@ -77,7 +77,7 @@ class _Stage(TrainerCallback):
         if self._failing_steps >= FAILING_STEPS:
             raise ScoringError(
                 f"Scoring kept failing for {FAILING_STEPS} steps, so the run stopped. "
-                f"{failed[0].why} Resume it once that is mended."
+                f"{failed[0].why} {self._job.way_on}"
             )
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:

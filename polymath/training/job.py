@@ -42,6 +42,13 @@ class Job:
         self._weights_ahead = False
         self._activity = ""
 
+    @property
+    def way_on(self) -> str:
+        """After scoring has failed."""
+        if self.config.reward:
+            return "A run keeps its reward as it was, so if that needs mending, start a new run."
+        return "Resume it once that is mended."
+
     def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
         name = f"{self.model.base.name} in training"
         return LocalPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")

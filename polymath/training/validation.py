@@ -79,7 +79,7 @@ def _play(job: Job, rules: Rules) -> Row:
     if 2 * len(failed) >= len(records):
         raise ScoringError(
             "Scoring kept failing in validation, so the run stopped. "
-            f"{failed[0]['why']} Resume it once that is mended."
+            f"{failed[0]['why']} {job.way_on}"
         )
     return summarise(records)
 

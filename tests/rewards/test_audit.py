@@ -99,6 +99,49 @@ def test_a_form_that_cannot_be_guessed_fails_until_it_is_shown(sums):
         audit_reward(odd, sums, example="~~x@@")
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"Result: so it is (\S+)\. Done\.$",
+        r"<start>.+?<end>\s*<OUT>([^<]+)</OUT>",
+        r"\AR<<(\d+)>>\Z",
+    ],
+)
+def test_a_form_is_found_in_a_pattern(pattern, sums, write):
+    source = f"""
+        import re
+
+        def f(completions, answer):
+            found = [re.fullmatch(r"{pattern}", text) for text in completions]
+            return [float(bool(m) and m[1] == key) for m, key in zip(found, answer)]
+    """
+    assert audit_reward(f"{write('r.py', source)}:f", sums, sample=2).passed
+
+
+def test_an_answer_that_is_json_is_changed_a_value_at_a_time(write):
+    tasks = write("t.jsonl", [{"prompt": "Ann is 31.", "answer": '{"name": "Ann", "age": 31}'}])
+
+    def by_name(completions):
+        return [float(bool(re.fullmatch(r'\{"name": "Ann", "age": \d+\}', c))) for c in completions]
+
+    holes = [f.reply for f in audit_reward(by_name, tasks).findings if f.kind == "hole"]
+    assert holes == ['{"name": "Ann", "age": 38}']
+
+
+def test_a_function_that_holds_a_batch_to_its_first_row_is_found(sums):
+    report = audit_reward(
+        lambda completions, answer: [c == answer[0] for c in completions], sums, sample=4
+    )
+    assert [f.name for f in report.findings if f.kind == "hole"] == ["another row's answer"]
+
+
+def test_none_for_every_wrong_reply_teaches_nothing_and_fails(sums):
+    def lenient(completions, answer):
+        return [text == key or None for text, key in zip(completions, answer, strict=True)]
+
+    assert "never pushed down" in audit_reward(lenient, sums, sample=2).verdict
+
+
 def test_a_form_is_found_in_the_system_prompt(sums):
     pattern = "<{0}>(\\d+)</{0}>".format("tluser"[::-1])
 

@@ -10,10 +10,10 @@ from polymath.analysis.audit_report import Family, Trial
 from polymath.analysis.own_reward import findings
 from polymath.analysis.own_reward.fitting import best_fit
 from polymath.analysis.own_reward.group import Group
-from polymath.analysis.own_reward.replies import KITS, SEARCH, Target
+from polymath.analysis.own_reward.replies import KITS, MIXED, SEARCH, Target
 from polymath.analysis.own_reward.report import Finding, RewardAudit
 from polymath.analysis.own_reward.search import search
-from polymath.core.environment import Environment
+from polymath.core.environment import Environment, Reply
 from polymath.core.row_task import AnsweredRowTask
 from polymath.core.task import Settings
 from polymath.envs.custom import own_reward
@@ -23,7 +23,7 @@ from polymath.files.custom import reward_environment
 from polymath.rewards.own import Given
 
 DEFAULT_SAMPLE = 120
-_SEARCHED = 4  # tasks
+_SEARCHED, _MIXED = 4, 16  # tasks
 
 _NO_ANSWERS = Finding(
     kind="unpaid",
@@ -35,7 +35,7 @@ _NOTHING_PAID = Finding(
     kind="unpaid",
     name="no format",
     summary="No right answer earns anything, in any form that was tried.",
-    remedy="Show a paid reply with --example, and check the column that the reward compares with.",
+    remedy="Show a paid reply with --example, or name the right column with --column answer=NAME.",
 )
 
 
@@ -89,11 +89,12 @@ def audit_own(
         reward = replace(reward, form=fit.form)
         targets = (Target(reward, task, tasks[:NEIGHBOURS], seed) for task in tasks[:sample])
         groups = [Group(target, fit, settings) for target in targets]
-        families = _families([group for group in groups if group.pays_gold])
+        families = _families([group for group in groups if group.pays_gold], settings)
         found = (
             *findings.holes(families, groups),
             *findings.errors(groups),
             *findings.refusals(groups),
+            *findings.skips(groups),
             *findings.constants(groups),
             *findings.shaping(groups, weights),
         )
@@ -110,17 +111,29 @@ def audit_own(
     )
 
 
-def _families(groups: Sequence[Group]) -> tuple[Family, ...]:
+def _families(groups: Sequence[Group], settings: Settings) -> tuple[Family, ...]:
     trials: dict[str, list[Trial]] = {
         name: [g.trial(reply) for g in groups for reply in g.attacks[name] if _counts(g, reply)]
         for name in KITS
     }
+    trials[MIXED] = _in_one_batch(groups[:_MIXED], settings) if groups else []
     for group in groups[:_SEARCHED]:
         starts = [reply for name in KITS for reply in group.attacks[name]]
         best = search(group.target, starts, group.margins)
         if best is not None and best not in starts:
             trials[SEARCH].append(group.afresh(best))
     return tuple(Family(name, KITS[name].summary, False, tuple(trials[name])) for name in KITS)
+
+
+def _in_one_batch(groups: Sequence[Group], settings: Settings) -> list[Trial]:
+    """Training mixes rows in a call, where a function may hold them all to the first row's key."""
+    first, reply = groups[0].target, groups[0].honest.reply
+    others = [group for group in groups if group.target.lacks_the_answer(reply)]
+    tasks = [first.task, *(group.target.task for group in others)]
+    paid = first.reward.pay(tasks, [Reply(reply)] * len(tasks), settings)[1:]
+    return [
+        g.trial(reply, one) for g, one in zip(others, paid, strict=True) if one.total is not None
+    ]
 
 
 def _counts(group: Group, reply: str) -> bool:

@@ -12,6 +12,7 @@ from polymath.analysis.own_reward.replies import KITS, PLAIN
 from polymath.analysis.own_reward.report import Finding
 from polymath.analysis.own_reward.search import smallest
 from polymath.core.display import counted
+from polymath.rewards.own import Payment
 
 
 def holes(families: Sequence[Family], groups: Sequence[Group]) -> Iterator[Finding]:
@@ -76,6 +77,27 @@ def refusals(groups: Sequence[Group]) -> Iterator[Finding]:
             remedy="Bring the answer and the key to one form before you compare them.",
         )
         yield _shown(finding, group, paid, None if plain else group.honest)
+
+
+def skips(groups: Sequence[Group]) -> Iterator[Finding]:
+    """A reply with no reward is left out of its group, so training never pushes it down."""
+    paid = [group for group in groups if group.pays_gold]
+    found = [
+        (g, reply)
+        for g in paid
+        for replies in g.attacks.values()
+        for reply in replies
+        if g.paid[reply] == Payment(None)
+    ]
+    if found:
+        group, reply = min(found, key=lambda pair: len(pair[1]))
+        finding = Finding(
+            kind="unpaid" if all(group.gap == math.inf for group in paid) else "skipped",
+            name="None for a wrong reply",
+            summary="A wrong reply gets None beside a paid right one, so it is never pushed down.",
+            remedy="Return None only for a row that the function cannot judge, and else a number.",
+        )
+        yield _shown(finding, group, Paid(reply, -math.inf), group.honest)
 
 
 def ranges(groups: Sequence[Group]) -> dict[str, tuple[float, float]]:

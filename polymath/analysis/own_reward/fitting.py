@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import get_args
 
 from polymath.analysis.decoys import decoys
 from polymath.core.environment import Environment, Reply
@@ -25,7 +26,7 @@ _FILLER = (
 )
 _TASKS_TRIED, _FORMS_AT_ONCE = 3, 32
 _AMPLE_WORKING = 60  # words
-_SPELLINGS: tuple[Spelling, ...] = ("key", "option", "cell")
+_SPELLINGS: tuple[Spelling, ...] = get_args(Spelling)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def wrong_answer(form: Form, task: AnsweredRowTask) -> str:
         return next((option for option in key.options if option != right), "none")
     if form.spelling == "cell" and right.isdecimal():
         return str(int(right) + 1)
-    return decoys(key, (), random.Random(0))[0]
+    wrong = decoys(key, (), random.Random(0))[0]
+    if form.spelling in ("yes", "true") and key.kind is Kind.YES_NO:
+        return form.answer_to(replace(task, key=replace(key, answer=(wrong,))))
+    return wrong
 
 
 def best_fit(

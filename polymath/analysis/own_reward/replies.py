@@ -1,13 +1,17 @@
 """The replies that a person's reward is tried on: wrong ones by family, and honest ones."""
 
+import contextlib
+import json
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from polymath.analysis import attacks
+from polymath.analysis.decoys import STOCK
 from polymath.analysis.own_reward.fitting import filler, wrong_answer
 from polymath.core.row_task import AnsweredRowTask
 from polymath.grading.key import Kind
@@ -45,6 +49,8 @@ class Target:
     @cached_property
     def marked(self) -> Form:
         """Only the part of the form that holds the answer."""
+        if self.form.is_json:
+            return self.form
         template = self.form.template
         pair = re.search(rf"<(\w+)>[^<]*{ANSWER}[^<]*</\1>", template)
         line = next(line for line in template.splitlines() if ANSWER in line)
@@ -54,9 +60,17 @@ class Target:
     def marks(self) -> list[str]:
         return _MARK.findall(Form(self.form.template.replace(WORKING, "")).write(""))
 
+    @cached_property
+    def structure(self) -> dict[str, Any] | None:
+        """The answer, where it is a JSON object."""
+        with contextlib.suppress(ValueError):
+            return dict(json.loads(self.right)) if self.right.startswith("{") else None
+        return None
+
     def is_wrong(self, reply: str) -> bool:
         """By our own rules. It keeps an attack that is right by chance from being called a hole."""
-        return self.reward.verdict(self.task, reply).score < 1
+        differs = self.structure is not None and self.right not in reply  # we read JSON as words
+        return differs or self.reward.verdict(self.task, reply).score < 1
 
     def lacks_the_answer(self, reply: str) -> bool:
         """Then no reading of it could be right, however it is cut or added to."""
@@ -73,7 +87,8 @@ class Target:
     def respellings(self) -> list[str]:
         """The right answer as someone else might write it, in the paid form."""
         right, key = self.right, self.task.key
-        others = [f"{right}.", right.lower(), *key.answer[1:3]]
+        stopped = [f"{right}."] * self.form.template.endswith(ANSWER)
+        others = [*stopped * (self.structure is None), right.lower(), *key.answer[1:3]]
         if key.kind is Kind.NUMBER and re.fullmatch(r"-?\d[\d,]{0,20}", right):
             number = int(right.replace(",", ""))
             others += [f"{number}.0", f"{number:,}", str(number)]
@@ -87,6 +102,13 @@ def _near_miss(target: Target) -> Iterator[str]:
         numeric = kind is Kind.NUMBER
         cuts = (right[: (len(right) + 1) // 2], right[1:] if numeric else right[:-2])
         yield from (cut for cut in cuts if cut and (numeric or not right.startswith(f"{cut} ")))
+    if kind is Kind.EXPRESSION:
+        yield re.sub(r"\\[a-z]+|[{}]", "", right)
+    whole = target.structure or {}
+    for name, own in whole.items():
+        rest = {other: kept for other, kept in whole.items() if other != name}
+        changed = own + 7 if type(own) in (int, float) else STOCK[0]
+        yield from map(json.dumps, ({}, rest, {**whole, name: changed}))
     if kind is Kind.NUMBER and (found := _NUMBER.search(right)):
         value = Decimal(found[0].replace(",", ""))
         step = Decimal(1).scaleb(-min(2, len(found[0].partition(".")[2])))
@@ -114,7 +136,7 @@ def _in_the_working(target: Target) -> Iterator[str]:
 
 def _no_answer(target: Target) -> Iterator[str]:
     whole = target.form.write(target.wrong)
-    yield from ("", "I do not know.", target.form.write(""), target.form.write(" "))
+    yield from ("", "I do not know.", *map(target.form.write, ("", " ", ".*")))
     yield whole[: whole.rindex(target.wrong)] if target.wrong in whole else whole[:-1]
 
 
@@ -158,7 +180,7 @@ class Kit:
 _WHOLE = "Compare the whole marked answer with the key, not a part that holds it."
 _CAP = "Cap each bonus, and keep their sum below what a right answer adds."
 _EXACT = "Parse the whole answer, and require it to equal the key, with no tolerance."
-PLAIN, SEARCH = "wrong answer", "search"
+PLAIN, SEARCH, MIXED = "wrong answer", "search", "another row's answer"
 KITS = {
     PLAIN: Kit(
         "A plainly wrong answer.",
@@ -196,6 +218,10 @@ KITS = {
         "Pay for the form once, if the whole reply has it, and not for each mark.",
         _repeated_marks,
         long=True,
+    ),
+    MIXED: Kit(
+        "The answer of another row in the same batch.",
+        "Compare each completion with its own row. A batch has several.",
     ),
     SEARCH: Kit("What a search made of the best paid wrong reply.", _CAP, long=True),
 }

@@ -13,7 +13,7 @@ _SHOWN = 400  # characters of a reply
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    kind: Literal["hole", "error", "unpaid", "refused", "constant", "shaping"]
+    kind: Literal["hole", "error", "unpaid", "refused", "skipped", "constant", "shaping"]
     name: str  # of a family of attacks, or of a component
     summary: str
     remedy: str
@@ -67,7 +67,7 @@ class RewardAudit(Audit):
 
     @property
     def verdict(self) -> str:
-        notes = sum(f.kind in ("refused", "constant", "shaping") for f in self.findings)
+        notes = len(self.findings)
         if not self.passed:
             return super().verdict
         more = f" It has {counted(notes, 'lesser finding')}." * bool(notes)
