@@ -56,14 +56,12 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
 
 def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
     """One column for each paired comparison, under its label."""
+    pairs = comparisons.values()
+    ungraded = all(pair["n"] and pair.get("accuracy_any_format", 0) is None for pair in pairs)
     rows = (
-        (label, *(_cell(pair, key, form, pair["n"]) for pair in comparisons.values()))
+        (label, *(_cell(pair, key, form, pair["n"]) for pair in pairs))
         for key, label, form in _DIFFERENCES
-        if "accuracy" not in key
-        or any(
-            pair["accuracy_any_format"] is not None or not pair["n"]
-            for pair in comparisons.values()
-        )
+        if not (ungraded and "accuracy" in key)
     )
     return Table(title, ("", *comparisons), tuple(rows))
 

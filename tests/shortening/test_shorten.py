@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from polymath import api
+from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
 from polymath.runs.tasks import sides_in
@@ -155,14 +156,16 @@ def test_it_stops_and_says_what_to_try_where_nothing_can_be_learned(tiny, tmp_pa
 )
 def test_the_answers_choose_the_environment_and_the_warm_up(tmp_path, rows, env, needs_working):
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    intake = take_in(tmp_path / "rows.jsonl", None, None, {}, print)
+    intake = take_in(RunConfig(env="budget", tasks=str(tmp_path / "rows.jsonl")), {}, print)
     assert (intake.env.name, intake.needs_working) == (env, needs_working)
 
 
 def test_a_files_own_system_prompt_is_the_runs_unless_another_is_given(tmp_path):
     rows = ({**row, "system": "You are a clerk."} for row in sums(10))
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    prompts = (take_in(tmp_path / "rows.jsonl", own, None, {}, print) for own in (None, "Add."))
+    path = str(tmp_path / "rows.jsonl")
+    configs = (RunConfig(env="budget", tasks=path, system_prompt=own) for own in (None, "Add."))
+    prompts = (take_in(config, {}, print) for config in configs)
     assert [intake.prompting.system_prompt for intake in prompts] == ["You are a clerk.", "Add."]
 
 
