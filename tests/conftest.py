@@ -73,7 +73,7 @@ def tiny(tmp_path_factory):
     from tests.support.tiny_models import tiny_model
 
     @functools.cache
-    def folder(architecture="llama"):
-        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture))
+    def folder(architecture="llama", **changes):
+        return str(tiny_model(tmp_path_factory.mktemp(architecture), architecture, **changes))
 
     return folder

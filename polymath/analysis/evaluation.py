@@ -56,9 +56,9 @@ def evaluate(
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
     settings = prompted(env, prompt, replace(settings, counter=policy.counter))
-    own_prompt = prompt in ("task", "examples") or env.plain_instructions is None
+    own_prompt = prompt in ("task", "examples", "no_thinking") or env.plain_instructions is None
     # Long conversations go fewer at a time, which bounds their cache and what a kill loses.
-    batch = batch or (BATCH // 2 if env.multi_turn else BATCH)
+    batch = batch or batch_size(policy, env) // (2 if env.multi_turn else 1)
     for start in range(0, len(tasks), batch):
         episodes = [
             Episode(env, task, settings if own_prompt else _with_room(env, task, settings))
@@ -78,6 +78,13 @@ def evaluate(
             }
             for episode in episodes
         ]
+
+
+def batch_size(policy: Policy, env: Environment[Any]) -> int:
+    """A batch ends with its longest reply, so a player that keeps itself full gets larger ones."""
+    if not getattr(policy, "refills", False):
+        return BATCH
+    return BATCH * (2 if env.multi_turn else 4)
 
 
 def reformatted(played: Episode[T]) -> Episode[T]:

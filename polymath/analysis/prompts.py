@@ -16,22 +16,29 @@ from polymath.runs.storage import Row
 
 # "task" is the environment's own prompt. "plain" asks for no format, where the game can be played
 # without one. "brief" and "bare" add a sentence to the plainest prompt that there is.
-Prompt = Literal["task", "plain", "brief", "bare", "examples"]
+Prompt = Literal["task", "plain", "brief", "bare", "examples", "no_thinking"]
 
 BE_BRIEF = "Be brief."
 RIVALS: dict[Prompt, str] = {
     "brief": f"the added instruction “{BE_BRIEF}”",
     "bare": "an instruction to give the answer alone",
     "examples": "brief examples before the question",
+    "no_thinking": "its thinking turned off",
 }
 _ADDED = {"brief": BE_BRIEF, "bare": "Reply with the answer alone, and no other words."}
 _EXAMPLES = 4
 _AS_ACCURATE = 0.02
 
 
+def rivals(env: Environment[Any]) -> list[Prompt]:
+    return [name for name in RIVALS if env.thinking or name != "no_thinking"]
+
+
 def prompted(env: Environment[Any], prompt: Prompt, settings: Settings) -> Settings:
     if prompt == "task":
         return settings
+    if prompt == "no_thinking":
+        return replace(settings, thinking=False)
     if prompt == "examples":
         return replace(settings, examples=brief_examples(env))
     if prompt == "plain" and env.plain_instructions is None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from polymath.core.episode import Episode
 from polymath.core.task import Task
+from polymath.grading.extract import without_thinking
 from polymath.grading.key import AnswerKey
 from polymath.runs.storage import Row, replace_file, to_lines
 
@@ -34,6 +35,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 def to_record(episode: Episode[Any], policy: str) -> Row:
     env, task, settings, score = episode.env, episode.task, episode.settings, episode.score()
+    thought = sum(
+        turn.tokens - settings.counter.count(without_thinking(turn.reply).strip())
+        for turn in episode.turns
+        if "think>" in turn.reply
+    )
     return {
         "format_version": RECORD_VERSION,
         "policy": policy,
@@ -44,6 +50,7 @@ def to_record(episode: Episode[Any], policy: str) -> Row:
         "tokenizer": settings.counter.name,
         "judged_by": type(settings.judge).__name__,
         "reply_format": env.reply_format,
+        **({"thinking": True} if episode.thinking else {}),
         "task": task.id,
         "task_hash": fingerprint([task]),
         "difficulty": task.difficulty,
@@ -54,6 +61,7 @@ def to_record(episode: Episode[Any], policy: str) -> Row:
         "turn_limit": episode.limits.turns,
         "replies": [turn.reply for turn in episode.turns],
         **score.to_json(),
+        **({"thinking_tokens": thought} if thought or episode.thinking else {}),
         "format_error": score.format_error,
         "cut_short": score.cut_short,
     }

@@ -68,6 +68,9 @@ def _figures(records: Sequence[Row]) -> Row:
             intervals.mean([r["seconds"] for r in records if "seconds" in r]).value
         ),
     }
+    if any("thinking_tokens" in record for record in records):
+        thought = [record.get("thinking_tokens", 0) for record in records]
+        estimates["mean_thinking_tokens"] = intervals.mean(thought).within(0, math.inf)
     return {"n": len(records), **flatten(estimates)}
 
 

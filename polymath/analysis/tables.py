@@ -41,6 +41,9 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
         rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
     if all(summary["outcomes"].keys() <= _UNGRADED and summary["n"] for summary in columns):
         rows = [row for row in rows if set(row[1:]) != {NOT_APPLICABLE}]
+    if any("mean_thinking_tokens" in summary for summary in columns):
+        thought = (_cell(s, "mean_thinking_tokens", ".1f", s["n"]) for s in columns)
+        rows.append(("Tokens of thinking", *thought))
     if len({summary.get("mean_prompt_tokens") for summary in columns} - {None}) > 1:
         rows.append(("Prompt tokens", *(_cell(s, "mean_prompt_tokens", ".1f", 0) for s in columns)))
     for metric in metrics:

@@ -1,10 +1,12 @@
 """`polymath app`."""
 
+import os
 from typing import Annotated
 
 import typer
 
-from polymath.cli.options import JudgeOption
+from polymath.cli.options import JudgeOption, PrecisionOption
+from polymath.runs.config import default_precision
 
 
 def app(
@@ -17,8 +19,10 @@ def app(
     ] = None,
     judge: JudgeOption = "auto",
     open_browser: Annotated[bool, typer.Option("--open", help="Open it in a browser.")] = False,
+    precision: PrecisionOption = None,
 ) -> None:
     """Serve the page and the JSON routes."""
     from polymath.ui.page import serve
 
+    os.environ["POLYMATH_PRECISION"] = precision or default_precision()  # its workers inherit it
     serve(host, port, judge, open_browser)

@@ -30,6 +30,7 @@ def ask(
     token_limit: options.TokenLimitOption = None,
     turn_limit: options.TurnLimitOption = None,
     as_json: options.JsonOption = False,
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Answer a question from a SQLite file through MCP. Exits 1 if no answer is given."""
     from polymath.envs.sql import ENVIRONMENT, asking
@@ -38,7 +39,7 @@ def ask(
     asking.check_request(database, question)
     if policy is None:
         policy = "tuned" if has_tuned(ENVIRONMENT) else "base"
-    player = load_policy(policy, ENVIRONMENT)
+    player = load_policy(policy, ENVIRONMENT, precision=precision)
     note(f"Answering: {player.name}")
     with asking.asking(database, question, player, token_limit, turn_limit) as episode:
         if not as_json:

@@ -19,10 +19,11 @@ from polymath.grading.live_judge import choose_judge
 from polymath.runs.folder import Run
 
 _PromptOption = Annotated[
-    Literal["task", "plain", "brief", "bare", "examples"],
+    Literal["task", "plain", "brief", "bare", "examples", "no_thinking"],
     typer.Option(
         help="task: the environment's; plain: asks for no format; brief: “Be brief.”; "
-        "bare: asks for the answer alone; examples: shows brief ones."
+        "bare: asks for the answer alone; examples: shows brief ones; "
+        "no_thinking: turns --thinking off."
     ),
 ]
 _CHANGES_SHOWN = 10
@@ -62,6 +63,8 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Keep the episodes, as .jsonl or .csv.")
     ] = None,
     as_json: options.JsonOption = False,
+    thinking: options.ThinkingOption = None,
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Evaluate a policy on held-out tasks, or compare two."""
     from polymath.analysis import evaluation
@@ -73,11 +76,13 @@ def evaluate(
     from polymath.analysis.tables import difference_table, summary_table
     from polymath.analysis.weights import load_weights
     from polymath.files.splits import side_of
-    from polymath.policies.resolve import load_policy, prompting_of, runs_behind
+    from polymath.policies.resolve import load_policy, precision_of, prompting_of, runs_behind
     from polymath.runs.tasks import sides_in, unseen
 
-    prompting = prompting_of([policy, against or ""]).overridden(reply_format, system_prompt)
-    runs = runs_behind([policy, against or ""])
+    specs = [policy, against or ""]
+    prompting = prompting_of(specs).overridden(reply_format, system_prompt, thinking)
+    precision = precision or precision_of(specs)
+    runs = runs_behind(specs)
     known = sides_in(runs, built_in=tasks is not None or split == "all")
     if tasks and not column and str(tasks) != "-":
         column = _columns_of(runs, tasks)
@@ -99,9 +104,9 @@ def evaluate(
     seen = sum(side_of(task, known) in ("train", "validation") for task in chosen)
     if seen and split == "all":
         note(f"A run trained or validated on {seen} of these {len(chosen)} tasks.")
-    sides = [(load_policy(policy, game, seed), prompt)]
+    sides = [(load_policy(policy, game, seed, precision), prompt)]
     if against:
-        sides.append((load_policy(against, game, seed), against_prompt))
+        sides.append((load_policy(against, game, seed, precision), against_prompt))
     played = []
     for player, asked in sides:
         records = []
@@ -118,6 +123,7 @@ def evaluate(
         if own and (failed := [r["why"] for r in records if r["outcome"] == "error"]):
             note(f"{counted(len(failed), 'episode')} could not be scored. {failed[0]}")
     result = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
+    result |= {"precision": precision, "thinking": game.thinking}
     names = dict(zip(("policy", "against"), played, strict=False))
     result["by_class"] = classes = by_class(game, names) if tasks else []
     if against:

@@ -7,8 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from polymath.core.environment import Environment
-from polymath.core.prompting import Prompting
-from polymath.core.task import MAX_TOKEN_LIMIT, MAX_TURN_LIMIT, Difficulty, ReplyFormat, Rules
+from polymath.core.prompting import Prompting, with_thinking
+from polymath.core.task import (
+    MAX_TOKEN_LIMIT,
+    MAX_TURN_LIMIT,
+    Difficulty,
+    Precision,
+    ReplyFormat,
+    Rules,
+)
 from polymath.envs import custom, environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files.columns import parse_columns
@@ -93,6 +100,21 @@ ReplyFormatOption = Annotated[
 SystemPromptOption = Annotated[
     str | None, typer.Option("--system-prompt", metavar="TEXT", help="Your own instructions.")
 ]
+ThinkingOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--thinking/--no-thinking",
+        help="Let a thinking model, such as Qwen3, think first. Its thinking counts as tokens.",
+    ),
+]
+PrecisionOption = Annotated[
+    Precision | None,
+    typer.Option(
+        "--precision",
+        help="auto: the processor's fastest arithmetic, the default; exact: float32. "
+        "A run plays in its own.",
+    ),
+]
 WeightsOption = Annotated[
     Path | None,
     typer.Option("--weights", metavar="FILE", help="A JSON file of the components' weights."),
@@ -133,9 +155,10 @@ def open_environment(
         raise InputError("--column names a column of a task file. Give the file with --tasks.")
     if reward or name == custom.NAME:
         prompt = prompting.system_prompt
-        return open_custom(
+        game = open_custom(
             reward, tasks, env=name, system_prompt=prompt, columns=columns, known=known
         )
+        return with_thinking(game, prompting.thinking)
     env = named_environment(name)
     if tasks is not None:
         env = with_tasks(env, read_tasks(env, tasks, columns=columns), known)

@@ -43,6 +43,8 @@ def play(
     token_limit: options.TokenLimitOption = None,
     turn_limit: options.TurnLimitOption = None,
     as_json: options.JsonOption = False,
+    thinking: options.ThinkingOption = None,
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Play one episode: type one reply a line, or watch a policy."""
     from polymath.analysis.records import to_record
@@ -54,8 +56,10 @@ def play(
     if policy is not None:
         from polymath.policies.resolve import load_policy, prompting_of
 
-        environment = prompting_of([policy]).applied_to(environment)
-        player = load_policy(policy, environment)
+        environment = (
+            prompting_of([policy]).overridden(None, None, thinking).applied_to(environment)
+        )
+        player = load_policy(policy, environment, precision=precision)
     settings = Settings(
         rules=rules,
         judge=live_judge,
@@ -130,7 +134,8 @@ def _stream_turn(episode: Episode[Any], player: Policy, out: TextIO) -> None:
         shown = max(shown, text, key=len)
 
     advance([episode], player, on_text)
-    print(plain(episode.turns[-1].reply[len(shown) :]), file=out)
+    whole = episode.turns[-1].reply
+    print(plain(whole[max(0, whole.find(shown)) + len(shown) :]), file=out)
 
 
 def _type_turn(episode: Episode[Any], out: TextIO) -> bool:

@@ -31,6 +31,8 @@ def shorten(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the probe.")] = False,
     parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
+    thinking: options.ThinkingOption = None,
+    precision: options.PrecisionOption = None,
 ) -> None:
     """Train a model to answer FILE's questions in fewer tokens, and say whether to use it."""
     from polymath.analysis.decision_report import decision_blocks
@@ -49,6 +51,8 @@ def shorten(
             rubric=rubric,
             example=example,
             columns=parse_columns(column),
+            thinking=bool(thinking),
+            precision=precision,
             seed=seed,
             out=out,
             dry_run=dry_run,

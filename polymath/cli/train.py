@@ -10,11 +10,13 @@ from polymath.cli.options import (
     ExampleOption,
     OutOption,
     ParallelOption,
+    PrecisionOption,
     ReplyFormatOption,
     RewardOption,
     RubricOption,
     SystemPromptOption,
     TasksOption,
+    ThinkingOption,
     TokenLimitOption,
     TurnLimitOption,
 )
@@ -118,6 +120,8 @@ def train(
         typer.Option("--decide", help="Compare with the best of several prompts, and decide."),
     ] = None,
     prompt_tasks: Annotated[int | None, _tuning("Tasks on which that prompt is chosen.")] = None,
+    thinking: ThinkingOption = None,
+    precision: PrecisionOption = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
     from polymath.runs.home import find_run, new_run
@@ -129,6 +133,8 @@ def train(
         if name not in _NOT_CONFIG and value not in (None, (), [])
     }
     if resume:
+        if precision == find_run(resume).config().precision:
+            del given["precision"]
         if fixed := [*(name for name in given if name != "steps"), *["out"] * bool(out)]:
             raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
     elif env is None and not reward and rubric is None:

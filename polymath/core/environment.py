@@ -33,6 +33,7 @@ T = TypeVar("T", bound=Task)
 class Reply:
     text: str
     token_ids: tuple[int, ...] | None = None  # as sampled, with the end token if there was one
+    logprobs: tuple[float, ...] = field(default=(), compare=False)  # the sampler's, for each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +215,7 @@ class Environment(Generic[T]):
     # The same environment, played with bare answers. It sets `reply_format` to "plain".
     plain: Callable[[Environment[T]], Environment[T]] | None = None
     reply_format: ReplyFormat = "task"
+    thinking: bool = False  # whether a model that can is asked to think first
 
     # For SEAL, which needs single turns: a task's family, and scripts that shorten a correct reply,
     # each under the rule that it follows. They only show the model what an edit looks like.

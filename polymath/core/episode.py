@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, Self
 
 from polymath.core.display import Block
@@ -27,6 +27,7 @@ class Message:
     role: Literal["system", "user", "assistant"]
     content: str
     token_ids: tuple[int, ...] | None = None
+    logprobs: tuple[float, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class Episode(Generic[T]):
         self.settings = settings = settings or Settings()
         own = env.limits(task)
         self.limits = Limits(settings.token_limit or own.tokens, settings.turn_limit or own.turns)
+        self.thinking = env.thinking if settings.thinking is None else settings.thinking
         self.status: Status = "running"
         self.turns: list[Turn] = []
         self._game = env.start(task, settings, self.limits)
@@ -136,7 +138,7 @@ class Episode(Generic[T]):
         self.turns.append(turn)
         if turn.over_limit and self.env.cuts_off:
             text = self.settings.counter.cut(text, self.limits.tokens)
-        self.messages.append(Message("assistant", text, reply.token_ids))
+        self.messages.append(Message("assistant", text, reply.token_ids, reply.logprobs))
         if result.outcome is not None:
             self.status = "terminated"
         elif len(self.turns) >= self.limits.turns:

@@ -13,11 +13,14 @@ Difficulty = Literal["easy", "medium", "hard"]
 Split = Literal["train", "validation", "test"]
 Rules = Literal["strict", "classic"]
 ReplyFormat = Literal["task", "plain"]  # the environment's own, or the bare answer
+# Of a model's arithmetic. "auto" is the fastest that the processor has, and "exact" is float32.
+Precision = Literal["auto", "exact"]
 
 DIFFICULTIES: tuple[Difficulty, ...] = get_args(Difficulty)
 SPLITS: tuple[Split, ...] = get_args(Split)
 RULES: tuple[Rules, ...] = get_args(Rules)
 REPLY_FORMATS: tuple[ReplyFormat, ...] = get_args(ReplyFormat)
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 MAX_TOKEN_LIMIT = 4096
 MAX_TURN_LIMIT = 64
@@ -62,6 +65,7 @@ class Settings:
     turn_limit: int | None = None
     weights: Mapping[str, float] | None = None  # in place of the environment's
     instructions: str | None = None  # in place of the environment's system prompt
+    thinking: bool | None = None  # in place of the environment's
     examples: Sequence[tuple[str, str]] = ()  # questions and replies, shown as earlier turns
     progress: tuple[int, int] = (0, 1)  # training steps, done and planned, for a reward that asks
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from polymath.engine.decoder import Decoder, side_paths
+from polymath.engine.one_row import OneRow
 from polymath.engine.tree import ROOT, PrefixTree, Window
 
 Logits = tuple[Tensor, list[int]]  # distinct rows of logits, and which of them each row has
@@ -20,6 +21,8 @@ _LOOP_TOKENS = range(16, 256)  # the length of a turn that a conversation may be
 
 
 class Cache(Protocol):
+    shares: bool  # whether a prefix that rows have in common is held once
+
     def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
         """Start one row a prompt, with room for `room` more tokens in all."""
 
@@ -30,15 +33,19 @@ class Cache(Protocol):
 class TreeCache:
     """Computes each distinct prefix once: across a group, across rows that agree, across turns."""
 
-    def __init__(self, decoder: Decoder, network: Any) -> None:
+    shares = True
+
+    def __init__(self, decoder: Decoder, network: Any, dtype: torch.dtype = torch.float32) -> None:
         self._decoder = decoder
         with torch.no_grad():
             self._sides = side_paths(network)
+        self._one_row = OneRow(decoder, self._sides) if decoder.kernels.sampling == "int8" else None
         self._tree = PrefixTree()
         self._tips: list[int] = []
         # For each node: every layer's keys and values, then the last hidden state.
-        layer = torch.empty(0, 2, decoder.key_heads, decoder.head_width)
-        self._stores = [*[layer] * len(decoder.layers), torch.empty(0, decoder.hidden_size)]
+        layer = decoder.empty_cache(0, dtype)
+        hidden = torch.empty(0, decoder.hidden_size, device=decoder.device)
+        self._stores = [*[layer] * len(decoder.layers), hidden]
         self.computed = 0  # nodes, since it was made
 
     def begin(self, prompts: Sequence[Sequence[int]], room: int) -> Logits:
@@ -53,7 +60,7 @@ class TreeCache:
         # Reading tokens is cheaper than sampling them, and a wrong guess is merely never visited.
         for tip, prompt in zip(self._tips, prompts, strict=True):
             tree.extend(tip, _repeated_ending(prompt))
-        sources = torch.tensor(list(carried), dtype=torch.long)
+        sources = torch.tensor(list(carried), dtype=torch.long, device=self._decoder.device)
         self._tree = PrefixTree()  # until every store has moved
         for place, before in enumerate(self._stores):  # one at a time, so that none is held twice
             after = self._stores[place] = before.new_empty(len(tree) + room, *before.shape[1:])
@@ -76,9 +83,14 @@ class TreeCache:
 
     def _compute(self, nodes: range, block: int) -> None:
         try:
-            window = Window.over(self._tree, nodes, block, self._decoder.group)
-            *memory, hidden = (store[: nodes.stop] for store in self._stores)
-            hidden[nodes.start :] = self._decoder(window, self._sides, memory)
+            decoder = self._decoder
+            if self._one_row and len(nodes) == 1:
+                token, path = self._tree.tokens[nodes.start], self._tree.paths[nodes.start]
+                self._stores[-1][nodes.start] = self._one_row(token, path, self._stores[:-1])
+            else:
+                window = Window.over(self._tree, nodes, block, decoder.group, decoder.device)
+                *memory, hidden = (store[: nodes.stop] for store in self._stores)
+                hidden[nodes.start :] = decoder(window, self._sides, memory)
         except BaseException:
             self._tree = PrefixTree()  # it holds nodes that were never computed
             raise
@@ -86,7 +98,8 @@ class TreeCache:
 
     def _logits(self, tips: Sequence[int]) -> Logits:
         places = {tip: place for place, tip in enumerate(dict.fromkeys(tips))}
-        return self._decoder.head(self._stores[-1][list(places)]), [places[tip] for tip in tips]
+        logits = self._decoder.head(self._stores[-1][list(places)], sampling=True)
+        return logits, [places[tip] for tip in tips]
 
 
 def _repeated_ending(prompt: Sequence[int]) -> Sequence[int]:
@@ -97,6 +110,8 @@ def _repeated_ending(prompt: Sequence[int]) -> Sequence[int]:
 
 class StockCache:
     """Any causal model on any device, through its own forward pass and key-value cache."""
+
+    shares = False
 
     def __init__(self, network: Any) -> None:
         self._network = network

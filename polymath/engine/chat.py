@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
 from jinja2 import TemplateError
 
-from polymath.core.episode import Message
+from polymath.core.episode import Episode, Message
 from polymath.errors import InputError
 
 _REPLY_MARK = "\x00reply\x00"
+_THINK, _END_THINK = "<think>", "</think>"
+# Some templates write today's date into the prompt, which would change as a run resumed.
+_TODAY = date(2024, 7, 26)
 
 
 @dataclass(frozen=True)
 class Transcript:
     ids: Sequence[int]
     mask: Sequence[int]  # 1 on the model's own tokens
+    # The sampler's log-probability of each id, where it was sampled.
+    logprobs: Sequence[float | None] = field(default=(), compare=False)
 
     @property
     def prompt_length(self) -> int:
@@ -39,28 +45,43 @@ class ChatFormat:
         self.tokenizer = tokenizer
         self._backend = tokenizer.backend_tokenizer
         special = {i: t.content for i, t in tokenizer.added_tokens_decoder.items() if t.special}
-        self._special_text = re.compile("|".join(map(re.escape, special.values())) or "(?!)")
+        marks = [text for text in special.values() if text not in (_THINK, _END_THINK)]
+        self._special_text = re.compile("|".join(map(re.escape, marks)) or "(?!)")
         self._opening = lru_cache(maxsize=256)(self._encode_opening)
         self._bridge = lru_cache(maxsize=256)(self._encode_bridge)
-        closer = self._bridge("?")[0]
+        closer = self._bridge("?", False)[0]
         self._end_id: int = closer if closer in special else tokenizer.eos_token_id
         self.stop_ids = frozenset({*stop_ids, self._end_id})
+        asked = {thinking: self.render([("user", "?")], thinking) for thinking in (False, True)}
+        self._opens_thinking = {on: text.rstrip().endswith(_THINK) for on, text in asked.items()}
+        self.can_think = asked[True] != asked[False] or _END_THINK in str(tokenizer.chat_template)
+        self.can_think |= self._opens_thinking[True]
 
-    def encode(self, messages: Sequence[Message]) -> Transcript:
+    def transcript(self, episode: Episode[Any]) -> Transcript:
+        if episode.thinking and not self.can_think:
+            raise InputError(
+                f"{self.tokenizer.name_or_path} is not a thinking model. "
+                "Leave --thinking out, or use one such as Qwen/Qwen3-0.6B."
+            )
+        return self.encode(episode.messages, episode.thinking)
+
+    def encode(self, messages: Sequence[Message], thinking: bool = False) -> Transcript:
         """A system and a user message, then replies and observations by turns."""
         system, opening, *rest = messages
-        ids = list(self._opening(system.content, opening.content))
+        ids = list(self._opening(system.content, opening.content, thinking))
         mask = [0] * len(ids)
+        logprobs: list[float | None] = [None] * len(ids)
         for message in rest:
             if message.role == "assistant":
-                part = message.token_ids or (*self._ids(self._inert(message.content)), self._end_id)
+                part = message.token_ids or self._encode_reply(message.content, thinking)
             else:
-                part = self._bridge(message.content)
+                part = self._bridge(message.content, thinking)
                 if part[0] == self._end_id and ids[-1] in self.stop_ids:
                     part = part[1:]
             ids += part
             mask += [int(message.role == "assistant")] * len(part)
-        return Transcript(ids, mask)
+            logprobs += message.logprobs or [None] * len(part)
+        return Transcript(ids, mask, logprobs)
 
     def decode(self, ids: Sequence[int]) -> str:
         """A reply's text. Special tokens inside it stay, so that none is free of charge."""
@@ -68,26 +89,40 @@ class ChatFormat:
         text: str = self._backend.decode(body, skip_special_tokens=False)
         return text
 
-    def _encode_opening(self, system: str, user: str) -> tuple[int, ...]:
+    def reply(self, ids: Sequence[int], thinking: bool) -> str:
+        """Thinking that the template opened and the model never closed is marked as thinking."""
+        text = self.decode(ids)
+        return _THINK * (self._opens_thinking[thinking] and _END_THINK not in text) + text
+
+    def _encode_reply(self, text: str, thinking: bool) -> tuple[int, ...]:
+        if self._opens_thinking[thinking] and _END_THINK not in text:
+            text = f"\n{_END_THINK}\n\n{text}"
+        return (*self._ids(self._inert(text)), self._end_id)
+
+    def _encode_opening(self, system: str, user: str, thinking: bool) -> tuple[int, ...]:
         system, user = self._inert(system), self._inert(user)
         if system:
             try:
-                return self._ids(self._render(("system", system), ("user", user)))
+                return self._ids(self.render([("system", system), ("user", user)], thinking))
             except TemplateError:  # some templates have no system role
                 user = f"{system}\n\n{user}"
-        return self._ids(self._render(("user", user)))
+        return self._ids(self.render([("user", user)], thinking))
 
-    def _encode_bridge(self, observation: str) -> tuple[int, ...]:
+    def _encode_bridge(self, observation: str, thinking: bool) -> tuple[int, ...]:
         """What stands between one reply and the next."""
         user = self._inert(observation)
-        text = self._render(("user", "?"), ("assistant", _REPLY_MARK), ("user", user))
+        text = self.render([("user", "?"), ("assistant", _REPLY_MARK), ("user", user)], thinking)
         return self._ids(text.partition(_REPLY_MARK)[2])
 
-    def _render(self, *turns: tuple[str, str]) -> str:
+    def render(self, turns: Sequence[tuple[str, str]], thinking: bool) -> str:
         chat = [{"role": role, "content": content} for role, content in turns]
         return str(
             self.tokenizer.apply_chat_template(
-                chat, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                chat,
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=thinking,
+                strftime_now=_TODAY.strftime,
             )
         )
 

@@ -1,12 +1,12 @@
-"""The Llama and Qwen2 forward pass over a prefix tree, shared by sampling and learning.
+"""The Llama, Qwen2 and Qwen3 forward pass over a prefix tree, shared by sampling and learning.
 
 It computes what `transformers` does. It departs only in layout: tokens are tree nodes rather than
 padded rows, projections that read one input are fused, and LoRA is a side path beside packed
 frozen weights.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,11 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+from polymath.engine.hardware import FLOAT32, Kernels
 from polymath.engine.matmul import FrozenLinear
 from polymath.engine.tree import Window
 
+DEVICES = ("cpu", "cuda")
 _FUSED = (
     ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
     ("self_attn.o_proj",),
@@ -33,21 +35,25 @@ SidePaths = Sequence[Sequence[SidePath]]  # by layer, then as in _FUSED
 
 def why_plain(network: Any) -> str | None:
     """Why a model, with or without an adapter, cannot take the fast path; None if it can."""
-    config = network.config
-    if network.device.type != "cpu":
-        return f"the device is {network.device.type}"
-    if config.model_type not in ("llama", "qwen2"):
+    if reason := why_unsupported(network.config, network.device.type):
+        return reason
+    if hasattr(network, "peft_config") and not _is_simple_lora(network):
+        return "the adapter is more than LoRA on the layers' projections"
+    return None
+
+
+def why_unsupported(config: Any, device: str) -> str | None:
+    if device not in DEVICES:
+        return f"the device is {device}"
+    if config.model_type not in ("llama", "qwen2", "qwen3"):
         return f"the architecture is {config.model_type}"
     if (
-        network.dtype != torch.float32
-        or config.hidden_act != "silu"
+        config.hidden_act != "silu"
         or getattr(config, "quantization_config", None)
         or "sliding_attention" in (getattr(config, "layer_types", None) or ())
         or config.rope_parameters["rope_type"] in ("dynamic", "longrope")
     ):
         return "the model's configuration is unusual"
-    if hasattr(network, "peft_config") and not _is_simple_lora(network):
-        return "the adapter is more than LoRA on the layers' projections"
     return None
 
 
@@ -87,41 +93,65 @@ def _side_path(projections: Sequence[Any]) -> SidePath:
             downs.append(projection.lora_A[name].weight)
             ups.append(projection.lora_B[name].weight * projection.scaling[name])
         else:
-            ups.append(torch.zeros(projection.out_features, 0))
+            ups.append(torch.zeros(projection.out_features, 0, device=projection.weight.device))
     return (torch.cat(downs).T, torch.block_diag(*(up.T for up in ups))) if downs else None
 
 
 @dataclass(frozen=True)
-class _Layer:
+class Layer:
     attention_norm: Tensor
     mlp_norm: Tensor
+    head_norms: Tensor | None  # Qwen3's, for each query head and then each key head
     linears: tuple[FrozenLinear, ...]
 
 
 class Decoder:
     """A base model's frozen weights, packed once and shared by all of its adapters."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(
+        self,
+        network: Any,
+        kernels: Kernels = FLOAT32,
+        read: Callable[[Tensor], Tensor] = Tensor.detach,
+    ) -> None:
         body, config = network.get_decoder(), network.config
+        self.kernels = kernels
+        self.device: torch.device = network.device
         self.hidden_size: int = config.hidden_size
         self.heads: int = config.num_attention_heads
         self.key_heads: int = config.num_key_value_heads
         self.head_width: int = body.layers[0].self_attn.head_dim
         self.group = self.heads // self.key_heads
-        self.head = FrozenLinear([network.lm_head])
+        # A likely token's gradient is a small difference of large terms, which rounding would lose.
+        self.head = FrozenLinear([network.lm_head], replace(kernels, learning="float32"), read)
         self.head_weight: Tensor = network.lm_head.weight.detach()
         self.layers = [
-            _Layer(
-                layer.input_layernorm.weight.detach(),
-                layer.post_attention_layernorm.weight.detach(),
-                tuple(FrozenLinear([layer.get_submodule(n) for n in names]) for names in _FUSED),
+            Layer(
+                layer.input_layernorm.weight.detach().float(),
+                layer.post_attention_layernorm.weight.detach().float(),
+                self._head_norms(layer.self_attn),
+                tuple(
+                    FrozenLinear([layer.get_submodule(name) for name in names], kernels, read)
+                    for names in _FUSED
+                ),
             )
             for layer in body.layers
         ]
-        self._embeddings = body.embed_tokens.weight.detach()
-        self._final_norm = body.norm.weight.detach()
+        self.embeddings = body.embed_tokens.weight.detach()
+        self.final_norm = body.norm.weight.detach().float()
         self._rotary = body.rotary_emb
-        self._epsilon: float = config.rms_norm_eps
+        self.epsilon: float = config.rms_norm_eps
+
+    def _head_norms(self, attention: Any) -> Tensor | None:
+        if not hasattr(attention, "q_norm"):
+            return None
+        norms = [attention.q_norm.weight] * self.heads + [attention.k_norm.weight] * self.key_heads
+        return torch.stack(norms).detach().float()
+
+    def empty_cache(self, nodes: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        """One layer's."""
+        shape = (nodes, 2, self.key_heads, self.head_width)
+        return torch.empty(shape, dtype=dtype, device=self.device)
 
     def __call__(
         self,
@@ -133,46 +163,54 @@ class Decoder:
         """The last hidden state of each node in the window: (nodes, hidden).
 
         `cache` has a layer's (nodes up to the window's end, 2, key heads, width). The window's own
-        keys and values are written to its end. Without one, the window is the whole tree.
-        With `recompute`, only each layer's input is kept for the backward pass.
+        keys and values are written to its end. Without one, the window is the whole tree, and the
+        kernel is the one for learning. With `recompute`, only each layer's input is kept for the
+        backward pass.
         """
-        x = self._embeddings[window.tokens]
-        half = self.head_width // 2
-        cos, sin = (part[0, :, None] for part in self._rotary(x, window.positions[None]))
-        sin = torch.cat((-sin[..., :half], sin[..., half:]), dim=-1)  # so that a roll rotates
+        x, rotation = self.embeddings[window.tokens].float(), self.rotation(window.positions)
         step = partial(checkpoint, self._layer, use_reentrant=False) if recompute else self._layer
         for depth, (layer, side) in enumerate(zip(self.layers, sides, strict=True)):
-            x = step(x, layer, side, window, (cos, sin), cache[depth] if cache else None)
-        return self._norm(x, self._final_norm)
+            x = step(x, layer, side, window, rotation, cache[depth] if cache else None)
+        return self._norm(x, self.final_norm)
+
+    def rotation(self, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """Cosines and sines, (nodes, 1, width). The sines are signed so that a roll rotates."""
+        half = self.head_width // 2
+        cos, sin = (part[0, :, None] for part in self._rotary(self.final_norm, positions[None]))
+        return cos, torch.cat((-sin[..., :half], sin[..., half:]), dim=-1)
 
     def _layer(
         self,
         x: Tensor,
-        layer: _Layer,
+        layer: Layer,
         side: Sequence[SidePath],
         window: Window,
         rotation: tuple[Tensor, Tensor],
         memory: Tensor | None,
     ) -> Tensor:
         (qkv, out, gate_up, down), (cos, sin) = layer.linears, rotation
-        heads = _project(self._norm(x, layer.attention_norm), qkv, side[0])
-        turning, value = heads.view(len(x), -1, self.head_width).split_with_sizes(
+        nodes, sampling = x.shape[0], memory is not None
+        heads = _project(self._norm(x, layer.attention_norm), qkv, side[0], sampling)
+        turning, value = heads.view(nodes, -1, self.head_width).split_with_sizes(
             (self.heads + self.key_heads, self.key_heads), dim=1
         )
+        if layer.head_norms is not None:
+            turning = self._norm(turning, None) * layer.head_norms
         turned = torch.addcmul(turning * cos, turning.roll(self.head_width // 2, -1), sin)
         query, key = turned.split_with_sizes((self.heads, self.key_heads), dim=1)
         if memory is None:
             memory = torch.stack((key, value), dim=1)
         else:
-            torch.stack((key, value), dim=1, out=memory[-len(x) :])
-        x = x + _project(window.attend(query, memory), out, side[1])
-        gate, up = _project(self._norm(x, layer.mlp_norm), gate_up, side[2]).chunk(2, dim=1)
-        return x + _project(functional.silu(gate) * up, down, side[3])
+            torch.stack((key, value), dim=1, out=memory[-nodes:])
+        x = x + _project(window.attend(query, memory), out, side[1], sampling)
+        mixed = _project(self._norm(x, layer.mlp_norm), gate_up, side[2], sampling)
+        gate, up = mixed.chunk(2, dim=1)
+        return x + _project(functional.silu(gate) * up, down, side[3], sampling)
 
-    def _norm(self, x: Tensor, weight: Tensor) -> Tensor:
-        return torch.rms_norm(x, (self.hidden_size,), weight, self._epsilon)
+    def _norm(self, x: Tensor, weight: Tensor | None) -> Tensor:
+        return torch.rms_norm(x, x.shape[-1:], weight, self.epsilon)
 
 
-def _project(x: Tensor, linear: FrozenLinear, side: SidePath) -> Tensor:
-    y = linear(x)
+def _project(x: Tensor, linear: FrozenLinear, side: SidePath, sampling: bool) -> Tensor:
+    y = linear(x, sampling)
     return y if side is None else y.addmm_(x @ side[0], side[1])

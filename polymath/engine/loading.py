@@ -1,6 +1,5 @@
 """Load a chat model or a PEFT adapter by Hub id or folder. Remote code and pickles never run."""
 
-import os
 import threading
 from weakref import WeakValueDictionary
 
@@ -9,18 +8,26 @@ import torch
 import transformers
 from peft import LoraConfig, PeftModel, get_peft_model
 
+from polymath.core.task import PRECISIONS, Precision
 from polymath.engine.chat import ChatFormat
+from polymath.engine.decoder import why_unsupported
+from polymath.engine.hardware import FLOAT32, alone_on, best_kernels, stock_dtype
+from polymath.engine.hardware import best_device as best_device
 from polymath.engine.model import Base, Model
 from polymath.engine.sources import (
     adapted_model,
     adapter_folder,
     check_weights,
     explaining,
+    fetch,
     local_folder,
 )
+from polymath.engine.weights import WeightFiles
+from polymath.errors import InputError
 from polymath.grading.tokens import TokenCounter
 
-_bases: WeakValueDictionary[str, Base] = WeakValueDictionary()
+_NARROWEST = 256  # hidden size; below it, rounding costs more time than it saves
+_bases: WeakValueDictionary[tuple[str, Precision], Base] = WeakValueDictionary()
 _loading = threading.RLock()
 
 # MKL sets up its vector maths on first use. If two threads get there together, one may compute
@@ -28,24 +35,20 @@ _loading = threading.RLock()
 torch.ones(1).cos()
 
 
-def best_device() -> str:
-    """CUDA, then MPS, then the CPU, unless `POLYMATH_DEVICE` says which."""
-    if chosen := os.environ.get("POLYMATH_DEVICE"):
-        return chosen
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def load_model(source: str, trainable: bool = False) -> Model:
-    """Models with one base share its weights, for as long as any of them is in use."""
+def load_model(source: str, trainable: bool = False, precision: Precision = "exact") -> Model:
+    """Models with one base and precision share its weights, for as long as any is in use."""
+    if precision not in PRECISIONS:
+        raise InputError(f"Unknown precision {precision!r:.40}. Use auto or exact.")
     transformers.utils.logging.disable_progress_bar()
-    with explaining(source), _loading:
+    with explaining(source), _loading, alone_on(best_device()):
         if not (folder := adapter_folder(source)):
-            return Model.of(_load_base(source))
-        base = _load_base(adapted_model(folder))
+            return Model.of(_load_base(source, precision))
+        base = _load_base(adapted_model(folder), precision)
         network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
-        return Model.of(base, network.eval())
+        model = Model.of(base, network.eval())
+        if model.plain_reason and network.dtype != stock_dtype(best_device()):
+            return load_model(source, trainable)  # its own forward pass needs float32 weights
+        return model
 
 
 def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
@@ -58,18 +61,21 @@ def with_new_adapter(base: Base, rank: int, seed: int) -> Model:
     return Model.of(base, network.eval())
 
 
-def _load_base(source: str) -> Base:
+def _load_base(source: str, precision: Precision) -> Base:
     folder = local_folder(source)
     name = str(folder.resolve()) if folder else source
-    if (base := _bases.get(name)) is not None:
+    if (base := _bases.get((name, precision))) is not None:
         return base
-    check_weights(name)
+    files = check_weights(name)
     device = best_device()
-    half = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+    config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    fast = precision == "auto" and not why_unsupported(config, torch.device(device).type)
+    fast = fast and (device != "cpu" or config.hidden_size >= _NARROWEST)
+    mapped = fast and device == "cpu"  # in their own type, the weights stay in their files
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     network = transformers.AutoModelForCausalLM.from_pretrained(
         name,
-        dtype=torch.bfloat16 if half else torch.float32,
+        dtype="auto" if mapped else stock_dtype(device),
         trust_remote_code=False,
         use_safetensors=True,
     )
@@ -79,5 +85,8 @@ def _load_base(source: str) -> Base:
     stop_ids = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
     backend = tokenizers.Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     chat = ChatFormat(tokenizer, (token for token in stop_ids if token is not None))
-    base = _bases[name] = Base(name, network, chat, TokenCounter(name, backend))
+    weights = WeightFiles(network, [fetch(name, file) for file in files if mapped])
+    kernels = best_kernels(device) if fast else FLOAT32
+    base = Base(name, network, chat, TokenCounter(name, backend), precision, kernels, weights.read)
+    _bases[name, precision] = base
     return base

@@ -1,11 +1,14 @@
 """Differentiable log-probabilities of the tokens that carry a loss, and of no others."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from polymath.engine.chat import Transcript
 from polymath.engine.decoder import Decoder, side_paths
@@ -33,12 +36,13 @@ def tree_logprobs(
         scored = np.flatnonzero(transcript.mask)
         before.append(tree.paths[tree.extend(ROOT, transcript.ids[: scored[-1]])][scored - 1])
         targets.append(np.asarray(transcript.ids)[scored])
-    nodes, places = map(torch.from_numpy, np.unique(np.concatenate(before), return_inverse=True))
-    window = Window.over(tree, range(len(tree)), _ATTENTION_BLOCK, decoder.group)
+    indices = (*np.unique(np.concatenate(before), return_inverse=True), np.concatenate(targets))
+    nodes, places, chosen = (torch.from_numpy(part).to(decoder.device) for part in indices)
+    window = Window.over(tree, range(len(tree)), _ATTENTION_BLOCK, decoder.group, decoder.device)
     hidden = decoder(window, side_paths(network), recompute=len(tree) > budget)
     hidden = hidden.index_select(0, nodes) / temperature
-    words = decoder.head_weight[torch.from_numpy(np.concatenate(targets))]
-    rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight))
+    words = decoder.head_weight[chosen].float()
+    rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight)) * (1 if hidden.is_cpu else 16)
     totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)  # type: ignore[no-untyped-call]
     return (hidden.index_select(0, places) * words).sum(dim=-1) - totals.index_select(0, places)
 
@@ -70,7 +74,9 @@ class _LogTotal(torch.autograd.Function):
         return gradient[:, None] * means, None, None
 
 
-def stock_logprobs(network: Any, transcripts: Sequence[Transcript], temperature: float) -> Tensor:
+def stock_logprobs(
+    network: Any, transcripts: Sequence[Transcript], temperature: float, budget: int | None = None
+) -> Tensor:
     """The same values through the model's own forward pass, on rows padded at the end."""
 
     def padded(rows: Sequence[Sequence[int]]) -> Tensor:
@@ -83,6 +89,22 @@ def stock_logprobs(network: Any, transcripts: Sequence[Transcript], temperature:
     first = min(transcript.prompt_length for transcript in transcripts)
     scored = padded([transcript.mask for transcript in transcripts])[:, first:].bool()
     kept = ids.shape[1] - first + 1
-    output = network(input_ids=ids, attention_mask=present, use_cache=False, logits_to_keep=kept)
+    with _recomputing(network) if budget and ids.numel() > budget else contextlib.nullcontext():
+        output = network(
+            input_ids=ids, attention_mask=present, use_cache=False, logits_to_keep=kept
+        )
     logits = output.logits[:, -kept:-1][scored].float() / temperature
     return -torch.nn.functional.cross_entropy(logits, ids[:, first:][scored], reduction="none")
+
+
+@contextlib.contextmanager
+def _recomputing(network: Any) -> Iterator[None]:
+    """The library's own switch works only in training mode, which would also turn dropout on."""
+    layers = [m for m in network.modules() if type(m).__name__ in network._no_split_modules]
+    for layer in layers:
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward

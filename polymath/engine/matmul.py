@@ -1,7 +1,7 @@
-"""Products with a frozen weight, packed once for the CPU's fastest exact kernel.
+"""Products with a frozen weight, packed once for the kernel that was chosen.
 
-The kernels are private PyTorch operators that some builds lack, so each is tried on the weight
-itself and the next is taken if it fails. All of them multiply and add in float32.
+The CPU's float32 kernels are private PyTorch operators that some builds lack, so each is tried on
+the weight itself and the next is taken if it fails.
 """
 
 import warnings
@@ -12,6 +12,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from polymath.engine.hardware import FLOAT32, Kernel, Kernels
+from polymath.engine.int8 import ROWS_AT_ONCE, Int8Product
 
 Product = Callable[[Tensor], Tensor]
 
@@ -39,7 +42,6 @@ KERNELS: tuple[Callable[[Tensor], Product | None], ...] = (_fbgemm, _onednn)
 
 
 def _pack(weight: Tensor) -> Product:
-    weight = weight.contiguous()
     probe = torch.linspace(-1, 1, weight.shape[1])[None]
     for kernel in KERNELS:
         try:
@@ -49,29 +51,77 @@ def _pack(weight: Tensor) -> Product:
                     return product
         except (AttributeError, RuntimeError):
             continue
-    return lambda x: functional.linear(x, weight)
+    return _stock(weight)
+
+
+def _stock(weight: Tensor) -> Product:
+    return lambda x: functional.linear(x.to(weight.dtype), weight).float()
 
 
 class FrozenLinear:
-    """Several linear layers that read one input, as one product."""
+    """Several linear layers that read one input, as one product.
 
-    def __init__(self, layers: Sequence[torch.nn.Linear]) -> None:
-        self._weights = [layer.weight.detach() for layer in layers]
-        biases = [layer.bias.detach() for layer in layers if layer.bias is not None]
-        self._bias = torch.cat(biases) if biases else None
-        self.forward = _pack(self._joined())
+    `sample` serves sampling, and `forward` and `backward` learning. Those two are packed on first
+    use, since a model that only plays never needs them.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[torch.nn.Linear],
+        kernels: Kernels = FLOAT32,
+        read: Callable[[Tensor], Tensor] = Tensor.detach,
+    ) -> None:
+        self._weights = [layer.weight for layer in layers]
+        self._kernels, self._read = kernels, read
+        biases = [layer.bias.detach().float() for layer in layers if layer.bias is not None]
+        self.bias = torch.cat(biases) if biases else None
+        self.sample: Product = self._calibrate
+        if kernels.sampling != "int8":
+            self.sample = self._product(kernels.sampling)
+
+    @cached_property
+    def forward(self) -> Product:
+        same = self._kernels.learning == self._kernels.sampling
+        return self.sample if same else self._product(self._kernels.learning)
 
     @cached_property
     def backward(self) -> Product:
-        """Packed on first use, since a model that only plays never needs it."""
-        return _pack(self._joined().T)
+        return self._product(self._kernels.learning, torch.t)
+
+    def _product(self, kernel: Kernel, turn: Callable[[Tensor], Tensor] = torch.detach) -> Product:
+        if kernel == "int8":
+            return Int8Product(turn(self._joined()))
+        if kernel == "float32" and self._weights[0].is_cpu:
+            return _pack(turn(self._joined()).contiguous().float())
+        return _stock(turn(self._held.to(getattr(torch, kernel))))
+
+    def _calibrate(self, x: Tensor) -> Tensor:
+        """The first rows are multiplied in float32, and show how large each column tends to be."""
+        weight = self._joined()
+        self.sample = Int8Product(weight, x)
+        return torch.cat([x @ rows.float().T for rows in weight.split(ROWS_AT_ONCE)], dim=1)
+
+    @cached_property
+    def _held(self) -> Tensor:
+        """One copy for both directions."""
+        whole = self._joined()
+        if whole.is_cpu:
+            return whole.bfloat16()
+        parts = whole.split([len(weight) for weight in self._weights])
+        for weight, part in zip(self._weights, parts, strict=True):
+            weight.data = part  # or the device would hold it twice
+        return whole
 
     def _joined(self) -> Tensor:
-        return torch.cat(self._weights) if len(self._weights) > 1 else self._weights[0]
+        parts = [self._read(weight) for weight in self._weights]
+        return torch.cat(parts) if len(parts) > 1 else parts[0]
 
-    def __call__(self, x: Tensor) -> Tensor:
-        y: Tensor = _product(x, self) if x.requires_grad else self.forward(x)
-        return y if self._bias is None else y + self._bias
+    def __call__(self, x: Tensor, sampling: bool = False) -> Tensor:
+        if sampling:
+            y = self.sample(x)
+        else:
+            y = _product(x, self) if x.requires_grad else self.forward(x)
+        return y if self.bias is None else y + self.bias
 
 
 class _FrozenProduct(torch.autograd.Function):

@@ -3,35 +3,55 @@
 import copy
 import random
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from polymath.core.task import Precision
+from polymath.engine import hardware
 from polymath.engine.caches import Cache, StockCache, TreeCache
+from polymath.engine.calibration import calibrated
 from polymath.engine.chat import ChatFormat, Transcript
 from polymath.engine.decoder import Decoder, why_plain
+from polymath.engine.hardware import ACTIVATION_BYTES, CACHE_BYTES, FLOAT32, Kernels
 from polymath.engine.logprobs import stock_logprobs, tree_logprobs
 from polymath.engine.sampler import Sampler
 from polymath.engine.tree import split_by_budget
+from polymath.errors import PolymathError
 from polymath.grading.tokens import TokenCounter
 
-ACTIVATION_BYTES = 900_000_000  # what one backward pass may keep
+_FEWEST_TOKENS = 16  # in a backward pass
+_LARGE_CACHE = 25_000  # numbers a token, from which they are kept in 16 bits
 
 
 class Base:
     """The frozen weights that adapters share."""
 
-    def __init__(self, name: str, network: Any, chat: ChatFormat, counter: TokenCounter) -> None:
+    def __init__(
+        self,
+        name: str,
+        network: Any,
+        chat: ChatFormat,
+        counter: TokenCounter,
+        precision: Precision = "exact",
+        kernels: Kernels = FLOAT32,
+        read: Callable[[Tensor], Tensor] = Tensor.detach,
+    ) -> None:
         self.name, self.network, self.chat, self.counter = name, network, chat, counter
+        self.precision = precision
+        self.most_tokens: int | None = None  # in a backward pass, once memory has run out
+        self._kernels, self._read = kernels, read
         self._decoder: Decoder | None = None
         self._packing = threading.Lock()
 
     @property
     def decoder(self) -> Decoder:
         with self._packing:
-            self._decoder = self._decoder or Decoder(self.network)
+            if self._decoder is None:
+                self._decoder = calibrated(self.network, self.chat, self._kernels, self._read)
             return self._decoder
 
     def twin(self) -> Any:
@@ -49,38 +69,94 @@ class Model:
     @classmethod
     def of(cls, base: Base, network: Any = None) -> "Model":
         network = base.network if network is None else network
+        if base.precision == "exact" and network.device.type != "cpu":
+            return cls(base, network, f"the device is {network.device.type}")
         return cls(base, network, why_plain(network))
 
     @property
     def path(self) -> str:
         return f"plain ({self.plain_reason})" if self.plain_reason else "fast"
 
+    @property
+    def kernels(self) -> Kernels:
+        if not self.plain_reason:
+            return self.base.decoder.kernels
+        return FLOAT32 if self.network.dtype == torch.float32 else Kernels("bfloat16", "bfloat16")
+
     def sampler(self, temperature: float = 0.0, seed: int | str = 0) -> Sampler:
+        device = self.network.device
         cache: Cache
         if self.plain_reason:
             cache = StockCache(self.network)
         else:
-            cache = TreeCache(self.base.decoder, self.network)
-        return Sampler(cache, self.base.chat.stop_ids, temperature, random.Random(seed))
+            cache = TreeCache(self.base.decoder, self.network, self._cache_dtype())
+        capacity = None
+        if self.base.precision != "exact" or device.type != "cpu":
+            capacity = hardware.spendable_bytes(device, CACHE_BYTES) // self.cache_bytes()
+        rng = random.Random(seed)
+        return Sampler(cache, self.base.chat.stop_ids, temperature, rng, capacity, device)
+
+    def cache_bytes(self) -> int:
+        """For each token of a conversation that is being played."""
+        hidden: int = self.network.config.get_text_config().hidden_size
+        return self._cache_dtype().itemsize * self._cached_numbers() + 4 * hidden
+
+    def _cached_numbers(self) -> int:
+        config = self.network.config.get_text_config()
+        heads = config.num_attention_heads
+        width = getattr(config, "head_dim", None) or config.hidden_size // heads
+        key_heads = getattr(config, "num_key_value_heads", None) or heads
+        return int(2 * config.num_hidden_layers * key_heads * width)
+
+    def _cache_dtype(self) -> torch.dtype:
+        if self.plain_reason:
+            dtype: torch.dtype = self.network.dtype
+            return dtype
+        halved = self.kernels != FLOAT32 and self._cached_numbers() > _LARGE_CACHE
+        return torch.float16 if halved else torch.float32
 
     def logprobs(
         self, transcripts: Sequence[Transcript], temperature: float = 1.0, budget: int | None = None
     ) -> Tensor:
         """One differentiable value for each of the model's own tokens, in order."""
+        budget = self._token_budget(budget)
         if self.plain_reason:
-            return stock_logprobs(self.network, transcripts, temperature)
-        budget = budget or self._token_budget()
+            return stock_logprobs(self.network, transcripts, temperature, budget)
         return tree_logprobs(self.base.decoder, self.network, transcripts, temperature, budget)
 
     def batches(self, transcripts: Sequence[Transcript], budget: int | None) -> list[list[int]]:
         """Indices of transcripts that `logprobs` can take together within a token budget."""
         sequences = [transcript.ids for transcript in transcripts]
-        return split_by_budget(sequences, budget or self._token_budget(), not self.plain_reason)
+        return split_by_budget(sequences, self._token_budget(budget), not self.plain_reason)
 
-    def _token_budget(self) -> int:
+    def accumulate(
+        self,
+        transcripts: Sequence[Transcript],
+        budget: int | None,
+        backward: Callable[[list[int]], float],
+    ) -> float:
+        """The sum of `backward` over the batches. If memory runs out, it retries with smaller."""
+        while True:
+            tried = self._token_budget(budget)
+            try:
+                return sum(map(backward, self.batches(transcripts, budget)), 0.0)
+            except RuntimeError as error:
+                if not hardware.is_out_of_memory(error):
+                    raise
+                if tried <= _FEWEST_TOKENS:
+                    raise PolymathError(
+                        "The device has too little memory to learn from one episode. "
+                        "Use a smaller model or a lower token limit."
+                    ) from error
+            self.network.zero_grad()
+            self.base.most_tokens = tried // 2
+
+    def _token_budget(self, given: int | None = None) -> int:
         config = self.network.config.get_text_config()
         inner = getattr(config, "intermediate_size", None) or 4 * config.hidden_size
         floats = config.num_hidden_layers * (10 * config.hidden_size + 4 * inner)
         if self.plain_reason:
             floats += 3 * config.vocab_size
-        return int(ACTIVATION_BYTES // (4 * floats))
+        spendable = hardware.spendable_bytes(self.network.device, ACTIVATION_BYTES)
+        budget = given or max(_FEWEST_TOKENS, int(spendable // (4 * floats)))
+        return min(budget, self.base.most_tokens or budget)

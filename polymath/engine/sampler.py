@@ -7,9 +7,17 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from polymath.engine.caches import Cache
+from polymath.engine.caches import Cache, Logits
+from polymath.engine.hardware import alone_on, is_out_of_memory
+from polymath.engine.tree import common_length
+from polymath.errors import PolicyError
 
 OnToken = Callable[[int, Sequence[int]], None]  # a row, and its tokens so far
+
+_HEADROOM = 64  # tokens that a row needs free in the cache, to start
+_REFILL_AT = (
+    0.75  # of the rows still running. A refill copies the cache, so it is done for several.
+)
 
 
 @dataclass
@@ -31,6 +39,8 @@ class Sampler:
     stop_ids: frozenset[int]
     temperature: float = 0.0  # 0 is greedy
     rng: random.Random = field(default_factory=random.Random)
+    capacity: int | None = None  # tokens that the cache may hold; None starts every row at once
+    device: torch.device | str = "cpu"
 
     @torch.inference_mode()
     def sample(
@@ -39,24 +49,65 @@ class Sampler:
         limits: Sequence[int],
         on_token: OnToken | None = None,
     ) -> list[Sample]:
-        if not prompts:
-            return []
+        """Rows that do not fit the cache wait, and start as others finish."""
         samples = [Sample() for _ in prompts]
-        rows = list(range(len(prompts)))
-        logits, places = self.cache.begin(prompts, sum(limits))
-        while True:
-            self._choose(logits, places, [samples[row] for row in rows])
+
+        def left(row: int) -> int:
+            ids = samples[row].ids
+            return 0 if ids and ids[-1] in self.stop_ids else limits[row] - len(ids)
+
+        def extend(rows: list[int], logits: Logits) -> list[int]:
+            self._choose(*logits, [samples[row] for row in rows])
             if on_token:
                 for row in rows:
                     on_token(row, samples[row].ids)
-            rows = [
-                row
-                for row in rows
-                if samples[row].ids[-1] not in self.stop_ids and len(samples[row].ids) < limits[row]
-            ]
-            if not rows:
-                return samples
-            logits, places = self.cache.advance(rows, [samples[row].ids[-1] for row in rows])
+            return [row for row in rows if left(row) > 0]
+
+        waiting = list(range(len(prompts)))
+        while waiting:
+            texts = [[*prompts[row], *samples[row].ids] for row in waiting]
+            count, held, room = self._admit(texts, [left(row) for row in waiting])
+            fewest = _REFILL_AT * count if count < len(waiting) else 0
+            place = {row: at for at, row in enumerate(waiting)}
+            try:
+                with alone_on(self.device):
+                    rows = extend(waiting[:count], self.cache.begin(texts[:count], room))
+                    while len(rows) > fewest and (room := room - self._cost(rows, count)) >= 0:
+                        last = [samples[row].ids[-1] for row in rows]
+                        rows = extend(rows, self.cache.advance([place[r] for r in rows], last))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if count == 1:
+                    raise PolicyError(
+                        "The device has too little memory for one conversation. "
+                        "Use a smaller model or a lower token limit."
+                    ) from error
+                self.capacity = min(held, self.capacity or held) // 2
+            waiting = [row for row in waiting if left(row) > 0]
+        return samples
+
+    def _cost(self, rows: Sequence[int], begun: int) -> int:
+        """Tokens that a step adds. A padded cache grows for its finished rows too."""
+        return len(rows) if self.cache.shares else begun
+
+    def _admit(self, texts: Sequence[Sequence[int]], left: Sequence[int]) -> tuple[int, int, int]:
+        """How many of the first rows to run, the most tokens that they hold, and those to come."""
+        count = held = headroom = longest = 0
+        for text, more in zip(texts, left, strict=True):
+            longest = max(longest, len(text))
+            if self.cache.shares:
+                grown = held + len(text) - common_length(text, texts[count - 1] if count else ())
+            else:
+                grown = (count + 1) * longest
+            headroom += min(more, _HEADROOM)
+            if count and self.capacity is not None and grown + headroom > self.capacity:
+                break
+            count, held = count + 1, grown
+        room = sum(left[:count]) if self.cache.shares else count * max(left[:count])
+        if count > 1 and self.capacity is not None:
+            room = min(room, self.capacity - held)
+        return count, held + room, room
 
     def _choose(self, logits: Tensor, places: list[int], samples: Sequence[Sample]) -> None:
         if self.temperature == 0:

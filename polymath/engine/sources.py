@@ -60,8 +60,8 @@ def adapter_folder(source: str) -> Path | None:
     return config.parent
 
 
-def check_weights(source: str) -> None:
-    """Refuse a model whose config or index would have `transformers` open a pickle."""
+def check_weights(source: str) -> list[str]:
+    """The names of a model's weight files. One that would open a pickle is refused."""
     named = _read_json(source, "config.json").get("transformers_weights")
     try:
         shards = _read_json(source, "model.safetensors.index.json")["weight_map"].values()
@@ -69,6 +69,7 @@ def check_weights(source: str) -> None:
         shards = [fetch(source, named or "model.safetensors").name]
     if not all(name.endswith(".safetensors") for name in filter(None, [named, *shards])):
         raise ValueError("its weights are not safetensors files")
+    return [named] if named else sorted(set(shards))
 
 
 def _read_json(source: str, name: str) -> Any:

@@ -56,7 +56,14 @@ class Window:
     queries: int
 
     @classmethod
-    def over(cls, tree: PrefixTree, nodes: range, block: int, group: int) -> "Window":
+    def over(
+        cls,
+        tree: PrefixTree,
+        nodes: range,
+        block: int,
+        group: int,
+        device: torch.device | str = "cpu",
+    ) -> "Window":
         """`group` is the number of query heads that share a key head."""
         paths = tree.paths[nodes.start : nodes.stop]
         blocks = -(-len(paths) // block)
@@ -72,13 +79,13 @@ class Window:
         if blocks > 1 or width < nodes.stop // 2:
             order = np.argsort(~needed, axis=1, kind="stable")[:, :width]
             seen = np.take_along_axis(seen, order[:, None], axis=2)
-            keys = torch.from_numpy(order.reshape(-1))
+            keys = torch.from_numpy(order.reshape(-1)).to(device)
         mask = np.where(seen, np.float32(0), np.float32("-inf")).repeat(group, axis=1)
         return cls(
-            tokens=torch.tensor(tree.tokens[nodes.start : nodes.stop]),
-            positions=torch.tensor([len(path) - 1 for path in paths]),
+            tokens=torch.tensor(tree.tokens[nodes.start : nodes.stop], device=device),
+            positions=torch.tensor([len(path) - 1 for path in paths], device=device),
             keys=keys,
-            mask=torch.from_numpy(mask)[:, None],
+            mask=torch.from_numpy(mask)[:, None].to(device),
             queries=queries,
         )
 
@@ -88,7 +95,8 @@ class Window:
         blocks, key_heads = self.mask.shape[0], memory.shape[2]
         if self.keys is not None:
             memory = memory.index_select(0, self.keys)
-        key, value = memory.view(blocks, -1, 2, key_heads, width).permute(2, 0, 3, 1, 4).unbind()
+        memory = memory.float().view(blocks, -1, 2, key_heads, width)
+        key, value = memory.permute(2, 0, 3, 1, 4).unbind()
         if padding := blocks * self.queries - nodes:
             query = functional.pad(query, (0, 0, 0, 0, 0, padding))
         # Heads that share keys go through as extra queries, so the keys are read once.
@@ -113,7 +121,7 @@ def split_by_budget(
         if batches:
             batch = batches[-1]
             if share:
-                size += len(sequences[row]) - _common_length(sequences[batch[-1]], sequences[row])
+                size += len(sequences[row]) - common_length(sequences[batch[-1]], sequences[row])
             else:
                 size = (len(batch) + 1) * max(len(sequences[r]) for r in (*batch, row))
             if size <= budget:
@@ -124,6 +132,6 @@ def split_by_budget(
     return batches
 
 
-def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+def common_length(first: Sequence[int], second: Sequence[int]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))

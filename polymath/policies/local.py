@@ -21,6 +21,8 @@ class LocalPolicy:
         self.model = model
         self.counter = model.base.counter
         self._sampler = model.sampler(temperature, seed)
+        # Such a sampler starts rows as memory frees up, so it may be given many at once.
+        self.refills = self._sampler.capacity is not None
         self._sampling = threading.Lock()
         self._entropy_sum = 0.0
         self.tokens_sampled = 0
@@ -32,7 +34,7 @@ class LocalPolicy:
 
     def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
         chat = self.model.base.chat
-        prompts = [chat.encode(episode.messages).ids for episode in episodes]
+        prompts = [chat.transcript(episode).ids for episode in episodes]
         # One more than the limit: room for the stop token, or the proof of an overflow.
         limits = [episode.limits.tokens + 1 for episode in episodes]
         self._check_context(max(len(p) + n for p, n in zip(prompts, limits, strict=True)))
@@ -41,7 +43,10 @@ class LocalPolicy:
             samples = self._sample(episodes, prompts, limits, relay)
             self._entropy_sum += sum(sum(sample.entropies) for sample in samples)
             self.tokens_sampled += sum(len(sample.ids) for sample in samples)
-        return [Reply(chat.decode(sample.ids), tuple(sample.ids)) for sample in samples]
+        return [
+            Reply(chat.reply(one.ids, episode.thinking), tuple(one.ids), tuple(one.logprobs))
+            for one, episode in zip(samples, episodes, strict=True)
+        ]
 
     def _sample(
         self,

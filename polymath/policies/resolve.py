@@ -7,9 +7,10 @@ from typing import Any
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy, scripted
 from polymath.core.prompting import Prompting
+from polymath.core.task import Precision
 from polymath.engine.sources import base_model_of, local_folder
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL
+from polymath.runs.config import CPU_MODEL, RunConfig, default_precision
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run, find_run, saved_adapter
 from polymath.runs.tasks import run_around
@@ -17,7 +18,9 @@ from polymath.runs.tasks import run_around
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
 
 
-def load_policy(spec: str, env: Environment[Any], seed: int = 0) -> Policy:
+def load_policy(
+    spec: str, env: Environment[Any], seed: int = 0, precision: Precision | None = None
+) -> Policy:
     """A greedy player. `seed` is for scripted ones. Models on one base share its memory."""
     kind, _, rest = spec.partition(":")
     if kind == "script":
@@ -34,30 +37,47 @@ def load_policy(spec: str, env: Environment[Any], seed: int = 0) -> Policy:
         if not (model and at):
             raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
         return EndpointPolicy(model, f"http{url}")
+    source, label = _find_model(spec, env)
+    return _local(source, label, precision or precision_of([spec]))
+
+
+def _find_model(spec: str, env: Environment[Any]) -> tuple[str, str]:
+    """Its id or folder, and a pattern for its name."""
+    kind, _, rest = spec.partition(":")
     if spec == "tuned":
-        return _load_tuned(env)
+        return _find_tuned(env)
     if spec == "base":
-        return _load_base(env)
+        source = _tuned_source(env)
+        return (source and base_model_of(source)) or CPU_MODEL, "{base} (base)"
     if kind == "hf" and rest:
-        return _local(rest, "{source}")
+        return rest, "{source}"
     if kind == "run" and rest:
         run = find_run(rest)
-        return _local(
-            str(saved_adapter(run, run.adapter)), "{base} tuned in run " + _literal(run.name)
-        )
+        return str(saved_adapter(run, run.adapter)), "{base} tuned in run " + _literal(run.name)
     if kind == "warmup" and rest:
         run = find_run(rest)
         label = "{base} after the warm-up of run " + _literal(run.name)
-        return _local(str(saved_adapter(run, run.warmup_adapter)), label)
+        return str(saved_adapter(run, run.warmup_adapter)), label
     raise InputError(f"Unknown policy {spec!r:.60}. Use {FORMS}.")
 
 
 def prompting_of(specs: Iterable[str]) -> Prompting:
     """How the first run among these policies was prompted, so that it and its rival are alike."""
+    config = _first_config(specs)
+    return config.prompting if config else Prompting()
+
+
+def precision_of(specs: Iterable[str]) -> Precision:
+    """Likewise, so that a run gives the replies that its results were made from."""
+    config = _first_config(specs)
+    return config.precision if config else default_precision()
+
+
+def _first_config(specs: Iterable[str]) -> RunConfig | None:
     for kind, _, rest in (spec.partition(":") for spec in specs):
         if kind in ("run", "warmup") and rest:
-            return find_run(rest).config().prompting
-    return Prompting()
+            return find_run(rest).config()
+    return None
 
 
 def runs_behind(specs: Iterable[str]) -> list[Run]:
@@ -79,7 +99,7 @@ def _tuned_source(env: Environment[Any]) -> str | None:
     return os.environ.get("POLYMATH_MODEL") or (str(run.adapter) if run else None)
 
 
-def _load_tuned(env: Environment[Any]) -> Policy:
+def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
     source = _tuned_source(env)
     if source is None:
         raise InputError(
@@ -87,21 +107,16 @@ def _load_tuned(env: Environment[Any]) -> Policy:
             f"{env.name}` and play it as run:DIR, or name one in POLYMATH_MODEL."
         )
     named = source == os.environ.get("POLYMATH_MODEL")
-    return _local(source, "{source}" if named else "{base} tuned for " + env.name)
+    return source, "{source}" if named else "{base} tuned for " + env.name
 
 
-def _load_base(env: Environment[Any]) -> Policy:
-    source = _tuned_source(env)
-    return _local((source and base_model_of(source)) or CPU_MODEL, "{base} (base)")
-
-
-def _local(source: str, label: str) -> Policy:
+def _local(source: str, label: str, precision: Precision) -> Policy:
     local_folder(source)
     # Imported here, so that scripts, endpoints and a mistyped folder do not wait for PyTorch.
     from polymath.engine.loading import load_model
     from polymath.policies.local import LocalPolicy
 
-    model = load_model(source)
+    model = load_model(source, precision=precision)
     base = model.base
     shown = base.name if model.network is base.network else f"{source} on {base.name}"
     name = label.format(source=shown, base=base.name)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, get_args
@@ -11,9 +12,11 @@ from polymath.core.task import (
     DIFFICULTIES,
     MAX_TOKEN_LIMIT,
     MAX_TURN_LIMIT,
+    PRECISIONS,
     REPLY_FORMATS,
     RULES,
     Difficulty,
+    Precision,
     ReplyFormat,
     Rules,
 )
@@ -23,6 +26,7 @@ from polymath.errors import InputError
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LARGER_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
+GPU_WARMUP_RATE = 5e-4
 DEFAULT_PRESET = "quick"
 DEFAULT_MINUTES = 15.0  # of `shorten`
 MOST_STEPS = 100_000
@@ -41,7 +45,7 @@ class RunConfig:
 
     env: str
     preset: str = DEFAULT_PRESET
-    model: str | None = None  # None: GPU_MODEL where there is a GPU, else CPU_MODEL
+    model: str | None = None  # None: GPU_MODEL where there is CUDA, else CPU_MODEL
     seed: int = 0
     rules: Rules = "strict"
     judge: str = "keyword"
@@ -53,6 +57,8 @@ class RunConfig:
     columns: Mapping[str, str] | None = None  # of that file, by field
     reply_format: ReplyFormat = "task"
     system_prompt: str | None = None
+    thinking: bool = False
+    precision: Precision = "exact"  # `configure` gives a new run "auto"
     difficulty: Difficulty | None = None  # None: every tier, by the environment's curriculum
     token_limit: int | None = None
     training_token_limit: int | None = None  # in its place, for all but the closing comparison
@@ -122,7 +128,7 @@ class RunConfig:
 
     @property
     def prompting(self) -> Prompting:
-        return Prompting(self.reply_format, self.system_prompt)
+        return Prompting(self.reply_format, self.system_prompt, self.thinking)
 
     @property
     def demonstrated(self) -> int:
@@ -149,6 +155,9 @@ class RunConfig:
             preset, names = configure(self.env, self.preset), tuple(f.name for f in fields(self))
         for name in names:
             value = getattr(self, name)
+            if name == "warmup" and self.thinking and value != "sampled":
+                words += [flag(name), value]  # which --thinking would change
+                continue
             if value == getattr(preset, name) or (name == "steps" and self.minutes):
                 continue
             if name == "columns":
@@ -198,6 +207,7 @@ _RANGES: dict[str, tuple[float, float]] = {
 _CHOICES: dict[str, tuple[str | None, ...]] = {
     "rules": RULES,
     "reply_format": REPLY_FORMATS,
+    "precision": PRECISIONS,
     "method": get_args(Method),
     "warmup": get_args(Warmup),
     "judge": ("keyword", "local", "llm"),
@@ -262,7 +272,7 @@ PRESETS = {
     ),
     "qwen": Preset(
         f"The full preset on {GPU_MODEL}. Meant for a GPU.",
-        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": 5e-4},
+        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": GPU_WARMUP_RATE},
     ),
 }
 
@@ -281,8 +291,19 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
         given |= {"judge": "llm"} if "rubric" in given else {}
         env = custom.NAME if given.get("tasks") else env
     chosen = PRESETS[preset]
-    values = {**chosen.values, **(chosen.multi_turn if get_environment(env).multi_turn else {})}
+    values = {"precision": default_precision(), **chosen.values}
+    if get_environment(env).multi_turn:
+        values |= chosen.multi_turn
+    elif given.get("thinking"):  # a gold reply would teach it not to think
+        values["warmup"] = "sampled"
     return replace(RunConfig(env=env, preset=preset, **values), **given)
+
+
+def default_precision() -> Precision:
+    chosen = os.environ.get("POLYMATH_PRECISION") or "auto"
+    if chosen not in PRECISIONS:
+        raise InputError(f"POLYMATH_PRECISION must be one of: {', '.join(PRECISIONS)}.")
+    return chosen
 
 
 _SEQUELS: dict[Method, dict[str, Any]] = {

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from polymath.core.environment import Environment, T
+from polymath.core.prompting import with_thinking
 from polymath.core.task import SPLITS, Split
 from polymath.envs import custom, get_environment
 from polymath.errors import InputError, first_line
@@ -29,7 +30,7 @@ def open_environment(
     if config.tasks == "-":
         raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
     if config.own_reward or config.env == custom.NAME:
-        return _open_custom(config, run, note)
+        return with_thinking(_open_custom(config, run, note), config.thinking)
     env = config.prompting.applied_to(get_environment(config.env))
     if not config.tasks:
         return env

@@ -8,12 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from polymath.analysis.decision_report import run_decision
+from polymath.core.prompting import with_thinking
+from polymath.core.task import Precision
 from polymath.engine import process
 from polymath.engine.sources import base_model_of
 from polymath.errors import InputError
 from polymath.files.columns import Columns
 from polymath.files.record import Note
-from polymath.runs.config import CPU_MODEL, DEFAULT_MINUTES, GPU_MODEL, LARGER_CPU_MODEL, RunConfig
+from polymath.runs.config import (
+    CPU_MODEL,
+    DEFAULT_MINUTES,
+    GPU_MODEL,
+    LARGER_CPU_MODEL,
+    RunConfig,
+    default_precision,
+)
 from polymath.runs.control import check_none_training
 from polymath.runs.folder import Run
 from polymath.runs.home import new_run
@@ -42,6 +51,8 @@ def shorten(
     rubric: str | None = None,
     example: str | None = None,
     columns: Columns | None = None,
+    thinking: bool = False,
+    precision: Precision | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     dry_run: bool = False,
@@ -60,11 +71,16 @@ def shorten(
         reward=(reward,) if isinstance(reward, str) else tuple(reward),
         rubric=rubric,
         example=example,
+        thinking=thinking,
+        precision=precision or default_precision(),
         judge="keyword" if rubric is None else "llm",
     )
     run = Run(Path(out).expanduser().resolve()) if out else None
     _check_can_start(config, model, None if dry_run else run, alone and not dry_run)
     intake = (take_in_own if config.own_reward else take_in)(config, seen_by(model), tell)
+    if thinking:
+        asked, env = replace(intake.prompting, thinking=True), with_thinking(intake.env, True)
+        intake = replace(intake, env=env, prompting=asked, needs_working=True)
 
     process.prepare()
     from polymath.shortening import probe, recipe  # they bring PyTorch
@@ -72,7 +88,7 @@ def shorten(
     for name in [model] if model else _candidates(minutes):
         tell(f"Probing {name}")
         loaded = None  # so that two models are never held at once
-        found, loaded = probe.probe(intake, name, seed)
+        found, loaded = probe.probe(intake, name, seed, config.precision)
         tell(_findings(found))
         if found.learnable:
             break
@@ -106,6 +122,8 @@ def _check_can_start(config: RunConfig, model: str | None, run: Run | None, alon
     """What the worker would refuse, before a minute goes on the probe."""
     if config.tasks == "-":
         raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
+    if config.thinking and not model:
+        raise InputError("--thinking needs a thinking model. Give one, such as Qwen/Qwen3-0.6B.")
     if model:
         base_model_of(model)
     if run:
@@ -116,9 +134,9 @@ def _check_can_start(config: RunConfig, model: str | None, run: Run | None, alon
 
 def _candidates(minutes: float) -> list[str]:
     """The largest model that the time allows, and then a larger one if that cannot learn."""
-    from polymath.engine.loading import best_device
+    from polymath.engine.hardware import best_device
 
-    if best_device() != "cpu":
+    if best_device().startswith("cuda"):
         return [GPU_MODEL]
     return [CPU_MODEL, LARGER_CPU_MODEL][minutes >= _MINUTES_FOR_THE_LARGER :]
 

@@ -8,11 +8,12 @@ from statistics import fmean
 
 import psutil
 
-from polymath.analysis.evaluation import BATCH, held_out
+from polymath.analysis.evaluation import batch_size, held_out
 from polymath.analysis.prompts import prompted
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play, scripted
-from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
+from polymath.core.prompting import THINKING_TOKENS
+from polymath.core.task import MAX_TOKEN_LIMIT, Precision, Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
 from polymath.envs.custom import own_reward
@@ -56,9 +57,9 @@ class Probe:
     memory_mb: int
 
 
-def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
+def probe(intake: Intake, name: str, seed: int, precision: Precision) -> tuple[Probe, Model]:
     """With the loaded model, which a run that follows will share."""
-    env, model = intake.env, trainable(name, RunConfig(env=intake.env.name))
+    env, model = intake.env, trainable(name, RunConfig(env=intake.env.name, precision=precision))
     model.sampler()  # packs the weights, which is no part of a reply's time
     tasks, settings = (
         held_out(env, "train", _MOST_GROUPS, seed),
@@ -66,7 +67,8 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
     )
 
     began = time.perf_counter()
-    limited = replace(settings, token_limit=_BASE_LIMIT)
+    base_limit = THINKING_TOKENS if env.thinking else _BASE_LIMIT
+    limited = replace(settings, token_limit=base_limit)
     episodes = [Episode(env, task, limited) for task in tasks[:_BASE_TASKS]]
     base = play(episodes, LocalPolicy(name, model))
     base_seconds = (time.perf_counter() - began) / len(base)
@@ -79,20 +81,21 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
 
     began = time.perf_counter()
     limit = _FIRST_SAMPLING_LIMIT if intake.needs_working else _room(references)
+    limit = base_limit if env.thinking else limit
     groups, limit = _sample_groups(intake, model, tasks, replace(settings, token_limit=limit), seed)
     group_seconds = (time.perf_counter() - began) / len(groups)
     solved = fmean(map(_solved, groups))
 
     right = [s.tokens for group in groups for s in group if s.correct and not s.cut_short]
     brief = fmean(right if intake.needs_working and right else references)
-    transcripts = [model.base.chat.encode(episode.messages) for episode in gold]
+    transcripts = [model.base.chat.transcript(episode) for episode in gold]
     asked = fmean(transcript.prompt_length for transcript in transcripts)
     said = fmean(score.tokens for score in base)
     hit_limit = fmean(score.cut_short for score in base)
     seconds_a_token = _time_learning(model, transcripts)
     # The base model gets room for twice its longest right reply, and more if it often runs out.
-    token_limit = max(_room([s.tokens for s in base if s.correct] or [_BASE_LIMIT // 2]), limit)
-    token_limit = max(token_limit, 2 * _BASE_LIMIT if hit_limit > 0.5 else _room([round(said)]))
+    token_limit = max(_room([s.tokens for s in base if s.correct] or [base_limit // 2]), limit)
+    token_limit = max(token_limit, 2 * base_limit if hit_limit > 0.5 else _room([round(said)]))
     rewards_of = less_for_length if own_reward(env) else group_rewards
     return Probe(
         model=name,
@@ -100,7 +103,7 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
         accuracy=fmean(score.correct for score in base) if env.has_gold else None,
         mean_tokens=said,
         hit_limit=hit_limit,
-        limit=_BASE_LIMIT,
+        limit=base_limit,
         groups=len(groups),
         signal=fmean(has_signal(rewards_of(group, 1.0)) for group in groups),
         solved=solved,
@@ -111,7 +114,7 @@ def probe(intake: Intake, name: str, seed: int) -> tuple[Probe, Model]:
         seconds_a_brief_reply=min(base_seconds, seconds_a_token * (asked + 2 * brief) / 2.5),
         seconds_a_group=group_seconds,
         seconds_an_example=seconds_a_token * (asked + brief),
-        memory_mb=_memory_mb(model, BATCH * (asked + said)),
+        memory_mb=_memory_mb(model, batch_size(LocalPolicy(name, model), env) * (asked + said)),
     ), model
 
 
@@ -128,7 +131,7 @@ def _sample_groups(
         groups += [scores[at : at + SAMPLES] for at in range(0, len(scores), SAMPLES)]
         solved = sum(map(_solved, groups))
         if intake.needs_working and fmean(score.cut_short for score in scores) > 0.5:
-            limit = min(2 * limit, _MOST_SAMPLING_LIMIT)
+            limit = max(limit, min(2 * limit, _MOST_SAMPLING_LIMIT))
         if _can_copy(intake) or solved >= max(_FEWEST_SOLVED, _CLEARLY_ENOUGH * len(groups)):
             break
     return groups, limit
@@ -162,8 +165,6 @@ def _time_learning(model: Model, transcripts: Sequence[Transcript]) -> float:
 
 def _memory_mb(model: Model, cached_tokens: float) -> int:
     """What the process holds after a backward pass, and the cache of a batch of replies."""
-    config = model.network.config.get_text_config()
-    share = (getattr(config, "num_key_value_heads", None) or 1) / config.num_attention_heads
-    a_token = 4 * 2 * config.num_hidden_layers * config.hidden_size * share
-    cache = a_token * cached_tokens * (model.network.device.type == "cpu")
+    tokens = min(cached_tokens, model.sampler().capacity or math.inf)
+    cache = model.cache_bytes() * tokens * (model.network.device.type == "cpu")
     return round(float(psutil.Process().memory_info().rss + cache + _TRAINER_BYTES) / 1e6)

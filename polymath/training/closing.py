@@ -8,7 +8,7 @@ from typing import Any
 
 from polymath.analysis.decision_report import weigh
 from polymath.analysis.evaluation import evaluate
-from polymath.analysis.prompts import RIVALS, Prompt, best_prompt
+from polymath.analysis.prompts import Prompt, best_prompt, rivals
 from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
@@ -28,7 +28,9 @@ class Contestant:
     prompt: Prompt = "task"
 
     def policy(self, base: Base) -> LocalPolicy:
-        model = load_model(str(self.adapter)) if self.adapter else Model.of(base)
+        model = Model.of(base)
+        if self.adapter:
+            model = load_model(str(self.adapter), precision=base.precision)
         return LocalPolicy(f"{base.name} {self.label}", model)
 
 
@@ -42,7 +44,7 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
         rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)")
     if config.decide:
-        tried = {name: read_lines(run.prompt_file(name)) for name in RIVALS}
+        tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
         named = Contestant("(base)", config.model)  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
     rows["base_brief"] = Contestant("(base)", prompt="brief")
@@ -90,7 +92,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
 def _try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.prompt_tasks]
     policy = Contestant("(base)", job.config.model).policy(job.model.base)
-    for prompt in (name for name in RIVALS if not job.run.prompt_file(name).exists()):
+    for prompt in (name for name in rivals(job.env) if not job.run.prompt_file(name).exists()):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
         job.collect(job.run.prompt_file(prompt), tasks, play)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from polymath.analysis.evaluation import BATCH, reformatted
+from polymath.analysis.evaluation import batch_size, reformatted
 from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.episode import Episode, Message
@@ -46,7 +46,7 @@ def demonstrations(job: Job) -> list[Transcript]:
         if row["correct"]:
             episode = replayed(job.env, task, row["replies"], offline)
             rarity = max(sizes.values()) / sizes[classes[task.id]] if task.id in classes else 1
-            examples += [job.model.base.chat.encode(episode.messages)] * min(
+            examples += [job.model.base.chat.transcript(episode)] * min(
                 _MOST_REPEATS, round(rarity)
             )
     if not examples:
@@ -84,8 +84,9 @@ def _filled_in(
 def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     """The shortest right one of several replies, sampled after brief examples."""
     settings = prompted(job.env, "examples", _offline(job, job.training_settings))
-    for start in range(0, len(tasks), BATCH // 2):
-        some = tasks[start : start + BATCH // 2]
+    batch = batch_size(job.policy(), job.env) // 2
+    for start in range(0, len(tasks), batch):
+        some = tasks[start : start + batch]
         groups = [[Episode(job.env, task, settings) for _ in range(SAMPLES)] for task in some]
         policy = job.team_policy(SAMPLING_TEMPERATURE, f"demonstrations/{some[0].id}")
         play([episode for group in groups for episode in group], policy)
@@ -113,7 +114,7 @@ def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
     for task in tasks:
         with Episode(job.env, task, job.settings) as episode:
             begun = Message("assistant", job.env.reply_start(task))
-            whole = job.model.base.chat.encode([*episode.messages, begun])
+            whole = job.model.base.chat.encode([*episode.messages, begun], episode.thinking)
         starts.append(Transcript(whole.ids[:-1], whole.mask[:-1]))  # without the end token
     return starts
 
@@ -127,8 +128,9 @@ def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
 def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     policy = job.policy()  # the adapter is still zero, so this is the base model
     plain = replace(job.settings, judge=KeywordJudge(), instructions=job.env.plain_instructions)
-    for start in range(0, len(tasks), BATCH):
-        episodes = [Episode(job.env, task, plain) for task in tasks[start : start + BATCH]]
+    batch = batch_size(policy, job.env)
+    for start in range(0, len(tasks), batch):
+        episodes = [Episode(job.env, task, plain) for task in tasks[start : start + batch]]
         play(episodes, policy)
         yield [_demonstration(_first_correct_start(episode), "own") for episode in episodes]
 

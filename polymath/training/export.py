@@ -1,5 +1,6 @@
 """Export a run's adapter, or a merged model, and prove that stock `transformers` plays the same."""
 
+import copy
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -48,13 +49,15 @@ def export(run: Run, out: Path, merge: bool = False) -> Row:
             shutil.copyfile(run.adapter / name, adapter / name)
         model = load_model(str(adapter))
         draft = _merged(model, adapter) if merge else adapter
-        model.base.chat.tokenizer.save_pretrained(draft)
+        thinking = run.config().thinking
+        _save_tokenizer(model, thinking, draft)
         episodes = _play(run, model)
-        check = _compare(model, draft, [model.base.chat.encode(e.messages) for e in episodes])
+        check = _compare(model, draft, [*map(model.base.chat.transcript, episodes)], thinking)
         card = model_card(run, model.base.name, episodes[0], merge, check)
         (draft / "README.md").write_text(card, encoding="utf-8")
         draft.replace(out)
-    return {"path": str(out), "merged": merge, "base_model": model.base.name, **check}
+    made = {"path": str(out), "merged": merge, "base_model": model.base.name, "thinking": thinking}
+    return made | check
 
 
 def describe(report: Row) -> str:
@@ -98,6 +101,17 @@ def _merged(model: Model, adapter: Path) -> Path:
     return folder
 
 
+def _save_tokenizer(model: Model, thinking: bool, folder: Path) -> None:
+    """Where the template has a switch for thinking, the run's choice becomes its default."""
+    tokenizer = copy.copy(model.base.chat.tokenizer)
+    if "enable_thinking" in (template := tokenizer.get_chat_template()):
+        default = (
+            f"{{%- set enable_thinking = enable_thinking | default({str(thinking).lower()}) %}}"
+        )
+        tokenizer.chat_template = default + template
+    tokenizer.save_pretrained(folder)
+
+
 def _play(run: Run, model: Model) -> list[Episode[Any]]:
     env = open_environment(run.config(), run)
     if own_reward(env):  # only the replies are needed, so the person's code is not run
@@ -109,11 +123,14 @@ def _play(run: Run, model: Model) -> list[Episode[Any]]:
 
 
 @torch.no_grad()
-def _compare(model: Model, folder: Path, transcripts: Sequence[Transcript]) -> Row:
+def _compare(model: Model, folder: Path, transcripts: Sequence[Transcript], thinking: bool) -> Row:
     """Token by token on the policy's own episodes: the export against it, and against the base."""
     stock, tokenizer = _stock(folder), transformers.AutoTokenizer.from_pretrained(folder)
     probe = [{"role": "user", "content": "Is 2 + 2 four?"}]
-    if tokenizer.apply_chat_template(probe) != model.base.chat.tokenizer.apply_chat_template(probe):
+    trained = model.base.chat.tokenizer.apply_chat_template(
+        probe, add_generation_prompt=True, enable_thinking=thinking
+    )
+    if tokenizer.apply_chat_template(probe, add_generation_prompt=True) != trained:
         raise PolymathError("The exported tokenizer reads prompts differently. Nothing was kept.")
     gap = moved = 0.0
     for transcript in transcripts:

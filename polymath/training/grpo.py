@@ -6,6 +6,7 @@ from datasets import Dataset
 from transformers import PrinterCallback, TrainerCallback
 
 from polymath.core.curriculum import TaskPool
+from polymath.engine.hardware import FLOAT32
 from polymath.errors import ScoringError
 from polymath.training.job import Job
 from polymath.training.learner import check_gradient
@@ -56,9 +57,10 @@ class _Stage(TrainerCallback):
     def _roll_out(self, prompts: list[str], trainer: Any) -> dict[str, Any]:
         self._rollout = rollout = sample_groups(self._job, self._pool)
         self._check_scoring(rollout)
-        chat = self._job.model.base.chat
-        transcripts = [chat.encode(rollout.episodes[row].messages) for row in rollout.batch]
-        return {**as_rollout(transcripts), "reward": list(rollout.batch.values())}
+        model = self._job.model
+        transcripts = [model.base.chat.transcript(rollout.episodes[row]) for row in rollout.batch]
+        corrected = self._job.config.precision != "exact" and model.kernels != FLOAT32
+        return {**as_rollout(transcripts, corrected), "reward": list(rollout.batch.values())}
 
     def _check_scoring(self, rollout: Rollout) -> None:
         failed = [score for score in rollout.scores if score.reward is None]
@@ -92,7 +94,7 @@ class _Stage(TrainerCallback):
         job, trainer = self._job, self.trainer
         learned = dict(zip(self._rollout.batch, trainer.advantages, strict=True))
         advantages = [learned.get(row, 0.0) for row in range(len(self._rollout.scores))]
-        metrics = finish_step(job, self._rollout, advantages, trainer.loss)
+        metrics = finish_step(job, self._rollout, advantages, trainer.loss, trainer.sampler_gap)
         tracked = {name: metrics[name] for name in _TRACKED}
         if validation := validate_if_due(job):
             tracked |= {f"validation/{n}": validation[n] for n in ("reward", "strict_accuracy")}

@@ -25,7 +25,7 @@ MAX_GRADIENT_NORM = 1.0
 
 def trainable(name: str, config: RunConfig) -> Model:
     """A new adapter on a full model, or the named adapter itself, to be trained further."""
-    model = load_model(name, trainable=True)
+    model = load_model(name, trainable=True, precision=config.precision)
     if model.network is model.base.network:
         return with_new_adapter(model.base, config.rank, config.seed)
     if model.network.active_peft_config.peft_type != "LORA":
@@ -52,12 +52,14 @@ class Learner:
         """The examples' mean loss a token. Its clipped gradient is left for `optimiser.step`."""
         tokens = sum(sum(example.mask) for example in examples)
         self.optimiser.zero_grad()
-        loss = 0.0
-        for rows in self.model.batches(examples, token_budget):
+
+        def backward(rows: list[int]) -> float:
             batch = [examples[row] for row in rows]
             part = -self.model.logprobs(batch, budget=token_budget).sum() / tokens
             part.backward()
-            loss += part.item()
+            return part.item()
+
+        loss = self.model.accumulate(examples, token_budget, backward)
         norm = torch.nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM)
         check_gradient(float(norm))
         return loss

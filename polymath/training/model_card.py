@@ -42,7 +42,8 @@ def model_card(run: Run, base: str, example: Episode[Any], merged: bool, check: 
         f"A {'merged model' if merged else 'LoRA adapter'} trained with Polymath. {env.summary}",
         "## Prompt",
         "It was trained with this system prompt and needs it."
-        + " Send each observation back as the next user message." * (example.limits.turns > 1),
+        + " Send each observation back as the next user message." * (example.limits.turns > 1)
+        + " It was trained with thinking on, and its thinking counts as tokens." * example.thinking,
         _fenced(example.messages[0].content, "text"),
         _fenced(usage, "python"),
         "## Evaluation",

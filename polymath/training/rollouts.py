@@ -74,13 +74,20 @@ def _draw_group(job: Job, pool: TaskPool, rng: random.Random) -> list[Episode[An
     return [Episode(job.env, task, settings) for _ in range(job.config.group_size)]
 
 
-def finish_step(job: Job, rollout: Rollout, advantages: Sequence[float], loss: float) -> Row:
+def finish_step(
+    job: Job,
+    rollout: Rollout,
+    advantages: Sequence[float],
+    loss: float,
+    sampler_gap: float | None = None,
+) -> Row:
     """Save what the step sampled and measured, once its update has been made."""
     step, size = job.place.steps + 1, job.config.group_size
     metrics = {
         **_measure(rollout, advantages, size),
         "phase": job.place.curriculum.phase + 1,
         "loss": round(loss, 6),
+        **({} if sampler_gap is None else {"sampler_gap": round(sampler_gap, 5)}),
         "sampling_seconds": round(rollout.seconds, 3),
         "seconds": round(time.perf_counter() - rollout.began, 3),
     }

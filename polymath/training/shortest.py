@@ -14,7 +14,7 @@ def train_on_shortest(job: Job) -> None:
         job.run.update(activity="Fine-tuning on the shortest correct samples")
         rollout = sample_groups(job, pool)
         chosen = _shortest_correct(rollout, job.config.group_size)
-        examples = [job.model.base.chat.encode(rollout.episodes[row].messages) for row in chosen]
+        examples = [job.model.base.chat.transcript(rollout.episodes[row]) for row in chosen]
         loss = learner.imitate(examples, job.config.token_budget)
         job.begin_update()
         learner.optimiser.step()

@@ -1,13 +1,15 @@
 """A run from the model's loading to its closing comparison. Any stage can be resumed."""
 
 import contextlib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from polymath.analysis.task_set import too_small
-from polymath.engine.loading import best_device
-from polymath.runs.config import CPU_MODEL, GPU_MODEL
+from polymath.engine.hardware import best_device, processor
+from polymath.runs.config import CPU_MODEL, GPU_MODEL, GPU_WARMUP_RATE, configure
 from polymath.runs.folder import Run
+from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.closing import compare_before_and_after, play_baselines
 from polymath.training.demonstrations import demonstrations
@@ -53,23 +55,39 @@ def _train(job: Job) -> None:
 
 
 def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
-    name = plan.config.model or (CPU_MODEL if best_device() == "cpu" else GPU_MODEL)
+    name = plan.config.model or (GPU_MODEL if best_device().startswith("cuda") else CPU_MODEL)
     run.update(activity=f"Loading {name}")
     source = str(run.start_adapter) if plan.config.start else name
     model, *_ = team.share("load", [(source, plan.config)] * team.size(), trainable)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
-    job = Job(run, replace(plan, config=replace(run.config(), model=name)), Learner(model), stop)
+    settled: dict[str, Any] = {"model": name}
+    if plan.config.model is None and name == GPU_MODEL:  # a preset's rate is for the small model
+        preset = configure(plan.config.env, plan.config.preset)
+        if plan.config.warmup_learning_rate == preset.warmup_learning_rate:
+            settled["warmup_learning_rate"] = GPU_WARMUP_RATE
+    job = Job(run, replace(plan, config=replace(run.config(), **settled)), Learner(model), stop)
+    kernels = {"processor": processor(model.network.device), **asdict(model.kernels)}
     plan.check_gold(job.settings)  # again, since this model's tokenizer may count more
     info = run.info()
     run.update(
-        config={**info["config"], "model": name},
+        config={**info["config"], **settled},
         tokenizer=model.base.counter.name,
         device=model.network.device.type,
         path=model.path,
+        kernels=kernels,
         processes=team.size(),
     )
-    job.announce(f"Loaded {name} on {model.network.device.type}, on the {model.path} path")
+    job.announce(
+        f"Loaded {name} on {model.network.device.type}, on the {model.path} path, "
+        f"{_arithmetic(kernels)}"
+    )
+    if (before := info.get("kernels")) and before != kernels:
+        job.note(
+            f"This run moved from {before['processor']}, {_arithmetic(before)}, to "
+            f"{kernels['processor']}, {_arithmetic(kernels)}. It goes on, but rounds differently, "
+            "so it will not end exactly as it would have."
+        )
     for key, now in plan.identity().items():
         if info[key] != now:
             job.note(f"The {_IDENTITY[key]} changed between this run's start and its resumption.")
@@ -77,3 +95,7 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
         job.note(warning)
     job.resume()
     return job
+
+
+def _arithmetic(kernels: Row) -> str:
+    return f"sampling in {kernels['sampling']} and learning in {kernels['learning']}"

@@ -6,6 +6,9 @@ what it computes to reach the same gradient:
 - the rest go through in batches bounded by tokens, in which a shared prefix is computed once;
 - logits are computed only where there is a loss;
 - under a launcher, the rows are dealt out among the processes.
+
+Given the sampler's log-probabilities, it weights each token's gradient by how much likelier the
+learner finds it, up to a cap (truncated importance sampling). TRL does that only for vLLM.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,6 +25,8 @@ from polymath.runs.config import MOST_STEPS, RunConfig
 from polymath.training import team
 from polymath.training.learner import MAX_GRADIENT_NORM
 from polymath.training.rewards import ZERO_ADVANTAGE
+
+MOST_IMPORTANCE = 2.0
 
 
 def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) -> GRPOConfig:
@@ -40,6 +45,7 @@ def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) 
         # Scaling by a group's spread makes one spare token weigh as much as a wrong answer.
         "scale_rewards": "group" if config.scale_advantages else "none",
         "beta": 0.0,
+        "router_aux_loss_coef": 0.0,  # the router of a mixture of experts stays frozen
         "disable_dropout": True,
         "use_cpu": device == "cpu",
         "bf16": False,
@@ -50,17 +56,19 @@ def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) 
         "disable_tqdm": True,
         "report_to": list(config.report_to),
     }
-    return GRPOConfig(**{**arguments, **changes})
+    made = GRPOConfig(**{**arguments, **changes})
+    made._n_gpu = min(1, made.n_gpu)  # a process has one GPU, however many it can see
+    return made
 
 
-def as_rollout(transcripts: Sequence[Transcript]) -> dict[str, Any]:
+def as_rollout(transcripts: Sequence[Transcript], corrected: bool = False) -> dict[str, Any]:
     """What TRL wants back from a `rollout_func`."""
     cuts = [(transcript, transcript.prompt_length) for transcript in transcripts]
     return {
         "prompt_ids": [list(transcript.ids[:cut]) for transcript, cut in cuts],
         "completion_ids": [list(transcript.ids[cut:]) for transcript, cut in cuts],
         "env_mask": [list(transcript.mask[cut:]) for transcript, cut in cuts],
-        "logprobs": None,
+        "logprobs": [list(one.logprobs[cut:]) for one, cut in cuts] if corrected else None,
     }
 
 
@@ -70,9 +78,15 @@ class LeanGRPOTrainer(GRPOTrainer):
         if self.loss_type != "dapo" or self.beta or self.args.gradient_accumulation_steps != 1:
             raise ValueError("Skipping and splitting rows needs the DAPO loss, no KL, one batch.")
         self._policy, self._token_budget = policy, token_budget
-        self._part: tuple[list[Transcript], Tensor] | None = None
+        self._part: tuple[list[Transcript], Tensor, Tensor | None] | None = None
         self.advantages: list[float] = []  # of the last batch, in the order it was sampled
         self.loss = 0.0
+        self._gaps: list[Tensor] = []
+
+    @property
+    def sampler_gap(self) -> float | None:
+        """The mean distance between the sampler's and the learner's log-probability of a token."""
+        return float(torch.cat(self._gaps).abs().mean()) if self._gaps else None
 
     def track(self, values: Mapping[str, float | None]) -> None:
         """Add figures to what this step reports to trackio, TensorBoard or W&B."""
@@ -116,21 +130,27 @@ class LeanGRPOTrainer(GRPOTrainer):
         self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
         batch = {key: value.to(self.args.device) for key, value in batch.items()}
         transcripts = [_transcript(batch, row) for row in rows]
-        loss = 0.0
-        for places in self._policy.batches(transcripts, self._token_budget):
+        self._gaps = []
+
+        def backward(places: list[int]) -> float:
             chosen = [rows[place] for place in places]
             part = {key: value[chosen] if value.dim() else value for key, value in batch.items()}
             scored = (part["completion_mask"] * part["tool_mask"]).bool()
-            self._part = ([transcripts[place] for place in places], scored)
+            sampled = part.get("sampling_per_token_logps")
+            self._part = ([transcripts[place] for place in places], scored, sampled)
             part_loss = self.compute_loss(self.model, part)
             self.accelerator.backward(part_loss)
-            loss += part_loss.item()
-        return loss
+            return float(part_loss.item())
+
+        return self._policy.accumulate(transcripts, self._token_budget, backward)
 
     def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> tuple[Tensor, Tensor, None]:
         assert self._part is not None
-        transcripts, scored = self._part
+        transcripts, scored, sampled = self._part
         logprobs = self._policy.logprobs(transcripts, self.temperature, self._token_budget)
+        if sampled is not None:
+            self._gaps.append((logprobs.detach() - sampled[scored]).nan_to_num(0.0))
+            logprobs = logprobs * self._gaps[-1].exp().clamp(max=MOST_IMPORTANCE)
         zeros = logprobs.new_zeros(scored.shape)
         return zeros.masked_scatter(scored, logprobs), zeros, None
 

@@ -131,9 +131,9 @@ def test_a_cancelled_reply_leaves_the_sampler_sound(adapted):
 
 
 def test_another_architecture_takes_the_plain_path_and_matches_stock(tiny):
-    model = with_new_adapter(load_model(tiny("qwen3")).base, rank=2, seed=0)
+    model = with_new_adapter(load_model(tiny("mistral")).base, rank=2, seed=0)
     randomise_adapter(model.network)
-    assert model.path == "plain (the architecture is qwen3)"
+    assert model.path == "plain (the architecture is mistral)"
     assert_greedy_matches_stock_over_turns(model, turns=1)
 
 

@@ -26,8 +26,19 @@ _SIZES = {
 }
 
 
-def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, words=SMALL_VOCABULARY, **sizes):
-    """Qwen2 gets Qwen2.5's own chat template, as TRL ships it, and biases that are not zero."""
+# The narrowest that is given reduced precision.
+WIDE = {"hidden_size": 256, "intermediate_size": 288, "initializer_range": 0.05}
+
+
+def tiny_model(
+    folder,
+    architecture="llama",
+    dtype=torch.bfloat16,
+    words=SMALL_VOCABULARY,
+    template=None,
+    **sizes,
+):
+    """`template` names a real chat template that TRL ships. Qwen2 gets Qwen2.5's by default."""
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         architecture,
@@ -46,9 +57,11 @@ def tiny_model(folder, architecture="llama", dtype=torch.bfloat16, words=SMALL_V
         tokenizer_object=_commonest(words),
         eos_token="<|im_end|>",
         pad_token="<|im_end|>",
+        bos_token="<|im_start|>",
     )
-    qwen = resources.files("trl") / "chat_templates" / "qwen2_5.jinja"
-    tokenizer.chat_template = qwen.read_text() if architecture == "qwen2" else _CHATML
+    template = template or {"qwen2": "qwen2_5"}.get(architecture)
+    real = resources.files("trl") / "chat_templates" / f"{template}.jinja"
+    tokenizer.chat_template = real.read_text() if template else _CHATML
     tokenizer.save_pretrained(folder)
     return folder
 

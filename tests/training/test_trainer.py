@@ -62,7 +62,7 @@ def gradient(folder, output, make_trainer, rewards=REWARDS):
     return keep.gradient
 
 
-@pytest.fixture(scope="module", params=["llama", "qwen2"])
+@pytest.fixture(scope="module", params=["llama", "qwen2", "qwen3"])
 def stock(request, tiny, tmp_path_factory):
     folder, output = tiny(request.param), tmp_path_factory.mktemp("stock")
     return folder, gradient(folder, output, lambda model, **kw: GRPOTrainer(model.network, **kw))

@@ -8,13 +8,12 @@ from pathlib import Path
 from polymath.analysis.evaluation import evaluate
 from polymath.core.episode import Episode, Message
 from polymath.core.task import Task
-from polymath.engine.loading import load_model
 from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
 from polymath.runs.storage import Row
 from polymath.training.checkpoints import Tensors
 from polymath.training.job import Job
-from polymath.training.learner import Learner
+from polymath.training.learner import Learner, trainable
 from polymath.training.seal.edits import RULE_INSTRUCTIONS, Edit
 
 
@@ -23,7 +22,7 @@ class Solver:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._learner = Learner(load_model(str(job.run.start_adapter), trainable=True))
+        self._learner = Learner(trainable(str(job.run.start_adapter), job.config))
         self.start = self._learner.weights()
         self.reset()
 
@@ -62,7 +61,7 @@ class Solver:
         for place, example in edit.examples.items():
             with Episode(job.env, tasks[place], job.settings) as episode:
                 lessons.append([*episode.messages, Message("assistant", example)])
-        examples = [job.model.base.chat.encode(lesson) for lesson in lessons]
+        examples = [job.model.base.chat.encode(lesson, job.env.thinking) for lesson in lessons]
         learner.set_learning_rate(job.config.inner_learning_rate)
         try:
             for _ in range(job.config.inner_steps):

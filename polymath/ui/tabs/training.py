@@ -165,6 +165,7 @@ class Training:
             (run_label(run), key)
             for key, run in known_runs().items()
             if run.config().env in fitting and run.status() == "finished"
+            if not run.config().own_reward
         ]
         return {self._first: controls.offer(choices, call[self._first])}
 
