@@ -16,13 +16,28 @@ from polymath.runs.folder import Run
 
 # Validation and the closing comparison are not what is timed, so they are as small as can be.
 UNTESTED = {"validation_tasks": 1, "test_tasks": 1, "validate_every": 100_000}
+QWEN_SHAPE = {
+    "words": 49_152,
+    "vocab_size": 151_936,
+    "hidden_size": 896,
+    "intermediate_size": 4864,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 14,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.02,
+}
 
 
-def run_python(arguments: Sequence[object]) -> tuple[str, int]:
+def run_python(arguments: Sequence[object], folder: Path | None = None) -> tuple[str, int]:
+    return run_program([sys.executable, *arguments], folder)
+
+
+def run_program(arguments: Sequence[object], folder: Path | None = None) -> tuple[str, int]:
     """A process's output and its peak resident memory in MB."""
     with tempfile.TemporaryFile("w+") as errors:
-        command = [sys.executable, *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process:
+        command = [*map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": errors, "text": True}
+        with subprocess.Popen(command, cwd=folder, **pipes) as process:
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         if status:
@@ -35,6 +50,14 @@ def train(config: RunConfig, folder: Path) -> tuple[Run, int]:
     """A run made by the real worker, and that worker's peak memory."""
     _, peak = run_python(["-m", "polymath", *config.arguments(), "--out", folder, "--parallel"])
     return Run(folder), peak
+
+
+def random_qwen(folder: Path) -> str:
+    """Random weights of Qwen2.5-0.5B's shape, with its template and SmolLM2's words."""
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from tests.support.tiny_models import tiny_model
+
+    return str(tiny_model(folder, "qwen2", **QWEN_SHAPE))
 
 
 def grpo_steps(run: Run) -> list[dict[str, Any]]:

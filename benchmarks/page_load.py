@@ -16,7 +16,7 @@ from statistics import median, quantiles
 
 import httpx
 import psutil
-from harness import UNTESTED, grpo_steps, report, scratch
+from harness import UNTESTED, grpo_steps, random_qwen, report, scratch
 
 from polymath.runs import control
 from polymath.runs.config import CPU_MODEL, configure
@@ -26,20 +26,9 @@ sys.path.append(str(ROOT))
 
 from tests.support.app import running_app, wait_for  # noqa: E402
 from tests.support.handlers import Handlers  # noqa: E402
-from tests.support.tiny_models import WHOLE_VOCABULARY, tiny_model  # noqa: E402
 
 MOST_SECONDS = 900
 MEAN_PAUSE = 2.0  # seconds between one visitor's answers
-QWEN_SHAPE = {
-    "words": WHOLE_VOCABULARY,
-    "vocab_size": 151_936,
-    "hidden_size": 896,
-    "intermediate_size": 4864,
-    "num_hidden_layers": 24,
-    "num_attention_heads": 14,
-    "num_key_value_heads": 2,
-    "initializer_range": 0.02,
-}
 
 
 def memory_mb() -> float:
@@ -67,7 +56,7 @@ def visit(page: Handlers, number: int, ended: threading.Event) -> list[float]:
 def measure(folder: Path, qwen_size: bool, steps: int, visitors: int) -> dict[str, object]:
     model, served, small = CPU_MODEL, {}, {}
     if qwen_size:
-        model = str(tiny_model(folder / "model", "qwen2", **QWEN_SHAPE))
+        model = random_qwen(folder / "model")
         served, small = {"POLYMATH_MODEL": model}, {"warmup_steps": 3, "turn_limit": 4}
     began = time.perf_counter()
     with running_app(folder, **served) as app:

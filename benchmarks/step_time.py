@@ -80,7 +80,7 @@ if __name__ == "__main__":
     parser.add_argument("--workload", choices=WORKLOADS, action="append")
     parser.add_argument("--model", default=CPU_MODEL)
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--steps", type=int, default=2, help="timed in each round")
+    parser.add_argument("--steps", type=int, default=3, help="timed in each round")
     parser.add_argument("--micro-batch", type=int, default=4, help="rows in stock's backward pass")
     parser.add_argument("--keep", type=Path, help="a folder to keep the warm-ups in for next time")
     arguments = parser.parse_args()

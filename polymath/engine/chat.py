@@ -16,6 +16,7 @@ _REPLY_MARK = "\x00reply\x00"
 _THINK, _END_THINK = "<think>", "</think>"
 # Some templates write today's date into the prompt, which would change as a run resumed.
 _TODAY = date(2024, 7, 26)
+_CLOCK = re.compile(r"""strftime_now\((['"])(.*?)\1\)""")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class ChatFormat:
                 f"{tokenizer.name_or_path} has no chat template. Use its chat or instruct version."
             )
         self.tokenizer = tokenizer
+        self.template = _CLOCK.sub(
+            lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
+        )
         self._backend = tokenizer.backend_tokenizer
         special = {i: t.content for i, t in tokenizer.added_tokens_decoder.items() if t.special}
         marks = [text for text in special.values() if text not in (_THINK, _END_THINK)]
@@ -54,7 +58,7 @@ class ChatFormat:
         self.stop_ids = frozenset({*stop_ids, self._end_id})
         asked = {thinking: self.render([("user", "?")], thinking) for thinking in (False, True)}
         self._opens_thinking = {on: text.rstrip().endswith(_THINK) for on, text in asked.items()}
-        self.can_think = asked[True] != asked[False] or _END_THINK in str(tokenizer.chat_template)
+        self.can_think = asked[True] != asked[False] or _END_THINK in self.template
         self.can_think |= self._opens_thinking[True]
 
     def transcript(self, episode: Episode[Any]) -> Transcript:
@@ -122,7 +126,7 @@ class ChatFormat:
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=thinking,
-                strftime_now=_TODAY.strftime,
+                chat_template=self.template,
             )
         )
 

@@ -35,6 +35,7 @@ class Int8Product:
         width = weight.shape[1]
         self._block = math.gcd(_BLOCK, width)
         self._rotation = _hadamard(self._block)
+        self._balanced = inputs is not None
         self._balance = torch.ones(width) if inputs is None else _balance(weight, inputs)
         self._arrays = self._balance.view(-1, self._block).numpy(), self._rotation.numpy()
         self._packed = _pack(weight, self._balance, self._rotation)
@@ -42,7 +43,8 @@ class Int8Product:
         self._multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.op
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = torch.mm((x * self._balance).reshape(-1, self._block), self._rotation).view(x.shape)
+        x = x * self._balance if self._balanced else x
+        x = torch.mm(x.reshape(-1, self._block), self._rotation).view(x.shape)
         # The kernel has one scale for all rows, so they are brought to one size first.
         sizes = x.abs().amax(dim=1, keepdim=True).clamp_(min=_TINY)
         return self._multiply(x.div_(sizes), 1 / _LEVELS, _LEVELS, self._packed).mul_(sizes)

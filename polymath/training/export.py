@@ -102,13 +102,11 @@ def _merged(model: Model, adapter: Path) -> Path:
 
 
 def _save_tokenizer(model: Model, thinking: bool, folder: Path) -> None:
-    """Where the template has a switch for thinking, the run's choice becomes its default."""
-    tokenizer = copy.copy(model.base.chat.tokenizer)
-    if "enable_thinking" in (template := tokenizer.get_chat_template()):
-        default = (
-            f"{{%- set enable_thinking = enable_thinking | default({str(thinking).lower()}) %}}"
-        )
-        tokenizer.chat_template = default + template
+    """With the template as it was in training: the run's thinking is the switch's default."""
+    chat = model.base.chat
+    tokenizer = copy.copy(chat.tokenizer)
+    default = f"{{%- set enable_thinking = enable_thinking | default({thinking}) %}}"
+    tokenizer.chat_template = default * ("enable_thinking" in chat.template) + chat.template
     tokenizer.save_pretrained(folder)
 
 
@@ -127,10 +125,9 @@ def _compare(model: Model, folder: Path, transcripts: Sequence[Transcript], thin
     """Token by token on the policy's own episodes: the export against it, and against the base."""
     stock, tokenizer = _stock(folder), transformers.AutoTokenizer.from_pretrained(folder)
     probe = [{"role": "user", "content": "Is 2 + 2 four?"}]
-    trained = model.base.chat.tokenizer.apply_chat_template(
-        probe, add_generation_prompt=True, enable_thinking=thinking
-    )
-    if tokenizer.apply_chat_template(probe, add_generation_prompt=True) != trained:
+    trained = model.base.chat.render([("user", probe[0]["content"])], thinking)
+    asked = tokenizer.apply_chat_template(probe, add_generation_prompt=True)["input_ids"]
+    if asked != model.base.chat.tokenizer.encode(trained, add_special_tokens=False):
         raise PolymathError("The exported tokenizer reads prompts differently. Nothing was kept.")
     gap = moved = 0.0
     for transcript in transcripts:

@@ -45,7 +45,7 @@ def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) 
         # Scaling by a group's spread makes one spare token weigh as much as a wrong answer.
         "scale_rewards": "group" if config.scale_advantages else "none",
         "beta": 0.0,
-        "router_aux_loss_coef": 0.0,  # the router of a mixture of experts stays frozen
+        "router_aux_loss_coef": 0.0,  # the lean pass has no logits of a mixture's routers
         "disable_dropout": True,
         "use_cpu": device == "cpu",
         "bf16": False,

@@ -1,5 +1,6 @@
 """The lean trainer against stock GRPOTrainer, on one fixed batch."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -46,16 +47,26 @@ class KeepGradient(TrainerCallback):
         self.gradient = {n: w.grad.clone() for n, w in model.named_parameters() if w.requires_grad}
 
 
-def gradient(folder, output, make_trainer, rewards=REWARDS):
+def as_sampled(model, transcript, off_by):
+    own = iter(model.logprobs([transcript], CONFIG.temperature).tolist())
+    return replace(
+        transcript, logprobs=[next(own) + off_by if on else None for on in transcript.mask]
+    )
+
+
+def gradient(folder, output, make_trainer, rewards=REWARDS, sampler_off_by=None):
     model = with_new_adapter(load_model(folder).base, rank=4, seed=0)
     randomise_adapter(model.network)
-    keep = KeepGradient()
+    keep, batch = KeepGradient(), fixed_batch()
+    if sampler_off_by is not None:
+        batch = [as_sampled(model, transcript, sampler_off_by) for transcript in batch]
+    rollout = as_rollout(batch, corrected=sampler_off_by is not None)
     make_trainer(
         model,
         args=grpo_arguments(CONFIG, str(output), "cpu", max_grad_norm=0.0),  # clipping hides scale
         processing_class=model.base.chat.tokenizer,
         train_dataset=Dataset.from_dict({"prompt": [""] * CONFIG.groups}),
-        rollout_func=lambda *_: {**as_rollout(fixed_batch()), "reward": rewards},
+        rollout_func=lambda *_: {**rollout, "reward": rewards},
         reward_funcs=episode_reward,
         callbacks=[keep],
     ).train()
@@ -87,3 +98,18 @@ def test_a_batch_with_no_advantage_has_a_zero_gradient_as_in_stock(tiny, tmp_pat
     ours = gradient(tiny(), tmp_path, LeanGRPOTrainer, rewards=[0.7] * len(REWARDS))
     assert ours
     assert all(torch.count_nonzero(value) == 0 for value in ours.values())
+
+
+@pytest.mark.parametrize(("off_by", "weight"), [(0.0, 1.0), (math.log(2), 0.5), (-3.0, 2.0)])
+def test_a_token_is_weighted_by_how_much_likelier_the_learner_finds_it_up_to_a_cap(
+    stock, tmp_path, off_by, weight
+):
+    folder, expected = stock
+    ours = gradient(folder, tmp_path, LeanGRPOTrainer, sampler_off_by=off_by)
+    for name, theirs in expected.items():
+        assert (ours[name] - weight * theirs).norm() <= 10 * GRADIENT_TOLERANCE * theirs.norm()
+
+
+def test_a_second_visible_gpu_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert grpo_arguments(CONFIG, str(tmp_path), "cuda").n_gpu == 1
