@@ -20,7 +20,7 @@ from polymath.runs.folder import Run
 
 
 def measure(given: argparse.Namespace, folder: Path) -> dict[str, object]:
-    terms = {"groups": 8, "group_size": 8, "difficulty": "medium", **UNTESTED}
+    terms = {"groups": 8, "group_size": 8, "difficulty": "easy", **UNTESTED}
     config = configure("math", model=given.model, warmup_steps=given.warmup_steps, **terms)
     warmed, peak = train(replace(config, steps=0), folder / "warm-up")
     config = replace(config, model=str(warmed.adapter), warmup_steps=0, steps=given.steps + 1)
@@ -32,7 +32,7 @@ def measure(given: argparse.Namespace, folder: Path) -> dict[str, object]:
             _, peak = run_python(
                 ["-m", "polymath", *config.arguments(), "--out", run.path], checkout
             )
-            steps = grpo_steps(run)[1:]
+            steps = grpo_steps(run)[-(given.steps or 1) :]
             keys = ("seconds", "sampling_seconds", "tokens_sampled", "rows_skipped")
             figures[side] = {key: round(fmean(step[key] for step in steps), 2) for key in keys}
             figures[side]["peak_mb"] = peak
@@ -48,7 +48,12 @@ if __name__ == "__main__":
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--against", type=Path, help="a checkout of the earlier release")
     parser.add_argument("--model", default=LARGER_CPU_MODEL)
-    parser.add_argument("--steps", type=int, default=5, help="timed on each side")
+    parser.add_argument(
+        "--steps",
+        type=int,
+        default=5,
+        help="timed on each side; 0 runs only the first, for its memory",
+    )
     parser.add_argument("--warmup-steps", type=int, default=8)
     arguments = parser.parse_args()
     os.environ["POLYMATH_DEVICE"] = "cpu"

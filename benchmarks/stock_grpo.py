@@ -35,6 +35,7 @@ class GeneratePolicy:
         chat = self._chat
         prompts = [list(chat.encode(episode.messages).ids) for episode in episodes]
         batch = chat.tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt")
+        batch = batch.to(self._network.device)
         sampling = {"do_sample": True, "temperature": self._temperature, "top_k": 0, "top_p": 1.0}
         most = max(episode.limits.tokens for episode in episodes) + 1
         output = self._network.generate(**batch, **sampling, max_new_tokens=most, use_cache=True)
@@ -53,6 +54,8 @@ class Clock(transformers.TrainerCallback):
         self.steps.append({"seconds": -time.perf_counter(), "tokens_sampled": 0})
 
     def on_step_end(self, *_: Any, **__: Any) -> None:
+        if torch.accelerator.is_available():
+            torch.accelerator.synchronize()
         self.steps[-1]["seconds"] += time.perf_counter()
 
 
@@ -61,6 +64,7 @@ def train_like(run: Run, dtype: str, micro_batch: int) -> list[dict[str, float]]
     env = get_environment(config.env)
     drawn = (run.episodes(step)[:: config.group_size] for step in range(1, config.steps + 1))
     tasks = [env.find_task(episode["task"]) for groups in drawn for episode in groups]
+    device = run.info()["device"]
     network = AutoPeftModelForCausalLM.from_pretrained(
         config.model, is_trainable=True, dtype=getattr(torch, dtype)
     )
@@ -95,7 +99,7 @@ def train_like(run: Run, dtype: str, micro_batch: int) -> list[dict[str, float]]
         arguments = grpo_arguments(
             config,
             output,
-            "cpu",
+            device,
             per_device_train_batch_size=micro_batch,
             gradient_accumulation_steps=config.groups * config.group_size // micro_batch,
             max_completion_length=limits.tokens + 1,

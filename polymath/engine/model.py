@@ -24,6 +24,7 @@ from polymath.errors import PolymathError
 from polymath.grading.tokens import TokenCounter
 
 _FEWEST_TOKENS = 16  # in a backward pass
+_SEVERAL_EPISODES = 384  # tokens
 _LARGE_CACHE = 25_000  # numbers a token, from which they are kept in 16 bits
 
 
@@ -158,5 +159,9 @@ class Model:
         if self.plain_reason:
             floats += 3 * config.vocab_size
         spendable = hardware.spendable_bytes(self.network.device, ACTIVATION_BYTES)
-        budget = given or max(_FEWEST_TOKENS, int(spendable // (4 * floats)))
+        budget = max(_FEWEST_TOKENS, int(spendable // (4 * floats)))
+        if self.network.device.type == "cpu" and self.kernels != FLOAT32:
+            # Smaller weights leave room for more, and a pass of one episode shares no prompt.
+            budget = max(budget, min(2 * budget, _SEVERAL_EPISODES))
+        budget = given or budget
         return min(budget, self.base.most_tokens or budget)
