@@ -1,9 +1,8 @@
 """A product in 8-bit integers that stays close to float32.
 
 A few of a language model's activations are hundreds of times the rest, and one scale for a row
-would round the rest away. So inputs and weights are first balanced column by column (SmoothQuant,
-Xiao et al. 2023) and then mixed by one rotation (QuaRot, Ashkboos et al. 2024). Neither changes
-the exact product.
+would round the rest away. So inputs and weights are first balanced column by column, and then
+mixed by one Hadamard rotation. Neither changes the exact product.
 """
 
 import math
