@@ -64,6 +64,7 @@ def evaluate(
             Episode(env, task, settings if own_prompt else _with_room(env, task, settings))
             for task in tasks[start : start + batch]
         ]
+        begin_batch(policy)
         began = time.perf_counter()
         play(episodes, policy, on_text)
         seconds = (time.perf_counter() - began) / len(episodes)
@@ -85,6 +86,11 @@ def batch_size(policy: Policy, env: Environment[Any]) -> int:
     if not getattr(policy, "refills", False):
         return BATCH
     return BATCH * (2 if env.multi_turn else 4)
+
+
+def begin_batch(policy: Policy) -> None:
+    if forget := getattr(policy, "forget_last_batch", None):
+        forget()
 
 
 def reformatted(played: Episode[T]) -> Episode[T]:

@@ -34,14 +34,15 @@ def ask(
 ) -> None:
     """Answer a question from a SQLite file through MCP. Exits 1 if no answer is given."""
     from polymath.envs.sql import ENVIRONMENT, asking
-    from polymath.policies.resolve import has_tuned, load_policy
+    from polymath.policies.resolve import has_tuned, load_policy, prompting_of
 
     asking.check_request(database, question)
     if policy is None:
         policy = "tuned" if has_tuned(ENVIRONMENT) else "base"
     player = load_policy(policy, ENVIRONMENT, precision=precision)
     note(f"Answering: {player.name}")
-    with asking.asking(database, question, player, token_limit, turn_limit) as episode:
+    thinking = prompting_of([policy]).thinking
+    with asking.asking(database, question, player, token_limit, turn_limit, thinking) as episode:
         if not as_json:
             draw([Text("Question", episode.messages[1].content)])
         while not episode.done:

@@ -29,6 +29,9 @@ class Cache(Protocol):
     def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Logits:
         """Add a token to each of the rows that go on."""
 
+    def clear(self) -> None:
+        """Carry nothing over to the next start."""
+
 
 class TreeCache:
     """Computes each distinct prefix once: across a group, across rows that agree, across turns."""
@@ -81,6 +84,9 @@ class TreeCache:
             self._compute(fresh, sharing if bushy else len(fresh))
         return self._logits([self._tips[row] for row in rows])
 
+    def clear(self) -> None:
+        self._tree = PrefixTree()
+
     def _compute(self, nodes: range, block: int) -> None:
         try:
             decoder = self._decoder
@@ -131,6 +137,9 @@ class StockCache:
         ids[list(rows), 0] = ids.new_tensor(tokens)
         self._mask = torch.cat((self._mask, torch.ones_like(ids)), dim=1)
         return self._forward(ids)[list(rows)], list(range(len(rows)))
+
+    def clear(self) -> None:
+        self._past = None
 
     def _forward(self, ids: Tensor) -> Tensor:
         positions = (self._mask.cumsum(dim=1) - 1).clamp(min=0)

@@ -61,12 +61,14 @@ class ChatFormat:
         self.can_think = asked[True] != asked[False] or _END_THINK in self.template
         self.can_think |= self._opens_thinking[True]
 
-    def transcript(self, episode: Episode[Any]) -> Transcript:
-        if episode.thinking and not self.can_think:
+    def check_thinking(self, asked: bool) -> None:
+        if asked and not self.can_think:
             raise InputError(
                 f"{self.tokenizer.name_or_path} is not a thinking model. "
                 "Leave --thinking out, or use one such as Qwen/Qwen3-0.6B."
             )
+
+    def transcript(self, episode: Episode[Any]) -> Transcript:
         return self.encode(episode.messages, episode.thinking)
 
     def encode(self, messages: Sequence[Message], thinking: bool = False) -> Transcript:

@@ -46,7 +46,8 @@ def load_model(source: str, trainable: bool = False, precision: Precision = "exa
         base = _load_base(adapted_model(folder), precision)
         network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
         model = Model.of(base, network.eval())
-        if model.plain_reason and network.dtype != stock_dtype(best_device()):
+        stock = precision == "exact" or network.dtype == stock_dtype(best_device())
+        if model.plain_reason and not stock:
             return load_model(source, trainable)  # its own forward pass needs float32 weights
         return model
 

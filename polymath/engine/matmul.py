@@ -93,7 +93,7 @@ class FrozenLinear:
             return Int8Product(turn(self._joined()))
         if kernel == "float32" and self._weights[0].is_cpu:
             return _pack(turn(self._joined()).contiguous().float())
-        return _stock(turn(self._held.to(getattr(torch, kernel))))
+        return _stock(turn(self._widened if kernel == "float32" else self._held))
 
     def _calibrate(self, x: Tensor) -> Tensor:
         """The first rows are multiplied in float32, and show how large each column tends to be."""
@@ -111,6 +111,10 @@ class FrozenLinear:
         for weight, part in zip(self._weights, parts, strict=True):
             weight.data = part  # or the device would hold it twice
         return whole
+
+    @cached_property
+    def _widened(self) -> Tensor:
+        return self._held.float()
 
     def _joined(self) -> Tensor:
         parts = [self._read(weight) for weight in self._weights]

@@ -92,7 +92,7 @@ class Model:
         else:
             cache = TreeCache(self.base.decoder, self.network, self._cache_dtype())
         capacity = None
-        if self.base.precision != "exact" or device.type != "cpu":
+        if self.base.precision != "exact":
             capacity = hardware.spendable_bytes(device, CACHE_BYTES) // self.cache_bytes()
         rng = random.Random(seed)
         return Sampler(cache, self.base.chat.stop_ids, temperature, rng, capacity, device)

@@ -22,7 +22,7 @@ class LocalPolicy:
         self.counter = model.base.counter
         self._sampler = model.sampler(temperature, seed)
         # Such a sampler starts rows as memory frees up, so it may be given many at once.
-        self.refills = self._sampler.capacity is not None
+        self.refills = model.base.precision != "exact"
         self._sampling = threading.Lock()
         self._entropy_sum = 0.0
         self.tokens_sampled = 0
@@ -31,6 +31,12 @@ class LocalPolicy:
     def mean_entropy(self) -> float:
         """Over every token sampled so far, in nats. Zero when greedy."""
         return self._entropy_sum / max(self.tokens_sampled, 1)
+
+    def forget_last_batch(self) -> None:
+        """Rounding would make replies depend on what is cached, which a resumed run has lost."""
+        if self.refills:
+            with self._sampling:
+                self._sampler.cache.clear()
 
     def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
         chat = self.model.base.chat

@@ -1,5 +1,6 @@
 """From a policy's name on the command line or the page to a player."""
 
+import logging
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -16,6 +17,7 @@ from polymath.runs.home import bundled_run, find_run, saved_adapter
 from polymath.runs.tasks import run_around
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
+_LOG = logging.getLogger(__name__)
 
 
 def load_policy(
@@ -38,7 +40,7 @@ def load_policy(
             raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
         return EndpointPolicy(model, f"http{url}")
     source, label = _find_model(spec, env)
-    return _local(source, label, precision or precision_of([spec]))
+    return _local(source, label, precision or precision_of([spec]), env.thinking)
 
 
 def _find_model(spec: str, env: Environment[Any]) -> tuple[str, str]:
@@ -110,7 +112,7 @@ def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
     return source, "{source}" if named else "{base} tuned for " + env.name
 
 
-def _local(source: str, label: str, precision: Precision) -> Policy:
+def _local(source: str, label: str, precision: Precision, thinking: bool) -> Policy:
     local_folder(source)
     # Imported here, so that scripts, endpoints and a mistyped folder do not wait for PyTorch.
     from polymath.engine.loading import load_model
@@ -118,6 +120,8 @@ def _local(source: str, label: str, precision: Precision) -> Policy:
 
     model = load_model(source, precision=precision)
     base = model.base
+    if thinking and not base.chat.can_think:
+        _LOG.warning("%s is not a thinking model, so it plays without thinking.", base.name)
     shown = base.name if model.network is base.network else f"{source} on {base.name}"
     name = label.format(source=shown, base=base.name)
     return LocalPolicy(name, model)

@@ -155,8 +155,9 @@ class RunConfig:
             preset, names = configure(self.env, self.preset), tuple(f.name for f in fields(self))
         for name in names:
             value = getattr(self, name)
-            if name == "warmup" and self.thinking and value != "sampled":
-                words += [flag(name), value]  # which --thinking would change
+            unthinking = name == "warmup" and self.thinking and value != "sampled"
+            if unthinking or (name, value) == ("precision", "exact"):
+                words += [flag(name), value]  # --thinking and the environment change the defaults
                 continue
             if value == getattr(preset, name) or (name == "steps" and self.minutes):
                 continue

@@ -59,7 +59,8 @@ class Probe:
 
 def probe(intake: Intake, name: str, seed: int, precision: Precision) -> tuple[Probe, Model]:
     """With the loaded model, which a run that follows will share."""
-    env, model = intake.env, trainable(name, RunConfig(env=intake.env.name, precision=precision))
+    env = intake.env
+    model = trainable(name, RunConfig(env=env.name, thinking=env.thinking, precision=precision))
     model.sampler()  # packs the weights, which is no part of a reply's time
     tasks, settings = (
         held_out(env, "train", _MOST_GROUPS, seed),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from polymath.analysis.evaluation import batch_size, reformatted
+from polymath.analysis.evaluation import batch_size, begin_batch, reformatted
 from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.episode import Episode, Message
@@ -49,7 +49,10 @@ def demonstrations(job: Job) -> list[Transcript]:
             examples += [job.model.base.chat.transcript(episode)] * min(
                 _MOST_REPEATS, round(rarity)
             )
-    if not examples:
+    if not examples and not job.env.has_gold:
+        job.note("No sampled reply ended within the token limit, so there was no warm-up.")
+        job.replan(warmup_steps=0, warmup_epochs=None)
+    elif not examples:
         raise InputError(
             "No correct reply fits the token limit, so there is nothing to warm up on. "
             "Start a run with a higher --token-limit."
@@ -108,7 +111,7 @@ def _rank(episode: Episode[Task]) -> tuple[float, ...]:
 
 
 def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
-    if job.env.reply_start is None:
+    if job.env.reply_start is None or job.env.thinking:  # they would teach it to skip thinking
         return []
     starts = []
     for task in tasks:
@@ -131,6 +134,7 @@ def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     batch = batch_size(policy, job.env)
     for start in range(0, len(tasks), batch):
         episodes = [Episode(job.env, task, plain) for task in tasks[start : start + batch]]
+        begin_batch(policy)
         play(episodes, policy)
         yield [_demonstration(_first_correct_start(episode), "own") for episode in episodes]
 

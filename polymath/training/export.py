@@ -126,7 +126,7 @@ def _compare(model: Model, folder: Path, transcripts: Sequence[Transcript], thin
     stock, tokenizer = _stock(folder), transformers.AutoTokenizer.from_pretrained(folder)
     probe = [{"role": "user", "content": "Is 2 + 2 four?"}]
     trained = model.base.chat.render([("user", probe[0]["content"])], thinking)
-    asked = tokenizer.apply_chat_template(probe, add_generation_prompt=True)["input_ids"]
+    asked = tokenizer.apply_chat_template(probe, add_generation_prompt=True, return_dict=False)
     if asked != model.base.chat.tokenizer.encode(trained, add_special_tokens=False):
         raise PolymathError("The exported tokenizer reads prompts differently. Nothing was kept.")
     gap = moved = 0.0

@@ -26,6 +26,7 @@ MAX_GRADIENT_NORM = 1.0
 def trainable(name: str, config: RunConfig) -> Model:
     """A new adapter on a full model, or the named adapter itself, to be trained further."""
     model = load_model(name, trainable=True, precision=config.precision)
+    model.base.chat.check_thinking(config.thinking)
     if model.network is model.base.network:
         return with_new_adapter(model.base, config.rank, config.seed)
     if model.network.active_peft_config.peft_type != "LORA":

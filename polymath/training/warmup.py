@@ -17,8 +17,7 @@ _LOG = logging.getLogger(__name__)
 
 def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
     config = job.config
-    if job.place.warmup < config.warmup_steps:
-        examples = make_examples(job)
+    if job.place.warmup < config.warmup_steps and (examples := make_examples(job)):
         if config.warmup_epochs:
             lessons = config.warmup_epochs * len(examples)
             steps = min(MOST_STEPS, math.ceil(lessons / config.warmup_batch))

@@ -127,3 +127,13 @@ def test_length_costs_only_the_better_replies_of_a_group():
         [score(2.0, 5), score(2.0, 50), score(0.0, 50), score(0.0, 1)], 0.2
     )
     assert short > long > poor == brief_and_poor == 0
+
+
+def test_with_no_answers_and_no_reply_that_ends_a_run_goes_on_without_a_warm_up(
+    write, poems, tiny, tmp_path
+):
+    flags = ["--reward", f"{write('r.py', SOURCE)}:variety", "--tasks", poems, "--model", tiny()]
+    run, warmup = Run(tmp_path / "run"), ["--warmup", "sampled", "--warmup-epochs", 1]
+    assert polymath("train", *flags, *warmup, "--out", run.path, *SMALL).code == 0
+    assert {row["stage"] for row in run.metrics()} == {"grpo"}
+    assert any("there was no warm-up" in note for note in run.info()["notes"])

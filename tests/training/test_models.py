@@ -7,11 +7,14 @@ from unittest import mock
 import pytest
 import transformers
 
+from polymath.analysis.evaluation import evaluate
 from polymath.analysis.records import to_record
 from polymath.core.episode import Episode, Message
 from polymath.core.prompting import THINKING_TOKENS, Prompting
+from polymath.core.task import Settings
 from polymath.engine.loading import load_model
 from polymath.envs import get_environment
+from polymath.policies.resolve import load_policy
 from polymath.runs.config import RunConfig, configure
 from polymath.runs.folder import Run
 from polymath.training import stages, worker
@@ -147,6 +150,31 @@ def test_a_model_that_cannot_think_is_refused(tiny, tmp_path):
         "train", "--env", "math", "--thinking", "--model", tiny(), "--out", tmp_path / "a"
     )
     assert (ran.code, "is not a thinking model" in ran.err) == (2, True)
+
+
+def test_a_rival_that_cannot_think_plays_without(tiny, caplog):
+    env = Prompting(thinking=True).applied_to(get_environment("budget"))
+    episode = Episode(env, env.tasks("test")[0], Settings(token_limit=2))
+    assert load_policy(f"hf:{tiny()}", env).reply([episode])[0].token_ids
+    assert "plays without thinking" in caplog.text
+
+
+@needs_int8
+def test_each_batch_of_an_evaluation_starts_from_an_empty_cache(tiny):
+    env = get_environment("budget")
+
+    def computed(tasks):
+        policy = load_policy(f"hf:{tiny(**WIDE)}", env)
+        list(evaluate(env, policy, tasks, Settings(token_limit=2), batch=1))
+        return policy._sampler.cache.computed
+
+    first, second = env.tasks("test")[:2]
+    assert computed([first, second]) == computed([first]) + computed([second])
+
+
+def test_a_runs_command_names_exact_precision_whatever_the_default(monkeypatch):
+    monkeypatch.setenv("POLYMATH_PRECISION", "exact")
+    assert configure("math").arguments()[-2:] == ["--precision", "exact"]
 
 
 def test_a_thinking_run_warms_up_on_its_own_replies_and_its_command_repeats_it():

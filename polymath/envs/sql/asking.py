@@ -9,6 +9,7 @@ from typing import Any
 
 from polymath.core.episode import Episode, clean_reply
 from polymath.core.loop import Policy
+from polymath.core.prompting import THINKING_TOKENS
 from polymath.core.task import Settings
 from polymath.database.client import Client
 from polymath.database.reader import Database
@@ -40,6 +41,7 @@ def own_episode(
     policy: Policy,
     token_limit: int | None = None,
     turn_limit: int | None = None,
+    thinking: bool = False,
 ) -> Episode[Question]:
     """The question has no key, so the episode ends as supported or unsupported, never correct."""
     try:
@@ -51,7 +53,8 @@ def own_episode(
     task = Question(id="own", question=clean_reply(question.strip()), tables=tables)
     settings = Settings(
         counter=policy.counter,
-        token_limit=token_limit or TOKEN_LIMIT,
+        token_limit=token_limit or TOKEN_LIMIT + THINKING_TOKENS * thinking,
+        thinking=thinking,
         turn_limit=turn_limit or TURN_LIMIT,
     )
     return Episode(replace(ENVIRONMENT, start=partial(Inquiry, call=client.call)), task, settings)
@@ -64,11 +67,12 @@ def asking(
     policy: Policy,
     token_limit: int | None = None,
     turn_limit: int | None = None,
+    thinking: bool = False,
 ) -> Iterator[Episode[Question]]:
     """An episode with a server process of its own, which ends with it."""
     with (
         Client.over_stdio(path) as client,
-        own_episode(client, question, policy, token_limit, turn_limit) as episode,
+        own_episode(client, question, policy, token_limit, turn_limit, thinking) as episode,
     ):
         yield episode
 

@@ -17,7 +17,7 @@ from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import KEYLESS
 from polymath.envs.sql.tasks import Question
 from polymath.errors import InputError, PolymathError, first_line
-from polymath.serving.players import offered
+from polymath.serving.players import offered, prompting
 from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls
 from polymath.ui.background import frames
@@ -154,7 +154,8 @@ class Ask:
             choice = call.text(self._player).strip()
             policy = self._site.players.get(choice, ENVIRONMENT, call.caller)
             progress.player, progress.waiting = policy.name, "Starting the MCP server."
-            with asking.asking(path, question, policy) as episode:
+            thinking = prompting([choice]).thinking
+            with asking.asking(path, question, policy, thinking=thinking) as episode:
                 progress.episode, progress.waiting = episode, ""
                 while not episode.done:
                     check()
