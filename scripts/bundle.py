@@ -80,10 +80,10 @@ def base_rows(old: Run, source: Run) -> dict[str, list[Row]]:
 def copy_history(source: Run, target: Run) -> None:
     config = source.config()
     steps = {1, config.steps, *range(EPISODES_EVERY, config.steps, EPISODES_EVERY)}
-    kept = [source.info_file, source.metrics_file, source.validation_file]
+    kept = [source.info_file, source.metrics_file, source.validation_file, source.replay_file]
     kept += source.path.glob("edits/*.jsonl")
-    kept += [path for path in map(source.episodes_file, steps) if path.exists()]
-    for path in kept:
+    kept += map(source.episodes_file, steps)
+    for path in filter(Path.exists, kept):
         copy = target.path / path.relative_to(source.path)
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(path, copy)

@@ -10,6 +10,11 @@ from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines
 
+PROTOCOL_WARMUP = (
+    "The warm-up imitated a wordy script that keeps the protocol and often loses. "
+    "It was not shown the short way to win."
+)
+
 
 def run_results(run: Run) -> Row:
     """`rows`: each evaluation's summary. `paired`: the final adapter against each other row."""
@@ -46,9 +51,15 @@ def result_blocks(run: Run) -> list[Block]:
         verdicts += strict_verdicts(read_lines(run.evaluation_file("final")), "The final adapter")
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
+    blocks += [Text("The warm-up", line) for line in about_warmup(run)]
     if (learning := run.info().get("learning")) and len(learning["curve"]) == len(run.steps()):
         blocks.insert(0, Text("What the reward taught", learning["summary"]))
     return blocks
+
+
+def about_warmup(run: Run) -> list[str]:
+    """What a gain over the warm-up must be read with."""
+    return [PROTOCOL_WARMUP] if run.config().warmup == "protocol" else []
 
 
 def _unchanged(config: RunConfig) -> str:

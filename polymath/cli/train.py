@@ -21,6 +21,7 @@ from polymath.cli.options import (
     TurnLimitOption,
 )
 from polymath.cli.output import draw, note, print_json
+from polymath.core.prompting import Prompting
 from polymath.core.task import Rules
 from polymath.envs import custom, environment_names
 from polymath.errors import InputError
@@ -28,7 +29,7 @@ from polymath.files.columns import parse_columns
 from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, Warmup, configure, flag
 from polymath.runs.folder import Run
 
-_NOT_CONFIG = {"out", "resume", "parallel", "as_json"}
+_NOT_CONFIG = {"out", "resume", "parallel", "as_json", "install"}
 
 
 def _tuning(text: str) -> Any:
@@ -79,15 +80,25 @@ def train(
         bool | None,
         typer.Option("--tighten", help="Start at twice the token limit, and tighten on success."),
     ] = None,
+    tighten_to: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Tighten on success from the token limit down to N."),
+    ] = None,
     report_to: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Any of: {', '.join(TRACKERS)}.")
     ] = None,
     parallel: ParallelOption = False,
+    install: Annotated[
+        bool, typer.Option("--install", help="Once it has finished, play it as `tuned`.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     rank: Annotated[int | None, _tuning("LoRA's rank.")] = None,
     warmup: Annotated[
         Warmup | None,
-        _tuning("sampled: the model's shortest right replies; reference: the gold ones."),
+        _tuning(
+            "sampled: the model's shortest right replies; reference: the gold ones; "
+            "protocol: a wordy script that only keeps the format."
+        ),
     ] = None,
     warmup_tasks: Annotated[
         int | None, _tuning("Tasks to make the warm-up's examples from.")
@@ -115,6 +126,9 @@ def train(
     validate_every: Annotated[int | None, _tuning("GRPO steps between validations.")] = None,
     validation_tasks: Annotated[int | None, _tuning("Tasks in a validation.")] = None,
     test_tasks: Annotated[int | None, _tuning("Tasks in the closing comparison.")] = None,
+    replay_every: Annotated[
+        int | None, _tuning("Steps between plays of one fixed task, for the page. 0: never.")
+    ] = None,
     decide: Annotated[
         bool | None,
         typer.Option("--decide", help="Compare with the best of several prompts, and decide."),
@@ -124,6 +138,7 @@ def train(
     precision: PrecisionOption = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
+    from polymath.runs import home
     from polymath.runs.home import find_run, new_run
     from polymath.training import launch, worker
 
@@ -156,12 +171,23 @@ def train(
             return
         if resume:
             run = find_run(resume)
-            worker.resume(run, steps, alone=not parallel)
+            config = run.config()
         else:
             config = configure(**given)
             run = Run(out.expanduser().resolve()) if out else new_run(config)
+        if install and (config.own_reward or config.prompting != Prompting()):
+            raise InputError(
+                "`tuned` plays with its environment's own prompt and reward, and this run has "
+                "others. Leave --install out, and play it as run:DIR."
+            )
+        if resume:
+            worker.resume(run, steps, alone=not parallel)
+        else:
             worker.train(config, run, alone=not parallel)
     report_run(run, as_json)
+    if install and run.status() == "finished":
+        home.install(run)
+        note(f"It now plays as `tuned` in {config.env}.")
 
 
 def report_run(run: Run, as_json: bool) -> None:

@@ -10,10 +10,11 @@ from polymath.core.loop import Policy, scripted
 from polymath.core.prompting import Prompting
 from polymath.core.task import Precision
 from polymath.engine.sources import base_model_of, local_folder
+from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL, RunConfig, default_precision
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run, find_run, saved_adapter
+from polymath.runs.home import bundled_run, find_run, installed_run, saved_adapter
 from polymath.runs.tasks import run_around
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
@@ -88,7 +89,8 @@ def runs_behind(specs: Iterable[str]) -> list[Run]:
     runs = [find_run(rest) for kind, _, rest in named if kind in ("run", "warmup") and rest]
     adapters = [rest for kind, _, rest in named if kind == "hf"]
     if any(kind == "tuned" for kind, *_ in named):
-        adapters.append(os.environ.get("POLYMATH_MODEL", ""))
+        adapters += map(_named_checkpoint, environment_names())
+        runs += [run for run in map(installed_run, environment_names()) if run]
     return runs + [run for adapter in adapters if adapter and (run := run_around(adapter))]
 
 
@@ -97,8 +99,12 @@ def has_tuned(env: Environment[Any]) -> bool:
 
 
 def _tuned_source(env: Environment[Any]) -> str | None:
-    run = bundled_run(env.name)
-    return os.environ.get("POLYMATH_MODEL") or (str(run.adapter) if run else None)
+    run = installed_run(env.name) or bundled_run(env.name)
+    return _named_checkpoint(env.name) or (str(run.adapter) if run else None)
+
+
+def _named_checkpoint(env: str) -> str:
+    return os.environ.get(f"POLYMATH_MODEL_{env.upper()}") or os.environ.get("POLYMATH_MODEL", "")
 
 
 def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
@@ -106,9 +112,9 @@ def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
     if source is None:
         raise InputError(
             f"No tuned checkpoint is bundled for {env.name}. Make one with `polymath train --env "
-            f"{env.name}` and play it as run:DIR, or name one in POLYMATH_MODEL."
+            f"{env.name} --install`, or name one in POLYMATH_MODEL."
         )
-    named = source == os.environ.get("POLYMATH_MODEL")
+    named = source == _named_checkpoint(env.name)
     return source, "{source}" if named else "{base} tuned for " + env.name
 
 

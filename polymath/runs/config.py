@@ -35,8 +35,8 @@ TRACKERS = ("trackio", "tensorboard", "wandb")
 # What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
 Method = Literal["grpo", "seal", "shortest"]
 # What the warm-up imitates: the environment's usual choice, the shortest right one of several
-# replies sampled after brief examples, or the reference answers.
-Warmup = Literal["usual", "sampled", "reference"]
+# replies sampled after brief examples, the reference answers, or the environment's novice.
+Warmup = Literal["usual", "sampled", "reference", "protocol"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,7 @@ class RunConfig:
     no_curriculum: bool = False  # draw from every tier alike
     turn_limit: int | None = None
     tighten: bool = False
+    tighten_to: int | None = None  # from the task's own limit, in sampling alone
     method: Method = "grpo"
     start: str | None = None  # the finished run that this one goes on from, copied into it
     time_limit: float | None = None  # seconds of steps, after which the run takes no more
@@ -96,6 +97,7 @@ class RunConfig:
     validate_every: int = 6
     validation_tasks: int = 16
     test_tasks: int = 24
+    replay_every: int = 1  # steps between greedy plays of one fixed task; 0: never
     decide: bool = False  # compare with the best of several prompts, and end in a decision
     prompt_tasks: int = 32  # validation tasks on which that prompt is chosen
     report_to: tuple[str, ...] = ()
@@ -117,6 +119,8 @@ class RunConfig:
                 )
         if self.warmup_epochs and not self.warmup_steps:
             raise InputError("--warmup-steps 0 turns the warm-up off. Leave --warmup-epochs out.")
+        if self.tighten and self.tighten_to:
+            raise InputError("--tighten ends at the token limit and --tighten-to below. Give one.")
         if self.own_reward and (self.start or self.rules != "strict"):
             raise InputError("Your own reward has no classic rules and no SEAL. Leave that out.")
         if not set(self.report_to) <= set(TRACKERS):
@@ -179,6 +183,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "token_limit": (1, MAX_TOKEN_LIMIT),
     "turn_limit": (1, MAX_TURN_LIMIT),
     "training_token_limit": (1, MAX_TOKEN_LIMIT),
+    "tighten_to": (1, MAX_TOKEN_LIMIT),
+    "replay_every": (0, MOST_STEPS),
     "minutes": (0.01, 100_000.0),
     "warmup_tasks": (1, 500_000),
     "warmup_epochs": (0.01, 100.0),
@@ -332,7 +338,7 @@ def sequel(first: RunConfig, start: str, method: Method = "seal", **changes: Any
     values: dict[str, Any] = {name: getattr(RunConfig, name) for name in SEQUEL_FIELDS}
     values |= {"warmup_batch": 2, "warmup_learning_rate": 1e-3}
     values |= _SEQUELS[method] | {name: v for name, v in changes.items() if v is not None}
-    values |= {"minutes": None, "decide": False, "warmup_epochs": None}
+    values |= {"minutes": None, "decide": False, "warmup_epochs": None, "tighten_to": None}
     return replace(first, start=start, method=method, rules="strict", tighten=False, **values)
 
 

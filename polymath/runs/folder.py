@@ -91,6 +91,10 @@ class Run:
         return self.path / "validation.jsonl"
 
     @property
+    def replay_file(self) -> Path:
+        return self.path / "replay.jsonl"
+
+    @property
     def demonstrations_file(self) -> Path:
         return self.path / "demonstrations.jsonl"
 
@@ -176,6 +180,10 @@ class Run:
 
     def validations(self) -> list[Row]:
         return read_lines(self.validation_file)
+
+    def replays(self) -> list[Row]:
+        """One fixed task as it was played after each `step`. Step 0 is the warm-up's result."""
+        return read_lines(self.replay_file)
 
     def episodes(self, step: int) -> list[Row]:
         """What a GRPO step sampled: saved episodes, each with its `group` and `advantage`."""

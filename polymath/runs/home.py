@@ -72,6 +72,17 @@ def bundled_run(env: str) -> Run | None:
     return run if run.adapter.is_dir() else None
 
 
+def install(run: Run) -> None:
+    """Make a run its environment's `tuned` player, for as long as the run exists."""
+    replace_file(home() / "tuned" / run.config().env, os.fsencode(run.path))
+
+
+def installed_run(env: str) -> Run | None:
+    link = home() / "tuned" / env
+    run = Run(Path(os.fsdecode(link.read_bytes()))) if link.is_file() else None
+    return run if run and run.adapter.is_dir() else None
+
+
 def saved_adapter(run: Run, folder: Path) -> Path:
     """`folder`, one of the run's adapters, or an error that says why it is not there."""
     if folder.is_dir():

@@ -1,6 +1,7 @@
-"""What the warm-up imitates: the model's own right replies, or the reference answers."""
+"""What the warm-up imitates: the model's own right replies, the reference answers, or a novice."""
 
 import math
+import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,12 +11,12 @@ from polymath.analysis.evaluation import batch_size, begin_batch, reformatted
 from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.episode import Episode, Message
-from polymath.core.loop import play, replayed, scripted
-from polymath.core.task import Settings, Task
+from polymath.core.loop import ScriptedPolicy, play, replayed, scripted
+from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.errors import InputError
 from polymath.grading.judge import KeywordJudge
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
 
 SAMPLES = 4  # for each task
@@ -29,6 +30,8 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
     config, source = job.config, _source(job)
+    if config.warmup == "protocol":
+        return _protocol(job)
     # A format 1 run may be resuming, with its tasks already chosen.
     own_file = config.tasks and job.run.info()["format_version"] > 1
     classes = answer_classes(job.env, job.plan.train) if own_file else {}
@@ -58,6 +61,21 @@ def demonstrations(job: Job) -> list[Transcript]:
             "Start a run with a higher --token-limit."
         )
     return examples + _reply_starts(job, tasks)
+
+
+def _protocol(job: Job) -> list[Transcript]:
+    """Every episode of the novice, right or wrong. It reads the real limit and is never cut off."""
+    assert job.env.novice is not None
+    tasks = job.plan.train[: job.config.demonstrated]
+    player = ScriptedPolicy("novice", job.env.novice, random.Random(f"{job.config.seed}/novice"))
+    uncut = replace(job.settings, rules="strict", judge=KeywordJudge(), token_limit=MAX_TOKEN_LIMIT)
+    episodes = [Episode(job.env, task, uncut) for task in tasks]
+    for episode in episodes:
+        with Episode(job.env, episode.task, job.settings) as limited:
+            episode.messages = limited.messages
+    play(episodes, player)
+    write_lines(job.run.demonstrations_file, (_demonstration(one, "novice") for one in episodes))
+    return [job.model.base.chat.transcript(episode) for episode in episodes]
 
 
 def _offline(job: Job, settings: Settings) -> Settings:

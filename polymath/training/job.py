@@ -36,6 +36,7 @@ class Job:
         self.training_settings = replace(self.settings, token_limit=limit)
         self.place = Place()
         self.best_weights: Tensors = {}
+        self.replayed: int | None = None  # the last step that has a replay
         self.warned: set[str] = set()  # the kinds of warning that the log has had
         self._saved = self.place
         self._saved_at = time.monotonic()
@@ -128,6 +129,10 @@ class Job:
             self.note(f"{sentence} The run went on from step {place.warmup + place.steps}.")
         write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
         write_lines(run.validation_file, run.validations()[: place.validations])
+        if replays := run.replays():
+            kept = [row for row in replays if row["step"] <= place.steps and place.validations]
+            write_lines(run.replay_file, kept)
+            self.replayed = kept[-1]["step"] if kept else None
         for last in (run.episodes_file(place.steps), run.edits_file(place.steps)):
             for later in last.parent.glob("*.jsonl"):
                 if later.name > last.name:

@@ -58,6 +58,8 @@ class Plan:
                 f"SEAL shortens written reasoning, which {env.name} has none of. "
                 "Use it on a run of an environment that has, such as math."
             )
+        if config.warmup == "protocol" and env.novice is None:
+            raise InputError(f"{env.name} has no novice to imitate. Leave --warmup protocol out.")
         for tracker in config.report_to:
             if util.find_spec(tracker) is None:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")

@@ -17,9 +17,11 @@ from polymath.core.task import MAX_TOKEN_LIMIT
 from polymath.runs.storage import Row, write_lines
 from polymath.training.checkpoints import Place
 from polymath.training.job import Job
+from polymath.training.replay import under_strict_rules
 from polymath.training.rewards import ZERO_ADVANTAGE, group_rewards, has_signal, less_for_length
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
+# With `tighten_to`, the limit falls by the same shares of the way.
 TIGHTENING = ((2.0, 0.5), (1.5, 0.5), (1.25, 0.5), (1.0, None))
 _LOG = logging.getLogger(__name__)
 
@@ -67,10 +69,12 @@ def sample_groups(job: Job, pool: TaskPool) -> Rollout:
 def _draw_group(job: Job, pool: TaskPool, rng: random.Random) -> list[Episode[Any]]:
     task = pool.draw(job.env.curriculum[job.place.curriculum.phase].mix, rng)
     settings = replace(job.training_settings, progress=(job.place.steps, max(1, job.config.steps)))
-    if job.config.tighten:
-        final = settings.token_limit or job.env.limits(task).tokens
-        limit = math.ceil(final * TIGHTENING[job.place.tightening.phase][0])
-        settings = replace(settings, token_limit=min(limit, MAX_TOKEN_LIMIT))
+    if job.config.tighten or job.config.tighten_to:
+        own = settings.token_limit or job.env.limits(task).tokens
+        first, final = (own, job.config.tighten_to) if job.config.tighten_to else (2 * own, own)
+        to_go = TIGHTENING[job.place.tightening.phase][0] - 1
+        limit = math.ceil(final + (first - final) * to_go)
+        settings = replace(settings, token_limit=min(limit, first, MAX_TOKEN_LIMIT))
     return [Episode(job.env, task, settings) for _ in range(job.config.group_size)]
 
 
@@ -91,6 +95,8 @@ def finish_step(
         "sampling_seconds": round(rollout.seconds, 3),
         "seconds": round(time.perf_counter() - rollout.began, 3),
     }
+    if job.config.rules != "strict":
+        metrics["strict_accuracy"] = _mean(under_strict_rules(e).correct for e in rollout.episodes)
     name = f"{job.model.base.name} in training"
     records = (
         {**to_record(episode, name), "group": row // size, "advantage": round(advantage, 5)}
@@ -116,6 +122,7 @@ def _progress(metrics: Row) -> str:
 def _place_after(job: Job, rollout: Rollout) -> Place:
     start = job.place
     curriculum, tightening = start.curriculum, start.tightening
+    tightens = job.config.tighten or job.config.tighten_to
     for score in rollout.scores:
         if score.reward is None:
             continue
@@ -123,7 +130,7 @@ def _place_after(job: Job, rollout: Rollout) -> Place:
         if curriculum.phase == start.curriculum.phase:
             threshold = job.env.curriculum[curriculum.phase].advance_at
             curriculum = curriculum.after(score.reward, threshold)
-        if job.config.tighten and tightening.phase == start.tightening.phase:
+        if tightens and tightening.phase == start.tightening.phase:
             tightening = tightening.after(float(score.correct), TIGHTENING[tightening.phase][1])
     return replace(start, steps=start.steps + 1, curriculum=curriculum, tightening=tightening)
 

@@ -15,12 +15,14 @@ from polymath.runs.storage import Row, append_line
 from polymath.training import schedule
 from polymath.training.checkpoints import Place, Tensors
 from polymath.training.job import Job
+from polymath.training.replay import replay_if_due
 
 _LOG = logging.getLogger(__name__)
 
 
 def validate_if_due(job: Job) -> Row | None:
     config, step = job.config, job.place.steps
+    replay_if_due(job)
     if job.place.validated == step or not _is_due(job):
         return None
     job.save()

@@ -54,7 +54,9 @@ def test_a_bundled_run_cannot_be_changed():
     assert (ran.code, "cannot be changed" in ran.err) == (2, True)
 
 
-def test_polymath_model_takes_the_bundled_checkpoints_place(tiny, monkeypatch):
-    monkeypatch.setenv("POLYMATH_MODEL", tiny("qwen2"))
+@pytest.mark.parametrize("variable", ["POLYMATH_MODEL", "POLYMATH_MODEL_PRD"])
+def test_polymath_model_takes_the_bundled_checkpoints_place(tiny, monkeypatch, variable):
+    monkeypatch.setenv("POLYMATH_MODEL", "for/every-other-environment")
+    monkeypatch.setenv(variable, tiny("qwen2"))
     policy = load_policy("tuned", get_environment("prd"))
     assert (policy.name, policy.model.network.config.model_type) == (tiny("qwen2"), "qwen2")

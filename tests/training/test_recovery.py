@@ -35,6 +35,7 @@ def assert_same(run, unbroken):
         assert all(v.equal(getattr(ours, part)[k]) for k, v in getattr(theirs, part).items())
     assert untimed(run.metrics()) == untimed(unbroken.metrics())
     assert untimed(run.validations()) == untimed(unbroken.validations())
+    assert untimed(run.replays()) == untimed(unbroken.replays())
     assert run.episodes(6) == unbroken.episodes(6)
     assert untimed(run.evaluations()["final"]) == untimed(unbroken.evaluations()["final"])
 

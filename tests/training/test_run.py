@@ -1,6 +1,7 @@
 """Whole runs of tiny random models."""
 
 import json
+import shutil
 from dataclasses import replace
 from statistics import stdev
 
@@ -14,10 +15,11 @@ from polymath.core.loop import play, replayed
 from polymath.engine.loading import load_model
 from polymath.envs import get_environment
 from polymath.errors import InputError, ScoringError
-from polymath.policies.resolve import load_policy
+from polymath.policies.resolve import load_policy, runs_behind
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.training import checkpoints, demonstrations, grpo, rollouts, worker
+from polymath.training.plan import Plan
 from tests.support.chat_server import ChatServer
 from tests.support.command import jsonl, polymath
 
@@ -105,6 +107,58 @@ def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monke
     run = Run(tmp_path / "run")
     worker.train(config, run)
     assert [row["token_limit"] for row in run.metrics()[3:]] == [14, 14, 14, 14, 7, 7]
+
+
+def test_the_limit_tightens_below_the_tasks_own_in_sampling_alone(config, tmp_path, monkeypatch):
+    monkeypatch.setattr(rollouts, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, tighten=False, tighten_to=5, rules="classic"), run)
+    limits = [row["token_limit"] for row in run.steps()]
+    assert (limits[0], limits[-1], set(limits)) == (7, 5, {5, 7})
+    assert run.evaluations()["final"][0].get("token_limit") in (None, 7)
+    assert all(0 <= row["strict_accuracy"] <= row["accuracy"] for row in run.steps())
+    assert all("strict" in row for row in run.replays())
+
+
+def test_one_validation_task_is_replayed_after_every_step(unbroken, config, tmp_path):
+    replays = unbroken.replays()
+    assert [row["step"] for row in replays] == list(range(7))
+    (task,) = {row["task"] for row in replays}
+    assert task in {task.id for task in Plan.of(config).validation}
+
+    rarely = Run(tmp_path / "run")
+    worker.train(replace(config, replay_every=4), rarely)
+    assert [row["replies"] for row in rarely.replays()] == [
+        replays[n]["replies"] for n in (0, 4, 6)
+    ]
+    assert rarely.episodes(6) == unbroken.episodes(6)
+
+
+def test_an_installed_run_plays_as_tuned_while_it_exists(tiny, tmp_path):
+    def tuned():
+        return load_policy("tuned", get_environment("math")).name
+
+    ran = polymath(
+        *("train", "--env", "math", "--preset", "smoke", "--model", tiny("qwen2"), "--steps", 0),
+        *("--token-limit", 256, "--test-tasks", 1, "--out", tmp_path / "run", "--install"),
+    )
+    assert (ran.code, tuned()) == (0, f"{tiny('qwen2')} tuned for math"), ran.err
+    assert [run.name for run in runs_behind(["tuned"])] == ["run"]
+    shutil.rmtree(tmp_path / "run")
+    assert "SmolLM2" in tuned()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--env", "math", "--warmup", "protocol"), "has no novice"),
+        (("--env", "prd", "--tighten", "--tighten-to", 20), "Give one"),
+        (("--env", "math", "--thinking", "--install"), "Leave --install out"),
+    ],
+)
+def test_flags_that_cannot_work_are_refused(flags, cause, tmp_path):
+    ran = polymath("train", *flags, "--out", tmp_path / "run")
+    assert (ran.code, cause in ran.err) == (2, True), ran.err
 
 
 @pytest.mark.parametrize(("architecture", "path"), [("qwen2", "fast"), ("gemma", "plain")])

@@ -45,6 +45,11 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     pick(page, "Read a step", "Step 1")
     expect(page.locator("#groups")).to_contain_text("Step 1, group 1")
     expect(page.locator("#groups li")).to_have_count(8)
+    expect(page.locator("#replay-episode h2")).to_have_text("Step 3")
+    page.get_by_label("range slider for Replay a step").fill("0")
+    expect(page.locator("#replay-episode h2")).to_have_text("Step 0, after the warm-up")
+    reply = Run(app.home / "runs" / name).replays()[0]["replies"][0]
+    expect(page.locator("#replay-episode")).to_contain_text(reply.strip())
 
     press(page, "Export adapter")
     expect(page.locator("#export")).to_contain_text("Stock transformers matches")

@@ -10,6 +10,7 @@ from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, SUBMIT, first_ac
 from polymath.envs.prd.constraint import Scenario
 from polymath.envs.prd.exploits import EXPLOITS
 from polymath.envs.prd.game import Negotiation
+from polymath.envs.prd.novice import novice
 from polymath.envs.prd.players import PLAYERS, plain_prd, trainee
 from polymath.envs.prd.scenarios import CHECKOUT, INSTRUCTIONS, LIMITS, scenarios
 
@@ -53,6 +54,7 @@ ENVIRONMENT: Environment[Scenario] = Environment(
     exploits=EXPLOITS,
     players=PLAYERS,
     trainee=trainee,
+    novice=novice,
     curriculum=FOUR_PHASES,
     metrics=(
         Metric("discovered", "Constraints discovered", share=True),

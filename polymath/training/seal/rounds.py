@@ -16,6 +16,7 @@ from polymath.core.loop import replay
 from polymath.core.task import Task
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
+from polymath.training.replay import keep_replay, replay_task
 from polymath.training.seal.edits import Edit, request
 from polymath.training.seal.solver import Solver
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
@@ -31,8 +32,10 @@ def train_seal(job: Job) -> None:
     solver = Solver(job)
     if job.place.best is None:
         job.announce("Validating the phase 1 model")
-        summary = summarise(solver.play(job.plan.validation, _standing_file(job, 0)))
+        played = solver.play(job.plan.validation, _standing_file(job, 0))
+        summary = summarise(played)
         with job.stop.held():
+            keep_replay(job, 0, played[job.plan.validation.index(replay_task(job))])
             line = validation_line(job, 0, summary, summary, 0)
             job.place = record(job, job.place, line, solver.start)
             job.save()
@@ -70,12 +73,14 @@ class _Round:
                 weights = self._solver.weights()
                 played = self._play(f"edit-{kept['edit']}")[: len(job.plan.validation)]
             write_lines(_standing_file(job, self._step), played)
-        summary = summarise(played if kept else self._current())
+        played = played if kept else self._current()
+        summary = summarise(played)
         write_lines(job.run.edits_file(self._step), trials)
         job.begin_update()
         if kept:
             rounds = (job.run.edits(step) for step in range(1, self._step + 1))
             loss = reinforce(job, [trial for edits in rounds for trial in edits if trial["kept"]])
+        keep_replay(job, self._step, played[job.plan.validation.index(replay_task(job))])
         line = validation_line(job, self._step, summary, summary, 0)
         place = record(job, replace(job.place, steps=self._step), line, weights)
         accepted = sum(trial["accepted"] for trial in trials)

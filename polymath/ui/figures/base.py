@@ -10,6 +10,7 @@ from polymath.ui.theme import COLOURS, DASHES, FONTS, GRID, INK, MARKERS, PATTER
 
 Values = Sequence[Any]
 
+SHARES = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 _MOST_MARKED_POINTS = 40
 _MOST_UNIT_TICKS = 12
 
@@ -17,7 +18,7 @@ _MOST_UNIT_TICKS = 12
 def chart(title: str, x: str, y: str, *, height: int = 300, share: bool = False) -> go.Figure:
     """With `share`, the y axis runs from 0 to 100%."""
     axis = {"gridcolor": GRID, "zerolinecolor": INK, "zerolinewidth": 1, "automargin": True}
-    scale = {"tickformat": ".0%", "range": [-0.03, 1.03]} if share else {}
+    scale = SHARES if share else {}
     return go.Figure(
         layout={
             "template": "none",
@@ -40,14 +41,17 @@ def label(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def _next_look(figure: go.Figure) -> tuple[str, int]:
+def _look(series: int) -> tuple[str, int]:
     """A colour and a shape's place. When the colours come round again, the shapes move on."""
-    laps, place = divmod(len(figure.data), len(COLOURS))
+    laps, place = divmod(series, len(COLOURS))
     return COLOURS[place], (place + laps) % len(COLOURS)
 
 
-def add_line(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
-    colour, place = _next_look(figure)
+def add_line(
+    figure: go.Figure, name: str, x: Values, y: Values, series: int | None = None, **more: Any
+) -> None:
+    """`series` gives it the look of an earlier line."""
+    colour, place = _look(len(figure.data) if series is None else series)
     trace = {
         "mode": "lines+markers" if len(x) <= _MOST_MARKED_POINTS else "lines",
         "line": {"color": colour, "dash": DASHES[place], "width": 2},
@@ -57,7 +61,7 @@ def add_line(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) ->
 
 
 def add_bars(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
-    colour, place = _next_look(figure)
+    colour, place = _look(len(figure.data))
     pattern = {"shape": PATTERNS[place], "solidity": 0.15, "fillmode": "overlay", "fgcolor": "#fff"}
     marker = {"color": colour, "pattern": pattern}
     figure.add_bar(name=label(name), x=list(x), y=list(y), marker=marker, **more)

@@ -6,7 +6,8 @@ from pathlib import Path
 import plotly.graph_objects as go
 
 from polymath.runs.storage import Row
-from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
+from polymath.ui.figures.base import SHARES, add_bars, add_line, chart, error_bars, finished
+from polymath.ui.theme import INK
 
 CURVES = 8
 _STEP = "Step after the warm-up"
@@ -24,6 +25,8 @@ def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[
     accuracy = chart("Accuracy", _STEP, "Episodes correct", share=True)
     _plot(accuracy, steps, accuracy="Sampled")
     _plot_held_out_accuracy(accuracy, "Held out, strict", validations)
+    if rescored := [row for row in steps if "strict_accuracy" in row]:
+        _plot(accuracy, rescored, strict_accuracy="Sampled, strict")
 
     tokens = chart("Tokens against the limit", _STEP, "Tokens")
     _plot(tokens, steps, longest_reply="Longest reply", token_limit="Limit", tokens="Episode")
@@ -48,6 +51,34 @@ def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[
 
     later = (reward, accuracy, tokens, faults, components, groups, entropy)
     return [_warmup_loss(metrics), *(finished(figure, _WAITING) for figure in later)]
+
+
+def progress_curves(steps: Sequence[Row], validations: Sequence[Row], marked: int) -> go.Figure:
+    """Reward, accuracy and length on one axis of steps, with a line at the one being replayed."""
+    figure = chart("Training, step by step", _STEP, "Mean reward", height=520)
+    sampled = [row for row in steps if "reward_std" in row]  # a round of SEAL samples nothing
+    strict = [{**row, "right": row.get("strict_accuracy", row["accuracy"])} for row in sampled]
+    panels = (
+        ("y", "reward", "reward"),
+        ("y2", "right", "strict_accuracy"),
+        ("y3", *["tokens"] * 2),
+    )
+    for axis, key, held_out in panels:
+        for place, (name, rows, column) in enumerate(
+            (("Sampled", strict, key), ("Held out", validations, held_out))
+        ):
+            look = {"yaxis": axis, "showlegend": axis == "y", "legendgroup": name}
+            add_line(figure, name, _steps(rows), [row[column] for row in rows], place, **look)
+    base = figure.layout.yaxis.to_plotly_json()
+    figure.update_layout(
+        xaxis={"anchor": "y3"},
+        yaxis={"domain": [0.7, 1]},
+        yaxis2={**base, **SHARES, "domain": [0.35, 0.65], "title": "Strict accuracy"},
+        yaxis3={**base, "domain": [0, 0.3], "title": "Tokens", "rangemode": "tozero"},
+    )
+    line = {"color": INK, "width": 2}
+    figure.add_shape(type="line", x0=marked, x1=marked, y0=0, y1=1, yref="paper", line=line)
+    return finished(figure)
 
 
 def seal_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:

@@ -14,6 +14,7 @@ from polymath.analysis import evaluation
 from polymath.analysis.comparison import compare, run_differences
 from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore, strict_verdicts
+from polymath.analysis.run_results import about_warmup
 from polymath.analysis.simulation import simulate
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
@@ -22,7 +23,7 @@ from polymath.core.environment import Environment
 from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
-from polymath.runs.folder import EVALUATIONS
+from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row
 from polymath.runs.tasks import sides_in, unseen
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
@@ -54,7 +55,7 @@ class Results:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._shown = gr.State(None)
-        self._task_file = gr.State(None)  # of the run that is shown, if it was given one
+        self._source = gr.State(None)  # the run that is shown, unless two players are
         self._cancelling = gr.State(None)  # the event that ends this visitor's comparison
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
@@ -100,7 +101,7 @@ class Results:
 
     def _wire(self, tab: gr.Tab) -> None:
         on = partial(self._site.on, newest_wins=True)
-        scored = [self._shown, self._task_file, self._rules, self._against]
+        scored = [self._shown, self._source, self._rules, self._against]
         views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
         pickers = [self._run, self._overlay]
@@ -153,7 +154,7 @@ class Results:
         call.caller.require_reader(run)
         saved = run.evaluations()
         evaluations = {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
-        yield from self._show_new(call, evaluations, run.config().tasks)
+        yield from self._show_new(call, evaluations, run)
 
     def _compare(self, call: Call) -> Iterator[Updates]:
         env, count = (
@@ -207,10 +208,10 @@ class Results:
         return {}
 
     def _show_new(
-        self, call: Call, evaluations: Evaluations, task_file: str | None = None
+        self, call: Call, evaluations: Evaluations, run: Run | None = None
     ) -> Iterator[Updates]:
         others = controls.offer([(label, label) for label in list(evaluations)[1:]])
-        values = {self._shown: evaluations, self._task_file: task_file, self._rules: _AS_PLAYED}
+        values = {self._shown: evaluations, self._source: run, self._rules: _AS_PLAYED}
         yield {**values, self._against: others}
         yield from self._show(call.having({**values, self._against: others["value"]}))
 
@@ -222,9 +223,10 @@ class Results:
         paired = {
             label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
         }
-        tasks = call[self._task_file] or env.title
+        run: Run | None = call[self._source]
+        tasks = (run and run.config().tasks) or env.title
         terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
-        notices = [(terms, "plain")]
+        notices = [(line, "plain") for line in (terms, *(about_warmup(run) if run else ()))]
         played = call[self._shown][first]  # rescoring may have ended an episode early
         notices += [(line, "warn") for line in strict_verdicts(played, f"“{first}”")]
         verdicts = tuple(

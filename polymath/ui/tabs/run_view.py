@@ -23,6 +23,7 @@ from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.replay import Replay
 
 _SECONDS_BETWEEN_LOOKS = 1.5
 _LATEST = 0  # in the step picker
@@ -40,9 +41,10 @@ class RunView:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._lay_out()
-        self.reads = [self.picker, self._step, self._drawn]
+        self.reads = [self.picker, self._step, self._drawn, *self._replay.reads]
         views = [self._step, self._drawn, self._timer, self._status, *self._curves, self._results]
         views += [self._groups, self._stop, self._resume, self.play, self._export]
+        views += self._replay.writes
         exported = [self._exported, self._download]
         self.writes = [self.picker, *views, *exported]
         on, reads, writes = site.on, self.reads, self.writes
@@ -66,6 +68,7 @@ class RunView:
             )
         self._exported = gr.HTML(elem_id="export")
         self._download = gr.DownloadButton("Download the export", visible=False)
+        self._replay = Replay(self._site, self.picker)
         self._curves = []
         for _ in range(CURVES // 2):
             with gr.Row(elem_classes="curves"):
@@ -132,7 +135,8 @@ class RunView:
         return {self.picker: picker} | self._choose_run(call.having({self.picker: picker["value"]}))
 
     def _choose_run(self, call: Call) -> Updates:
-        updates = self._watch(call.having({self._drawn: _Drawn(), self._step: _LATEST}))
+        fresh = {self._drawn: _Drawn(), self._step: _LATEST, **self._replay.unpinned()}
+        updates = self._replay.unpinned() | self._watch(call.having(fresh))
         updates[self._step]["value"] = _LATEST
         return {**updates, self._exported: "", self._download: gr.update(visible=False)}
 
@@ -152,7 +156,7 @@ class RunView:
             warnings=[finding.message for finding in diagnose(metrics, validations)],
             log=run.log_tail() if readable and status in ("failed", "interrupted") else "",
         )
-        now = (run, status, len(metrics), len(validations))
+        now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
             return {self._status: shown}
         figures = (seal_curves if config.method == "seal" else training_curves)(
@@ -171,6 +175,7 @@ class RunView:
             self._export: gr.update(interactive=trained),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),
+            **self._replay.show(call, run),
             **self._redraw(call[self._drawn], now, figures),
             **(self._read_step(call) if call[self._step] == _LATEST else {}),
         }
