@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import random
+import sys
 import time
 from collections import defaultdict
 from functools import partial
@@ -69,12 +70,14 @@ def peer(gguf: Path, given: argparse.Namespace) -> dict:
 
 
 def measure(given: argparse.Namespace) -> dict[str, object]:
-    sides = {precision: partial(ours, precision) for precision in ("auto", "exact")}
+    precisions = ("auto",) if given.no_exact else ("auto", "exact")
+    sides = {precision: partial(ours, precision) for precision in precisions}
     sides |= {gguf.name: partial(peer, gguf) for gguf in given.gguf}
     rounds = defaultdict(list)
     for _ in range(given.rounds):
         for name, side in sides.items():
             rounds[name].append(side(given))
+            print(name, *(f"{rounds[name][-1][key]:.1f}" for key in SPEEDS), file=sys.stderr)
     figures = {
         name: {key: round(median(one[key] for one in runs), 1) for key in (*SPEEDS, "peak_mb")}
         for name, runs in rounds.items()
@@ -97,6 +100,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--peer-flag", action="append", default=[], help="as --peer-flag=--no-repack"
     )
+    parser.add_argument("--no-exact", action="store_true", help="it is slow on a large model")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--side", help=argparse.SUPPRESS)
