@@ -87,7 +87,7 @@ def finish_step(
 ) -> Row:
     """Save what the step sampled and measured, once its update has been made."""
     step, size = job.place.steps + 1, job.config.group_size
-    metrics = {
+    metrics: Row = {
         **_measure(rollout, advantages, size),
         "phase": job.place.curriculum.phase + 1,
         "loss": round(loss, 6),
