@@ -22,6 +22,7 @@ from polymath.ui import controls
 from polymath.ui.markup import notice, render
 from polymath.ui.queue import add_queue
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.streaming import send_updates_whole
 from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
 from polymath.ui.tabs.playground import Playground
@@ -141,6 +142,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
         site.on([training.view.play.click], play_run, reads, writes)
     add_queue(page)
+    send_updates_whole(page)
     return page
 
 
