@@ -12,7 +12,7 @@ from polymath.runs.storage import Row, read_lines
 
 PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that keeps the protocol and often loses. "
-    "It was not shown the short way to win."
+    "It uses the short keys and short questions only now and then."
 )
 
 
