@@ -138,8 +138,7 @@ def train(
     precision: PrecisionOption = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
-    from polymath.runs import home
-    from polymath.runs.home import find_run, new_run
+    from polymath.runs.home import find_run, install_run, new_run
     from polymath.training import launch, worker
 
     given = {
@@ -186,7 +185,7 @@ def train(
             worker.train(config, run, alone=not parallel)
     report_run(run, as_json)
     if install and run.status() == "finished":
-        home.install(run)
+        install_run(run)
         note(f"It now plays as `tuned` in {config.env}.")
 
 

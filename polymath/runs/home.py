@@ -72,7 +72,7 @@ def bundled_run(env: str) -> Run | None:
     return run if run.adapter.is_dir() else None
 
 
-def install(run: Run) -> None:
+def install_run(run: Run) -> None:
     """Make a run its environment's `tuned` player, for as long as the run exists."""
     replace_file(home() / "tuned" / run.config().env, os.fsencode(run.path))
 

@@ -29,9 +29,9 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 
 def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
-    config, source = job.config, _source(job)
-    if config.warmup == "protocol":
+    if job.config.warmup == "protocol":
         return _protocol(job)
+    config, source = job.config, _source(job)
     # A format 1 run may be resuming, with its tasks already chosen.
     own_file = config.tasks and job.run.info()["format_version"] > 1
     classes = answer_classes(job.env, job.plan.train) if own_file else {}

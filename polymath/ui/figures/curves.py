@@ -61,7 +61,7 @@ def progress_curves(steps: Sequence[Row], validations: Sequence[Row], marked: in
     panels = (
         ("y", "reward", "reward"),
         ("y2", "right", "strict_accuracy"),
-        ("y3", *["tokens"] * 2),
+        ("y3", "tokens", "tokens"),
     )
     for axis, key, held_out in panels:
         for place, (name, rows, column) in enumerate(
