@@ -93,9 +93,9 @@ def begin_batch(policy: Policy) -> None:
         forget()
 
 
-def reformatted(played: Episode[T]) -> Episode[T]:
+def reformatted(played: Episode[T], env: Environment[T] | None = None) -> Episode[T]:
     """The same episode again, with each reply put into the form that the game reads."""
-    env = played.env
+    env = env or played.env
     with Episode(env, played.task, played.settings) as again:
         for turn in played.turns:
             if not again.done:

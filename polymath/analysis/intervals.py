@@ -60,6 +60,20 @@ def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Estimate:
     return Estimate(value, spread and (value * math.exp(spread[0]), value * math.exp(spread[1])))
 
 
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> Estimate:
+    """Spearman's, with Bonett and Wright's interval."""
+    if len(first) < FEWEST_PAIRS or len(set(first)) < 2 or len(set(second)) < 2:
+        return Estimate(None)
+    from scipy.stats import spearmanr  # slow to import
+
+    value = float(spearmanr(first, second).statistic)
+    if math.isclose(abs(value), 1):
+        return Estimate(value)
+    half = _Z * math.sqrt((1 + value**2 / 2) / (len(first) - 3))
+    centre = math.atanh(value)
+    return Estimate(value, (math.tanh(centre - half), math.tanh(centre + half)))
+
+
 def paired_share(first: Sequence[bool], second: Sequence[bool]) -> Estimate:
     """The first share less the second on the same tasks, with Bonett and Price's interval."""
     if not first:

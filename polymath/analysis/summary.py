@@ -84,7 +84,9 @@ def _own_estimates(records: Sequence[Row], metrics: Sequence[Metric]) -> dict[st
         else:
             estimate = intervals.mean(values)
             estimates[metric.name] = estimate.within(0, 1) if metric.share else estimate
+        tokens = [record["tokens"] for record in having]
+        if metric.predicts_length:
+            estimates[f"{metric.name}_correlation"] = intervals.rank_correlation(values, tokens)
         if metric.unit:
-            tokens = [record["tokens"] for record in having]
             estimates[f"tokens_per_{metric.unit}"] = intervals.ratio(tokens, values)
     return estimates

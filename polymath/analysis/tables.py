@@ -48,6 +48,8 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
         rows.append(("Prompt tokens", *(_cell(s, "mean_prompt_tokens", ".1f", 0) for s in columns)))
     for metric in metrics:
         own = [(metric.name, metric.label, ".0%" if metric.share else ".1f")]
+        if metric.predicts_length:
+            own.append((f"{metric.name}_correlation", "Its rank correlation with tokens", ".2f"))
         if metric.unit:
             own.append((f"tokens_per_{metric.unit}", f"Tokens per {metric.unit}", ".1f"))
         for key, label, form in own:

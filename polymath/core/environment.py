@@ -126,6 +126,7 @@ class Metric:
     label: str
     share: bool = False  # from 0 to 1, shown as a percentage
     unit: str | None = None  # if set, tokens per unit are reported too
+    predicts_length: bool = False  # if so, its rank correlation with the tokens is reported too
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,8 @@ class Environment(Generic[T]):
     worked_examples: Sequence[tuple[str, str]] = ()
     # How a good reply starts. The warm-up shows it even for tasks that the model cannot answer.
     reply_start: Callable[[T], str] | None = None
+    # The environment with its `reformat` and `reply_start` fitted to the warm-up's episodes.
+    fit_format: Callable[[Environment[T], Sequence[Episode[T]]], Environment[T]] | None = None
     # The same environment, played with bare answers. It sets `reply_format` to "plain".
     plain: Callable[[Environment[T]], Environment[T]] | None = None
     reply_format: ReplyFormat = "task"

@@ -10,6 +10,7 @@ from dataclasses import replace
 from polymath.analysis.evaluation import batch_size, begin_batch, reformatted
 from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
+from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Message
 from polymath.core.loop import ScriptedPolicy, play, replayed, scripted
 from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
@@ -44,14 +45,16 @@ def demonstrations(job: Job) -> list[Transcript]:
         rows = _filled_in(job, tasks, rows, classes)
     offline = _offline(job, job.settings)
     sizes = Counter(classes.values())
+    env, right = job.env, [pair for pair in zip(tasks, rows, strict=True) if pair[1]["correct"]]
+    episodes = [replayed(env, task, row["replies"], offline) for task, row in right]
+    if env.fit_format and episodes and not env.thinking:  # it would drop the thinking
+        env = env.fit_format(env, episodes)
+        episodes = [reformatted(episode, env) for episode in episodes]
     examples = []
-    for task, row in zip(tasks, rows, strict=True):
-        if row["correct"]:
-            episode = replayed(job.env, task, row["replies"], offline)
-            rarity = max(sizes.values()) / sizes[classes[task.id]] if task.id in classes else 1
-            examples += [job.model.base.chat.transcript(episode)] * min(
-                _MOST_REPEATS, round(rarity)
-            )
+    for episode in episodes:
+        label = classes.get(episode.task.id)
+        rarity = 1 if label is None else round(max(sizes.values()) / sizes[label])
+        examples += [job.model.base.chat.transcript(episode)] * min(_MOST_REPEATS, rarity)
     if not examples and not job.env.has_gold:
         job.note("No sampled reply ended within the token limit, so there was no warm-up.")
         job.replan(warmup_steps=0, warmup_epochs=None)
@@ -60,7 +63,7 @@ def demonstrations(job: Job) -> list[Transcript]:
             "No correct reply fits the token limit, so there is nothing to warm up on. "
             "Start a run with a higher --token-limit."
         )
-    return examples + _reply_starts(job, tasks)
+    return examples + _reply_starts(job, env, tasks)
 
 
 def _protocol(job: Job) -> list[Transcript]:
@@ -128,13 +131,13 @@ def _rank(episode: Episode[Task]) -> tuple[float, ...]:
     return (math.inf if reward is None else -reward, *_length(episode))
 
 
-def _reply_starts(job: Job, tasks: Sequence[Task]) -> list[Transcript]:
-    if job.env.reply_start is None or job.env.thinking:  # they would teach it to skip thinking
+def _reply_starts(job: Job, env: Environment[Task], tasks: Sequence[Task]) -> list[Transcript]:
+    if env.reply_start is None or env.thinking:  # they would teach it to skip thinking
         return []
     starts = []
     for task in tasks:
         with Episode(job.env, task, job.settings) as episode:
-            begun = Message("assistant", job.env.reply_start(task))
+            begun = Message("assistant", env.reply_start(task))
             whole = job.model.base.chat.encode([*episode.messages, begun], episode.thinking)
         starts.append(Transcript(whole.ids[:-1], whole.mask[:-1]))  # without the end token
     return starts

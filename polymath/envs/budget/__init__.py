@@ -7,6 +7,7 @@ from polymath.core.question import Question, read_task, write_task
 from polymath.core.task import Limits
 from polymath.envs.budget import envelope, rules
 from polymath.envs.budget.exploits import EXPLOITS
+from polymath.envs.budget.forecast import with_own_budgets
 from polymath.envs.budget.plain import without_tags
 from polymath.envs.budget.players import PLAYERS, trainee
 from polymath.envs.budget.reward import REWARDS
@@ -45,7 +46,7 @@ ENVIRONMENT: Environment[Question] = Environment(
     curriculum=FOUR_PHASES,
     metrics=(
         Metric("answer_tokens", "Answer tokens"),
-        Metric("declared_budget", "Declared budget"),
+        Metric("declared_budget", "Declared budget", predicts_length=True),
         Metric("within_budget", "Within budget", share=True),
     ),
     form=lambda task: _FORM,
@@ -56,6 +57,7 @@ ENVIRONMENT: Environment[Question] = Environment(
         envelope.unwrap(text), episode.task.difficulty, episode.settings.counter
     ),
     reply_start=lambda task: envelope.declaration(task.difficulty),
+    fit_format=with_own_budgets,
     plain=without_tags,
     players=PLAYERS,
     trainee=trainee,

@@ -60,10 +60,7 @@ def fit(answer: str, counter: TokenCounter) -> str:
 
 
 def with_usual_budget(answer: str, tier: Difficulty, counter: TokenCounter) -> str:
-    """A budget that a model can learn to declare before it answers.
-
-    Shown exact budgets, it declares the commonest one, and most of its replies overrun that.
-    """
+    """For a model whose own lengths are not known."""
     return write(max(_USUAL_BUDGETS[tier], fitting_budget(answer, counter)), answer)
 
 

@@ -26,6 +26,7 @@ def without_tags(env: Environment[Question]) -> Environment[Question]:
         write_reply=lambda answer, settings: answer,
         metrics=(),
         reply_start=None,
+        fit_format=None,
         form=lambda task: (Field("answer", "Answer", "paragraph", placeholder="A short answer"),),
         compose=lambda values: values.get("answer", ""),
         reformat=lambda episode, text: envelope.unwrap(text),
