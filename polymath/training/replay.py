@@ -30,7 +30,8 @@ def replay_if_due(job: Job) -> None:
 
 
 def keep_replay(job: Job, step: int, record: Row) -> None:
-    append_line(job.run.replay_file, {"step": step, **record})
+    if job.config.replay_every:
+        append_line(job.run.replay_file, {"step": step, **record})
     job.replayed = step
 
 

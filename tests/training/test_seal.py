@@ -10,7 +10,7 @@ from polymath.runs.config import Preset, configure, sequel
 from polymath.runs.folder import Run
 from polymath.training import worker
 from polymath.training.seal import rounds, solver
-from polymath.training.seal.edits import Edit
+from polymath.training.seal.edits import Edit, selections
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
 from tests.support.command import polymath
 from tests.support.tiny_models import WHOLE_VOCABULARY, tiny_model
@@ -61,7 +61,8 @@ def seal_with(study, tmp_path, monkeypatch):
     def run(*texts):
         monkeypatch.setattr(rounds, "write_edits", lambda *_: texts)
         first, second = study["phase1"], Run(tmp_path / "seal")
-        worker.train(sequel(first.config(), str(first.path), steps=1, warmup_steps=0), second)
+        changes = {"steps": 1, "warmup_steps": 0, "edits": len(texts)}
+        worker.train(sequel(first.config(), str(first.path), **changes), second)
         return second
 
     return run
@@ -123,7 +124,10 @@ def test_when_no_edit_helps_the_run_says_so_and_returns_phase_1_bit_for_bit(stud
     assert "No edit helped" in polymath("runs", run.path).out
 
 
-def test_an_edit_is_tried_from_the_same_weights_whatever_was_tried_before(study, seal_with):
+def test_an_edit_is_tried_from_the_same_weights_whatever_was_tried_before(
+    study, seal_with, monkeypatch
+):
+    monkeypatch.setattr(rounds, "selections", lambda *given: selections(*given)[::-1])
     kept = next(edit for edit in study["seal"].edits(1) if edit["kept"])
     run = seal_with("SELF_EDIT\nRule: Ramble.\n[1] yes and no and so on", kept["text"])
     assert [edit["kept"] for edit in run.edits(1)] == [False, True]
@@ -168,6 +172,24 @@ def test_the_edit_that_earns_most_is_kept():
         for n, e in enumerate((0, 0.1, 0.3))
     ]
     assert [trial["kept"] for trial in with_choice(trials)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("solved", "expected"),
+    [
+        (8, [[0, 1], [2, 3], [4, 5], [6, 7]]),
+        (4, [[0, 1], [2, 3], [0, 2], [1, 3]]),
+        (2, [[0], [1], [0], [1]]),
+        (1, [[0]] * 4),
+    ],
+)
+def test_edits_are_shown_solutions_that_overlap_as_little_as_they_can(solved, expected):
+    assert selections(solved, size=2, count=4) == expected
+
+
+def test_the_edits_of_a_round_shorten_different_solutions(study):
+    first, second = study["seal"].edits(1)
+    assert first["request"] != second["request"]
 
 
 def test_an_edit_reads_back_as_it_was_written():

@@ -1,8 +1,11 @@
 """The text of a self-edit: what the writer is shown, what it writes, and how that is read."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from polymath.core.episode import Message
 
@@ -42,6 +45,23 @@ class Edit:
 def request(solved: Sequence[tuple[str, str]]) -> str:
     """What the writer reads: questions, each with the solver's correct solution."""
     return "\n".join(f"[{n}] {asked}\n{said}" for n, (asked, said) in enumerate(solved, start=1))
+
+
+def selections(solved: int, size: int, count: int) -> list[list[int]]:
+    """Which solutions each of `count` edits is shown. Shown the same ones, edits come out alike.
+
+    They overlap as little as they can, and have fewer than `size` only in order to differ.
+    """
+    while size > 1 and math.comb(solved, size) < count:
+        size -= 1
+    chosen: list[list[int]] = []
+    uses = Counter[int]()
+    for _ in range(count):
+        options = map(sorted, combinations(sorted(range(solved), key=uses.__getitem__), size))
+        fresh = next((option for option in options if option not in chosen), None)
+        chosen.append(fresh or chosen[len(chosen) % solved])
+        uses.update(chosen[-1])
+    return chosen
 
 
 def conversation(asked: str, edit: str | None = None) -> list[Message]:

@@ -17,7 +17,7 @@ from polymath.core.task import Task
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
 from polymath.training.replay import keep_replay, replay_task
-from polymath.training.seal.edits import Edit, request
+from polymath.training.seal.edits import Edit, request, selections
 from polymath.training.seal.solver import Solver
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
 from polymath.training.seal.writer import by_family, reinforce, write_edits
@@ -61,7 +61,7 @@ class _Round:
         self._attempted = random.Random(f"{job.config.seed}/seal/{self._step}").sample(own, count)
         spare = [task for task in job.env.tasks("validation") if task not in job.plan.validation]
         self._related = by_family(job, spare).get(self._family, [])[:FAMILY_PROBLEMS]
-        self._shown: list[Task] = []
+        self._shown: list[list[Task]] = []  # to each edit
 
     def run(self) -> None:
         job, began = self._job, time.perf_counter()
@@ -69,7 +69,10 @@ class _Round:
         kept = next((trial for trial in trials if trial["kept"]), None)
         weights, loss = None, None
         if kept:
-            with self._solver.trying(self._read(kept["applied"]), self._shown):
+            shown = self._shown[kept["edit"] - 1]
+            edit = Edit.read(kept["applied"], len(shown))
+            assert edit is not None  # it was written by `Edit.text`
+            with self._solver.trying(edit, shown):
                 weights = self._solver.weights()
                 played = self._play(f"edit-{kept['edit']}")[: len(job.plan.validation)]
             write_lines(_standing_file(job, self._step), played)
@@ -111,11 +114,12 @@ class _Round:
             (task, attempt["replies"][0])
             for task, attempt in zip(self._attempted, attempts, strict=True)
             if attempt["outcome"] == "correct" and not attempt["cut_short"]
-        ][: job.config.edit_examples]
+        ]
         if not solved:
             return []
-        self._shown = [task for task, _ in solved]
-        asked = request([(task.question, reply) for task, reply in solved])
+        chosen = selections(len(solved), job.config.edit_examples, job.config.edits)
+        self._shown = [[solved[at][0] for at in places] for places in chosen]
+        asked = [request([(solved[at][0].question, solved[at][1]) for at in c]) for c in chosen]
         with solver.as_it_started():
             common = solver.play(job.plan.validation, _standing_file(job, 0))
             start = Standing.of(common + solver.play(self._related, self._scratch / "start.jsonl"))
@@ -123,7 +127,6 @@ class _Round:
         before = Standing.of(self._current() + related)
         shared = {
             "family": self._family,
-            "request": asked,
             "problems": len(common) + len(related),
             "start_accuracy": start.accuracy,
             "accuracy_before": before.accuracy,
@@ -131,23 +134,23 @@ class _Round:
         }
         self._announce("writing edits")
         texts = write_edits(job, asked, self._step)
-        effects: dict[str, Row] = {}  # edits that come to the same are tried once
 
         def try_each(numbers: Sequence[int]) -> Iterator[list[Row]]:
             for number in numbers:
                 self._announce(f"trying edit {number} of {len(texts)}")
-                trial, edit = self._check(texts[number - 1])
-                if edit and edit.text not in effects:
-                    with solver.trying(edit, self._shown):
+                shown = self._shown[number - 1]
+                trial, edit = self._check(texts[number - 1], shown)
+                if edit:
+                    with solver.trying(edit, shown):
                         after = Standing.of(self._play(f"edit-{number}"))
-                    effects[edit.text] = judge_edit(after, before, start, job.config.tolerance)
-                yield [{"edit": number, **shared, **trial, **(effects[edit.text] if edit else {})}]
+                    trial |= judge_edit(after, before, start, job.config.tolerance)
+                yield [{"edit": number, **shared, "request": asked[number - 1], **trial}]
 
         return job.collect(self._scratch / "trials.jsonl", range(1, len(texts) + 1), try_each)
 
-    def _check(self, text: str) -> tuple[Row, Edit | None]:
+    def _check(self, text: str, shown: Sequence[Task]) -> tuple[Row, Edit | None]:
         """An edit without its wrong examples, or None and the reason that it cannot be tried."""
-        job, written = self._job, Edit.read(text, len(self._shown))
+        job, written = self._job, Edit.read(text, len(shown))
         trial: Row = {
             "text": text,
             "applied": None,
@@ -161,18 +164,13 @@ class _Round:
         right = {
             place: example
             for place, example in written.examples.items()
-            if replay(job.env, self._shown[place], [example], job.settings).correct
+            if replay(job.env, shown[place], [example], job.settings).correct
         }
         trial["dropped"] = [place + 1 for place in written.examples if place not in right]
         if not right:
             return {**trial, "why": "Rejected: none of its examples has the right answer."}, None
         edit = Edit(written.rule, right)
         return {**trial, "applied": edit.text}, edit
-
-    def _read(self, applied: str) -> Edit:
-        edit = Edit.read(applied, len(self._shown))
-        assert edit is not None  # it was written by `Edit.text`
-        return edit
 
     def _play(self, name: str) -> list[Row]:
         tasks = [*self._job.plan.validation, *self._related]

@@ -45,12 +45,14 @@ def edit_demonstrations(job: Job) -> list[Transcript]:
     return examples
 
 
-def write_edits(job: Job, asked: str, step: int) -> list[str]:
+def write_edits(job: Job, asked: str | Sequence[str], step: int) -> list[str]:
+    """One edit for each request, or all of a round's edits for one."""
     chat, config = job.model.base.chat, job.config
-    prompt = chat.encode(conversation(asked)).ids
+    requests = [asked] * config.edits if isinstance(asked, str) else asked
+    prompts = [chat.encode(conversation(text)).ids for text in requests]
     sampler = job.model.sampler(_COOLER * config.temperature, f"{config.seed}/edits/{step}")
-    room = job.settings.counter.count(asked)  # an edit that is longer could shorten nothing
-    samples = sampler.sample([prompt] * config.edits, [room] * config.edits)
+    # An edit that is longer than its request could shorten nothing.
+    samples = sampler.sample(prompts, [*map(job.settings.counter.count, requests)])
     return [chat.decode(sample.ids) for sample in samples]
 
 
