@@ -1,7 +1,8 @@
 """Put a finished run among the bundled ones: `python scripts/bundle.py RUN`.
 
 Under its environment's name, it becomes the tuned checkpoint. That adapter is stored in half
-precision, so its evaluation is played again with those weights.
+precision, so its evaluation is played again with those weights. Of a run on a task file, only the
+environment's own tasks are kept, and its comparison is played on the environment's test split.
 """
 
 import argparse
@@ -9,16 +10,18 @@ import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 
 from polymath.analysis.evaluation import evaluate
 from polymath.analysis.rescoring import rescore
+from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, find_run
-from polymath.runs.storage import Row, write_lines
+from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training.closing import contestants
 from polymath.training.plan import Plan
 
@@ -26,20 +29,24 @@ EPISODES_EVERY = 10  # GRPO steps; the first and the last are kept too
 BATCH = 48
 
 
-def bundle(source: Run, name: str | None, test_tasks: int | None) -> Path:
+def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | None) -> Path:
     config = source.config()
-    if source.status() != "finished" or config.tasks or Path(str(config.model)).is_absolute():
-        raise SystemExit("Bundle a finished run of a Hub model on an environment's own tasks.")
+    if source.status() != "finished" or Path(str(config.model)).is_absolute():
+        raise SystemExit("Bundle a finished run of a Hub model.")
+    if config.tasks and (config.start or not credit):
+        raise SystemExit("A run on a task file needs --credit, and cannot be a sequel.")
     if config.start and test_tasks:
         raise SystemExit("A sequel's rows come from the run before it. Leave --test-tasks out.")
     destination = BUNDLED / (name or config.env)
-    plan = Plan.of(replace(config, test_tasks=test_tasks or config.test_tasks))
-    played = source.evaluations()
+    plan = Plan.of(replace(config, tasks=None, test_tasks=test_tasks or config.test_tasks))
+    played = {row: [] if config.tasks else saved for row, saved in source.evaluations().items()}
     for row, records in base_rows(Run(destination), source).items():
         played[row] = max(played[row], records, key=len)
     with tempfile.TemporaryDirectory() as scratch:
         target = Run(Path(scratch))
         copy_history(source, target)
+        if config.tasks:
+            keep_own_tasks(source, target, plan.env, str(credit))
         players = contestants(source, plan.env)
         if destination.name == config.env:
             halve_adapter(source, target)
@@ -47,7 +54,7 @@ def bundle(source: Run, name: str | None, test_tasks: int | None) -> Path:
                 replace(players["final"], adapter=target.adapter),
                 [],
             )
-        base = load_model(str(config.model)).base
+        base = load_model(str(config.model), precision=config.precision).base
         for row, records in played.items():
             if rest := plan.test[len(records) :]:
                 policy, prompt = players[row].policy(base), players[row].prompt
@@ -92,6 +99,23 @@ def copy_history(source: Run, target: Run) -> None:
         target.update(notes=[*source.info()["notes"], note])
 
 
+def keep_own_tasks(source: Run, target: Run, env: Environment[Any], credit: str) -> None:
+    """The split holds no text, and keeps `eval` from testing on a task that was trained on."""
+    own, name = {task.question for task in env.all_tasks()}, str(source.config().tasks)
+    shutil.copyfile(source.split_file, target.split_file)
+    shutil.copyfile(source.tasks_file(name), target.tasks_file(name))
+    for path in (target.tasks_file(name), target.replay_file, *target.path.glob("episodes/*")):
+        if rows := [row for row in read_lines(path) if row["question"] in own]:
+            write_lines(path, rows)
+        else:
+            path.unlink(missing_ok=True)
+    note = (
+        f"{credit} Its curves cover those tasks too. Its saved episodes and its comparison are on "
+        "Polymath's own tasks alone."
+    )
+    target.update(notes=[*target.info()["notes"], note])
+
+
 def halve_adapter(source: Run, target: Run) -> None:
     target.adapter.mkdir()
     shutil.copyfile(source.adapter / ADAPTER_CONFIG, target.adapter / ADAPTER_CONFIG)
@@ -105,5 +129,6 @@ if __name__ == "__main__":
     parser.add_argument("run")
     parser.add_argument("--name", help="Bundle it under another name, without its adapter.")
     parser.add_argument("--test-tasks", type=int, help="Extend its comparison to this many tasks.")
+    parser.add_argument("--credit", help="A sentence that names the public data in its task file.")
     given = parser.parse_args()
-    print(bundle(find_run(given.run), given.name, given.test_tasks))
+    print(bundle(find_run(given.run), given.name, given.test_tasks, given.credit))

@@ -14,7 +14,7 @@ from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL, RunConfig, default_precision
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run, find_run, installed_run, saved_adapter
+from polymath.runs.home import bundled_run, find_run, installed_run, is_bundled, saved_adapter
 from polymath.runs.tasks import run_around
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
@@ -90,7 +90,9 @@ def runs_behind(specs: Iterable[str]) -> list[Run]:
     adapters = [rest for kind, _, rest in named if kind == "hf"]
     if any(kind == "tuned" for kind, *_ in named):
         adapters += map(_named_checkpoint, environment_names())
-        runs += [run for run in map(installed_run, environment_names()) if run]
+        for name in environment_names():
+            run = installed_run(name) or bundled_run(name)
+            runs += [run] if run and (run.split_file.exists() or not is_bundled(run)) else []
     return runs + [run for adapter in adapters if adapter and (run := run_around(adapter))]
 
 
