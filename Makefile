@@ -18,11 +18,22 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
+TORCH := $(shell grep '^torch==' requirements.txt)
+# Linux's usual build brings gigabytes of CUDA. With no GPU, look for the CPU build in pip's own
+# index and then, through uv, in PyTorch's. Where neither has it, the usual build still works.
+ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
+CPU_TORCH := $(BIN)/pip install --quiet --no-deps '$(TORCH)+cpu' 2>/dev/null \
+	|| { $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python \
+		--no-deps --torch-backend cpu '$(TORCH)'; } \
+	|| echo "No CPU build of PyTorch was found, so the usual one is installed."
+endif
+
 # PyTorch goes in first and alone, so that no other package chooses its build.
 $(INSTALLED): pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Polymath needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $$(grep '^torch==' requirements.txt)
+	$(CPU_TORCH)
+	$(BIN)/pip install --quiet '$(TORCH)'
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable '.[dev]'
 	touch $@

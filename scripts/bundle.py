@@ -6,17 +6,16 @@ environment's own tasks are kept, and its comparison is played on the environmen
 """
 
 import argparse
+import shlex
 import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 
 from polymath.analysis.evaluation import evaluate
 from polymath.analysis.rescoring import rescore
-from polymath.core.environment import Environment
 from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.runs.folder import Run
@@ -46,7 +45,7 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
         target = Run(Path(scratch))
         copy_history(source, target)
         if config.tasks:
-            keep_own_tasks(source, target, plan.env, str(credit))
+            keep_own_tasks(source, target, plan, str(credit))
         players = contestants(source, plan.env)
         if destination.name == config.env:
             halve_adapter(source, target)
@@ -99,21 +98,22 @@ def copy_history(source: Run, target: Run) -> None:
         target.update(notes=[*source.info()["notes"], note])
 
 
-def keep_own_tasks(source: Run, target: Run, env: Environment[Any], credit: str) -> None:
+def keep_own_tasks(source: Run, target: Run, plan: Plan, credit: str) -> None:
     """The split holds no text, and keeps `eval` from testing on a task that was trained on."""
-    own, name = {task.question for task in env.all_tasks()}, str(source.config().tasks)
+    own = {task.question for task in plan.env.all_tasks()}
     shutil.copyfile(source.split_file, target.split_file)
-    shutil.copyfile(source.tasks_file(name), target.tasks_file(name))
-    for path in (target.tasks_file(name), target.replay_file, *target.path.glob("episodes/*")):
+    for path in (target.replay_file, *target.path.glob("episodes/*")):
         if rows := [row for row in read_lines(path) if row["question"] in own]:
             write_lines(path, rows)
         else:
             path.unlink(missing_ok=True)
+    command = shlex.join(source.config().arguments())
     note = (
         f"{credit} Its curves cover those tasks too. Its saved episodes and its comparison are on "
-        "Polymath's own tasks alone."
+        f"Polymath's own tasks alone. It was made by: polymath {command}"
     )
-    target.update(notes=[*target.info()["notes"], note])
+    notes = [*target.info()["notes"], note]
+    target.update(notes=notes, config=plan.config.to_json(), **plan.identity())
 
 
 def halve_adapter(source: Run, target: Run) -> None:

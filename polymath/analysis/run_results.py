@@ -1,15 +1,18 @@
 """A run's closing comparison, from its saved episodes."""
 
-from polymath.analysis.comparison import compare
+from polymath.analysis.comparison import compare, run_differences
 from polymath.analysis.rescoring import strict_verdicts
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Block, Text
+from polymath.core.environment import Metric
 from polymath.envs import get_environment
+from polymath.errors import InputError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
-from polymath.runs.storage import Row, read_lines
+from polymath.runs.storage import Row
 
+TAUGHT = "What the reward taught"
 PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that keeps the protocol and often loses. "
     "It uses the short keys and short questions only now and then."
@@ -19,7 +22,7 @@ PROTOCOL_WARMUP = (
 def run_results(run: Run) -> Row:
     """`rows`: each evaluation's summary. `paired`: the final adapter against each other row."""
     evaluations = run.evaluations()
-    metrics = get_environment(run.config().env).metrics
+    metrics = metrics_of(run.config().env)
     rows = {
         name: {"label": EVALUATIONS[name], **summarise(records, metrics)}
         for name, records in evaluations.items()
@@ -43,18 +46,47 @@ def result_blocks(run: Run) -> list[Block]:
     if not results["rows"]:
         return []
     rows = {row["label"]: row for row in results["rows"].values()}
-    blocks: list[Block] = [summary_table(rows, get_environment(run.config().env).metrics)]
+    blocks: list[Block] = [summary_table(rows, metrics_of(run.config().env))]
     if paired := {EVALUATIONS[name]: pair for name, pair in results["paired"].items()}:
         verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
         if run.info()["best"]["step"] == 0:
             verdicts.append(_unchanged(run.config()))
-        verdicts += strict_verdicts(read_lines(run.evaluation_file("final")), "The final adapter")
+        verdicts += strict_verdicts(run.evaluations()["final"], "The final adapter")
         blocks.append(difference_table("Final less each other row, paired by task", paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
     blocks += [Text("The warm-up", line) for line in about_warmup(run)]
     if (learning := run.info().get("learning")) and len(learning["curve"]) == len(run.steps()):
-        blocks.insert(0, Text("What the reward taught", learning["summary"]))
+        blocks.insert(0, Text(TAUGHT, learning["summary"]))
     return blocks
+
+
+def metrics_of(env: str) -> tuple[Metric, ...]:
+    """A run's results still open once its environment is uninstalled."""
+    try:
+        return get_environment(env).metrics
+    except InputError:
+        return ()
+
+
+def final_episodes(first: Run, second: Run) -> dict[str, list[Row]]:
+    """What two finished runs' adapters played on their test splits, by each run's name."""
+    if first == second:
+        raise InputError("Those are the same run. Choose two different ones.")
+    for run in (first, second):
+        if run.status() != "finished" or "final" not in run.evaluations():
+            raise InputError(f"Run {run.name} has no results yet. Let it finish, or resume it.")
+    names = [first.name, second.name + " (second)" * (first.name == second.name)]
+    return {n: run.evaluations()["final"] for n, run in zip(names, (first, second), strict=True)}
+
+
+def compare_runs(first: Run, second: Run) -> Row:
+    """From their saved episodes, so no model is loaded."""
+    played = final_episodes(first, second)
+    ours, theirs = played
+    paired = compare(played[ours], played[theirs], (f"“{ours}”", f"“{theirs}”"))
+    paired["caveats"] += run_differences([first.info(), second.info()])
+    rows = {name: summarise(rows, metrics_of(rows[0]["env"])) for name, rows in played.items()}
+    return {"rows": rows, "paired": paired, "verdict": paired["verdict"]}
 
 
 def about_warmup(run: Run) -> list[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,11 @@ from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, print_json
 from polymath.core.display import Block, Table, Text, counted
 from polymath.core.task import Settings
-from polymath.errors import InputError, ScoringError
+from polymath.errors import InputError, PolymathError, ScoringError
 from polymath.files.layouts import read_task_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.runs.folder import Run
+from polymath.runs.storage import Row
 
 _PromptOption = Annotated[
     Literal["task", "plain", "brief", "bare", "examples", "no_thinking"],
@@ -107,13 +109,15 @@ def evaluate(
     sides = [(load_policy(policy, game, seed, precision), prompt)]
     if against:
         sides.append((load_policy(against, game, seed, precision), against_prompt))
-    played = []
-    for player, asked in sides:
-        records = []
-        for batch in evaluation.evaluate(game, player, chosen, settings, asked):
-            records += batch
-            note(f"{player.name}: {len(records)}/{len(chosen)}")
-        played.append(records)
+    played: list[list[Row]] = [[] for _ in sides]
+    try:
+        for (player, asked), records in zip(sides, played, strict=True):
+            for batch in evaluation.evaluate(game, player, chosen, settings, asked):
+                records += batch
+                note(f"{player.name}: {len(records)}/{len(chosen)}")
+    except (PolymathError, KeyboardInterrupt):
+        _keep_finished([record for records in played for record in records], save)
+        raise
     if save:
         save_records([record for records in played for record in records], save)
     summaries = [summarise(records, game.metrics) for records in played]
@@ -151,6 +155,16 @@ def evaluate(
             Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]])),
         ]
     draw(blocks)
+
+
+def _keep_finished(records: Sequence[Row], save: Path | None) -> None:
+    from polymath.analysis.records import save_records
+    from polymath.runs.home import home
+
+    if records:
+        save = save or home() / "unfinished" / f"eval-{time.strftime('%Y%m%d-%H%M%S')}.jsonl"
+        save_records(records, save)
+        note(f"The evaluation broke off. Its {counted(len(records), 'episode')} so far: {save}")
 
 
 def _columns_of(runs: Sequence[Run], file: Path) -> list[str]:

@@ -17,6 +17,15 @@ def export(
     push: Annotated[str | None, typer.Option(metavar="REPO", help="Upload it to the Hub.")] = None,
     public: Annotated[bool, typer.Option("--public", help="Make a new repo public.")] = False,
     as_json: JsonOption = False,
+    gguf: Annotated[
+        bool, typer.Option("--gguf", help="A GGUF file and a Modelfile, for llama.cpp and Ollama.")
+    ] = False,
+    gguf_type: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="Its weights: Q8_0 (the default) or F16.")
+    ] = None,
+    quote_rows: Annotated[
+        bool, typer.Option("--quote-rows", help="Let the model card quote your own file's rows.")
+    ] = False,
 ) -> None:
     """Export a run's best adapter with a model card, checked against stock transformers."""
     from polymath.runs.home import find_run
@@ -24,7 +33,8 @@ def export(
     run = find_run(folder)
     from polymath.training import export as exporting
 
-    report = exporting.export(run, out, merge)
+    kind = (gguf_type or "q8_0").lower() if gguf or gguf_type else None
+    report = exporting.export(run, out, merge, kind, quote_rows, push)
     if push:
         report["url"] = exporting.push(Path(report["path"]), push, private=not public)
     if as_json:

@@ -1,5 +1,6 @@
-"""`polymath runs` and `polymath stop`."""
+"""`polymath runs`, `stop`, `rename`, `delete` and `compare`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,7 @@ def runs(
 ) -> None:
     """List runs, newest first, or show one."""
     from polymath.runs.home import home, list_runs
+    from polymath.runs.listing import DAMAGED, day, listed
 
     if folder:
         _show(folder, as_json)
@@ -29,16 +31,15 @@ def runs(
     if not found:
         note(f"There are no runs in {home()}. Start one with `polymath train --env NAME`.")
     for run in found:
-        try:
-            line = run.summary()
-        except InputError as error:
-            note(str(error))
-            continue
+        line = listed(run)
         if as_json:
             print_json(line)
+        elif line["status"] == DAMAGED:
+            print(plain(f"{DAMAGED:<12} {run.name}  {line['error']}"))
         else:
-            steps = f"{line['steps_done']}/{line['steps_total']} steps"
-            print(plain(f"{line['status']:<12} {line['env']:<7} {steps:>15}  {line['path']}"))
+            result = line["headline"] or f"{line['steps_done']}/{line['steps_total']} steps"
+            state = f"{line['status']:<12} {day(line)}  {line['env']:<7}"
+            print(plain(f"{state} {run.name}  {result}  {run.path}"))
 
 
 def _show(folder: Path, as_json: bool) -> None:
@@ -71,3 +72,47 @@ def stop(folder: RunArgument) -> None:
         note("It had no worker to stop.")
     again = "" if run.status() == "finished" else f" `polymath train --resume {run.path}` goes on."
     print(plain(f"Run {run.name} is {run.status()}.{again}"))
+
+
+def rename(folder: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Give a run a name. Its folder stays where it is."""
+    from polymath.runs import home
+
+    run = home.find_run(folder, damaged=True)
+    home.rename(run, name)
+    print(plain(f"{run.path} is now named {run.name}."))
+
+
+def delete(
+    folder: RunArgument,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete a run's folder, with its adapter and results."""
+    from polymath.runs import control
+    from polymath.runs.home import check_not_bundled, find_run
+
+    run = find_run(folder, damaged=True)
+    check_not_bundled(run)
+    name = run.name
+    if not yes:
+        note(f"This deletes run {name} and all of {run.path}, for good. Type yes to go on:")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("Nothing was deleted. Type yes when asked, or give --yes.")
+    control.delete(run)
+    print(plain(f"Deleted run {name}."))
+
+
+def compare(first: RunArgument, second: RunArgument, as_json: JsonOption = False) -> None:
+    """Compare two finished runs from their saved results."""
+    from polymath.analysis.run_results import compare_runs
+    from polymath.analysis.tables import difference_table, summary_table
+    from polymath.runs.home import find_run
+
+    result = compare_runs(find_run(first), find_run(second))
+    paired = result["paired"]
+    if as_json:
+        print_json(result)
+        return
+    differences = difference_table("Paired by task", {"First less second": paired})
+    verdict = Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]]))
+    draw([summary_table(result["rows"]), *[differences] * bool(paired["n"]), verdict])

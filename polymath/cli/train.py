@@ -1,5 +1,6 @@
 """`polymath train`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,7 +30,7 @@ from polymath.files.columns import parse_columns
 from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, Warmup, configure, flag
 from polymath.runs.folder import Run
 
-_NOT_CONFIG = {"out", "resume", "parallel", "as_json", "install"}
+_NOT_CONFIG = {"out", "resume", "parallel", "as_json", "install", "name"}
 
 
 def _tuning(text: str) -> Any:
@@ -46,7 +47,8 @@ def train(
         typer.Option(metavar="NAME", help=f"{', '.join(PRESETS)}. Default: {DEFAULT_PRESET}."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="ID", help="A chat model or LoRA adapter: id or folder.")
+        str | None,
+        typer.Option(metavar="ID", help="A chat model or LoRA adapter: id, folder or run:DIR."),
     ] = None,
     tasks: TasksOption = None,
     column: ColumnOption = None,
@@ -62,6 +64,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
     out: OutOption = None,
+    name: Annotated[str | None, typer.Option(help="What to call the run in lists.")] = None,
     resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with a run.")] = None,
     rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
     judge: Annotated[
@@ -138,18 +141,24 @@ def train(
     precision: PrecisionOption = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
-    from polymath.runs.home import find_run, install_run, new_run
+    from polymath.runs.home import check_name, find_run, install_run, new_run, rename
     from polymath.training import launch, worker
 
     given = {
-        name: value
-        for name, value in context.params.items()
-        if name not in _NOT_CONFIG and value not in (None, (), [])
+        key: value
+        for key, value in context.params.items()
+        if key not in _NOT_CONFIG and value not in (None, (), [])
     }
+    if model and model.startswith("run:") and not resume:
+        before = find_run(model.removeprefix("run:")).config()
+        if env in (None, before.env) and not (reward or rubric):
+            if before.own_reward:
+                raise InputError("That run had its own reward. Name it again, or give --env.")
+            env, given = before.env, asdict(before.prompting) | given
     if resume:
         if precision == find_run(resume).config().precision:
             del given["precision"]
-        if fixed := [*(name for name in given if name != "steps"), *["out"] * bool(out)]:
+        if fixed := [*(key for key in given if key != "steps"), *["out"] * bool(out)]:
             raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
     elif env is None and not reward and rubric is None:
         raise InputError("Give --env or --reward to start a run, or --resume to go on with one.")
@@ -179,10 +188,13 @@ def train(
                 "`tuned` plays with its environment's own prompt and reward, and this run has "
                 "others. Leave --install out, and play it as run:DIR."
             )
+        name = name and check_name(name, run)
         if resume:
+            if name:
+                rename(run, name)
             worker.resume(run, steps, alone=not parallel)
         else:
-            worker.train(config, run, alone=not parallel)
+            worker.train(config, run, alone=not parallel, name=name)
     report_run(run, as_json)
     if install and run.status() == "finished":
         install_run(run)

@@ -34,6 +34,8 @@ class Reply:
     text: str
     token_ids: tuple[int, ...] | None = None  # as sampled, with the end token if there was one
     logprobs: tuple[float, ...] = field(default=(), compare=False)  # the sampler's, for each
+    tokens: int | None = None  # where the player has counted them with its own tokenizer
+    cut_off: bool = False  # where the player says that it was stopped before its end
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -129,12 +129,12 @@ class Episode(Generic[T]):
         if isinstance(reply, str):
             reply = Reply(reply)
         text = clean_reply(reply.text)
-        tokens = self.settings.counter.count(text)
+        tokens = self.settings.counter.count(text) if reply.tokens is None else reply.tokens
         try:
             result = result or self._game.step(text, tokens)
         except ScoringError as error:
             result = Result(reward=None, outcome="error", why=str(error))
-        turn = Turn(text, tokens, tokens > self.limits.tokens, result)
+        turn = Turn(text, tokens, reply.cut_off or tokens > self.limits.tokens, result)
         self.turns.append(turn)
         if turn.over_limit and self.env.cuts_off:
             text = self.settings.counter.cut(text, self.limits.tokens)

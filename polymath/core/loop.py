@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from polymath.core.environment import BatchReward, Environment, Script, T
@@ -61,7 +61,7 @@ def advance(
 def step_all(episodes: Sequence[Episode[Any]], replies: Sequence[Reply]) -> None:
     """The episodes are of one environment."""
     if episodes and isinstance(reward := episodes[0].env.reward, BatchReward):
-        clean = [Reply(clean_reply(reply.text), reply.token_ids) for reply in replies]
+        clean = [replace(reply, text=clean_reply(reply.text)) for reply in replies]
         results = reward.score([one.task for one in episodes], clean, episodes[0].settings)
         list(map(Episode.step, episodes, replies, results))
     elif len(episodes) > 1 and episodes[0].settings.judge.remote:

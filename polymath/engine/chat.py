@@ -54,8 +54,8 @@ class ChatFormat:
         self._opening = lru_cache(maxsize=256)(self._encode_opening)
         self._bridge = lru_cache(maxsize=256)(self._encode_bridge)
         closer = self._bridge("?", False)[0]
-        self._end_id: int = closer if closer in special else tokenizer.eos_token_id
-        self.stop_ids = frozenset({*stop_ids, self._end_id})
+        self.end_id: int = closer if closer in special else tokenizer.eos_token_id
+        self.stop_ids = frozenset({*stop_ids, self.end_id})
         asked = {thinking: self.render([("user", "?")], thinking) for thinking in (False, True)}
         self._opens_thinking = {on: text.rstrip().endswith(_THINK) for on, text in asked.items()}
         self.can_think = asked[True] != asked[False] or _END_THINK in self.template
@@ -82,7 +82,7 @@ class ChatFormat:
                 part = message.token_ids or self._encode_reply(message.content, thinking)
             else:
                 part = self._bridge(message.content, thinking)
-                if part[0] == self._end_id and ids[-1] in self.stop_ids:
+                if part[0] == self.end_id and ids[-1] in self.stop_ids:
                     part = part[1:]
             ids += part
             mask += [int(message.role == "assistant")] * len(part)
@@ -103,7 +103,7 @@ class ChatFormat:
     def _encode_reply(self, text: str, thinking: bool) -> tuple[int, ...]:
         if self._opens_thinking[thinking] and _END_THINK not in text:
             text = f"\n{_END_THINK}\n\n{text}"
-        return (*self._ids(self._inert(text)), self._end_id)
+        return (*self._ids(self._inert(text)), self.end_id)
 
     def _encode_opening(self, system: str, user: str, thinking: bool) -> tuple[int, ...]:
         system, user = self._inert(system), self._inert(user)

@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import gc
 import os
+from pathlib import Path
 
 _DEFAULTS = {
     # OpenMP's threads spin for milliseconds between operations. When the page and a worker share
@@ -20,6 +21,18 @@ def prepare() -> None:
     """Call it before PyTorch is imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    if cores := allowed_cores():  # or PyTorch starts a thread for each of the host's
+        os.environ.setdefault("OMP_NUM_THREADS", str(min(cores, os.cpu_count() or cores)))
+
+
+def allowed_cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int | None:
+    """What a Space says that it has, or else a container's quota. None where there is no limit."""
+    if (said := os.environ.get("CPU_CORES", "")).isdecimal():
+        return int(said)
+    with contextlib.suppress(OSError, ValueError):
+        microseconds, period = map(int, quota.read_text().split())
+        return max(1, microseconds // period)
+    return None
 
 
 def collect_less_often() -> None:

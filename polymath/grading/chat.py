@@ -5,11 +5,13 @@ from __future__ import annotations
 import asyncio
 import json
 import random
+import re
 import ssl
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -23,15 +25,30 @@ _MAX_PAUSE_SECONDS = 5.0
 _MAX_DETAIL_CHARACTERS = 160
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _RETRIED = {"rate_limit", "server", "connection"}
+# Parts of a request that some models refuse, and what to send in the place of each.
+_OPTIONAL = {
+    "max_tokens": "max_completion_tokens",
+    "temperature": None,
+    "chat_template_kwargs": None,
+}
 
 
 class ChatError(PolymathError):
     """A call that gave no text. `kind` is a word to count it under."""
 
-    def __init__(self, kind: str, message: str, retry_after: float = 0.0) -> None:
+    def __init__(self, kind: str, message: str, retry_after: float = 0.0, said: str = "") -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.unwanted = next((name for name in _OPTIONAL if name in said), None)
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    reasoning: str = ""  # where the server sends it apart
+    tokens: int | None = None  # by the server's count, with the reasoning
+    cut_off: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,8 @@ class ChatClient:
     timeout: float = 20.0  # seconds for one attempt, from connecting to the last byte
     retries: int = 2
     backoff: float = 0.5  # seconds before the first retry; each later pause doubles
+    longest_pause: float = _MAX_PAUSE_SECONDS  # a longer Retry-After ends the call
+    _unwanted: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         try:
@@ -72,6 +91,11 @@ class ChatClient:
         return parts._replace(path=f"{base}/chat/completions").geturl()
 
     def complete(self, messages: Sequence[Mapping[str, str]], max_tokens: int) -> str:
+        return self.ask(messages, max_tokens).text
+
+    def ask(
+        self, messages: Sequence[Mapping[str, str]], max_tokens: int, thinking: bool = False
+    ) -> Completion:
         """The model's greedy reply. Raises `ChatError` once the retries are spent."""
         body = {
             "model": self.model,
@@ -79,29 +103,51 @@ class ChatClient:
             "max_tokens": max_tokens,
             "temperature": 0,
             "stream": False,
+            **({"chat_template_kwargs": {"enable_thinking": True}} if thinking else {}),
         }
         for attempt in range(self.retries):
             try:
                 return self._attempt(body)
             except ChatError as error:
-                if error.kind not in _RETRIED or error.retry_after > _MAX_PAUSE_SECONDS:
+                if error.kind not in _RETRIED or error.retry_after > self.longest_pause:
                     raise
                 # The jitter keeps the calls of one group from coming back together.
                 pause = self.backoff * 2**attempt * random.SystemRandom().uniform(1, 1.5)
-                time.sleep(min(max(pause, error.retry_after), _MAX_PAUSE_SECONDS))
+                time.sleep(min(max(pause, error.retry_after), self.longest_pause))
         return self._attempt(body)
 
-    def _attempt(self, body: Mapping[str, Any]) -> str:
+    def _attempt(self, body: Mapping[str, Any]) -> Completion:
+        """Without the parts that this model has refused."""
+        while True:
+            names = {name: _OPTIONAL[name] if name in self._unwanted else name for name in body}
+            sent = {new: body[name] for name, new in names.items() if new}
+            try:
+                return self._send(sent)
+            except ChatError as error:
+                if error.unwanted not in sent:
+                    raise
+                self._unwanted.add(error.unwanted)
+
+    def _send(self, body: Mapping[str, Any]) -> Completion:
         # httpx times each read alone, so only cancelling a task stops a server that drips bytes.
         status, retry_after, content = asyncio.run_coroutine_threadsafe(
             self._post(body), _background_loop()
         ).result()
         if status != HTTPStatus.OK:
             raise self._refusal(status, retry_after, content)
-        text = _dig(content, "choices", 0, "message")
-        if not isinstance(text, dict) or not isinstance(text.get("content", 0), str | None):
+        message = _dig(content, "choices", 0, "message")
+        message = message if isinstance(message, dict) else {}
+        thought = message.get("reasoning_content") or message.get("reasoning")
+        thought = thought if isinstance(thought, str) else ""
+        if not isinstance(text := message.get("content", "" if thought else 0), str | None):
             raise ChatError("unreadable", f"{self.host} sent no chat completion; check the URL")
-        return encodable(text["content"] or "")
+        tokens = _dig(content, "usage", "completion_tokens")
+        return Completion(
+            encodable(text or ""),
+            encodable(thought),
+            tokens if type(tokens) is int and tokens > 0 else None,
+            _dig(content, "choices", 0, "finish_reason") == "length",
+        )
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[int, str, bytes]:
         import httpx  # slow to import, and the offline judge never needs it
@@ -145,8 +191,12 @@ class ChatClient:
             kind, meaning = "rejected", "redirects are not followed, so give the final URL"
         else:
             kind, meaning = "rejected", self._detail(content) or "check the URL and the model"
-        wait = float(retry_after) if retry_after.isdecimal() else 0.0
-        return ChatError(kind, f"{self.host} answered {status}: {meaning}", wait)
+        said = content.decode(errors="replace") if kind == "rejected" else ""
+        refused = (
+            said if re.search("(?i)unsupported|not support|unrecognized|unknown", said) else ""
+        )
+        message = f"{self.host} answered {status}: {meaning}"
+        return ChatError(kind, message, _seconds(retry_after), refused)
 
     def _detail(self, content: bytes) -> str:
         """The server's own explanation, unless it repeats something secret."""
@@ -157,6 +207,14 @@ class ChatClient:
         if any(secret and secret in detail for secret in secrets) or not detail.isprintable():
             return ""
         return detail[:_MAX_DETAIL_CHARACTERS].rstrip(".")
+
+
+def _seconds(retry_after: str) -> float:
+    """The header gives either seconds or a date."""
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    when = parsedate_tz(retry_after)
+    return max(0.0, mktime_tz(when) - time.time()) if when else 0.0
 
 
 def _dig(content: bytes, *path: str | int) -> Any:

@@ -68,6 +68,6 @@ class LocalPolicy:
         context = getattr(config, "max_position_embeddings", None)
         if context and tokens > context:
             raise PolicyError(
-                f"This conversation needs {tokens:,} tokens and {self.model.base.name} reads "
+                f"This conversation needs {tokens:,} tokens and {self.name} reads "
                 f"{context:,}. Shorten the question or lower the token and turn limits."
             )

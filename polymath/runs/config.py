@@ -103,6 +103,9 @@ class RunConfig:
     report_to: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        for name in ("env", "preset", "model", "tasks", "start", "system_prompt"):
+            if not isinstance(getattr(self, name), str | os.PathLike | None):
+                raise InputError(f"{flag(name)} must be text.")
         for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
             if value is None and getattr(RunConfig, name) is None:

@@ -16,22 +16,20 @@ from filelock import FileLock, Timeout
 from polymath.errors import InputError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.home import active_run, home, is_bundled, new_run
+from polymath.runs.home import active_run, check_not_bundled, home, link_to, new_run
 from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
 _START_DEADLINE = 60.0
 _POLL = 0.05
-_NICENESS = 10  # so that the page answers while a run has both cores
+# So that the page answers while a run has both cores. Windows has classes in place of numbers.
+_NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 
 
 @contextlib.contextmanager
 def claim(run: Run, alone: bool = True) -> Iterator[None]:
     """Be the run's one writer and, if `alone`, the only run under this home folder."""
-    if is_bundled(run):
-        raise InputError(
-            f"Run {run.name} ships with Polymath and cannot be changed. Start a new one."
-        )
+    check_not_bundled(run)
     with contextlib.ExitStack() as held:
         try:
             if alone:
@@ -47,6 +45,16 @@ def claim(run: Run, alone: bool = True) -> Iterator[None]:
         )
         held.callback(run.worker_file.unlink, missing_ok=True)
         yield
+
+
+def delete(run: Run) -> None:
+    """Remove its whole folder. Runs that went on from it have their own copies."""
+    if run.worker():
+        raise InputError(f"Run {run.name} is training. Stop it before you delete it.")
+    with claim(run, alone=False):
+        run.info_file.unlink()  # first, so that no worker can resume what is left
+    shutil.rmtree(run.path)
+    link_to(run).unlink(missing_ok=True)
 
 
 def check_none_training() -> None:
@@ -99,7 +107,7 @@ def _spawn(run: Run, arguments: Sequence[str]) -> None:
         writer = run.worker()
         if writer and run.info_file.exists() and run.status() == "running":
             if writer.pid == worker.pid or os.name == "nt":  # where a venv's Python is a launcher
-                with contextlib.suppress(psutil.Error, ValueError):
+                with contextlib.suppress(psutil.Error):
                     writer.nice(_NICENESS)
                 return
         elif time.monotonic() > deadline:

@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from polymath.errors import InputError, first_line
+from polymath.runs import shapes
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, read_lines, write_json
 
@@ -48,7 +49,20 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self.path.name
+        """The one that it was given, or else its folder's."""
+        try:
+            return self.name_file.read_text("utf-8", "replace").strip() or self.path.name
+        except OSError:
+            return self.path.name
+
+    @property
+    def name_file(self) -> Path:
+        """Apart from `run.json`, so that a run can be renamed while it trains."""
+        return self.path / "name.txt"
+
+    @property
+    def starter_file(self) -> Path:
+        return self.path / "starter.txt"
 
     @property
     def adapter(self) -> Path:
@@ -130,7 +144,15 @@ class Run:
             ) from error
         if version > FORMAT_VERSION:
             raise InputError(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
+        if key := shapes.info(info):
+            raise InputError(
+                f"{self.info_file} is damaged: its “{key}” is missing or wrong. Mend that key."
+            )
         return info
+
+    def start_model(self) -> str | None:
+        """What it trains further. Another run's adapter is copied in, so that run may go."""
+        return str(self.start_adapter) if self.start_adapter.is_dir() else self.config().model
 
     def update(self, **changes: Any) -> None:
         """For the one process that holds the run's lock."""
@@ -146,9 +168,10 @@ class Run:
         return {"seconds": round(self.seconds(), 3), "since": time.time()}
 
     def config(self) -> RunConfig:
+        saved = self.info()["config"]
         try:
-            return RunConfig.from_json(self.info()["config"])
-        except (KeyError, TypeError) as error:
+            return RunConfig.from_json(saved)
+        except (KeyError, TypeError, InputError) as error:
             raise InputError(
                 f"The config of run {self.name} cannot be read ({first_line(error)}). "
                 "Mend its run.json, or upgrade Polymath."
@@ -176,22 +199,22 @@ class Run:
         return "interrupted" if status == "running" and not alive else status
 
     def metrics(self) -> list[Row]:
-        return read_lines(self.metrics_file)
+        return read_lines(self.metrics_file, shapes.step)
 
     def validations(self) -> list[Row]:
-        return read_lines(self.validation_file)
+        return read_lines(self.validation_file, shapes.validation)
 
     def replays(self) -> list[Row]:
         """One fixed task as it was played after each `step`. Step 0 is the warm-up's result."""
-        return read_lines(self.replay_file)
+        return read_lines(self.replay_file, shapes.replay)
 
     def episodes(self, step: int) -> list[Row]:
         """What a GRPO step sampled: saved episodes, each with its `group` and `advantage`."""
-        return read_lines(self.episodes_file(step))
+        return read_lines(self.episodes_file(step), shapes.sampled)
 
     def edits(self, step: int) -> list[Row]:
         """What a round of SEAL wrote, with each edit's effect and the verdict on it."""
-        return read_lines(self.edits_file(step))
+        return read_lines(self.edits_file(step), shapes.edit)
 
     def steps(self) -> list[Row]:
         """The lines of `metrics` that come after the warm-up."""
@@ -203,7 +226,9 @@ class Run:
 
     def evaluations(self) -> dict[str, list[Row]]:
         """The saved episodes of the closing comparison, by the names in `EVALUATIONS`."""
-        found = {name: read_lines(self.evaluation_file(name)) for name in EVALUATIONS}
+        found = {
+            name: read_lines(self.evaluation_file(name), shapes.episode) for name in EVALUATIONS
+        }
         return {name: episodes for name, episodes in found.items() if episodes}
 
     def log_tail(self) -> str:
@@ -236,14 +261,11 @@ class Run:
 
     def summary(self) -> Row:
         """One line of `polymath runs --json`."""
-        info, progress = self.info(), self.progress()
+        info, config, progress = self.info(), self.config(), self.progress()
         return {
             "name": self.name,
             "path": str(self.path),
-            "env": info["config"]["env"],
-            "model": info["config"]["model"],
-            "rules": info["config"]["rules"],
-            "method": self.config().method,
+            **{key: getattr(config, key) for key in ("env", "model", "rules", "method")},
             "status": self.status(),
             "steps_done": progress.done,
             "steps_total": progress.total,

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import time
 from itertools import chain
@@ -16,6 +17,7 @@ from polymath.runs.folder import Run
 from polymath.runs.storage import replace_file
 
 BUNDLED = Path(__file__).parent / "bundled"
+LONGEST_NAME = 60
 
 
 def home() -> Path:
@@ -33,8 +35,37 @@ def new_run(config: RunConfig) -> Run:
 def remember(run: Run) -> None:
     """List a run that lives outside the home folder."""
     if run.path.parent != home() / "runs":
-        path = os.fsencode(run.path)
-        replace_file(home() / "elsewhere" / hashlib.sha256(path).hexdigest()[:16], path)
+        replace_file(link_to(run), os.fsencode(run.path))
+
+
+def link_to(run: Run) -> Path:
+    return home() / "elsewhere" / hashlib.sha256(os.fsencode(run.path)).hexdigest()[:16]
+
+
+def check_name(name: str, run: Run) -> str:
+    """The name as it is kept. It must find this run alone, and do as a file's name."""
+    name = " ".join(name.split())
+    if not re.fullmatch(rf"\w[^/\\]{{0,{LONGEST_NAME - 1}}}", name) or not name.isprintable():
+        raise InputError(
+            f"A run's name has 1 to {LONGEST_NAME} characters, starts with a letter or a digit, "
+            "and has no slash."
+        )
+    if any(other != run for other in _named(name)):
+        raise InputError(f"Another run is named “{name}”. Choose another name.")
+    return name
+
+
+def rename(run: Run, name: str) -> None:
+    """Its folder stays where it is, so whatever names the folder goes on working."""
+    check_not_bundled(run)
+    replace_file(run.name_file, check_name(name, run).encode())
+
+
+def check_not_bundled(run: Run) -> None:
+    if is_bundled(run):
+        raise InputError(
+            f"Run {run.name} ships with Polymath and cannot be changed. Start a new one."
+        )
 
 
 def list_runs() -> list[Run]:
@@ -92,14 +123,27 @@ def saved_adapter(run: Run, folder: Path) -> Path:
     raise InputError(f"Run {run.name} has not saved that adapter. Wait for it, or resume it.")
 
 
-def find_run(where: str | Path) -> Run:
-    """A run by its folder, or by its name in `polymath runs`."""
+def model_source(model: str | None) -> str | None:
+    """`run:DIR` stands for that run's adapter."""
+    if not (model and model.startswith("run:")):
+        return model
+    run = find_run(model.removeprefix("run:"))
+    return str(saved_adapter(run, run.adapter))
+
+
+def _named(name: str) -> list[Run]:
+    return [run for run in (*list_runs(), *bundled_runs()) if name in (run.name, run.path.name)]
+
+
+def find_run(where: str | Path, damaged: bool = False) -> Run:
+    """A run by its folder, or by its name in `polymath runs`. With `damaged`, it is not read."""
     run = Run(Path(where).expanduser().resolve())
     if not run.info_file.exists():
-        named = [known for known in (*list_runs(), *bundled_runs()) if known.name == str(where)]
+        named = _named(str(where))
         if len(named) != 1:
             cause = "Several runs are named" if named else "There is no run at"
             raise InputError(f"{cause} {str(where)!r:.200}. Give a folder from `polymath runs`.")
         (run,) = named
-    run.info()
+    if not damaged:
+        run.info()
     return run

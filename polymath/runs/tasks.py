@@ -80,7 +80,7 @@ def sides_in(runs: Iterable[Run], built_in: bool = True) -> Sides:
     return _merged(
         _saved(run) if run.split_file.exists() else sides_of(open_environment(run.config(), run))
         for run in runs
-        if built_in or run.config().tasks
+        if built_in or run.config().tasks or run.split_file.exists()
     )
 
 

@@ -1,5 +1,6 @@
 """Who may do what: the machine's owner everything, a visitor one short run at a time."""
 
+import hashlib
 import hmac
 import ipaddress
 import os
@@ -13,7 +14,8 @@ from polymath.errors import InputError
 from polymath.runs.config import CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
-from polymath.runs.storage import bytes_under
+from polymath.runs.privacy import without_paths
+from polymath.runs.storage import bytes_under, replace_file
 
 VISITOR_PRESETS = ("quick", "smoke")
 VISITOR_STEPS = 30
@@ -25,7 +27,8 @@ VISITOR_TASKS = 10_000  # in an uploaded file
 VISITOR_TASK_CHARACTERS = 8_000_000  # of all its questions, which stay in memory
 UPLOAD_DISK_BYTES = 10**9
 PRIVATE_RUN = (
-    "Visitors cannot read the episodes of a run on the admin's own tasks, or export it. "
+    "Visitors cannot read the episodes of a run on the admin's own tasks, prompt or model, or "
+    "export it. "
     "Enter the admin token at the foot of the page."
 )
 WAY_OUT = (
@@ -45,10 +48,17 @@ class Caller:
         if not self.admin:
             raise InputError(f"Visitors cannot {doing}. Enter the admin token. {WAY_OUT}")
 
+    def told(self, message: str, known: str | None = None) -> str:
+        """One of the product's messages. A visitor is not shown the paths of this machine."""
+        return message if self.admin else without_paths(message, known)
+
     def may_read(self, run: Run) -> bool:
-        """A run's episodes and its export quote its tasks, and an admin's own are private."""
+        """A run's episodes, log and export quote what it was given, which may be private."""
+        if self.admin:
+            return True
         config = run.config()
-        return self.admin or not (config.tasks or config.own_reward)
+        local = Path(config.model or "").is_absolute()
+        return not (config.tasks or config.own_reward or config.system_prompt or local)
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
@@ -59,7 +69,6 @@ class Caller:
 class Access:
     host: str  # what the server is bound to
     token: str = field(default_factory=lambda: os.environ.get("POLYMATH_ADMIN_TOKEN", "").strip())
-    _starters: dict[Run, str] = field(default_factory=dict)
 
     @property
     def private(self) -> bool:
@@ -81,17 +90,19 @@ class Access:
     def check_start(self, caller: Caller, config: RunConfig) -> None:
         if caller.admin:
             return
+        from_bundled = bool(config.start and is_bundled(Run(Path(config.start))))
         if config.start:
             if config.steps > VISITOR_SEAL_ROUNDS:
                 caller.require_admin(f"run SEAL for over {VISITOR_SEAL_ROUNDS} rounds")
-            if config.preset not in VISITOR_PRESETS and not is_bundled(Run(Path(config.start))):
+            if config.preset not in VISITOR_PRESETS and not from_bundled:
                 caller.require_admin("go on from a long run")
         elif config.preset not in VISITOR_PRESETS:
             caller.require_admin(f"use the {config.preset} preset")
         elif config.steps > VISITOR_STEPS:
             caller.require_admin(f"train for over {VISITOR_STEPS} steps")
         chosen = (config.tasks, config.system_prompt, config.report_to, config.judge != "keyword")
-        if any(chosen) or config.own_reward or config.model not in (None, CPU_MODEL):
+        usual = config.model in (None, CPU_MODEL) or from_bundled
+        if any(chosen) or config.own_reward or not usual:
             caller.require_admin("choose a run's model, judge, reward, tasks, prompt or trackers")
         if bytes_under(home() / "runs") > VISITOR_DISK_BYTES:
             caller.require_admin("start a run, because earlier runs fill the disk allowed to them")
@@ -102,12 +113,21 @@ class Access:
         if sum(len(task.question) for task in tasks) > VISITOR_TASK_CHARACTERS:
             caller.require_admin(f"upload over {VISITOR_TASK_CHARACTERS:,} characters of questions")
 
+    def check_download(self, caller: Caller, downloads: Path) -> None:
+        if not caller.admin and bytes_under(downloads) > UPLOAD_DISK_BYTES // 2:
+            caller.require_admin("export just now, as the room for downloads is full for an hour")
+
     def started(self, caller: Caller, run: Run) -> None:
-        self._starters[run] = caller.key
+        replace_file(run.starter_file, _digest(caller.key))
 
     def check_control(self, caller: Caller, run: Run) -> None:
-        if not (caller.key and self._starters.get(run) == caller.key):
-            caller.require_admin("stop or resume a run that someone else started")
+        starter = run.starter_file.read_bytes() if run.starter_file.exists() else b""
+        if not (caller.key and hmac.compare_digest(starter, _digest(caller.key))):
+            caller.require_admin("change a run that was not started in this browser")
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest().encode()
 
 
 def _hostname(header: str) -> str:

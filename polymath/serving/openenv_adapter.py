@@ -1,6 +1,8 @@
 """One OpenEnv connection, playing through the same episode as everyone else."""
 
+import contextlib
 import random
+import threading
 import uuid
 from typing import Any
 
@@ -12,9 +14,12 @@ from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.task import DIFFICULTIES, SPLITS, Settings, Task
 from polymath.errors import InputError
+from polymath.serving.load import LONG, LONG_TEXTS, check_visitors_text
 
 _SETTINGS = ("rules", "token_limit", "turn_limit")
 _CHOICES = ("task", "split", "difficulty")
+# Tasks and the tokenizer are made on first use, and a burst would make them in every thread.
+_RESETTING = threading.Lock()
 
 
 class ReplyAction(types.Action):
@@ -39,9 +44,10 @@ class EpisodeState(types.State):
 class Connection(interfaces.Environment[ReplyAction, TurnObservation, EpisodeState]):
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, env: Environment[Any]) -> None:
+    def __init__(self, env: Environment[Any], shared: bool = False) -> None:
+        """On a `shared` server, whoever connects is a visitor."""
         super().__init__()
-        self._env = env
+        self._env, self._shared = env, shared
         self._episode: Episode[Any] | None = None
         self._episode_id: str | None = None
 
@@ -52,8 +58,9 @@ class Connection(interfaces.Environment[ReplyAction, TurnObservation, EpisodeSta
         if unknown := sorted(set(options) - {*_CHOICES, *_SETTINGS}):
             known = ", ".join(("seed", *_CHOICES, *_SETTINGS))
             raise InputError(f"Unknown reset option {unknown[0]!r:.40}. Use {known}.")
-        settings = Settings(**{name: options.pop(name) for name in _SETTINGS if name in options})
-        episode = Episode(self._env, self._choose(seed, **options), settings)
+        with _RESETTING:
+            settings = Settings(**{n: options.pop(n) for n in _SETTINGS if n in options})
+            episode = Episode(self._env, self._choose(seed, **options), settings)
         self.close()
         self._episode, self._episode_id = episode, str(episode_id or uuid.uuid4())
         return _observe(episode, episode.messages[-1].content, None)
@@ -63,7 +70,10 @@ class Connection(interfaces.Environment[ReplyAction, TurnObservation, EpisodeSta
     ) -> TurnObservation:
         if self._episode is None:
             raise InputError("Reset first. An episode lasts only within one connection to /ws.")
-        result = self._episode.step(action.reply).result
+        if self._shared:
+            check_visitors_text(len(action.reply))
+        with LONG_TEXTS if len(action.reply) > LONG else contextlib.nullcontext():
+            result = self._episode.step(action.reply).result
         return _observe(self._episode, result.observation, result.reward)
 
     @property

@@ -27,8 +27,10 @@ _GOING_AWAY = 1001
 class OpenEnvServers:
     """Give `routes` and `lifespan` to the application that carries them."""
 
-    def __init__(self, envs: Iterable[Environment[Any]], idle: float = IDLE_SECONDS) -> None:
-        self._apps = {env.name: _server(env, idle) for env in envs}
+    def __init__(
+        self, envs: Iterable[Environment[Any]], idle: float = IDLE_SECONDS, shared: bool = False
+    ) -> None:
+        self._apps = {env.name: _server(env, idle, shared) for env in envs}
         self.routes = [
             Mount(f"/envs/{name}", _closing_when_idle(app, idle))
             for name, app in self._apps.items()
@@ -56,9 +58,9 @@ def manifest(env: Environment[Any]) -> str:
     return str(yaml.safe_dump(about | served, sort_keys=False))
 
 
-def _server(env: Environment[Any], idle: float) -> Any:
+def _server(env: Environment[Any], idle: float, shared: bool) -> Any:
     app = create_fastapi_app(
-        partial(Connection, env),
+        partial(Connection, env, shared),
         ReplyAction,
         TurnObservation,
         concurrency_config=ConcurrencyConfig(

@@ -6,7 +6,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy
@@ -15,6 +15,9 @@ from polymath.errors import InputError, PolymathError
 from polymath.policies.resolve import has_tuned, load_policy, prompting_of
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_runs, is_bundled, list_runs
+from polymath.runs.listing import day, listed
+from polymath.runs.privacy import without_paths
+from polymath.runs.storage import Row
 from polymath.serving.access import Caller
 
 _KEPT = 6  # adapters on one base share its weights, so each costs only megabytes
@@ -30,6 +33,16 @@ def known_runs() -> dict[str, Run]:
     return runs
 
 
+def run_lines() -> dict[str, Row]:
+    """Every run's line of the list by its key, with a `label` for a picker."""
+    lines = {}
+    for run in (*list_runs(), *bundled_runs()):
+        line = listed(run)
+        parts = (run_label(run), day(line), line["headline"] or line["status"])
+        lines[run_key(run)] = {**line, "label": " · ".join(filter(None, parts))}
+    return lines
+
+
 def run_key(run: Run) -> str:
     return hashlib.sha256(os.fsencode(run.path)).hexdigest()[:12]
 
@@ -39,9 +52,17 @@ def run_label(run: Run) -> str:
 
 
 def known_run(key: object) -> Run:
-    if not isinstance(key, str) or (run := known_runs().get(key)) is None:
-        raise InputError("Pick a run from the list first, or start one in the Training tab.")
+    run = listed_run(key)
+    run.config()
     return run
+
+
+def listed_run(key: object) -> Run:
+    """It may be damaged."""
+    for run in (*list_runs(), *bundled_runs()):
+        if run_key(run) == key:
+            return run
+    raise InputError("Pick a run from the list first, or start one in the Training tab.")
 
 
 def prompting(choices: Iterable[str]) -> Prompting:
@@ -65,6 +86,16 @@ def offered(env: Environment[Any]) -> dict[str, str]:
     return players | {f"script:{name}": f"Scripted: {name}" for name in env.players}
 
 
+def _for_anyone(spec: str, env: Environment[Any]) -> Policy:
+    """Under a name that holds no local path, and with errors that hold none."""
+    try:
+        policy: Any = load_policy(spec, env)
+    except InputError as error:
+        raise InputError(without_paths(str(error))) from error
+    policy.name = without_paths(policy.name, policy.model.base.name)
+    return cast(Policy, policy)
+
+
 class Players:
     """Loads one model at a time, and keeps the last few."""
 
@@ -80,7 +111,7 @@ class Players:
         try:
             self.get("tuned" if has_tuned(env) else "base", env, Caller(admin=False))
         except PolymathError as error:
-            self.status, self.error = "failed", str(error)
+            self.status, self.error = "failed", without_paths(str(error))
 
     def get(self, choice: str, env: Environment[Any], caller: Caller) -> Policy:
         """`choice` is one of those offered or, for an admin, any policy of the command line."""
@@ -97,7 +128,7 @@ class Players:
             spec, version = f"run:{run.path}", run.adapter.stat().st_mtime_ns
         key = (spec, env.name, version)
         with self._loading:
-            policy = self._policies.pop(key, None) or load_policy(spec, env)
+            policy = self._policies.pop(key, None) or _for_anyone(spec, env)
             self._policies[key] = policy
             if len(self._policies) > _KEPT:
                 self._policies.popitem(last=False)

@@ -1,10 +1,10 @@
 """The JSON routes under /api, served on the page's port."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Route
@@ -13,14 +13,24 @@ from polymath import __version__
 from polymath.analysis.scoring import score_row
 from polymath.analysis.simulation import simulate
 from polymath.core.environment import Environment
+from polymath.core.loop import CONCURRENT_VERDICTS
 from polymath.core.task import SPLITS, Settings
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.files.json_text import parse_object
 from polymath.files.tasks import default_environment
 from polymath.files.text import decode
-from polymath.grading.judge import Judge
+from polymath.grading.judge import Judge, KeywordJudge
 from polymath.grading.live_judge import judge_counts
+from polymath.serving.access import Access
+from polymath.serving.load import (
+    LONG,
+    VISITOR_CHARACTERS,
+    Busy,
+    Lane,
+    check_visitors_text,
+)
+from polymath.serving.scorer import score_apart
 
 # JSON may spend six bytes on a character, and a million characters of answer must fit.
 MAX_BODY_BYTES = 8 * 2**20
@@ -29,8 +39,15 @@ _Fields = Mapping[str, Any]
 _BODY = "The request body"
 
 
-def api_routes(judge: Judge, state: Callable[[], Mapping[str, Any]]) -> list[BaseRoute]:
-    """Routes for `demo.launch(app_kwargs={"routes": ...})`. `state` adds to /api/state."""
+def api_routes(
+    judge: Judge, state: Callable[[], Mapping[str, Any]], access: Access | None = None
+) -> list[BaseRoute]:
+    """Routes for `demo.launch(app_kwargs={"routes": ...})`. `state` adds to /api/state.
+
+    Without `access`, every caller is the owner.
+    """
+    short = Lane(CONCURRENT_VERDICTS if judge.remote else 1, most_waiting=256)
+    long, instant = Lane(1, most_waiting=64), Lane(4, most_waiting=1024)
 
     def report(_: _Fields) -> _Fields:
         return {
@@ -42,15 +59,23 @@ def api_routes(judge: Judge, state: Callable[[], Mapping[str, Any]]) -> list[Bas
         }
 
     def score(row: _Fields) -> _Fields:
-        settings = Settings(judge=judge, **_given(row, "rules"))
-        return score_row(_environment(row), row, settings).to_json()
+        env, settings = _environment(row), Settings(judge=judge, **_given(row, "rules"))
+        if _characters(row) > VISITOR_CHARACTERS and isinstance(judge, KeywordJudge):
+            return score_apart(env.name, row, settings.rules)
+        return score_row(env, row, settings).to_json()
 
     return [
-        _route("GET", "/api/state", report),
-        _route("GET", "/api/questions", _questions),
-        _route("POST", "/api/score", score),
-        _route("POST", "/api/simulate", _simulate),
+        _route("GET", "/api/state", report, access, lambda size: instant),
+        _route("GET", "/api/questions", _questions, access, lambda size: short),
+        _route("POST", "/api/score", score, access, lambda size: long if size > LONG else short),
+        _route("POST", "/api/simulate", _simulate, access, lambda size: long),
     ]
+
+
+def _characters(row: _Fields) -> int:
+    """Of the texts that are scored. A saved episode has other keys, which are ignored."""
+    values = (row.get(key) for key in ("reply", "replies", "answer", "keywords"))
+    return sum(len(value if isinstance(value, str) else str(value or "")) for value in values)
 
 
 def _questions(query: _Fields) -> _Fields:
@@ -78,12 +103,20 @@ def _given(fields: _Fields, *names: str) -> dict[str, Any]:
     return {name: fields[name] for name in names if fields.get(name) is not None}
 
 
-def _route(method: str, path: str, handler: Callable[[_Fields], _Fields]) -> Route:
+def _route(
+    method: str,
+    path: str,
+    handler: Callable[[_Fields], _Fields],
+    access: Access | None,
+    lane_for: Callable[[int], Lane],
+) -> Route:
     def respond(request: Request, body: bytes) -> JSONResponse:
         fields: _Fields = request.query_params
         try:
             if method == "POST":
                 fields = parse_object(decode(body, _BODY), _BODY) if body.strip() else {}
+            if access and not access.caller(request.headers).admin:
+                check_visitors_text(_characters(fields))
             return JSONResponse(handler(fields))
         except InputError as error:
             return _refusal(HTTPStatus.BAD_REQUEST, str(error))
@@ -98,7 +131,12 @@ def _route(method: str, path: str, handler: Callable[[_Fields], _Fields]) -> Rou
         if body is None:
             too_large = f"{_BODY} is over {MAX_BODY_BYTES >> 20} MB. Send a shorter one."
             return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)
-        return await run_in_threadpool(respond, request, body)
+        try:
+            return await lane_for(len(body)).run(partial(respond, request, body))
+        except Busy as error:
+            refusal = _refusal(HTTPStatus.TOO_MANY_REQUESTS, str(error))
+            refusal.headers["Retry-After"] = "5"
+            return refusal
 
     return Route(path, endpoint, methods=[method], name=path)
 

@@ -25,7 +25,7 @@ from polymath.runs.config import (
 )
 from polymath.runs.control import check_none_training
 from polymath.runs.folder import Run
-from polymath.runs.home import new_run
+from polymath.runs.home import model_source, new_run
 from polymath.runs.storage import Row
 from polymath.runs.tasks import seen_by
 from polymath.shortening.intake import Intake, take_in
@@ -60,7 +60,7 @@ def shorten(
     tell: Note = _LOG.info,
 ) -> Row:
     """The object that `polymath shorten --json` prints. `tell` gets each finding on the way."""
-    began = time.monotonic()
+    began, model = time.monotonic(), model_source(model)
     config = RunConfig(
         env="",
         tasks=str(file),

@@ -3,6 +3,7 @@
 There is no random state in it: every draw is seeded by the run's seed and the step's number.
 """
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Mapping
@@ -19,6 +20,8 @@ from polymath.errors import first_line
 from polymath.runs.storage import Row, replace_file
 
 KEPT = 2  # so that a damaged one leaves another
+
+_DAMAGE = (safetensors.SafetensorError, KeyError, ValueError)
 
 Tensors = dict[str, Tensor]
 
@@ -66,10 +69,17 @@ def load_latest(folder: Path) -> tuple[Checkpoint | None, list[str]]:
         data = path.read_bytes()
         try:
             return _parse(data), damage
-        except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        except _DAMAGE as error:
             damage.append(f"Checkpoint {path.name} was damaged ({first_line(error, 80)}).")
             path.replace(path.with_suffix(".damaged"))
     return None, damage
+
+
+def any_sound(folder: Path) -> bool:
+    for path in _files(folder):
+        with contextlib.suppress(*_DAMAGE):
+            return bool(_parse(path.read_bytes()))
+    return False
 
 
 def _parse(data: bytes) -> Checkpoint:

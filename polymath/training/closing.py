@@ -45,7 +45,7 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
     rows["base"] = Contestant("(base)")
     if config.decide:
         tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
-        named = Contestant("(base)", config.model)  # which may be an adapter itself
+        named = Contestant("(base)", run.start_model())  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
     rows["base_brief"] = Contestant("(base)", prompt="brief")
     if env.plain_instructions is not None:
@@ -91,7 +91,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
 
 def _try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.prompt_tasks]
-    policy = Contestant("(base)", job.config.model).policy(job.model.base)
+    policy = Contestant("(base)", job.run.start_model()).policy(job.model.base)
     for prompt in (name for name in rivals(job.env) if not job.run.prompt_file(name).exists()):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)

@@ -20,6 +20,7 @@ from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import scripted, step_all
 from polymath.core.task import SPLITS, Settings, Task
+from polymath.engine.sources import ADAPTER_CONFIG
 from polymath.envs.custom import own_reward
 from polymath.errors import InputError
 from polymath.files.record import Note
@@ -29,14 +30,15 @@ from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
+from polymath.runs.home import model_source
 from polymath.runs.rewards import keep_reward
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
-from polymath.runs.tasks import open_environment, save_sides
+from polymath.runs.tasks import open_environment, run_around, save_sides
 
 GOLD_CHECKS = 200
 _REWARD_CHECKS = 4
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
-_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock"}
+_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock", "name.txt"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Plan:
 
     @classmethod
     def of(cls, config: RunConfig, run: Run | None = None, note: Note = LOG_NOTE) -> "Plan":
+        if run is None and (source := model_source(config.model)) != config.model:
+            config = replace(config, model=source)
         env = open_environment(config, run, note)
         if config.no_curriculum:
             env = replace(env, curriculum=(Phase((0, 0, 0)),))  # each tier by its size
@@ -132,13 +136,16 @@ def check_is_new(run: Run) -> None:
         raise InputError(f"{run.path} is not an empty folder. Choose another --out.")
 
 
+def _copy_adapter(adapter: Path, run: Run) -> None:
+    for path in adapter.glob("[!.]*"):
+        replace_file(run.start_adapter / path.name, path.read_bytes())
+
+
 def _inherit(first: Run, run: Run) -> None:
     """Copy what a sequel needs, so that it resumes and reads whole without the run before it."""
-    files = {path: run.start_adapter / path.name for path in first.adapter.glob("[!.]*")}
+    _copy_adapter(first.adapter, run)
     if tasks := first.config().tasks:
-        files[first.tasks_file(tasks)] = run.tasks_file(tasks)
-    for source, copy in files.items():
-        replace_file(copy, source.read_bytes())
+        replace_file(run.tasks_file(tasks), first.tasks_file(tasks).read_bytes())
     evaluations = first.evaluations()
     evaluations["start"] = evaluations.pop("final")
     for name, records in evaluations.items():
@@ -156,6 +163,11 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
     elif config.tasks:
         replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))
         config = replace(config, tasks=source_name(config.tasks))
+    if config.model and not config.start and run_around(config.model):
+        adapter = Path(config.model).expanduser().resolve()
+        if (adapter / ADAPTER_CONFIG).exists():
+            _copy_adapter(adapter, run)
+            config = replace(config, model=str(adapter))
     if config.tasks:
         save_sides(run, plan.env, str(first.adapter) if config.start else config.model)
     if reward := own_reward(plan.env):

@@ -57,7 +57,7 @@ def _train(job: Job) -> None:
 def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     name = plan.config.model or (GPU_MODEL if best_device().startswith("cuda") else CPU_MODEL)
     run.update(activity=f"Loading {name}")
-    source = str(run.start_adapter) if plan.config.start else name
+    source = run.start_model() or name
     model, *_ = team.share("load", [(source, plan.config)] * team.size(), trainable)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())

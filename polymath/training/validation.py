@@ -33,6 +33,10 @@ def validate_if_due(job: Job) -> Row | None:
     line = validation_line(job, step, own, strict, time.perf_counter() - began)
     slack = 1.0 if config.length_weight is None else config.tolerance
     best = is_best(line, job.place.best, job.run.validations(), slack)
+    earlier = job.place.best
+    if earlier and earlier["step"] <= job.run.info().get("finished_at_step", -1):
+        # A finished run's adapter may be in use, so a tie does not replace it.
+        best &= any(line[key] != earlier[key] for key in ("reward", "accuracy"))
     with job.stop.held():
         job.place = record(job, job.place, line, job.learner.weights() if best else None)
         job.save()

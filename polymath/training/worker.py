@@ -4,6 +4,7 @@ import contextlib
 import errno
 import logging
 import os
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from polymath.errors import InputError, PolymathError, first_line
 from polymath.runs.config import RunConfig
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
-from polymath.runs.home import remember
+from polymath.runs.home import remember, rename
 from polymath.runs.storage import Row
 from polymath.training.plan import Plan, check_is_new, create
 from polymath.training.stopping import Stopped, StopSignal
@@ -26,7 +27,13 @@ _BAR = 20  # characters
 _LOG = logging.getLogger(__name__)
 
 
-def train(config: RunConfig, run: Run, alone: bool = True, prepared: Row | None = None) -> None:
+def train(
+    config: RunConfig,
+    run: Run,
+    alone: bool = True,
+    prepared: Row | None = None,
+    name: str | None = None,
+) -> None:
     """Train until the run is finished or stopped. A failure is recorded, then raised.
 
     `prepared` goes into `run.json`: what a caller has found out and told, and the time it took.
@@ -42,6 +49,8 @@ def train(config: RunConfig, run: Run, alone: bool = True, prepared: Row | None 
     stop = StopSignal()
     with stop.listening(), claim(run, alone):
         check_is_new(run)  # again, now that nobody else can be starting here
+        if name:
+            rename(run, name)
         create(run, plan, prepared)
         _work(run, plan, stop)
 
@@ -56,6 +65,9 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
             raise InputError(f"Run {run.name} has {has}. --steps can only add more.")
         if run.info()["status"] == "finished" and steps in (None, config.steps):
             return
+        _check_can_go_on(run)
+        if run.info()["status"] == "finished":
+            run.update(finished_at_step=config.steps)
         if steps not in (None, config.steps):
             config = replace(config, steps=steps or 0, time_limit=None, minutes=None)
         plan = Plan.of(config, run)
@@ -63,6 +75,25 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
             status="running", activity="Resuming", error=None, since=None, config=config.to_json()
         )
         _work(run, plan, stop)
+
+
+def _check_can_go_on(run: Run) -> None:
+    """Without a checkpoint it would start again, and overwrite what it has made."""
+    finished, metrics = run.info()["status"] == "finished", run.metrics()
+    run.validations(), run.replays()  # a damaged log is refused before anything changes
+    if not (run.adapter.is_dir() and (finished or metrics)):
+        return
+    process.prepare()
+    from polymath.training.checkpoints import any_sound
+
+    if not any_sound(run.checkpoints):
+        way_on = ["polymath", "train", "--model", f"run:{run.path}", "--warmup-steps", "0"]
+        if tasks := run.config().tasks:
+            way_on += ["--tasks", str(run.tasks_file(tasks))]
+        raise InputError(
+            f"Run {run.name} has no sound checkpoint left, so it cannot resume. Nothing was "
+            f"changed. To go on from its adapter in a new run: {shlex.join(way_on)}"
+        )
 
 
 def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
@@ -98,7 +129,7 @@ def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
 def _explained(error: Exception, run: Run) -> PolymathError:
     if isinstance(error, PolymathError):
         return error
-    again = f"`polymath train --resume {run.name}`"
+    again = f"`polymath train --resume {shlex.quote(run.name)}`"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return PolymathError(f"The disk is full. Free some space, then run {again}.")
     return PolymathError(

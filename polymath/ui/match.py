@@ -12,11 +12,13 @@ from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
-from polymath.serving.players import offered, prompting
+from polymath.serving.access import Caller
+from polymath.serving.players import listed_runs, offered, prompting
 from polymath.ui.background import frames
 from polymath.ui.markup import render
 
 BY_HAND = "me"
+_PRIVATE_PROMPT = "This run's system prompt is the admin's own."
 _NO_ANSWER = "0"  # stands in for the key of a question that is shown unscored
 
 
@@ -54,6 +56,7 @@ class Side:
 class Match:
     terms: Terms
     judge: Judge
+    caller: Caller | None = None  # who is shown it; None for the owner
     sides: list[Side] = field(init=False)
     _successor: "Match | None" = None
     _closed: threading.Event = field(default_factory=threading.Event)
@@ -67,6 +70,12 @@ class Match:
         )
         names = {BY_HAND: "You", **offered(self.env)}
         prompted = prompting(self.terms.players).applied_to(self.env)
+        self._hides_prompt = any(
+            run.config().system_prompt and self.caller and not self.caller.may_read(run)
+            for run in listed_runs(self.terms.players)
+        )
+        if self._hides_prompt and self.terms.question:  # it could ask for the prompt
+            raise InputError(f"{_PRIVATE_PROMPT} Visitors may play it only on the listed tasks.")
         self.sides = []
         for player in self.terms.players:  # the form is always for the environment's own format
             episode = Episode(self.env if player == BY_HAND else prompted, self.task, settings)
@@ -114,7 +123,8 @@ class Match:
 
     def board(self) -> str:
         first = self.sides[0].episode  # its environment is prompted as its run was trained
-        prompt = "\n\n".join(message.content for message in first.messages[:2])
+        system, opening = (message.content for message in first.messages[:2])
+        prompt = f"{_PRIVATE_PROMPT if self._hides_prompt else system}\n\n{opening}"
         shown = {"env": first.env, "task": self.task, "scored": self.scored, "sides": self.sides}
         return render("board", prompt=prompt, **shown)
 

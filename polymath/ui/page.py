@@ -14,6 +14,8 @@ from polymath.errors import InputError, first_line
 from polymath.grading.judge import Judge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.home import active_run, is_bundled
+from polymath.runs.listing import listed
+from polymath.runs.privacy import without_paths
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access
 from polymath.serving.openenv_routes import OpenEnvServers
 from polymath.serving.players import Players, known_run
@@ -36,6 +38,8 @@ from polymath.ui.theme import STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
 
 _REFIT_CHARTS = "() => { setTimeout(() => dispatchEvent(new Event('resize')), 100); }"
+# The server has forgotten the admin's data by then, and the page would go on showing it.
+_RELOAD_ON_SIGN_OUT = "(shown) => { if (shown.includes('Signing out')) location.reload(); }"
 # Higher than their limit, so that uploads and /api refuse in their own words.
 _MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
@@ -55,7 +59,7 @@ def serve(
     page = build_page(judge, access, players)
     guards = [Middleware(RequestBodyLimitMiddleware, _MAX_REQUEST_BYTES)]
     guards += [] if access.private else [Middleware(refusing_uploads_when_full)]
-    servers = OpenEnvServers(controls.environments())
+    servers = OpenEnvServers(controls.environments(), shared=not access.private)
     try:
         page.launch(
             server_name=host,
@@ -65,7 +69,7 @@ def serve(
             prevent_thread_lock=True,
             ssr_mode=False,  # its Node server would take the port from the routes
             app_kwargs={
-                "routes": [*api_routes(judge, lambda: _state(players)), *servers.routes],
+                "routes": [*api_routes(judge, lambda: _state(players), access), *servers.routes],
                 "lifespan": servers.lifespan,
                 "middleware": guards,
             },
@@ -165,16 +169,23 @@ def _token_verdict(site: Site) -> gr.HTML:
     def check_token(call: Call) -> Updates:
         if call.caller.admin:
             return {verdict: notice("The token is right. You are the admin on this page.", "good")}
+        if site.signed_out(call):
+            return {verdict: notice("Signing out…", "busy")}
         wrong = "That is not the admin token. It is the server's POLYMATH_ADMIN_TOKEN."
         return {verdict: notice(wrong, "bad") if call.text(site.admin_token) else ""}
 
     verdict = gr.HTML(elem_id="admin-verdict", visible=bool(site.access.token), render=False)
-    site.on([site.admin_token.submit, site.admin_token.blur], check_token, [], [verdict])
+    entered = [site.admin_token.submit, site.admin_token.blur]
+    site.on(entered, check_token, [], [verdict])
+    verdict.change(None, verdict, js=_RELOAD_ON_SIGN_OUT, api_visibility="private")
     return verdict
 
 
 def _state(players: Players) -> dict[str, Any]:
     run = active_run()
-    summary = run and {key: value for key, value in run.summary().items() if key != "path"}
+    summary = run and {key: value for key, value in listed(run).items() if key != "path"}
+    if summary:  # anyone may ask
+        name = summary["model"]
+        summary |= {"model": name and without_paths(name, name), "error": None}
     model = {"model": players.model, "model_status": players.status, "model_error": players.error}
     return {**model, "active_run": summary}

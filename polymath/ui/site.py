@@ -1,6 +1,7 @@
 """What the tabs share, and the one way in which a control is wired to its handler."""
 
 import contextlib
+import copy
 import html
 import inspect
 import itertools
@@ -15,6 +16,7 @@ from polymath.core.environment import Environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge
 from polymath.serving.access import Access, Caller
+from polymath.serving.load import LONG, LONG_TEXTS, check_visitors_text
 from polymath.serving.players import Players
 from polymath.ui.background import Cancelled
 
@@ -23,6 +25,7 @@ Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component th
 # Handlers in one lane wait for each other, so that a busy model never holds up scoring.
 Lane = Literal["quick", "model", "long", "upload"]
 _AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1, "upload": 1}
+_STORED = "polymath-visitor"
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ class Site:
 
     def __init__(self, page: gr.Blocks, judge: Judge, access: Access, players: Players) -> None:
         self.page, self.judge, self.access, self.players = page, judge, access, players
-        self.visitor_key = gr.BrowserState("", storage_key="polymath-visitor")
+        # Gradio's own secret is new at each start, and the browser's key would then be lost.
+        self.visitor_key = gr.BrowserState("", storage_key=_STORED, secret=_STORED)
         self.admin_token = gr.Textbox(
             label="Admin token",
             type="password",
@@ -71,6 +75,7 @@ class Site:
         self.weights = gr.State({})  # this visitor's saved reward weights, by environment
         self.own_tasks = gr.State(None)
         self._writers = gr.State({})  # for each component, the newest call that has written it
+        self._role = gr.State({})  # whether this page's caller is the admin, or has been
         self._call_numbers = itertools.count()
 
     def uploaded(self, call: Call) -> OwnTasks:
@@ -82,6 +87,18 @@ class Site:
     def own_tasks_for(self, call: Call, env: object) -> OwnTasks | None:
         own: OwnTasks | None = call[self.own_tasks]
         return own if own and own.env.name == env else None
+
+    def signed_out(self, call: Call) -> bool:
+        return bool(call[self._role].get("signed_out"))
+
+    def _forget(self, session: str) -> Updates:
+        """Put a page's states back as they began. They hold the admin's files and episodes."""
+        kept, fresh = self.page.state_holder[session], {}
+        for state in self.page.blocks.values():
+            if isinstance(state, gr.State) and state is not self._role:
+                state.delete_callback(kept[state._id])
+                fresh[state] = kept[state._id] = copy.deepcopy(state.value)
+        return fresh
 
     def on(
         self,
@@ -101,12 +118,23 @@ class Site:
 
         def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
             token, key = (str(values[c] or "") for c in (self.admin_token, self.visitor_key))
-            return Call(values, self.access.caller(request.headers, token, key))
+            caller = self.access.caller(request.headers, token, key)
+            role = values[self._role]
+            if role.get("admin") and not caller.admin:
+                values = {**values, **self._forget(str(request.session_hash))}
+                role["signed_out"] = True
+            role["admin"] = caller.admin
+            return Call(values, caller)
 
         def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
             number, writers = next(self._call_numbers), values[self._writers] if newest_wins else {}
-            with _as_message(), contextlib.suppress(Cancelled):
-                result = handler(call(values, request))
+            made = call(values, request)
+            with _as_message(made.caller), contextlib.suppress(Cancelled):
+                typed = sum(len(value) for value in values.values() if isinstance(value, str))
+                if not made.caller.admin:
+                    check_visitors_text(typed)
+                with LONG_TEXTS if typed > LONG else contextlib.nullcontext():
+                    result = handler(made)
                 for updates in [result] if isinstance(result, dict) else result:
                     fresh = {c: u for c, u in updates.items() if writers.get(c, 0) <= number}
                     writers.update(dict.fromkeys(fresh, number))
@@ -118,7 +146,7 @@ class Site:
         gr.on(
             list(triggers),
             stream if inspect.isgeneratorfunction(handler) else single,
-            inputs={*reads, self.admin_token, self.visitor_key, self._writers},
+            inputs={*reads, self.admin_token, self.visitor_key, self._writers, self._role},
             outputs=list(dict.fromkeys(writes)),
             api_name=handler.__qualname__.lower().replace("._", "_").replace(".", "_"),
             api_visibility="private",
@@ -140,9 +168,10 @@ def _copied(updates: Updates) -> Updates:
 
 
 @contextlib.contextmanager
-def _as_message() -> Iterator[None]:
+def _as_message(caller: Caller) -> Iterator[None]:
     try:
         yield
     except PolymathError as error:
+        message = caller.told(str(error))
         # Gradio draws a message as HTML, and this one may quote what was typed.
-        raise gr.Error(html.escape(str(error)), title="Not done", print_exception=False) from None
+        raise gr.Error(html.escape(message), title="Not done", print_exception=False) from None

@@ -1,12 +1,22 @@
+import json
 import threading
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
+from polymath.analysis.evaluation import BATCH
 from polymath.core.episode import Episode
 from polymath.core.loop import play
+from polymath.core.task import Settings
+from polymath.envs.math import ENVIRONMENT as MATH
 from polymath.errors import PolicyError
+from polymath.grading import chat
 from polymath.policies.endpoint import EndpointPolicy
+from polymath.runs.storage import read_lines
 from tests.support.chat_server import ChatServer, Raw
+from tests.support.command import polymath
 from tests.support.toy_env import TOY
 
 TASKS = TOY.tasks("test")[:4]
@@ -56,3 +66,58 @@ def test_a_model_that_spent_its_tokens_thinking_gives_an_empty_reply():
 def test_a_failure_is_a_policy_error_and_never_a_wrong_answer():
     with ChatServer("pass", 401) as server, pytest.raises(PolicyError, match="401"):
         play(episodes(), EndpointPolicy("tiny", server.url))
+
+
+def completion(content, tokens=None, finish="stop", **more):
+    choice = {"message": {"content": content, **more}, "finish_reason": finish}
+    return Raw(200, json.dumps({"choices": [choice], "usage": {"completion_tokens": tokens}}))
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "tokens", "cut_short"),
+    [
+        (completion("Answer: 4", 57), "Answer: 4", 57, False),
+        (completion("Answer: 4"), "Answer: 4", 4, False),
+        (completion("Answer: 4", 5), "Answer: 4", 4, False),  # with its end token
+        (completion("Answer: 4", 101), "Answer: 4", 100, False),
+        (completion("Answer: 4", 5, "length"), "Answer: 4", 5, True),
+        (completion("4", 30, reasoning_content="Hm."), "<think>Hm.</think>4", 30, False),
+        (completion(None, 101, "length", reasoning="Hm, 4"), "<think>Hm, 4", 101, True),
+    ],
+)
+def test_tokens_and_endings_are_the_servers_own(answer, reply, tokens, cut_short):
+    episode = Episode(MATH, MATH.tasks("test")[0], Settings(token_limit=100))
+    with ChatServer(answer) as server:
+        (score,) = play([episode], EndpointPolicy("tiny", server.url))
+    assert (score.turns[0].reply, score.tokens, score.cut_short) == (reply, tokens, cut_short)
+
+
+def test_what_a_reasoning_model_refuses_is_left_out_from_then_on():
+    def reasoning_model(body):
+        refused = [name for name in ("max_tokens", "temperature") if name in body]
+        error = {"error": {"message": f"Unsupported parameter: {refused[:1]}."}}
+        return Raw(400, json.dumps(error)) if refused else "pass"
+
+    with ChatServer(reasoning_model) as server:
+        policy = EndpointPolicy("tiny", server.url)
+        assert [policy.reply(episodes()[:1])[0].text for _ in range(2)] == ["pass", "pass"]
+    assert len(server.requests) == 4
+    assert server.requests[-1].body["max_completion_tokens"] == TOY.limits(TASKS[0]).tokens + 1
+
+
+@pytest.mark.parametrize("header", [lambda: "20", lambda: formatdate(time.time() + 20)])
+def test_a_long_retry_after_is_waited_out(monkeypatch, header):
+    pauses = []
+    monkeypatch.setattr(chat, "time", SimpleNamespace(sleep=pauses.append, time=time.time))
+    with ChatServer(Raw(429, headers={"Retry-After": header()}), "pass") as server:
+        assert EndpointPolicy("tiny", server.url).reply(episodes()[:1])[0].text == "pass"
+    assert pauses == [pytest.approx(20, abs=5)]
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_an_evaluation_that_fails_keeps_its_finished_batches(tmp_path, named):
+    save = ["--save", tmp_path / "kept.jsonl"] * named
+    with ChatServer(*["Answer: 4"] * BATCH, 401) as server:
+        ran = polymath("eval", "--env", "math", "--policy", f"openai:m@{server.url}", *save)
+    (kept,) = tmp_path.rglob("*.jsonl")
+    assert (ran.code, len(read_lines(kept)), str(kept) in ran.err) == (1, BATCH, True)

@@ -32,7 +32,7 @@ class App:
 
 @contextlib.contextmanager
 def running_app(folder, **variables):
-    port = free_port()
+    port = variables.get("GRADIO_SERVER_PORT") or free_port()
     app = App(f"http://127.0.0.1:{port}", folder / "home", folder / "app.log")
     own = {"GRADIO_SERVER_PORT": str(port), "GRADIO_TEMP_DIR": str(folder / "gradio")}
     env = {**os.environ, **own, "POLYMATH_HOME": str(app.home), **variables}

@@ -52,6 +52,9 @@ def tiny_model(
         for name, weight in network.named_parameters():
             if name.endswith("bias") or "norm" in name:
                 weight += 0.2 * torch.randn_like(weight)
+        # As the padding token it starts at zero, and a model with tied weights could never say it.
+        end = network.get_input_embeddings().weight[config.eos_token_id]
+        end.normal_(std=config.initializer_range)
     network.to(dtype).save_pretrained(folder)
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=_commonest(words),

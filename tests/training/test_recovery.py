@@ -1,6 +1,8 @@
 """However a run is broken off, resuming it gives what an unbroken run gives."""
 
 import itertools
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from polymath.errors import InputError, PolymathError
 from polymath.runs import control
 from polymath.runs.folder import Run
 from polymath.training import checkpoints, worker
+from polymath.training.job import Job
 from polymath.training.learner import Learner
 from polymath.training.trainer import LeanGRPOTrainer
 from tests.support.app import ROOT, wait_for
@@ -91,6 +94,19 @@ def test_the_unbroken_run_has_state_worth_losing(unbroken):
     assert len(list(unbroken.checkpoints.iterdir())) == checkpoints.KEPT
 
 
+def test_every_step_that_these_tests_break_off_changes_the_weights(run, config, monkeypatch):
+    digests, finish = [], Job.finish_update
+
+    def noting(job, *given):
+        digests.append(job.learner.digest())
+        finish(job, *given)
+
+    monkeypatch.setattr(Job, "finish_update", noting)
+    worker.train(config, run)
+    assert len(set(digests)) == config.warmup_steps + config.steps
+    assert all(row["loss"] for row in run.steps())  # so it is not momentum alone
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "call"),
     [
@@ -127,12 +143,36 @@ def test_torn_lines_and_a_damaged_checkpoint_lose_nothing(stopped, unbroken):
     assert "was damaged" in stopped.info()["notes"][0]
 
 
-def test_a_run_with_no_sound_checkpoint_starts_over_and_says_so(stopped, unbroken):
-    for checkpoint in stopped.checkpoints.glob("step-*"):
-        checkpoint.write_bytes(checkpoint.read_bytes()[:100])
-    worker.resume(stopped)
-    assert_same(stopped, unbroken)
-    assert "went on from step 0" in stopped.info()["notes"][0]
+def files_of(run):
+    return {path: path.read_bytes() for path in run.path.rglob("[!.]*") if path.is_file()}
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"torn")])
+def test_a_run_with_no_sound_checkpoint_is_left_alone_and_its_adapter_goes_on(
+    unbroken, run, tmp_path, harm
+):
+    shutil.copytree(unbroken.path, run.path)
+    for checkpoint in run.checkpoints.glob("step-*"):
+        harm(checkpoint)
+    before = files_of(run)
+    ran = polymath("train", "--resume", run.path, "--steps", 9)
+    assert (ran.code, files_of(run)) == (2, before)
+
+    way_on, second = shlex.split(ran.err.partition(": polymath ")[2]), Run(tmp_path / "second")
+    assert polymath(*way_on, "--preset", "smoke", "--out", second.path).code == 0
+    weights = "adapter_model.safetensors"
+    assert (second.warmup_adapter / weights).read_bytes() == before[run.adapter / weights]
+    assert polymath("delete", run.path, "--yes").code == 0
+    assert polymath("train", "--resume", second.path, "--steps", 3).code == 0
+
+
+def test_more_steps_that_do_no_better_leave_a_finished_runs_adapter(run, config):
+    worker.train(replace(config, steps=1, learning_rate=1e-8), run)
+    before = files_of(run)
+    worker.resume(run, steps=3)
+    assert len({row["reward"] for row in run.validations()}) == 1
+    for path in (run.adapter / "adapter_model.safetensors", run.evaluation_file("final")):
+        assert path.read_bytes() == before[path]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -153,7 +193,8 @@ def test_a_finished_run_can_be_given_more_steps(run, config, unbroken):
     with pytest.raises(InputError, match="only add more"):
         worker.resume(run, steps=2)
     worker.resume(run, steps=6)
-    assert_same(run, unbroken)
+    assert untimed(run.metrics()) == untimed(unbroken.metrics())
+    assert run.info()["best"]["reward"] == unbroken.info()["best"]["reward"]
 
 
 def test_a_process_survives_sigint_then_sigkill(run, start, unbroken):

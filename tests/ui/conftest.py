@@ -1,11 +1,10 @@
 import contextlib
-import os
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.app import ADMIN_TOKEN, kill_workers, running_app
+from tests.support.programs import program
 
 PATIENCE_MS = 120_000
 # As a page is left, Gradio aborts its open requests and logs that as an error.
@@ -22,10 +21,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="module")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 

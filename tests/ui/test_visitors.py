@@ -1,12 +1,15 @@
 """Who may do what, checked by calling the handlers directly."""
 
+import contextlib
 import shutil
+import sqlite3
 
 import httpx
 import pytest
 
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
+from polymath.runs.storage import append_line
 from polymath.serving.access import UPLOAD_DISK_BYTES
 from polymath.serving.players import run_key
 from tests.support.app import ADMIN_TOKEN, ROOT
@@ -126,7 +129,7 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
     starter, other = Handlers(public.url), Handlers(public.url)
     starter.call("training_start_run", {"Preset": "smoke"})
     run = Run(public.home / "runs" / public.state()["active_run"]["name"])
-    with pytest.raises(Refused, match="someone else started"):
+    with pytest.raises(Refused, match="not started in this browser"):
         other.call("runview_stop_run", {"Run": run_key(run)})
     assert run.status() == "running"
     starter.call("runview_stop_run", {"Run": run_key(run)})
@@ -164,3 +167,60 @@ def test_a_visitor_may_audit_an_example_reward_but_run_no_file(public, tmp_path)
             page.call("rewardfunction_audit", values)
     assert not (tmp_path / "r.py.ran").exists()
     assert "Constant: f" in page.call("rewardfunction_audit", {**named, **ADMIN})
+
+
+@pytest.fixture
+def copied(public):
+    """A bundled run as one of the server's own, with changes to its config."""
+
+    def copy(**changes):
+        run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "copied"))
+        run.update(config={**run.info()["config"], **changes})
+        return run
+
+    yield copy
+    shutil.rmtree(public.home / "runs" / "copied", ignore_errors=True)
+
+
+def test_a_visitor_sees_neither_the_admins_prompt_nor_a_local_path(public, copied):
+    run = copied(system_prompt="The code word is lynx.", model="/srv/my models/tiny")
+    run.update(notes=["Loaded /srv/my models/tiny."], error="It quoted lynx.")
+    picked = {"Run": run_key(run), "Environment": "budget", "Player": f"run:{run_key(run)}"}
+    for who, sees in ((ADMIN, True), ({}, False)):
+        for handler in ("runview_choose_run", "commandcenter_choose_environment"):
+            shown = Handlers(public.url).call(handler, {**picked, **who})
+            assert ("lynx" in shown, "my models" in shown and not sees) == (sees, False)
+    with pytest.raises(Refused, match="only on the listed tasks"):
+        Handlers(public.url).call("commandcenter_restart", {**picked, "Your question": "Word?"})
+    assert str(public.home.parent) not in str(public.state())
+    assert str(public.home.parent) not in Handlers(public.url).call("commandcenter_run_episode")
+
+
+def test_what_the_admin_opened_is_gone_once_the_token_is_cleared(public, copied, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "secret.db")) as database:
+        database.execute("CREATE TABLE salaries (amount)")
+    page, run = Handlers(public.url), copied(tasks="quiz.csv")
+    asked = {"Answered by": "script:counter", "Question for the database": "How many salaries?"}
+    page.call("ask_open_path", {"Or a path on this machine": str(tmp_path / "secret.db"), **ADMIN})
+    page.call("results_show_run", {"A run's before and after": run_key(run), **ADMIN})
+    assert "FROM salaries" in page.call("ask_ask", {**asked, **ADMIN})
+    assert "FROM salaries" not in page.call("ask_ask", asked)
+    with pytest.raises(Refused, match="Pick a finished run"):
+        page.call("results_show")
+
+
+@pytest.mark.parametrize("harm", ["metrics", "status", "environment"])
+def test_one_bad_run_leaves_the_lists_whole(public, copied, harm):
+    run = copied(**({"env": "uninstalled"} if harm == "environment" else {}))
+    if harm == "metrics":
+        append_line(run.metrics_file, {"step": 1})
+    elif harm == "status":
+        run.update(status=None)
+    page = Handlers(public.url)
+    shown = page.call("runview_open", {"Run": run_key(run)})
+    assert "sql (bundled)" in shown
+    assert ("is damaged" in shown, "Verdicts" in shown) == (
+        harm != "environment",
+        harm == "environment",
+    )
+    assert "Verdicts on" in page.call("results_open")

@@ -220,9 +220,13 @@ class CommandCenter:
     def _current(self, call: Call, afresh: bool = False) -> Match:
         terms, match = self._read_terms(call), call[self._match]
         match = match and match.latest
-        if isinstance(match, Match) and match.terms == terms and not afresh:
+        if (
+            isinstance(match, Match)
+            and (match.terms, match.caller) == (terms, call.caller)
+            and not afresh
+        ):
             return match
-        fresh = Match(terms, self._site.judge)
+        fresh = Match(terms, self._site.judge, call.caller)
         if match:
             match.give_way_to(fresh)
         return fresh

@@ -32,13 +32,16 @@ class Replay:
     def unpinned(self) -> Updates:
         return {self._pinned: None}
 
+    def hidden(self, why: str = "") -> Updates:
+        parts = {part: gr.update(visible=False) for part in (self._slider, self._curve)}
+        return {**parts, self._episode: why and notice(why)}
+
     def show(self, call: Call, run: Run) -> Updates:
         replays, pinned = run.replays(), call[self._pinned]
         if not (replays and call.caller.may_read(run)):
             why = PRIVATE_RUN if replays else "This run has saved no replay of its steps."
             waiting = not replays and run.status() == "running"
-            hidden = {part: gr.update(visible=False) for part in (self._slider, self._curve)}
-            return {**hidden, self._episode: "" if waiting else notice(why)}
+            return self.hidden("" if waiting else why)
         last = replays[-1]["step"]
         step = last if pinned is None else pinned
         shown = min(replays, key=lambda row: abs(row["step"] - step))

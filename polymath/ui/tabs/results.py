@@ -14,16 +14,16 @@ from polymath.analysis import evaluation
 from polymath.analysis.comparison import compare, run_differences
 from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore, strict_verdicts
-from polymath.analysis.run_results import about_warmup
+from polymath.analysis.run_results import about_warmup, final_episodes, metrics_of
 from polymath.analysis.simulation import simulate
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Table
-from polymath.core.environment import Environment
 from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.listing import DAMAGED
 from polymath.runs.storage import Row
 from polymath.runs.tasks import sides_in, unseen
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
@@ -34,6 +34,7 @@ from polymath.serving.players import (
     offered,
     prompting,
     run_label,
+    run_lines,
 )
 from polymath.ui import controls
 from polymath.ui.background import frames
@@ -47,6 +48,7 @@ Evaluations = dict[str, list[Row]]  # saved episodes by label; the first is comp
 
 _AS_PLAYED = "as played"
 _EVERY_TIER = "all"
+_NO_RUN = "none"
 _BATCH = 8  # small, so that the progress bar moves
 _PROMPTS = {"task": "the task's prompt", "plain": "no format asked", "brief": "told to be brief"}
 
@@ -66,6 +68,7 @@ class Results:
 
     def _lay_out_controls(self) -> None:
         self._run = gr.Dropdown(label="A run's before and after", interactive=True)
+        self._rival = gr.Dropdown(label="Against another run", interactive=True)
         with gr.Accordion("Or compare any two players"):
             self._env = controls.environment_picker(controls.environments())
             self._first = controls.player_picker("First player")
@@ -104,11 +107,11 @@ class Results:
         scored = [self._shown, self._source, self._rules, self._against]
         views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
-        pickers = [self._run, self._overlay]
+        pickers = [self._run, self._rival, self._overlay]
         opened = [tab.select, self._site.admin_token.submit]
         on(opened, self._open, [*pickers, *scored], [*pickers, *views, *overlay])
         on([tab.select, self._env.input], self._list_players, [self._env, *players], players)
-        on([self._run.input], self._show_run, [self._run, *scored], views)
+        on([self._run.input, self._rival.input], self._show_run, [*pickers, *scored], views)
         on([self._rules.input], self._show, scored, views)
         on([self._against.input], self._show_changes, scored, [self._changes])
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
@@ -119,12 +122,13 @@ class Results:
         on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 
     def _open(self, call: Call) -> Iterator[Updates]:
-        runs = known_runs()
+        lines = {key: line for key, line in run_lines().items() if line["status"] != DAMAGED}
+        runs = {key: run for key, run in known_runs().items() if key in lines}
         every = [(run_label(run), key) for key, run in runs.items()]
         tested = [
-            (label, key)
-            for label, key in every
-            if runs[key].evaluation_file("final").exists() and call.caller.may_read(runs[key])
+            (lines[key]["label"], key)
+            for key, run in runs.items()
+            if lines[key]["headline"] and call.caller.may_read(run)
         ]
         picker = controls.offer(tested, call[self._run])
         all_listed = all(map(call.caller.may_read, runs.values()))
@@ -133,6 +137,7 @@ class Results:
         overlay = kept or [key for _, key in (tested or every)[:1]]
         yield {
             self._run: (gr.update(choices=tested) if call[self._shown] else picker) | hint,
+            self._rival: controls.offer([("None", _NO_RUN), *tested], call[self._rival]),
             self._overlay: gr.update(choices=every, value=overlay),
             **self._draw_overlay(call.having({self._overlay: overlay})),
         }
@@ -152,6 +157,11 @@ class Results:
     def _show_run(self, call: Call) -> Iterator[Updates]:
         run = known_run(call[self._run])
         call.caller.require_reader(run)
+        if call[self._rival] not in (None, _NO_RUN, call[self._run]):
+            rival = known_run(call[self._rival])
+            call.caller.require_reader(rival)
+            yield from self._show_new(call, final_episodes(run, rival), run)
+            return
         saved = run.evaluations()
         evaluations = {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
         yield from self._show_new(call, evaluations, run)
@@ -198,6 +208,12 @@ class Results:
                 yield {self._progress: bar} if shown != (shown := bar) else {}
         except Exception:
             yield {self._progress: notice("Cancelled.") if cancel.is_set() else ""}
+            if (
+                finished := {k: rows for k, rows in played.items() if rows}
+            ) and not cancel.is_set():
+                broke = notice("The comparison broke off. These episodes had finished.", "warn")
+                yield {self._progress: broke, self._run: None}
+                yield from self._show_new(call, finished)
             raise
         yield {self._progress: "", self._run: None}
         yield from self._show_new(call, played)
@@ -218,13 +234,14 @@ class Results:
     def _show(self, call: Call) -> Iterator[Updates]:
         evaluations = self._evaluations(call)
         (first, records), *others = evaluations.items()
-        env: Environment[Any] = get_environment(records[0]["env"])
-        summaries = {label: summarise(rows, env.metrics) for label, rows in evaluations.items()}
+        metrics = metrics_of(records[0]["env"])
+        summaries = {label: summarise(rows, metrics) for label, rows in evaluations.items()}
         paired = {
             label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
         }
         run: Run | None = call[self._source]
-        tasks = (run and run.config().tasks) or env.title
+        titles = {env.name: env.title for env in controls.environments()}
+        tasks = (run and run.config().tasks) or titles.get(records[0]["env"], records[0]["env"])
         terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
         notices = [(line, "plain") for line in (terms, *(about_warmup(run) if run else ()))]
         played = call[self._shown][first]  # rescoring may have ended an episode early
@@ -234,7 +251,7 @@ class Results:
         )
         blocks = [
             Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
-            summary_table(summaries, env.metrics),
+            summary_table(summaries, metrics),
             difference_table(f"“{first}” less each other, paired by task", paired),
         ]
         charts = (accuracy_against_tokens(summaries), tokens_by_difficulty(summaries))
@@ -263,9 +280,12 @@ class Results:
         evaluations: Evaluations | None = call[self._shown]
         if not evaluations:
             raise InputError("Pick a finished run, or compare two players, first.")
-        if call[self._rules] == _AS_PLAYED:
-            return evaluations
-        return {label: rescore(rows, call[self._rules]) for label, rows in evaluations.items()}
+        shown = {}
+        for label, rows in evaluations.items():
+            rows = rows if call[self._rules] == _AS_PLAYED else rescore(rows, call[self._rules])
+            tokenizer = call.caller.told(rows[0]["tokenizer"], rows[0]["tokenizer"])
+            shown[label] = [row | {"tokenizer": tokenizer} for row in rows]
+        return shown
 
     def _draw_overlay(self, call: Call) -> Updates:
         runs = [known_run(key) for key in call[self._overlay] or ()]

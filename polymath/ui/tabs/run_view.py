@@ -4,25 +4,29 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
 import plotly.graph_objects as go
+from gradio.utils import get_upload_folder
 
 from polymath.analysis.decision_report import decision_blocks, run_decision
 from polymath.analysis.diagnosis import diagnose
-from polymath.analysis.run_results import result_blocks
+from polymath.analysis.run_results import TAUGHT, result_blocks
 from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs import control
 from polymath.runs.config import RunConfig
+from polymath.runs.folder import Run
 from polymath.runs.home import active_run
 from polymath.serving.access import PRIVATE_RUN
-from polymath.serving.players import known_run, known_runs, run_key, run_label
+from polymath.serving.players import known_run, listed_run, run_key, run_label, run_lines
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.manage import Manage
 from polymath.ui.tabs.replay import Replay
 
 _SECONDS_BETWEEN_LOOKS = 1.5
@@ -43,10 +47,10 @@ class RunView:
         self._lay_out()
         self.reads = [self.picker, self._step, self._drawn, *self._replay.reads]
         views = [self._step, self._drawn, self._timer, self._status, *self._curves, self._results]
-        views += [self._groups, self._stop, self._resume, self.play, self._export]
+        views += [self._groups, self._stop, self._resume, self.play, self._export, self._gguf]
         views += self._replay.writes
         exported = [self._exported, self._download]
-        self.writes = [self.picker, *views, *exported]
+        self.writes = [self.picker, *views, *exported, *self._manage.writes]
         on, reads, writes = site.on, self.reads, self.writes
         on([tab.select, site.admin_token.submit], self._open, reads, writes)
         on([self._timer.tick], self._watch, reads, views)
@@ -55,6 +59,8 @@ class RunView:
         on([self._stop.click], self._stop_run, reads, writes, once=True)
         on([self._resume.click], self._resume_run, reads, writes, once=True)
         on([self._export.click], self._export_run, reads, exported, lane="long", once=True)
+        on([self._gguf.click], self._export_gguf, reads, exported, lane="long", once=True)
+        self._manage.wire(lambda call: self._select(call, call.text(self.picker)), reads, writes)
 
     def _lay_out(self) -> None:
         self._drawn = gr.State(_Drawn())
@@ -62,12 +68,12 @@ class RunView:
         self.picker = gr.Dropdown(label="Run", interactive=True)
         self._status = gr.HTML(elem_id="run")
         with gr.Row():
-            self._stop, self._resume, self.play, self._export = (
-                gr.Button(name, interactive=False, min_width=130)
-                for name in ("Stop and save", "Resume", "Play this run", "Export adapter")
-            )
+            names = ("Stop and save", "Resume", "Play this run", "Export adapter", "Export GGUF")
+            self._buttons = [gr.Button(name, interactive=False, min_width=130) for name in names]
+            self._stop, self._resume, self.play, self._export, self._gguf = self._buttons
         self._exported = gr.HTML(elem_id="export")
         self._download = gr.DownloadButton("Download the export", visible=False)
+        self._manage = Manage(self._site, self.picker)
         self._replay = Replay(self._site, self.picker)
         self._curves = []
         for _ in range(CURVES // 2):
@@ -106,29 +112,36 @@ class RunView:
         control.relaunch(run)
         return self._choose_run(call)
 
-    def _export_run(self, call: Call) -> Iterator[Updates]:
+    def _export_gguf(self, call: Call) -> Iterator[Updates]:
+        yield from self._export_run(call, "q8_0")
+
+    def _export_run(self, call: Call, gguf: str | None = None) -> Iterator[Updates]:
         run = known_run(call[self.picker])
         call.caller.require_reader(run)
+        self._site.access.check_download(call.caller, Path(get_upload_folder()))
         checking = notice("Exporting, and checking it with stock transformers…", "busy")
         yield {self._exported: checking, self._download: gr.update(visible=False)}
         from polymath.training.export import describe, export  # brings PyTorch
 
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / run.name
+            folder = Path(scratch) / f"{run.name}{'-gguf' * bool(gguf)}"
             try:
-                report = export(run, folder)
+                report = export(run, folder, gguf=gguf)
             except Exception:
                 yield {self._exported: ""}
                 raise
             archive = shutil.make_archive(str(folder), "zip", folder)
-            tone, label = "warn" if report["same_as_base"] else "good", f"Download {run.name}.zip"
+            tone, label = (
+                "warn" if report["same_as_base"] else "good",
+                f"Download {folder.name}.zip",
+            )
             yield {
                 self._exported: notice(describe(report), tone),
                 self._download: gr.update(value=archive, visible=True, label=label),
             }
 
     def _select(self, call: Call, key: str) -> Updates:
-        choices = [(run_label(run), key) for key, run in known_runs().items()]
+        choices = [(line["label"], key) for key, line in run_lines().items()]
         if not choices:
             return {self._status: notice("There is no run yet. Press Start training.")}
         picker = controls.offer(choices, key)
@@ -138,23 +151,43 @@ class RunView:
         fresh = {self._drawn: _Drawn(), self._step: _LATEST, **self._replay.unpinned()}
         updates = self._replay.unpinned() | self._watch(call.having(fresh))
         updates[self._step]["value"] = _LATEST
-        return {**updates, self._exported: "", self._download: gr.update(visible=False)}
+        cleared = {self._exported: "", self._download: gr.update(visible=False)}
+        return updates | cleared | self._manage.closed(call)
 
     def _watch(self, call: Call) -> Updates:
-        run = known_run(call[self.picker])
+        try:
+            return self._draw(call, listed_run(call[self.picker]))
+        except InputError as error:  # it is damaged, or has been deleted
+            return {
+                self._status: notice(call.caller.told(str(error)), "bad"),
+                self._timer: gr.Timer(active=False),
+                self._step: gr.update(choices=[("Latest", _LATEST)]),
+                self._drawn: _Drawn(),
+                **dict.fromkeys((self._results, self._groups), ""),
+                **{button: gr.update(interactive=False) for button in self._buttons},
+                **{plot: gr.update(visible=False) for plot in self._curves},
+                **self._replay.hidden(),
+            }
+
+    def _draw(self, call: Call, run: Run) -> Updates:
         status, metrics, validations = run.status(), run.metrics(), run.validations()
         config, running, trained = run.config(), status == "running", run.adapter.is_dir()
-        readable = call.caller.may_read(run)
+        readable, info, progress = call.caller.may_read(run), run.info(), run.progress()
+        told = partial(call.caller.told, known=config.model)
         shown = render(
             "run",
             name=run_label(run),
             status=status,
-            info=run.info(),
+            info=info,
+            model=config.model and told(config.model),
+            activity=told(progress.activity),
+            error=info.get("error") and (told(info["error"]) if readable else "The run failed."),
+            notes=[*map(told, info["notes"])] if readable else [],
             config=config,
-            tasks=config.tasks if readable else "the admin's own tasks",
-            progress=run.progress(),
+            tasks=config.tasks and (config.tasks if readable else "the admin's own tasks"),
+            progress=progress,
             warnings=[finding.message for finding in diagnose(metrics, validations)],
-            log=run.log_tail() if readable and status in ("failed", "interrupted") else "",
+            log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",
         )
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
@@ -164,7 +197,9 @@ class RunView:
         )
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
         blocks = result_blocks(run) if status == "finished" else []
-        if blocks and config.decide and readable:  # it names the tasks' classes
+        if not readable:
+            blocks = [block for block in blocks if block.title != TAUGHT]
+        elif blocks and config.decide:  # it names the tasks' classes
             blocks = decision_blocks(run_decision(run))
         return {
             self._status: shown,
@@ -173,6 +208,7 @@ class RunView:
             self._resume: gr.update(interactive=status not in ("running", "finished")),
             self.play: gr.update(interactive=trained and config.env in environment_names()),
             self._export: gr.update(interactive=trained),
+            self._gguf: gr.update(interactive=trained),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),
             **self._replay.show(call, run),

@@ -130,6 +130,7 @@ class Training:
 
     def _seal_config(self, call: Call) -> RunConfig:
         first = known_run(call[self._first])
+        call.caller.require_reader(first)
         rounds = controls.whole_number(call[self._rounds], "The number of rounds")
         return sequel(first.config(), str(first.path), steps=rounds)
 
@@ -164,7 +165,7 @@ class Training:
         choices = [
             (run_label(run), key)
             for key, run in known_runs().items()
-            if run.config().env in fitting and run.status() == "finished"
+            if run.config().env in fitting and run.status() == "finished" and run.adapter.is_dir()
             if not run.config().own_reward
         ]
         return {self._first: controls.offer(choices, call[self._first])}
