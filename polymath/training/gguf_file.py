@@ -99,7 +99,7 @@ def _add_weights(writer: gguf.GGUFWriter, network: Any, kind: GGMLQuantizationTy
 
 def _interleaved(weight: Tensor, heads: int) -> Tensor:
     """llama.cpp rotates a Llama head's neighbouring values together, and not its two halves."""
-    return weight.unflatten(0, (heads, 2, -1)).transpose(1, 2).flatten(0, 2).contiguous()
+    return weight.reshape(heads, 2, -1, *weight.shape[1:]).transpose(1, 2).reshape(weight.shape)
 
 
 def _tokenizer(chat: ChatFormat) -> Any:

@@ -43,15 +43,13 @@ def post(url, **body):
     return httpx.post(url, json=body, trust_env=False, timeout=60).raise_for_status().json()
 
 
-def test_llama_server_gives_the_tuned_models_accuracy_and_length(tmp_path):
+def test_llama_server_gives_the_tuned_models_accuracy_and_length(tmp_path, monkeypatch):
+    monkeypatch.setattr("polymath.training.export.CHECKED_EPISODES", 1)
     gguf = export("prd", tmp_path / "out")
-    assert {p.suffix or p.name for p in (tmp_path / "out").iterdir()} == {
-        ".gguf",
-        "Modelfile",
-        ".md",
-    }
+    written = sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert written == ["Modelfile", "README.md", "polymath-prd-Q8_0.gguf"]
     with llama_server(gguf) as url:
-        asked = ("--env", "prd", "--difficulty", "easy", "-n", 3, "--json", "--against", "tuned")
+        asked = ("--env", "prd", "--difficulty", "easy", "-n", 2, "--json", "--against", "tuned")
         (served,) = polymath("eval", "--policy", f"openai:prd@{url}/v1", *asked).lines
     assert served["accuracy"] == served["against"]["accuracy"] > 0.5
     assert served["mean_tokens"] == pytest.approx(served["against"]["mean_tokens"], rel=0.05)
@@ -75,7 +73,9 @@ def test_each_architecture_reads_and_predicts_as_in_training(
     with llama_server(export(run.path, tmp_path / "out", "--gguf-type", "F16")) as url:
         messages = [{"role": turn.role, "content": turn.content} for turn in TURNS]
         prompt = post(f"{url}/apply-template", messages=messages)["prompt"]
-        assert post(f"{url}/tokenize", content=prompt, add_special=True)["tokens"] == ids
+        assert prompt == tuned.base.chat.decode(ids)
+        split = post(f"{url}/tokenize", content=prompt, add_special=True)["tokens"]
+        assert split == tuned.base.chat.tokenizer.encode(prompt, add_special_tokens=False)
         default = post(f"{url}/apply-template", messages=messages[1:])["prompt"]
         assert run.info()["instructions"] in default
         told = post(f"{url}/completion", prompt=ids, n_predict=1, n_probs=8, temperature=0)

@@ -25,7 +25,7 @@ def score(client, number):
 
 def test_a_space_serves_visitors_caps_the_judge_and_knows_them_after_a_restart(visit, tmp_path):
     with contextlib.ExitStack() as held:
-        judge = held.enter_context(ChatServer('{"verdict": "correct", "reason": "It is."}'))
+        judge = held.enter_context(ChatServer("Yes, it is."))
         space = {"SPACE_ID": "me/terse", "POLYMATH_MODEL": str(tmp_path / "none")}
         space |= {"POLYMATH_JUDGE_URL": judge.url, "POLYMATH_JUDGE_MODEL": "tiny"}
         first = held.enter_context(contextlib.ExitStack())

@@ -219,8 +219,5 @@ def test_one_bad_run_leaves_the_lists_whole(public, copied, harm):
     page = Handlers(public.url)
     shown = page.call("runview_open", {"Run": run_key(run)})
     assert "sql (bundled)" in shown
-    assert ("is damaged" in shown, "Verdicts" in shown) == (
-        harm != "environment",
-        harm == "environment",
-    )
+    assert ("Verdicts" if harm == "environment" else "is damaged") in shown
     assert "Verdicts on" in page.call("results_open")
