@@ -17,7 +17,7 @@ import safetensors.torch
 from polymath.analysis.evaluation import evaluate
 from polymath.analysis.rescoring import rescore
 from polymath.engine.loading import load_model
-from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, base_model_of
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, find_run
 from polymath.runs.storage import Row, read_lines, write_lines
@@ -30,6 +30,8 @@ BATCH = 48
 
 def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | None) -> Path:
     config = source.config()
+    if borrowed := source.start_adapter.is_dir() and not config.start:
+        config = replace(config, model=base_model_of(str(source.start_adapter)))
     if source.status() != "finished" or Path(str(config.model)).is_absolute():
         raise SystemExit("Bundle a finished run of a Hub model.")
     if config.tasks and (config.start or not credit):
@@ -44,6 +46,10 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
     with tempfile.TemporaryDirectory() as scratch:
         target = Run(Path(scratch))
         copy_history(source, target)
+        if borrowed:  # its config named a local folder
+            first = Path(str(source.config().model))
+            note = f"It started from the {first.name} of run {first.parent.name}."
+            target.update(config=config.to_json(), notes=[*target.info()["notes"], note])
         if config.tasks:
             keep_own_tasks(source, target, plan, str(credit))
         players = contestants(source, plan.env)
