@@ -41,7 +41,7 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
     destination = BUNDLED / (name or config.env)
     plan = Plan.of(replace(config, tasks=None, test_tasks=test_tasks or config.test_tasks))
     played = {row: [] if config.tasks else saved for row, saved in source.evaluations().items()}
-    for row, records in base_rows(Run(destination), source).items():
+    for row, records in base_rows(Run(BUNDLED / config.env), source, str(config.model)).items():
         played[row] = max(played[row], records, key=len)
     with tempfile.TemporaryDirectory() as scratch:
         target = Run(Path(scratch))
@@ -72,15 +72,15 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
     return destination
 
 
-def base_rows(old: Run, source: Run) -> dict[str, list[Row]]:
+def base_rows(old: Run, source: Run, model: str) -> dict[str, list[Row]]:
     """The base model is greedy and slow, so its replies carry over from the bundle before."""
 
     def terms(run: Run) -> list[object]:
         info, config = run.info(), run.config()
-        hashes = [info["prompt_hash"], info["tasks_hash"], info["rules_version"]]
-        return [*hashes, config.model, config.difficulty, config.token_limit, config.turn_limit]
+        hashes = [info["prompt_hash"], info["tasks_hash"]]
+        return [*hashes, config.difficulty, config.token_limit, config.turn_limit]
 
-    if not old.info_file.exists() or terms(old) != terms(source):
+    if not old.info_file.exists() or terms(old) != terms(source) or old.config().model != model:
         return {}
     rows = {row: records for row, records in old.evaluations().items() if row.startswith("base")}
     for records in rows.values():

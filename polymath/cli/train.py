@@ -117,6 +117,9 @@ def train(
     scale_advantages: Annotated[
         bool | None, _tuning("Divide advantages by their group's spread, so that length counts.")
     ] = None,
+    credit_by_turn: Annotated[
+        bool | None, _tuning("Teach each turn by its own reward, where every turn is paid.")
+    ] = None,
     length_weight: Annotated[
         float | None, _tuning("Pay a right reply 1, less up to this for its length in its group.")
     ] = None,

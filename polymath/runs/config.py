@@ -84,6 +84,7 @@ class RunConfig:
     learning_rate: float = 1e-4
     temperature: float = 1.0
     scale_advantages: bool = False
+    credit_by_turn: bool = False  # a turn learns from its own reward, not its episode's
     length_weight: float | None = None  # learn from a length term relative to the group
     redraws: int = 0  # times that a step may replace its groups of equal rewards
     token_budget: int | None = None  # tokens in one backward pass; None: by the model's size
@@ -122,6 +123,8 @@ class RunConfig:
                 )
         if self.warmup_epochs and not self.warmup_steps:
             raise InputError("--warmup-steps 0 turns the warm-up off. Leave --warmup-epochs out.")
+        if self.credit_by_turn and self.length_weight is not None:
+            raise InputError("--length-weight pays whole episodes. Leave --credit-by-turn out.")
         if self.tighten and self.tighten_to:
             raise InputError("--tighten ends at the token limit and --tighten-to below. Give one.")
         if self.own_reward and (self.start or self.rules != "strict"):

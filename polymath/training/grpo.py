@@ -10,6 +10,7 @@ from polymath.engine.hardware import FLOAT32
 from polymath.errors import ScoringError
 from polymath.training.job import Job
 from polymath.training.learner import check_gradient
+from polymath.training.rewards import turn_advantages
 from polymath.training.rollouts import Rollout, finish_step, sample_groups
 from polymath.training.trainer import LeanGRPOTrainer, as_rollout, grpo_arguments
 from polymath.training.validation import validate_if_due
@@ -59,6 +60,10 @@ class _Stage(TrainerCallback):
         self._check_scoring(rollout)
         model = self._job.model
         transcripts = [model.base.chat.transcript(rollout.episodes[row]) for row in rollout.batch]
+        if self._job.config.credit_by_turn:
+            scores, size = [rollout.scores[row] for row in rollout.batch], trainer.num_generations
+            groups = (scores[at : at + size] for at in range(0, len(scores), size))
+            trainer.by_turn = [row for group in groups for row in turn_advantages(group)]
         corrected = self._job.config.precision != "exact" and model.kernels != FLOAT32
         return {**as_rollout(transcripts, corrected), "reward": list(rollout.batch.values())}
 

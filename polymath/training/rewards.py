@@ -1,9 +1,11 @@
 """What the trainer learns from: the episodes' rewards, or a length term relative to the group."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean, pstdev
 
+from polymath.core.environment import Result
 from polymath.core.episode import Score
 
 # A group of equal rewards can be a rounding error away from its own mean.
@@ -44,6 +46,29 @@ def less_for_length(group: Sequence[Score], length_weight: float | None) -> list
     return [
         s.reward - cost(s.tokens) if s.reward is not None and s in better else s.reward
         for s in group
+    ]
+
+
+def turn_advantages(group: Sequence[Score]) -> list[list[float]]:
+    """Each turn's own reward, standardised among the group's turns that took the same action.
+
+    A wrong final then blames no question before it. A malformed turn has no action, and gets -1.
+    """
+    rewards = defaultdict(list)
+    for turn in (turn for score in group if score.reward is not None for turn in score.turns):
+        if not turn.result.format_error:
+            rewards[turn.result.action].append(turn.result.reward or 0.0)
+
+    def advantage(result: Result) -> float:
+        if result.format_error:
+            return -1.0
+        peers = rewards[result.action]
+        spread = pstdev(peers)
+        return ((result.reward or 0.0) - fmean(peers)) / spread if spread > ZERO_ADVANTAGE else 0.0
+
+    return [
+        [0.0 if score.reward is None else advantage(turn.result) for turn in score.turns]
+        for score in group
     ]
 
 

@@ -12,6 +12,7 @@ learner finds it, up to a cap (truncated importance sampling). TRL does that onl
 """
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -80,6 +81,7 @@ class LeanGRPOTrainer(GRPOTrainer):
         self._policy, self._token_budget = policy, token_budget
         self._part: tuple[list[Transcript], Tensor, Tensor | None] | None = None
         self.advantages: list[float] = []  # of the last batch, in the order it was sampled
+        self.by_turn: list[list[float]] | None = None  # in their place: one for each row's turn
         self.loss = 0.0
         self._gaps: list[Tensor] = []
 
@@ -101,13 +103,17 @@ class LeanGRPOTrainer(GRPOTrainer):
     def _generate_and_score_completions(self, inputs: Any) -> Any:
         batch = super()._generate_and_score_completions(inputs)
         self.advantages = batch["advantages"].tolist()
+        if self.by_turn:
+            batch["advantages"] = _by_token(self.by_turn, batch["tool_mask"])
+            self.advantages = [*map(fmean, self.by_turn)]
         return batch
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
         model.train()
         batch = self._prepare_inputs(inputs)
         self._step += 1
-        useful = (batch["advantages"].abs() > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
+        sizes = batch["advantages"].abs().reshape(len(batch["advantages"]), -1).amax(dim=1)
+        useful = (sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
         portable = {key: value.cpu() for key, value in batch.items()}
         shares = torch.tensor(useful, dtype=torch.long).tensor_split(team.size())
         parts = [(portable, rows.tolist()) for rows in shares]
@@ -153,6 +159,15 @@ class LeanGRPOTrainer(GRPOTrainer):
             logprobs = logprobs * self._gaps[-1].exp().clamp(max=MOST_IMPORTANCE)
         zeros = logprobs.new_zeros(scored.shape)
         return zeros.masked_scatter(scored, logprobs), zeros, None
+
+
+def _by_token(by_turn: Sequence[Sequence[float]], written: Tensor) -> Tensor:
+    """`written` is 1 on the model's tokens, so a turn begins wherever it rises."""
+    rises = written.diff(dim=1, prepend=torch.zeros_like(written[:, :1])) > 0
+    turns = (rises.cumsum(dim=1) - 1).clamp(min=0)
+    # Padding may look like one more turn. It has no loss.
+    rows = [torch.tensor([*row, 0.0], device=written.device) for row in by_turn]
+    return torch.stack([row[turn] for row, turn in zip(rows, turns, strict=True)])
 
 
 def _transcript(batch: dict[str, Tensor], row: int) -> Transcript:

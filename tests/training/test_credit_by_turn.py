@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import torch
+
+from polymath.core.loop import replay
+from polymath.envs import get_environment
+from polymath.runs.folder import Run
+from polymath.training import trainer, worker
+from polymath.training.rewards import turn_advantages
+
+PRD = get_environment("prd")
+RIGHT = "Spend at most $50k. Require biometric 2FA. Offer single-click checkout."
+
+
+def episode(question, final, *before):
+    asked = [f'{{"action":"msg","to":"{who}","txt":"{question}"}}' for who in ("Fin", "Sec", "UX")]
+    submitted = f'{{"action":"submit","txt":"{final}"}}'
+    return replay(PRD, PRD.find_task("checkout"), [*before, *asked, submitted])
+
+
+def test_a_short_question_gains_even_where_the_final_is_wrong():
+    brief_and_wrong = episode("needs?", "Nothing.")
+    wordy_and_right = episode("could you please tell me what you need?", RIGHT, "Hello!")
+    first, second = turn_advantages([brief_and_wrong, wordy_and_right])
+    assert [value > 0 for value in first] == [True, True, True, False]
+    assert [value > 0 for value in second] == [False, False, False, False, True]
+    assert second[0] == -1
+
+
+def test_equal_turns_teach_nothing():
+    assert [row[-1] for row in turn_advantages([episode("needs?", RIGHT)] * 2)] == [0, 0]
+
+
+def test_each_token_gets_the_advantage_of_its_turn():
+    written = torch.tensor([[1, 1, 0, 0, 1, 1], [1, 0, 1, 1, 1, 1], [1, 1, 1, 0, 0, 1]])
+    spread = trainer._by_token([[2.0, -3.0], [4.0, 5.0], [6.0]], written) * written
+    assert spread.tolist() == [[2, 2, 0, 0, -3, -3], [4, 0, 5, 5, 5, 5], [6, 6, 6, 0, 0, 0]]
+
+
+def test_a_run_by_turn_takes_other_steps_than_one_by_episode(config, unbroken, tmp_path):
+    run = Run(tmp_path / "run")
+    worker.train(replace(config, steps=1, credit_by_turn=True), run)
+    ours, theirs = run.steps()[0], unbroken.steps()[0]
+    assert ours["reward"] == theirs["reward"]
+    assert 0 != ours["loss"] != theirs["loss"]
