@@ -22,7 +22,7 @@ def runs(
 ) -> None:
     """List runs, newest first, or show one."""
     from polymath.runs.home import home, list_runs
-    from polymath.runs.listing import DAMAGED, day, listed
+    from polymath.runs.listing import DAMAGED, NEWER, day, listed
 
     if folder:
         _show(folder, as_json)
@@ -32,7 +32,9 @@ def runs(
         note(f"There are no runs in {home()}. Start one with `polymath train --env NAME`.")
     for run in found:
         line = listed(run)
-        if as_json:
+        if line["status"] == NEWER:
+            note(line["error"])
+        elif as_json:
             print_json(line)
         elif line["status"] == DAMAGED:
             print(plain(f"{DAMAGED:<12} {run.name}  {line['error']}"))

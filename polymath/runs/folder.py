@@ -33,6 +33,10 @@ _CLOCK_SLACK = 2.0  # seconds by which two readings of one process's start may d
 _LOG_TAIL_BYTES = 4000
 
 
+class NewerFormat(InputError):
+    """The run is sound, but a later release wrote it."""
+
+
 @dataclass(frozen=True)
 class RunProgress:
     done: int  # steps, the warm-up's too
@@ -143,7 +147,7 @@ class Run:
                 f"{self.path} is not a readable run ({first_line(error)}). See `polymath runs`."
             ) from error
         if version > FORMAT_VERSION:
-            raise InputError(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
+            raise NewerFormat(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
         if key := shapes.info(info):
             raise InputError(
                 f"{self.info_file} is damaged: its “{key}” is missing or wrong. Mend that key."

@@ -7,21 +7,22 @@ from statistics import fmean
 
 from polymath.errors import InputError
 from polymath.runs import shapes
-from polymath.runs.folder import Run
+from polymath.runs.folder import NewerFormat, Run
 from polymath.runs.storage import Row, read_lines
 
-DAMAGED = "damaged"
+DAMAGED, NEWER = "damaged", "newer"
 _UNKNOWN = ("env", "model", "rules", "method", "created", "best", "headline")
 
 
 def listed(run: Run) -> Row:
-    """Its summary and headline. A run that cannot be read has the status `damaged`."""
+    """Its summary and headline. A run that cannot be read is `damaged`, or `newer`."""
     try:
         run.validations()
         return {**run.summary(), "headline": _headline(run)}
     except InputError as error:
         known = {"name": run.name, "path": str(run.path), "steps_done": 0, "steps_total": 0}
-        return {**dict.fromkeys(_UNKNOWN), **known, "status": DAMAGED, "error": str(error)}
+        status = NEWER if isinstance(error, NewerFormat) else DAMAGED
+        return {**dict.fromkeys(_UNKNOWN), **known, "status": status, "error": str(error)}
 
 
 def day(line: Row) -> str:

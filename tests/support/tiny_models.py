@@ -36,9 +36,13 @@ def tiny_model(
     dtype=torch.bfloat16,
     words=SMALL_VOCABULARY,
     template=None,
+    ending=1,
     **sizes,
 ):
-    """`template` names a real chat template that TRL ships. Qwen2 gets Qwen2.5's by default."""
+    """`template` names a real chat template that TRL ships. Qwen2 gets Qwen2.5's by default.
+
+    With `ending` at 8, about one token in six is the end token.
+    """
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         architecture,
@@ -54,7 +58,7 @@ def tiny_model(
                 weight += 0.2 * torch.randn_like(weight)
         # As the padding token it starts at zero, and a model with tied weights could never say it.
         end = network.get_input_embeddings().weight[config.eos_token_id]
-        end.normal_(std=config.initializer_range)
+        end.normal_(std=ending * config.initializer_range)
     network.to(dtype).save_pretrained(folder)
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=_commonest(words),

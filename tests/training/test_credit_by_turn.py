@@ -7,6 +7,7 @@ from polymath.envs import get_environment
 from polymath.runs.folder import Run
 from polymath.training import trainer, worker
 from polymath.training.rewards import turn_advantages
+from tests.training.test_team import gradient
 
 PRD = get_environment("prd")
 RIGHT = "Spend at most $50k. Require biometric 2FA. Offer single-click checkout."
@@ -37,9 +38,11 @@ def test_each_token_gets_the_advantage_of_its_turn():
     assert spread.tolist() == [[2, 2, 0, 0, -3, -3], [4, 0, 5, 5, 5, 5], [6, 6, 6, 0, 0, 0]]
 
 
-def test_a_run_by_turn_takes_other_steps_than_one_by_episode(config, unbroken, tmp_path):
-    run = Run(tmp_path / "run")
-    worker.train(replace(config, steps=1, credit_by_turn=True), run)
-    ours, theirs = run.steps()[0], unbroken.steps()[0]
-    assert ours["reward"] == theirs["reward"]
-    assert 0 != ours["loss"] != theirs["loss"]
+def test_a_run_by_turn_takes_other_steps_than_one_by_episode(config, tmp_path):
+    runs = [Run(tmp_path / name) for name in ("episode", "turn")]
+    for run, by_turn in zip(runs, (False, True), strict=True):
+        worker.train(replace(config, steps=1, credit_by_turn=by_turn), run)
+    assert runs[0].steps()[0]["reward"] == runs[1].steps()[0]["reward"]
+    by_episode, by_turn = map(gradient, runs)
+    assert by_turn.norm() > 0
+    assert torch.cosine_similarity(by_episode, by_turn, dim=0) < 0.99

@@ -40,12 +40,12 @@ def test_a_checkpoint_does_not_win_by_tokens_once_it_has_given_up_accuracy():
 
 
 @pytest.fixture(scope="module")
-def redrawn(config, tmp_path_factory):
+def redrawn(config, tiny, tmp_path_factory):
     run = Run(tmp_path_factory.mktemp("redrawn") / "run")
     changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
-        worker.train(replace(config, **changes), run)
+        worker.train(replace(config, model=tiny(ending=8), **changes), run)
     return run
 
 

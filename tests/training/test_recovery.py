@@ -104,7 +104,7 @@ def test_every_step_that_these_tests_break_off_changes_the_weights(run, config, 
     monkeypatch.setattr(Job, "finish_update", noting)
     worker.train(config, run)
     assert len(set(digests)) == config.warmup_steps + config.steps
-    assert all(row["loss"] for row in run.steps())  # so it is not momentum alone
+    assert all(row["groups_flat"] < 1 for row in run.steps())  # so it is not momentum alone
 
 
 @pytest.mark.parametrize(

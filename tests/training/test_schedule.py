@@ -2,6 +2,7 @@ import pytest
 
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
+from polymath.runs.home import bundled_run
 from polymath.runs.storage import write_json, write_lines
 from polymath.training.schedule import steps_left, validation_due
 
@@ -12,9 +13,10 @@ def run_at(tmp_path):
 
     def write(seconds, steps):
         run, config = Run(tmp_path), RunConfig(env="math", minutes=10).to_json()
-        write_json(run.info_file, {"format_version": 2, "config": config, "seconds": seconds})
-        write_lines(run.validation_file, [{"step": 0, "n": 20, "seconds": 10}])
-        lines = [{"stage": "grpo", "step": n + 1, "seconds": 12} for n in range(steps)]
+        real = bundled_run("budget")
+        write_json(run.info_file, {**real.info(), "config": config, "seconds": seconds})
+        write_lines(run.validation_file, [{**real.validations()[0], "n": 20, "seconds": 10}])
+        lines = [{**row, "seconds": 12} for row in real.steps()[:steps]]
         write_lines(run.metrics_file, lines)
         return run
 

@@ -41,10 +41,10 @@ def test_two_processes_find_the_gradient_that_one_would(config, tmp_path):
     assert (gradient(shared) - gradient(alone)).norm() < 1e-4 * gradient(alone).norm()
 
 
-def test_both_sample_and_hold_the_same_weights_until_a_stop_ends_them(config, tmp_path):
+def test_both_sample_and_hold_the_same_weights_until_a_stop_ends_them(config, tiny, tmp_path):
     run = Run(tmp_path / "run")
     recipe = {"minutes": 30, "warmup": "sampled", "length_weight": 0.2, "redraws": 1}
-    with launched(replace(config, **recipe), run) as launcher:
+    with launched(replace(config, model=tiny(ending=8), **recipe), run) as launcher:
         try:
             wait_for(lambda: launcher.poll() is not None or len(run.steps()) > 2)
         finally:

@@ -136,7 +136,7 @@ def test_results_open_on_a_real_run_and_compare_any_two_players(page):
 
 def test_seal_starts_from_the_page_and_its_edits_can_be_read(page, app):
     open_tab(page, "Training")
-    pick(page, "Run", "math (bundled)")
+    pick(page, "Run", "math-seal (bundled)")
     expect(page.locator("#groups .edit").first).to_contain_text("SELF_EDIT")
     pick(page, "Read a step", "Step 1")
     expect(page.locator("#groups")).to_contain_text(
