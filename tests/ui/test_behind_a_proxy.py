@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from polymath.runs.folder import Run
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR
 from tests.support.app import kill_workers, running_app, wait_for
-from tests.support.browsing import expect_message, field, open_tab, pick, press
+from tests.support.browsing import expect_message, open_tab, pick, press
 from tests.support.chat_server import ChatServer
 from tests.support.programs import reverse_proxy
 
@@ -45,11 +45,11 @@ def test_a_space_serves_visitors_caps_the_judge_and_knows_them_after_a_restart(v
         page = visit(replace(app, url=url))
         open_tab(page, "Training")
         pick(page, "Preset", "full")
-        expect(field(page, "The same from a terminal")).to_have_value(re.compile("full$"))
+        expect(page.locator("#command textarea")).to_have_value(re.compile("full$"))
         press(page, "Start training")
         expect_message(page, "Visitors cannot use the full preset")
         pick(page, "Preset", "smoke")
-        expect(field(page, "The same from a terminal")).to_have_value(re.compile("smoke$"))
+        expect(page.locator("#command textarea")).to_have_value(re.compile("smoke$"))
         press(page, "Start training")
         expect(page.locator(".run-status")).to_have_text("running")
         press(page, "Stop and save")

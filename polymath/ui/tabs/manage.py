@@ -39,16 +39,16 @@ class Manage:
             if call[self._doomed] != run_key(run := self._own_run(call)):
                 raise InputError("Press Delete… first.")
             control.delete(run)
-            return relist(call)
+            return relist(call) | self._closed(call)
 
         on, reads = self._site.on, [*reads, self._name, self._doomed]
         renaming = [self._rename.click, self._name.submit]
         on(renaming, rename_run, reads, [*writes, self._name], once=True)
         on([self._delete.click], self._ask, [self._picker], self.writes)
-        on([self._no.click], self.closed, [], self.writes)
-        on([self._yes.click], delete_run, reads, writes, once=True)
+        on([self._no.click, self._picker.input], self._closed, [], self.writes)
+        on([self._yes.click], delete_run, reads, [*writes, *self.writes], once=True)
 
-    def closed(self, call: Call) -> Updates:
+    def _closed(self, call: Call) -> Updates:
         return {self._doomed: None, self._question: "", **self._buttons(visible=False)}
 
     def _ask(self, call: Call) -> Updates:

@@ -50,7 +50,7 @@ class RunView:
         views += [self._groups, self._stop, self._resume, self.play, self._export, self._gguf]
         views += self._replay.writes
         exported = [self._exported, self._download]
-        self.writes = [self.picker, *views, *exported, *self._manage.writes]
+        self.writes = [self.picker, *views, *exported]
         on, reads, writes = site.on, self.reads, self.writes
         on([tab.select, site.admin_token.submit], self._open, reads, writes)
         on([self._timer.tick], self._watch, reads, views)
@@ -152,7 +152,7 @@ class RunView:
         updates = self._replay.unpinned() | self._watch(call.having(fresh))
         updates[self._step]["value"] = _LATEST
         cleared = {self._exported: "", self._download: gr.update(visible=False)}
-        return updates | cleared | self._manage.closed(call)
+        return updates | cleared
 
     def _watch(self, call: Call) -> Updates:
         try:
