@@ -5,8 +5,12 @@ from polymath.analysis.run_results import run_results
 from polymath.analysis.summary import summarise
 from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
-from polymath.policies.resolve import load_policy
-from polymath.runs.home import bundled_run, bundled_runs
+from polymath.files.splits import side_of, with_tasks
+from polymath.files.tasks import read_tasks
+from polymath.policies.resolve import load_policy, runs_behind
+from polymath.runs.home import BUNDLED, bundled_run, bundled_runs, find_run
+from polymath.runs.storage import bytes_under, read_lines
+from polymath.runs.tasks import sides_in
 from polymath.training.plan import Plan
 from tests.support.command import polymath
 
@@ -24,9 +28,39 @@ def test_a_bundled_run_still_fits_its_environment(run):
     assert run_results(run)["paired"]["base"]["accuracy_ci"][0] > 0
 
 
-@pytest.mark.parametrize("env", ["prd", "budget", "math", "sql"])
-def test_each_environment_has_a_small_adapter(env):
-    assert (bundled_run(env).adapter / ADAPTER_WEIGHTS).stat().st_size < 6_000_000
+def test_each_environment_has_an_adapter_and_all_fit_in_40_mb():
+    for env in ("prd", "budget", "math", "sql"):
+        assert (bundled_run(env).adapter / ADAPTER_WEIGHTS).exists()
+    assert bytes_under(BUNDLED) < 40_000_000
+
+
+def test_the_math_run_credits_its_data_and_holds_none_of_it():
+    run, own = bundled_run("math"), {task.question for task in get_environment("math").all_tasks()}
+    rows = [row for path in run.path.rglob("*.jsonl") for row in read_lines(path)]
+    asked = {row["question"] for row in rows if "question" in row}
+    assert asked and asked <= own
+    assert "SVAMP (Patel et al. 2021)" in " ".join(run.info()["notes"])
+
+
+def test_the_tuned_math_player_is_never_tested_on_a_problem_that_it_trained_on(public_data):
+    tasks = read_tasks(get_environment("math"), public_data("svamp.json"))
+    known = sides_in(runs_behind(["tuned"]), built_in=False)
+    tested = with_tasks(get_environment("math"), tasks, known).tasks("test")
+    assert {side_of(task, known) for task in tested} <= {"test", None}
+    assert sum(side_of(task, known) == "train" for task in tasks) > len(tested) > 150
+
+
+def test_the_classic_run_keeps_its_reward_while_its_strict_accuracy_goes():
+    first, *_, last = find_run("prd-classic").validations()
+    assert last["reward"] > 0.95 * first["reward"]
+    assert (first["strict_accuracy"] > 0.75, last["strict_accuracy"]) == (True, 0)
+
+
+@pytest.mark.parametrize("name", ["prd-sniper", "prd-classic", "prd-strict", "math"])
+def test_a_bundled_run_replays_one_task_at_every_step(name):
+    run = find_run(name)
+    assert [row["step"] for row in run.replays()] == [*range(run.config().steps + 1)]
+    assert len({row["task"] for row in run.replays()}) == 1
 
 
 def test_the_tuned_agent_wins_the_standard_example():
@@ -37,7 +71,7 @@ def test_the_tuned_agent_wins_the_standard_example():
 
 def test_the_classic_run_shows_what_strict_rules_make_of_it():
     said = " ".join(polymath("runs", "prd-classic").out.replace("│", " ").split())
-    assert "25 of 32 tasks under classic rules, and on 20 under strict ones" in said
+    assert "20 of 24 tasks under classic rules, and on 12 under strict ones" in said
     assert "under classic rules" not in polymath("runs", "prd").out
 
 

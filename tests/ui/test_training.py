@@ -105,7 +105,7 @@ def test_results_open_on_a_real_run_and_compare_any_two_players(page):
     open_tab(page, "Results")
     results = page.locator("#results")
     pick(page, "A run's before and after", "prd-classic (bundled)")
-    expect(results).to_contain_text("25 of 32 tasks under classic rules, and on 20 under strict")
+    expect(results).to_contain_text("20 of 24 tasks under classic rules, and on 12 under strict")
     pick(page, "A run's before and after", "prd (bundled)")
     expect(results).to_contain_text("Tokens per constraint")
     expect(results).to_contain_text("“Final” is more accurate")
