@@ -208,6 +208,8 @@ class Environment(Generic[T]):
     curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)
     # A player that keeps the protocol and plays badly, for a warm-up that leaves the rest to GRPO.
     novice: Script[T] | None = None
+    # Makes up a task unlike those of the splits, for a warm-up that should carry beyond them.
+    drill: Callable[[random.Random], T] | None = None
     # To judge a model whatever its format: put its free text into the form that the game reads.
     reformat: Callable[[Episode[T], str], str] | None = None
     # A system prompt that asks for no format, where `reformat` alone can make a valid reply.

@@ -35,8 +35,8 @@ TRACKERS = ("trackio", "tensorboard", "wandb")
 # What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
 Method = Literal["grpo", "seal", "shortest"]
 # What the warm-up imitates: the environment's usual choice, the shortest right one of several
-# replies sampled after brief examples, the reference answers, or the environment's novice.
-Warmup = Literal["usual", "sampled", "reference", "protocol"]
+# replies sampled after brief examples, the reference answers, the environment's novice, or its drills.
+Warmup = Literal["usual", "sampled", "reference", "protocol", "drills"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,6 +32,8 @@ def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
     if job.config.warmup == "protocol":
         return _protocol(job)
+    if job.config.warmup == "drills":
+        return _drills(job)
     config, source = job.config, _source(job)
     # A format 1 run may be resuming, with its tasks already chosen.
     own_file = config.tasks and job.run.info()["format_version"] > 1
@@ -79,6 +81,16 @@ def _protocol(job: Job) -> list[Transcript]:
     play(episodes, player)
     write_lines(job.run.demonstrations_file, (_demonstration(one, "novice") for one in episodes))
     return [job.model.base.chat.transcript(episode) for episode in episodes]
+
+
+def _drills(job: Job) -> list[Transcript]:
+    assert job.env.drill is not None
+    rng, offline = random.Random(f"{job.config.seed}/drills"), _offline(job, job.settings)
+    tasks = [job.env.drill(rng) for _ in range(job.config.demonstrated)]
+    episodes = [Episode(job.env, task, offline) for task in tasks]
+    play(episodes, scripted(job.env))
+    write_lines(job.run.demonstrations_file, (_demonstration(one, "gold") for one in episodes))
+    return [job.model.base.chat.transcript(one) for one in episodes if one.score().correct]
 
 
 def _offline(job: Job, settings: Settings) -> Settings:

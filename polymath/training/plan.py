@@ -64,6 +64,8 @@ class Plan:
             )
         if config.warmup == "protocol" and env.novice is None:
             raise InputError(f"{env.name} has no novice to imitate. Leave --warmup protocol out.")
+        if config.warmup == "drills" and env.drill is None:
+            raise InputError(f"{env.name} has no drills. Leave --warmup drills out.")
         for tracker in config.report_to:
             if util.find_spec(tracker) is None:
                 raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")

@@ -8,6 +8,7 @@ from polymath.core.environment import Environment, Metric
 from polymath.database.tools import DESCRIBE_TABLE, TOOLS
 from polymath.envs.sql import rewards
 from polymath.envs.sql.actions import ANSWER, first_action, write_action
+from polymath.envs.sql.drills import drill
 from polymath.envs.sql.exploits import EXPLOITS
 from polymath.envs.sql.game import Inquiry
 from polymath.envs.sql.players import PLAYERS, trainee
@@ -34,6 +35,7 @@ ENVIRONMENT: Environment[Question] = Environment(
     exploits=tuple(EXPLOITS),
     players=PLAYERS,
     trainee=trainee,
+    drill=drill,
     curriculum=(
         Phase((60, 30, 10), advance_at=0.4),
         Phase((30, 45, 25), advance_at=0.5),

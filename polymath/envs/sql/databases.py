@@ -8,7 +8,7 @@ import sqlite3
 import tomllib
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -18,6 +18,7 @@ from polymath.core.task import Split
 _PREFIX_RATE = 0.25  # of a column's name with its table's, as in book_price
 _MOST_BYSTANDERS = 3  # tables borrowed from other domains, which no question is about
 _ROWS = ((24, 48), (6, 12), (11, 30))  # of a domain's three tables
+WIDE = "wide"  # begins the id of a database that only drills use
 
 _FIRST = "Ada Ben Cara Dev Elena Femi Gus Hana Ivan Jo Kofi Lena Max Nina Omar Paul Rosa Sam Tara"
 _LAST = "Adams Brown Chen Diaz Evans Fox Gray Hill Ito Jones Khan Lopez Moore Novak Patel Reed"
@@ -30,6 +31,17 @@ _NAME_PARTS = {
     "thing": (_STEMS, "One Mini Max Plus Star Prime Lite"),
     "firm": (_STEMS, "Group Works Partners United Labs"),
     "place": (_STEMS, "House Hall Court Point Corner"),
+}
+_SIDE_TABLES = "review batch item record group class note"
+_DETAILS = {
+    "code": "{1}-{n}",
+    "contact": "{0} {1}",
+    "inspector": "{0} {1}",
+    "surname": "{1}",
+    "email": "{low}{n}@example.org",
+    "phone": "555-0{n}",
+    "street": "{n} {1} Road",
+    "start date": "19{year}-0{day}-1{day}",
 }
 
 
@@ -59,6 +71,7 @@ class Column:
     word: str  # what a question calls it
     name: str
     values: tuple[str | int, ...]  # one a row
+    references: str = ""  # a foreign key's table and key
 
 
 @dataclass(frozen=True)
@@ -80,7 +93,7 @@ class Entity:
 class Schema:
     id: str
     domain: str
-    entities: tuple[Entity, ...]  # the first links to the second
+    entities: tuple[Entity, ...]  # the first links to the second; a wide one has them all
     tables: tuple[str, ...]  # as `list_tables` orders them, bystanders included
     image: bytes  # the database file
 
@@ -99,6 +112,8 @@ def schema_ids(split: Split) -> list[str]:
 @cache
 def load_schema(schema_id: str) -> Schema:
     domain, _, number = schema_id.partition("-")
+    if domain == WIDE:
+        return _wide_schema(schema_id)
     group = next(group for group in _domains().values() if domain in group)
     rng, style = random.Random(f"sql/{schema_id}"), _STYLES[int(number) - 1]
     child_spec, parent_spec, third_spec = group[domain]
@@ -108,8 +123,68 @@ def load_schema(schema_id: str) -> Schema:
     others = [specs[2] for name, specs in group.items() if name != domain]
     borrowed = rng.sample(others, rng.randint(0, min(_MOST_BYSTANDERS, len(others))))
     tables = [*entities, *(_entity(spec, _ROWS[1], style, rng) for spec in borrowed)]
-    names = tuple(sorted((table.name for table in tables), key=str.lower))
-    return Schema(schema_id, domain, entities, names, _image(tables, parent))
+    return Schema(schema_id, domain, entities, _sorted_names(tables), _image(tables))
+
+
+def _wide_schema(schema_id: str) -> Schema:
+    """Two or three training domains in one, with more columns and keys, as real databases have."""
+    rng, domains = random.Random(f"sql/{schema_id}"), _domains()["train"]
+    style = _Style(rng.random() < 0.4, rng.random() < 0.3, rng.choice(_STYLES).case)
+    spare = [part for specs in domains.values() for s in specs for part in s.split(" | ")[1:]]
+    tables: list[Entity] = []
+    for domain in rng.sample(sorted(domains), rng.randint(2, 3)):
+        child, parent, third = domains[domain]
+        noun = child.split(" (")[0].split("/")[0]
+        side = f"{noun} {rng.choice(_SIDE_TABLES.split())} (thing) | {third.split(' | ', 1)[1]}"
+        for spec in (rng.choice((third, side)), parent, child):
+            table = _entity(spec, _ROWS[2], style, rng)
+            size = len(table.label.values)
+            linked = rng.sample(tables[-3:], rng.randint(0, len(tables[-3:])))
+            linked += tables[-1:] * (spec == child)
+            more = [_link(other, size, style, rng) for other in linked]
+            more += [_spare(part, size, style, rng) for part in rng.sample(spare, 3)]
+            more += [_detail(word, size, style, rng) for word in rng.sample(sorted(_DETAILS), 2)]
+            named = {c.name: c for c in {c.word: c for c in (*more, *table.columns)}.values()}
+            rest = [column for column in named.values() if column is not table.label]
+            rng.shuffle(rest)
+            tables.append(replace(table, columns=(table.label, *rest)))
+    return Schema(schema_id, WIDE, tuple(tables), _sorted_names(tables), _image(tables))
+
+
+def _sorted_names(tables: Sequence[Entity]) -> tuple[str, ...]:
+    return tuple(sorted((table.name for table in tables), key=str.lower))
+
+
+def _link(parent: Entity, size: int, style: _Style, rng: random.Random) -> Column:
+    owners = tuple(rng.choices(range(1, len(parent.label.values) + 1), k=size))
+    name = style.write(f"{parent.noun} id")
+    return Column(parent.noun, name, owners, f"{parent.name}({parent.key})")
+
+
+def _drawn(spec: str, size: int, rng: random.Random) -> tuple[str, Sequence[str | int]]:
+    """A category's or a measure's spellings, and its values."""
+    if ": " in spec:
+        spellings, choices = spec.split(": ")
+        return spellings, rng.choices(choices.split(", "), k=size)
+    spellings, _, bounds = spec.rpartition(" ")
+    low, high = map(int, bounds.split("-"))
+    return spellings, rng.choices(range(low, high + 1), k=size)
+
+
+def _spare(spec: str, size: int, style: _Style, rng: random.Random) -> Column:
+    spellings, values = _drawn(spec, size, rng)
+    word = rng.choice(spellings.split("/"))
+    return Column(word, style.write(word), tuple(values))
+
+
+def _detail(word: str, size: int, style: _Style, rng: random.Random) -> Column:
+    people = (name.split() for name in rng.sample(_row_names("person"), size))
+    numbers = rng.sample(range(100, 999), size)
+    values = (
+        _DETAILS[word].format(*person, n=n, low=person[0].lower(), day=n % 9 + 1, year=n % 90 + 10)
+        for person, n in zip(people, numbers, strict=True)
+    )
+    return Column(word, style.write(word), tuple(values))
 
 
 def _entity(
@@ -130,20 +205,11 @@ def _entity(
         phrase = f"{noun} {word}" if rng.random() < _PREFIX_RATE else rng.choice(names)
         return Column(word, style.write(phrase), tuple(values))
 
-    def measure(text: str) -> Column:
-        spellings, _, bounds = text.rpartition(" ")
-        low, high = map(int, bounds.split("-"))
-        return column(spellings, rng.choices(range(low, high + 1), k=size))
-
     label_names = {"title": "name/title", "person": "name/name/full name"}.get(naming, "name")
     label = column(label_names, rng.sample(_row_names(naming), size))
-    spellings, choices = category_spec.split(": ")
-    category = column(spellings, rng.choices(choices.split(", "), k=size))
-    measures = tuple(map(measure, measure_specs))
-    link = None
-    if parent:
-        owners = rng.choices(range(1, len(parent.label.values) + 1), k=size)
-        link = Column(parent.noun, style.write(f"{parent.noun} id"), tuple(owners))
+    category = column(*_drawn(category_spec, size, rng))
+    measures = tuple(column(*_drawn(spec, size, rng)) for spec in measure_specs)
+    link = _link(parent, size, style, rng) if parent else None
     rest = [category, *measures, *([link] if link else [])]
     rng.shuffle(rest)
     name = style.write(plural if style.plural else noun)
@@ -156,14 +222,14 @@ def _row_names(naming: str) -> list[str]:
     return [" ".join(pair) for pair in product(*map(str.split, _NAME_PARTS[naming]))]
 
 
-def _image(tables: Sequence[Entity], parent: Entity) -> bytes:
+def _image(tables: Sequence[Entity]) -> bytes:
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute("PRAGMA page_size = 1024")  # every call copies the whole image
         for table in tables:
             declared = [f"{table.key} INTEGER PRIMARY KEY"]
             for column in table.columns:
                 kind = "TEXT" if isinstance(column.values[0], str) else "INTEGER"
-                link = f" REFERENCES {parent.name}({parent.key})" if column is table.link else ""
+                link = f" REFERENCES {column.references}" if column.references else ""
                 declared.append(f"{column.name} {kind}{link}")
             connection.execute(f"CREATE TABLE {table.name} ({', '.join(declared)})")
             connection.executemany(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from polymath.core.task import Difficulty
 from polymath.envs.sql.databases import Column, Entity, Schema
 
-_AGGREGATES = {
+AGGREGATES = {
     "SUM": ("total", "combined"),
     "AVG": ("average", "mean"),
     "MAX": ("highest", "maximum", "largest"),
@@ -18,7 +18,7 @@ _COMPARISONS = {
     "<": ("below", "under", "less than"),
     ">=": ("of at least",),
 }
-_ORDERS = {" DESC": ("highest", "largest", "greatest"), "": ("lowest", "smallest")}
+ORDERS = {" DESC": ("highest", "largest", "greatest"), "": ("lowest", "smallest")}
 _ASKING = ("What is the {}?", "What is the {}?", "Find the {}.", "Give the {}.", "Tell me the {}.")
 _COUNTING = (
     "How many {} are there?",
@@ -112,10 +112,10 @@ def _summary(
 ) -> Draft:
     """An aggregate of a measure of the first table, over the rows that `rows` words."""
     table = read[0]
-    column, function = rng.choice(table.measures), rng.choice(list(_AGGREGATES))
+    column, function = rng.choice(table.measures), rng.choice(list(AGGREGATES))
     select = f"{function}({f'{table.name}.' if read[1:] else ''}{column.name})"
     select = f"ROUND({select},2)" if function == "AVG" else select
-    text = rng.choice(_ASKING).format(f"{rng.choice(_AGGREGATES[function])} {column.word} {rows}")
+    text = rng.choice(_ASKING).format(f"{rng.choice(AGGREGATES[function])} {column.word} {rows}")
     topic = f"{table.noun} {function} {column.word} {topic}".strip()
     return Draft(text, topic, select, source, read, table, column)
 
@@ -136,8 +136,8 @@ def _aggregate_where(schema: Schema, rng: random.Random) -> Draft:
 
 def _top(schema: Schema, rng: random.Random) -> Draft:
     table = rng.choice(schema.entities)
-    column, order = rng.choice(table.measures), rng.choice(list(_ORDERS))
-    best = f"the {rng.choice(_ORDERS[order])} {column.word}"
+    column, order = rng.choice(table.measures), rng.choice(list(ORDERS))
+    best = f"the {rng.choice(ORDERS[order])} {column.word}"
     wordings = ("Which {} has {}?", "Name the {} with {}.", "What is the name of the {} with {}?")
     ranking = f"FROM {table.name} ORDER BY {column.name}{order}"
     return Draft(
@@ -152,7 +152,7 @@ def _top(schema: Schema, rng: random.Random) -> Draft:
     )
 
 
-def _joined(schema: Schema, table: Entity, column: Column, value: object) -> str:
+def joined(schema: Schema, table: Entity, column: Column, value: object) -> str:
     child, parent, _ = schema.entities
     link = f"{child.name}.{child.link and child.link.name}={parent.name}.{parent.key}"
     where = f"{table.name}.{column.name}='{value}'"
@@ -168,7 +168,7 @@ def _join_lookup(schema: Schema, rng: random.Random) -> Draft:
     )
     if column is parent.label:
         text = rng.choice((text, f"Which {parent.noun} has the {child.noun} {row}?"))
-    source = _joined(schema, child, child.label, row)
+    source = joined(schema, child, child.label, row)
     topic = f"{child.noun} {row} {column.word}"
     return Draft(
         text, topic, f"{parent.name}.{column.name}", source, (child, parent), parent, column
@@ -182,7 +182,7 @@ def _owners(schema: Schema, rng: random.Random) -> tuple[str, str, str]:
     value = rng.choice(column.values)
     one = column is parent.label
     words = f"the {parent.noun} {value}" if one else f"{parent.plural} with {column.word} {value}"
-    return words, _joined(schema, parent, column, value), str(value)
+    return words, joined(schema, parent, column, value), str(value)
 
 
 def _join_count(schema: Schema, rng: random.Random) -> Draft:

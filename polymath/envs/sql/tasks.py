@@ -70,11 +70,11 @@ def questions(split: Split) -> Sequence[Question]:
             schema = load_schema(rng.choice(own if unseen else seen))
             draft = write(schema, rng)
             topic = f"{schema.domain} {kind} {draft.topic}"
-            if not unseen and _HOMES[zlib.crc32(topic.encode()) % len(_HOMES)] != split:
+            if not unseen and home(topic) != split:
                 continue
             if schema.id not in connections:
                 connections[schema.id] = held.enter_context(closing(open_image(schema.image)))
-            if answer := _answer(draft, connections[schema.id]):
+            if answer := answer_to(draft, connections[schema.id]):
                 task = Question(
                     id=f"{split}-{place + 1}",
                     question=draft.text,
@@ -94,9 +94,14 @@ def questions(split: Split) -> Sequence[Question]:
     return tuple(tasks.values())
 
 
-def _answer(draft: Draft, connection: sqlite3.Connection) -> str | None:
-    """None where it is empty, tied, or given away by the question."""
-    [(value,)] = connection.execute(draft.sql)
+def home(topic: str) -> Split:
+    return _HOMES[zlib.crc32(topic.encode()) % len(_HOMES)]
+
+
+def answer_to(draft: Draft, connection: sqlite3.Connection) -> str | None:
+    """None where it is empty, several, tied, or given away by the question."""
+    rows = connection.execute(draft.sql).fetchall()
+    value = rows[0][0] if len(rows) == 1 else None
     if draft.rival and len(set(connection.execute(draft.rival))) < 2:
         return None
     if not value or f" {value} ".lower() in re.sub(r"[?.]", " ", draft.text.lower()):
