@@ -100,7 +100,8 @@ def train(
         Warmup | None,
         _tuning(
             "sampled: the model's shortest right replies; reference: the gold ones; "
-            "protocol: a wordy script that only keeps the format; drills: gold play on made-up tasks."
+            "protocol: a wordy script that only keeps the format; "
+            "drills: gold play on made-up tasks."
         ),
     ] = None,
     warmup_tasks: Annotated[

@@ -35,7 +35,7 @@ TRACKERS = ("trackio", "tensorboard", "wandb")
 # What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
 Method = Literal["grpo", "seal", "shortest"]
 # What the warm-up imitates: the environment's usual choice, the shortest right one of several
-# replies sampled after brief examples, the reference answers, the environment's novice, or its drills.
+# replies sampled after brief examples, the reference answers, a novice, or gold play on drills.
 Warmup = Literal["usual", "sampled", "reference", "protocol", "drills"]
 
 
