@@ -50,17 +50,16 @@ def compare(
         judged, rightness = {name: differences[name] for name in _WORDS}, correct
         if pairs and not graded[0]:
             del judged["accuracy"]
-        if differences["accuracy"].sign not in (0, any_format.sign):
-            caveats.append(
-                "The gap in accuracy comes from format: it goes once format is forgiven."
-            )
+        caveats += _format_caveat(differences["accuracy"], any_format)
     else:
         judged = {"accuracy": any_format, "mean_tokens": differences["mean_tokens"]}
         differences |= dict.fromkeys(
             ("accuracy", "mean_reward", "format_error_rate"), Estimate(None)
         )
         rightness = correct_any_format
-        caveats.append("One side was asked for no format, so accuracy forgives format on both.")
+        caveats.append(
+            "One side was asked for no format, so a right answer in any format counts on both."
+        )
     return {
         "n": len(pairs),
         **flatten(differences),
@@ -78,6 +77,16 @@ def compare(
             if right != was
         ],
     }
+
+
+def _format_caveat(gap: Estimate, in_any_format: Estimate) -> list[str]:
+    whole, left = gap.value or 0, in_any_format.value or 0
+    if not gap.sign or left / whole >= 0.5:
+        return []
+    return [
+        f"Most of the gap in accuracy comes from format: it is {100 * whole:+z.0f} points, and "
+        f"{100 * left:+z.0f} when any format counts."
+    ]
 
 
 def _side(record: Row) -> Row:
@@ -106,6 +115,8 @@ def _caveats(first: Sequence[Row], second: Sequence[Row], pairs: int) -> list[st
         for key, term in _TERMS.items()
         if first[0][key] != second[0][key]
     ]
+    if first[0].get("reply_format", "task") != second[0].get("reply_format", "task"):
+        caveats.append("These were asked for different reply formats, which changes their tokens.")
     if {r["task_hash"] for r in first} != {r["task_hash"] for r in second}:
         caveats.append(f"These were made on different tasks. Only the {pairs} shared are compared.")
     limits = {r["task_hash"]: (r["token_limit"], r["turn_limit"]) for r in second}

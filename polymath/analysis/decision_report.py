@@ -16,7 +16,7 @@ from polymath.runs.folder import Run
 from polymath.runs.storage import Row, read_lines
 
 # Each player's file among a run's evaluations, and its label.
-_PLAYERS = {
+PLAYERS = {
     "base": ("base", "Base"),
     "prompt": ("prompt", "Best prompt"),
     "warmup": ("warmup", "Warm-up"),
@@ -32,7 +32,7 @@ _STAGES = {
 
 def weigh(run: Run, env: Environment[Any]) -> Row:
     """What a run that has played its closing comparison keeps as its decision."""
-    played = {name: read_lines(run.evaluation_file(file)) for name, (file, _) in _PLAYERS.items()}
+    played = {name: read_lines(run.evaluation_file(file)) for name, (file, _) in PLAYERS.items()}
     failed = {r["task"] for records in played.values() for r in records if r["reward"] is None}
     scored = {name: [r for r in rows if r["task"] not in failed] for name, rows in played.items()}
     classes = by_class(env, scored)
@@ -94,7 +94,7 @@ def decision_blocks(result: Row) -> list[Block]:
         best = result["best_prompt"]
         turns = (f"User: {asked}\nAssistant: {said}" for asked, said in best["examples"])
         blocks.append(Text("The prompt", "\n".join([f"System: {best['system_prompt']}", *turns])))
-    labels = {name: label for name, (_, label) in _PLAYERS.items()}
+    labels = {name: label for name, (_, label) in PLAYERS.items()}
     results = {**result["players"], "warmup": result["warmup"]}
     gains = {label: result["gains"][key] for key, (*_, label) in _STAGES.items()}
     blocks.append(summary_table({label: results[name] for name, label in labels.items()}))

@@ -29,6 +29,9 @@ _CSV_COLUMNS = (
     "reward",
     "tokens",
     "why",
+    # These tell apart the rows of one model.
+    "prompt",
+    "player",
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 

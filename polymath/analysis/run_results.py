@@ -12,6 +12,7 @@ from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row
 
+DIFFERENCES = "The tuned model minus each other, on the same tasks"
 TAUGHT = "What the reward taught"
 PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that keeps the protocol and often loses. "
@@ -29,7 +30,7 @@ def run_results(run: Run) -> Row:
     }
     final = evaluations.pop("final", None)
     paired = {
-        name: compare(final, records, ("The final adapter", f"“{EVALUATIONS[name]}”"))
+        name: compare(final, records, ("The tuned model", f"“{EVALUATIONS[name]}”"))
         for name, records in evaluations.items()
         if final
     }
@@ -48,11 +49,14 @@ def result_blocks(run: Run) -> list[Block]:
     rows = {row["label"]: row for row in results["rows"].values()}
     blocks: list[Block] = [summary_table(rows, metrics_of(run.config().env))]
     if paired := {EVALUATIONS[name]: pair for name, pair in results["paired"].items()}:
-        verdicts = [f"Against “{label}”: {pair['verdict']}" for label, pair in paired.items()]
+        verdicts = [
+            " ".join([f"Against “{label}”:", pair["verdict"], *pair["caveats"]])
+            for label, pair in paired.items()
+        ]
         if run.info()["best"]["step"] == 0:
-            verdicts.append(_unchanged(run.config()))
-        verdicts += strict_verdicts(run.evaluations()["final"], "The final adapter")
-        blocks.append(difference_table("Final less each other row, paired by task", paired))
+            verdicts.append(unchanged(run.config()))
+        verdicts += strict_verdicts(run.evaluations()["final"], "The tuned model")
+        blocks.append(difference_table(DIFFERENCES, paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
     blocks += [Text("The warm-up", line) for line in about_warmup(run)]
     if (learning := run.info().get("learning")) and len(learning["curve"]) == len(run.steps()):
@@ -94,8 +98,8 @@ def about_warmup(run: Run) -> list[str]:
     return [PROTOCOL_WARMUP] if run.config().warmup == "protocol" else []
 
 
-def _unchanged(config: RunConfig) -> str:
+def unchanged(config: RunConfig) -> str:
     if config.method == "seal":
-        return "No edit helped, so final is the phase 1 model."
+        return "No edit helped, so the tuned model is the phase 1 model."
     before = "phase 1" if config.start else "the warm-up"
-    return f"Training never beat {before} in validation, so final is {before}."
+    return f"Training never beat {before} in validation, so the tuned model is {before}."

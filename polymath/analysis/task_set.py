@@ -45,11 +45,12 @@ def _kind(task: Task) -> str:
     return key_of(task).kind if has_key(task) else ""
 
 
-def preview(env: Environment[Any], per_split: int) -> Table:
+def preview(env: Environment[Any], per_split: int, page: int = 0) -> Table:
+    start = page * per_split
     rows = tuple(
         (split, task.difficulty, task.question, env.answer_key(task), _kind(task))
         for split in SPLITS
-        for task in env.tasks(split)[:per_split]
+        for task in env.tasks(split)[start : start + per_split]
     )
-    columns = ("Split", "Tier", "What the model reads", "Answer key", "Kind")
-    return Table(f"Up to {per_split} tasks of each split, as they were read", columns, rows)
+    columns = ("Split", "Difficulty", "What the model reads", "Answer key", "Kind")
+    return Table(f"Tasks {start + 1} to {start + per_split} of each split, as read", columns, rows)

@@ -78,11 +78,20 @@ def evaluate(
     from polymath.analysis.tables import difference_table, summary_table
     from polymath.analysis.weights import load_weights
     from polymath.files.splits import side_of
-    from polymath.policies.resolve import load_policy, precision_of, prompting_of, runs_behind
+    from polymath.policies.resolve import (
+        OWN_PROMPTS,
+        load_policy,
+        precision_of,
+        prompting_for,
+        runs_behind,
+    )
     from polymath.runs.tasks import sides_in, unseen
 
     specs = [policy, against or ""]
-    prompting = prompting_of(specs).overridden(reply_format, system_prompt, thinking)
+    prompting, rivals = (
+        prompting_for(spec, specs).overridden(reply_format, system_prompt, thinking)
+        for spec in (policy, against or policy)
+    )
     precision = precision or precision_of(specs)
     runs = runs_behind(specs)
     known = sides_in(runs, built_in=tasks is not None or split == "all")
@@ -90,6 +99,8 @@ def evaluate(
         column = _columns_of(runs, tasks)
     own = options.own_reward(reward, rubric)
     game = options.open_environment(env, tasks, column, known, own, prompting)
+    if rivals != prompting and str(tasks) == "-":
+        raise InputError("These two need their own prompts, so give a file, not standard input.")
     game = game if split == "all" else unseen(game, known)
     settings = Settings(
         rules=rules,
@@ -106,13 +117,18 @@ def evaluate(
     seen = sum(side_of(task, known) in ("train", "validation") for task in chosen)
     if seen and split == "all":
         note(f"A run trained or validated on {seen} of these {len(chosen)} tasks.")
-    sides = [(load_policy(policy, game, seed, precision), prompt)]
+    sides = [(load_policy(policy, game, seed, precision), game, prompt)]
     if against:
-        sides.append((load_policy(against, game, seed, precision), against_prompt))
+        other = game
+        if rivals != prompting:
+            other = fitted(
+                options.open_environment(env, tasks, column, known, own, rivals), settings
+            )
+        sides.append((load_policy(against, other, seed, precision), other, against_prompt))
     played: list[list[Row]] = [[] for _ in sides]
     try:
-        for (player, asked), records in zip(sides, played, strict=True):
-            for batch in evaluation.evaluate(game, player, chosen, settings, asked):
+        for (player, prompted, asked), records in zip(sides, played, strict=True):
+            for batch in evaluation.evaluate(prompted, player, chosen, settings, asked):
                 records += batch
                 note(f"{player.name}: {len(records)}/{len(chosen)}")
     except (PolymathError, KeyboardInterrupt):
@@ -132,6 +148,7 @@ def evaluate(
     result["by_class"] = classes = by_class(game, names) if tasks else []
     if against:
         paired = compare(played[0], played[1])
+        paired["caveats"] += [OWN_PROMPTS] * (rivals != prompting)
         result |= {"against": summaries[1], "paired": paired, "verdict": paired["verdict"]}
     if as_json:
         print_json(result)
@@ -150,7 +167,7 @@ def evaluate(
         )
         title = f"{len(changed)} of the {counted(len(paired['changed']), 'task')} that changed"
         blocks += [
-            difference_table("Paired by task", {"First less second": paired}),
+            difference_table("Paired by task", {"First minus second": paired}),
             *[Table(title, ("Task", "", "First", "Second"), changed)] * bool(changed),
             Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]])),
         ]

@@ -2,6 +2,8 @@
 
 import gc
 import json
+import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
@@ -22,6 +24,7 @@ from polymath.files.tasks import check_takes_files, default_environment, tasks_f
 from polymath.grading.key import Kind
 
 _LINES_AT_ONCE = 1000
+_SAMPLE = 12  # tasks
 _FIELD_NAMES: dict[type, tuple[str, ...]] = {}
 
 
@@ -33,8 +36,9 @@ def tasks(
     ] = None,
     column: options.ColumnOption = None,
     as_json: options.JsonOption = False,
+    every: Annotated[bool, typer.Option("--all", help="Show every task, not a sample.")] = False,
 ) -> None:
-    """Show how a task file is read, and the split that each task falls in."""
+    """Show how a task file is read: a sample of its tasks, and a summary."""
     from polymath.analysis.task_set import sizes, too_small
 
     environment = default_environment() if env is None else get_environment(env)
@@ -46,10 +50,18 @@ def tasks(
         divided = with_tasks(environment, found)
         split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
         line = _json_line if as_json else _plain_line
-        for start in range(0, len(found), _LINES_AT_ONCE):
-            some = found[start : start + _LINES_AT_ONCE]
+        shown = found if as_json or every else found[:: math.ceil(len(found) / _SAMPLE)]
+        for start in range(0, len(shown), _LINES_AT_ONCE):
+            some = shown[start : start + _LINES_AT_ONCE]
             print("\n".join(line(environment, task, split_of[task.id]) for task in some))
     if not as_json:
+        if len(shown) < len(found):
+            print(f"These are {len(shown)} of the tasks. --all shows every one.")
+        print(
+            "Columns:", ", ".join(f"{field} = {name!r}" for field, name in rows.column_of.items())
+        )
+        if kinds := Counter(str(key_of(task).kind) for task in found if has_key(task)):
+            print("Answers:", ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
         print(sizes(divided))
     if warning := too_small(divided):
         note(warning)

@@ -1,7 +1,7 @@
 """From the layouts that data sets come in to flat rows with a question and an answer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class TaskRows:
     columns: list[str]  # all that the file has
     unread: list[str]  # those that no field came from
     system_prompt: str | None  # if every row has the same one
+    column_of: Mapping[str, str] = field(default_factory=dict)  # for each field that was found
 
     def tell_unread(self, note: Note) -> None:
         """For the commands that show how a file was read."""
@@ -60,7 +61,7 @@ def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None)
     found = list(dict.fromkeys(key for keys in renamings for key in keys))
     check_columns(source, found, columns)
     tell_columns(source, renamings, note)
-    field_of = {key: field for renaming in renamings.values() for key, field in renaming.items()}
+    field_of = {key: name for renaming in renamings.values() for key, name in renaming.items()}
     unread = [key for key in found if not _is_read(key, field_of, found)]
     if unanswerable := sum(row.values.get("is_impossible") is True for row in rows):
         note(f"{source}: left out {unanswerable:,} questions that are marked as having no answer.")
@@ -71,7 +72,8 @@ def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None)
         rows = [row.having(_above(row.values, row.values.get("system"))) for row in rows]
     if remark := suspicions.numeric_difficulty(rows):
         note(f"{source}: {remark}")
-    return TaskRows(source, rows, found, unread, prompts.pop() if len(prompts) == 1 else None)
+    prompt = prompts.pop() if len(prompts) == 1 else None
+    return TaskRows(source, rows, found, unread, prompt, {v: k for k, v in field_of.items()})
 
 
 def _is_read(key: str, field_of: Mapping[str, str], found: Sequence[str]) -> bool:

@@ -18,6 +18,7 @@ from polymath.runs.home import bundled_run, find_run, installed_run, is_bundled,
 from polymath.runs.tasks import run_around
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
+OWN_PROMPTS = "These two were trained with different prompts or formats. Each gets its own."
 _LOG = logging.getLogger(__name__)
 
 
@@ -68,6 +69,11 @@ def prompting_of(specs: Iterable[str]) -> Prompting:
     """How the first run among these policies was prompted, so that it and its rival are alike."""
     config = _first_config(specs)
     return config.prompting if config else Prompting()
+
+
+def prompting_for(spec: str, specs: Iterable[str]) -> Prompting:
+    """A trained player is prompted as it was trained. Any other is prompted like its rival."""
+    return prompting_of([spec] if spec.partition(":")[0] in ("tuned", "run", "warmup") else specs)
 
 
 def precision_of(specs: Iterable[str]) -> Precision:

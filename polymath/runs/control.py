@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import FileLock, Timeout
@@ -21,6 +22,7 @@ from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
 _START_DEADLINE = 60.0
+_PROBE_DEADLINE = 1800.0
 _POLL = 0.05
 # So that the page answers while a run has both cores. Windows has classes in place of numbers.
 _NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
@@ -69,12 +71,16 @@ def _busy(other: Run | None) -> InputError:
     )
 
 
-def launch(config: RunConfig) -> Run:
-    """Start a worker that outlives this process, and return once its run can be read."""
+def launch(config: RunConfig, shorten: Sequence[str] = ()) -> Run:
+    """Start a worker that outlives this process, and return once its run can be read.
+
+    `shorten` is the arguments of that command, which probes the model before it makes the run.
+    """
     run = new_run(config)
     run.path.mkdir(parents=True)
     try:
-        _spawn(run, [*config.arguments(), "--out", str(run.path)])
+        patience = _PROBE_DEADLINE if shorten else _START_DEADLINE
+        _spawn(run, [*(shorten or config.arguments()), "--out", str(run.path)], patience)
     except InputError:
         if not run.info_file.exists():
             shutil.rmtree(run.path, ignore_errors=True)
@@ -89,20 +95,20 @@ def relaunch(run: Run) -> None:
     _spawn(run, ["train", "--resume", str(run.path)])
 
 
-def _spawn(run: Run, arguments: Sequence[str]) -> None:
+def command(arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Start `polymath` in a process of its own."""
     # The package may be a plain folder beside app.py, as on a Space, rather than installed.
     paths = filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2])])
+    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+    line = [sys.executable, "-m", "polymath", *arguments]
+    return subprocess.Popen(line, stdin=subprocess.DEVNULL, env=variables, **options)
+
+
+def _spawn(run: Run, arguments: Sequence[str], patience: float = _START_DEADLINE) -> None:
     with run.log_file.open("ab") as log:
-        worker = subprocess.Popen(
-            [sys.executable, "-m", "polymath", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
-            start_new_session=True,
-        )
+        worker = command(arguments, stdout=subprocess.DEVNULL, stderr=log, start_new_session=True)
     threading.Thread(target=worker.wait, daemon=True).start()  # leaves no zombie
-    deadline = time.monotonic() + _START_DEADLINE
+    deadline = time.monotonic() + patience
     while worker.poll() is None:
         writer = run.worker()
         if writer and run.info_file.exists() and run.status() == "running":
@@ -113,7 +119,7 @@ def _spawn(run: Run, arguments: Sequence[str]) -> None:
         elif time.monotonic() > deadline:
             worker.kill()
         time.sleep(_POLL)
-    if worker.returncode != 0:
+    if worker.returncode != 0 or not run.info_file.exists():
         last_words = run.log_tail().strip().splitlines() or [f"exit code {worker.returncode}"]
         raise InputError(f"The run did not start. {last_words[-1].removeprefix('Error: ')}")
 

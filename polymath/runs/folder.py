@@ -26,7 +26,7 @@ EVALUATIONS = {
     "warmup": "Warm-up only",
     "last": "Last GRPO step",
     "start": "Phase 1",
-    "final": "Final",
+    "final": "Tuned",
 }
 
 _CLOCK_SLACK = 2.0  # seconds by which two readings of one process's start may differ
@@ -67,6 +67,11 @@ class Run:
     @property
     def starter_file(self) -> Path:
         return self.path / "starter.txt"
+
+    @property
+    def public_file(self) -> Path:
+        """Marks a run that a visitor started, which holds nothing private."""
+        return self.path / "public.txt"
 
     @property
     def adapter(self) -> Path:

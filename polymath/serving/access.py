@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from polymath.core.task import Task
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL, RunConfig
+from polymath.runs.config import CPU_MODEL, RunConfig, configure
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
 from polymath.runs.privacy import without_paths
@@ -26,16 +26,14 @@ VISITOR_JUDGE_CALLS_PER_HOUR = 200
 VISITOR_TASKS = 10_000  # in an uploaded file
 VISITOR_TASK_CHARACTERS = 8_000_000  # of all its questions, which stay in memory
 UPLOAD_DISK_BYTES = 10**9
-PRIVATE_RUN = (
-    "Visitors cannot read the episodes of a run on the admin's own tasks, prompt or model, or "
-    "export it. "
-    "Enter the admin token at the foot of the page."
-)
+VISITOR_MINUTES = 4  # of `shorten`, on the sample file
+_READING = "read or export a run on the admin's own tasks, prompt or model"
 WAY_OUT = (
-    "Or run your own copy: clone Polymath and run `python app.py`, or on Hugging Face "
+    "You can run your own copy: clone Polymath and run `python app.py`, or on Hugging Face "
     "duplicate the Space (its ⋮ menu, then Duplicate this Space)."
 )
 
+TUNING = ("warmup_steps", "learning_rate", "temperature", "token_limit")
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
@@ -43,10 +41,15 @@ _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-
 class Caller:
     admin: bool
     key: str = ""  # a random name that the caller's browser keeps
+    can_sign_in: bool = False  # whether the server has an admin token
+
+    def refusal(self, doing: str = _READING) -> str:
+        sign_in = " Enter the admin token at the foot of the page." * self.can_sign_in
+        return f"Visitors cannot {doing}.{sign_in} {WAY_OUT}"
 
     def require_admin(self, doing: str) -> None:
         if not self.admin:
-            raise InputError(f"Visitors cannot {doing}. Enter the admin token. {WAY_OUT}")
+            raise InputError(self.refusal(doing))
 
     def told(self, message: str, known: str | None = None) -> str:
         """One of the product's messages. A visitor is not shown the paths of this machine."""
@@ -54,7 +57,7 @@ class Caller:
 
     def may_read(self, run: Run) -> bool:
         """A run's episodes, log and export quote what it was given, which may be private."""
-        if self.admin:
+        if self.admin or run.public_file.exists():
             return True
         config = run.config()
         local = Path(config.model or "").is_absolute()
@@ -62,7 +65,7 @@ class Caller:
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
-            raise InputError(PRIVATE_RUN)
+            raise InputError(self.refusal())
 
 
 @dataclass
@@ -78,7 +81,7 @@ class Access:
     def caller(self, headers: Mapping[str, str], token: str = "", key: str = "") -> Caller:
         if self.token:
             given = token.strip().encode(errors="replace")
-            return Caller(hmac.compare_digest(given, self.token.encode()), key)
+            return Caller(hmac.compare_digest(given, self.token.encode()), key, True)
         proxied = any(name in headers for name in _PROXY_HEADERS)
         # Another name for this machine is a proxy's, or that of a page which rebound its DNS.
         direct = _is_loopback(_hostname(headers.get("host", "")))
@@ -104,7 +107,14 @@ class Access:
         usual = config.model in (None, CPU_MODEL) or from_bundled
         if any(chosen) or config.own_reward or not usual:
             caller.require_admin("choose a run's model, judge, reward, tasks, prompt or trackers")
-        if bytes_under(home() / "runs") > VISITOR_DISK_BYTES:
+        if not config.start:
+            preset = configure(config.env, config.preset)
+            if any(getattr(config, name) != getattr(preset, name) for name in TUNING):
+                caller.require_admin("change a preset's rates, limits or warm-up")
+        self.check_disk(caller)
+
+    def check_disk(self, caller: Caller) -> None:
+        if not caller.admin and bytes_under(home() / "runs") > VISITOR_DISK_BYTES:
             caller.require_admin("start a run, because earlier runs fill the disk allowed to them")
 
     def check_tasks(self, caller: Caller, tasks: Sequence[Task]) -> None:
@@ -119,6 +129,8 @@ class Access:
 
     def started(self, caller: Caller, run: Run) -> None:
         replace_file(run.starter_file, _digest(caller.key))
+        if not caller.admin:
+            run.public_file.touch()
 
     def check_control(self, caller: Caller, run: Run) -> None:
         starter = run.starter_file.read_bytes() if run.starter_file.exists() else b""

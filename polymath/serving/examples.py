@@ -1,4 +1,6 @@
-"""The example rewards, which are the only ones that a visitor may run."""
+"""The example rewards and the sample file, which are all that a visitor may run."""
+
+from pathlib import Path
 
 from polymath.serving.space import beside_the_package
 
@@ -20,6 +22,10 @@ EXAMPLES = {
 def example_functions(label: str) -> list[str]:
     file, *names = EXAMPLES[label]
     return [f"{example_path(file)}:{name}" for name in names]
+
+
+def sample_file() -> Path:
+    return beside_the_package() / "examples" / "station.csv"
 
 
 def example_path(name: str) -> str:

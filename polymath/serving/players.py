@@ -5,14 +5,20 @@ import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy
 from polymath.core.prompting import Prompting
 from polymath.errors import InputError, PolymathError
-from polymath.policies.resolve import has_tuned, load_policy, prompting_of
+from polymath.policies.resolve import (
+    OWN_PROMPTS,
+    has_tuned,
+    load_policy,
+    prompting_for,
+    prompting_of,
+)
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_runs, is_bundled, list_runs
 from polymath.runs.listing import day, listed
@@ -51,6 +57,12 @@ def run_label(run: Run) -> str:
     return f"{run.name} (bundled)" if is_bundled(run) else run.name
 
 
+def linked_key(link: str) -> str:
+    """A link names a run by its key, its name or its folder's name."""
+    runs = (*list_runs(), *bundled_runs())
+    return next((run_key(run) for run in runs if link in (run.name, run.path.name)), link)
+
+
 def known_run(key: object) -> Run:
     run = listed_run(key)
     run.config()
@@ -68,6 +80,22 @@ def listed_run(key: object) -> Run:
 def prompting(choices: Iterable[str]) -> Prompting:
     """How the first listed run among these players was prompted."""
     return prompting_of(f"run:{run.path}" for run in listed_runs(choices))
+
+
+def prompting_each(choices: Sequence[str]) -> list[Prompting]:
+    paths = {f"run:{run_key(run)}": f"run:{run.path}" for run in listed_runs(choices)}
+    specs = [paths.get(choice, choice if choice == "tuned" else "base") for choice in choices]
+    return [prompting_for(spec, specs) for spec in specs]
+
+
+def prompt_notes(choices: Sequence[str]) -> list[str]:
+    """What two players' results must be read with."""
+    each = set(prompting_each(choices))
+    if len(each) > 1:
+        return [OWN_PROMPTS]
+    if len(choices) > 1 and each != {Prompting()}:
+        return ["Both get the prompt and the reply format that the run was trained with."]
+    return []
 
 
 def listed_runs(choices: Iterable[str]) -> list[Run]:

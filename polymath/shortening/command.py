@@ -147,7 +147,7 @@ def _findings(found: "Probe") -> str:
         f"On {found.tasks} training tasks it {merit} at "
         f"{found.mean_tokens:.0f} tokens, and {found.hit_limit:.0%} of its replies hit the limit "
         f"of {found.limit}. Of {found.groups} groups sampled after brief examples, "
-        f"{found.signal:.0%} have a signal. The token limit will be {found.token_limit}, and "
+        f"{found.signal:.0%} have rewards that differ. The token limit will be {found.token_limit}, and "
         f"{found.training_token_limit} in training."
     )
 
@@ -165,6 +165,6 @@ def _what_to_try(intake: Intake, found: "Probe") -> str:
     )
     return (
         f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
-        f"{found.solved:.0%} of {found.groups} tasks in several tries, so try a larger --model or "
-        f"{other}, and check with `polymath tasks` that the file was read rightly."
+        f"{found.solved:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
+        f"{other}. `polymath tasks` shows how the file was read."
     )

@@ -45,7 +45,7 @@ class Intake:
 def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
     notes: list[str] = []
     file = read_task_rows(str(config.tasks), notes.append, config.columns)
-    game, tasks = _suited(file, notes)
+    game, tasks = suited(file, notes)
     file.tell_unread(notes.append)
     env = with_tasks(game, tasks, known)
     check_size(env, file.source)
@@ -91,7 +91,7 @@ def brief(report: Row) -> Row:
     return {key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")}
 
 
-def _suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Task]]:
+def suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Task]]:
     """`math` where the answers are results to work out, and `budget` for all others."""
     budget, math = get_environment("budget"), get_environment("math")
     told: list[str] = []

@@ -173,9 +173,9 @@ def _logging_to(run: Run) -> Iterator[None]:
     logger.setLevel(logging.INFO)
     try:
         yield
-    except Exception:
+    except Exception as error:
         logger.handlers = [handlers[0]]
-        logger.exception("The run failed.")
+        logger.error("The run failed: %s", error, exc_info=not isinstance(error, InputError))
         raise
     finally:
         logger.handlers, level, logger.propagate = before

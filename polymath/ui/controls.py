@@ -10,6 +10,7 @@ from polymath.core.environment import Environment
 from polymath.core.task import RULES, Task
 from polymath.envs import all_environments
 from polymath.errors import InputError
+from polymath.ui.markup import render
 from polymath.ui.site import Call, Updates
 
 Choices = list[tuple[str, str]]  # a label, and the value that it stands for
@@ -24,9 +25,10 @@ def environments(
     return [env for env in all_environments() if keep(env)]
 
 
-def environment_picker(among: Sequence[Environment[Any]]) -> gr.Radio:
+def environment_picker(among: Sequence[Environment[Any]], **more: Any) -> gr.Radio:
     choices = [(env.title, env.name) for env in among]
-    return gr.Radio(choices, value=among[0].name, label="Environment", visible=len(among) > 1)
+    shown = {"label": "Environment", "visible": len(among) > 1, **more}
+    return gr.Radio(choices, value=among[0].name, **shown)
 
 
 def rules_picker() -> gr.Radio:
@@ -40,7 +42,12 @@ def player_picker(label: str, choices: Choices | None = None) -> gr.Dropdown:
 
 
 def task_choices(tasks: Iterable[Task]) -> Choices:
-    return [(f"{task.difficulty} · {task.question}"[:_LABEL_CHARACTERS], task.id) for task in tasks]
+    """Numbered, since tasks may read alike. A passage above a question is left out."""
+    asked = ((task, task.question.rpartition("\n\n")[2]) for task in tasks)
+    return [
+        (f"{number}. {task.difficulty} · {question}"[:_LABEL_CHARACTERS], task.id)
+        for number, (task, question) in enumerate(asked, start=1)
+    ]
 
 
 def held_out_choices(env: Environment[Any]) -> Choices:
@@ -65,6 +72,15 @@ def reveal(elem_id: str, *buttons: gr.Button) -> None:
         if (result.getBoundingClientRect().top > innerHeight - 200) result.scrollIntoView();
     }}"""
     gr.on([button.click for button in buttons], None, js=script, api_visibility="private")
+
+
+def step(number: int, title: str, hint: str) -> None:
+    gr.HTML(render("step", number=number, title=title, hint=hint))
+
+
+def command_box(name: str) -> gr.Textbox:
+    label = "The same from a terminal"
+    return gr.Textbox(label=label, interactive=False, lines=2, buttons=["copy"], elem_id=name)
 
 
 def whole_number(value: object, name: str) -> int:

@@ -1,5 +1,7 @@
 """HTML for the page. It all comes from templates that escape every value put into them."""
 
+import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -7,12 +9,23 @@ import jinja2
 
 from polymath.core.display import Checklist, Table, counted
 from polymath.core.episode import OUTCOMES
+from polymath.ui.advice import for_the_page
 
 _MOST_CHARACTERS = 2000
 
 
 def _signed(value: float | None, decimals: int = 3) -> str:
     return "none" if value is None else f"{value:+z.{decimals}f}"
+
+
+def rounded_parts(parts: Sequence[float | None], decimals: int = 3) -> list[float | None]:
+    """Rounded so that they add up to their rounded total, by the largest remainders."""
+    scaled = {at: round(p * 10**decimals, 6) for at, p in enumerate(parts) if p is not None}
+    units = {at: math.floor(value) for at, value in scaled.items()}
+    total = round(round(sum(filter(None, parts)), decimals) * 10**decimals)
+    for at in sorted(scaled, key=lambda at: units[at] - scaled[at])[: total - sum(units.values())]:
+        units[at] += 1
+    return [units[at] / 10**decimals if at in units else None for at in range(len(parts))]
 
 
 def _clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
@@ -39,6 +52,8 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters.update(
         signed=_signed,
+        rounded_parts=rounded_parts,
+        advice=lambda message: for_the_page(str(message)),
         clipped=_clipped,
         counted=counted,
         duration=_duration,

@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
+from polymath.analysis.evaluation import correct_any_format
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.loop import Policy, advance
@@ -12,14 +14,16 @@ from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
+from polymath.runs.home import bundled_run
 from polymath.serving.access import Caller
-from polymath.serving.players import listed_runs, offered, prompting
+from polymath.serving.players import listed_runs, offered, prompt_notes, prompting_each
 from polymath.ui.background import frames
 from polymath.ui.markup import render
 
 BY_HAND = "me"
 _PRIVATE_PROMPT = "This run's system prompt is the admin's own."
 _NO_ANSWER = "0"  # stands in for the key of a question that is shown unscored
+_OWN_QUESTION_TOKENS = 200  # it has no difficulty to take a limit from
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,21 @@ class Side:
     draft: str = ""  # the reply that is being written
     waiting: str = ""
     error: str = ""
+    hides_prompt: bool = False
+    right_in_another_format: bool = False
+
+    @property
+    def prompt(self) -> str:
+        system, opening = (message.content for message in self.episode.messages[:2])
+        return f"{_PRIVATE_PROMPT if self.hides_prompt else system}\n\n{opening}"
+
+    @property
+    def why(self) -> str:
+        """A model that was stopped at the limit never got to finish its format."""
+        last = self.episode.turns[-1]
+        if self.player != BY_HAND and last.over_limit and last.result.format_error:
+            return f"The reply was cut off at the limit of {self.episode.limits.tokens} tokens."
+        return self.episode.score().why
 
 
 @dataclass
@@ -57,6 +76,7 @@ class Match:
     terms: Terms
     judge: Judge
     caller: Caller | None = None  # who is shown it; None for the owner
+    recorded: bool = False
     sides: list[Side] = field(init=False)
     _successor: "Match | None" = None
     _closed: threading.Event = field(default_factory=threading.Event)
@@ -64,22 +84,30 @@ class Match:
 
     def __post_init__(self) -> None:
         self.env, self.task = self.terms.resolve()
-        self.scored = bool(self.terms.answer or not (self.terms.question and self.env.read_task))
+        own = bool(self.terms.question and self.env.read_task)
+        self.scored = bool(self.terms.answer or not own)
         settings = Settings(
             rules=self.terms.rules, judge=self.judge if self.scored else KeywordJudge()
         )
         names = {BY_HAND: "You", **offered(self.env)}
-        prompted = prompting(self.terms.players).applied_to(self.env)
-        self._hides_prompt = any(
+        private = any(
             run.config().system_prompt and self.caller and not self.caller.may_read(run)
             for run in listed_runs(self.terms.players)
         )
-        if self._hides_prompt and self.terms.question:  # it could ask for the prompt
+        if private and self.terms.question:  # it could ask for the prompt
             raise InputError(f"{_PRIVATE_PROMPT} Visitors may play it only on the listed tasks.")
         self.sides = []
-        for player in self.terms.players:  # the form is always for the environment's own format
-            episode = Episode(self.env if player == BY_HAND else prompted, self.task, settings)
-            self.sides.append(Side(player, names.get(player, player), episode))
+        players = self.terms.players
+        for player, prompting in zip(players, prompting_each(players), strict=True):
+            # The form is always for the environment's own format.
+            env = self.env if player == BY_HAND else prompting.applied_to(self.env)
+            most = max(_OWN_QUESTION_TOKENS, env.limits(self.task).tokens)
+            room = most if own and player != BY_HAND else None
+            episode = Episode(env, self.task, replace(settings, token_limit=room))
+            self.sides.append(
+                Side(player, names.get(player, player), episode, hides_prompt=private)
+            )
+        self._notes = prompt_notes([player for player in players if player != BY_HAND])
 
     @property
     def automatic(self) -> list[Side]:
@@ -122,11 +150,9 @@ class Match:
             side.episode.close()
 
     def board(self) -> str:
-        first = self.sides[0].episode  # its environment is prompted as its run was trained
-        system, opening = (message.content for message in first.messages[:2])
-        prompt = f"{_PRIVATE_PROMPT if self._hides_prompt else system}\n\n{opening}"
-        shown = {"env": first.env, "task": self.task, "scored": self.scored, "sides": self.sides}
-        return render("board", prompt=prompt, **shown)
+        env = self.sides[0].episode.env  # prompted as its run was trained
+        shown = {"env": env, "task": self.task, "scored": self.scored, "sides": self.sides}
+        return render("board", recorded=self.recorded, notes=self._notes, **shown)
 
     def _turn(self, side: Side, load: Callable[[str], Policy], check: Callable[[], None]) -> bool:
         """Whether the side can go on. A failure stays on its own side of the board."""
@@ -145,8 +171,34 @@ class Match:
                 side.episode = Episode(side.episode.env, self.task, settings)
                 side.policy, side.name, side.waiting = policy, policy.name, "Reading the task…"
             advance([side.episode], side.policy, on_text)
+            if side.episode.done and self.scored:
+                _check_other_formats(side)
         except PolymathError as error:
             side.error = str(error)
         finally:
             side.waiting = side.draft = ""
         return not (side.error or side.episode.done)
+
+
+def _check_other_formats(side: Side) -> None:
+    wrong = not side.episode.score().correct
+    side.right_in_another_format = wrong and bool(correct_any_format(side.episode))
+
+
+@cache
+def recorded_match(env: str) -> Match | None:
+    """The first task of the bundled checkpoint's test, as it and its base model played it."""
+    saved = run.evaluations() if (run := bundled_run(env)) else {}
+    if not {"final", "base"} <= saved.keys():
+        return None
+    records = saved["final"][0], saved["base"][0]
+    terms = Terms(env, records[0]["task"], "strict", ("tuned", "base"))
+    match = Match(terms, KeywordJudge(), recorded=True)
+    for side, record in zip(match.sides, records, strict=True):
+        side.name = record["policy"]
+        for reply in record["replies"]:
+            if not side.episode.done:
+                side.episode.step(reply)
+        _check_other_formats(side)
+    match.close()
+    return match

@@ -22,6 +22,7 @@ from polymath.serving.players import Players, known_run
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
+from polymath.ui.navigation import Navigation
 from polymath.ui.queue import add_queue
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.streaming import send_updates_whole
@@ -31,13 +32,12 @@ from polymath.ui.tabs.playground import Playground
 from polymath.ui.tabs.results import Results
 from polymath.ui.tabs.reward_audit import RewardAudit
 from polymath.ui.tabs.reward_function import RewardFunction
+from polymath.ui.tabs.shorten import Shorten
 from polymath.ui.tabs.simulation import Simulation
 from polymath.ui.tabs.training import Training
-from polymath.ui.tabs.your_tasks import YourTasks
-from polymath.ui.theme import STYLE, theme
+from polymath.ui.theme import SCRIPT, STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
 
-_REFIT_CHARTS = "() => { setTimeout(() => dispatchEvent(new Event('resize')), 100); }"
 # The server has forgotten the admin's data by then, and the page would go on showing it.
 _RELOAD_ON_SIGN_OUT = "(shown) => { if (shown.includes('Signing out')) location.reload(); }"
 # Higher than their limit, so that uploads and /api refuse in their own words.
@@ -75,6 +75,7 @@ def serve(
             },
             theme=theme(),
             css_paths=STYLE,
+            head=f"<script>{SCRIPT.read_text()}</script>",
             quiet=True,
             footer_links=[],
             run_history=False,
@@ -103,28 +104,29 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         site = Site(page, judge, access, players)
         _add_header(site)
         verdict = _token_verdict(site)  # wired first, so that it does not wait for the tabs
-        with gr.Tabs() as tabs:
-            with gr.Tab("Command Center", id="play") as tab:
+        navigation = Navigation(site)
+        with navigation.tabs as tabs:
+            with navigation.tab("play") as tab:
                 center = CommandCenter(site, tab)
-            with gr.Tab("Playground") as tab:
+            with navigation.tab("playground") as tab:
                 Playground(site, tab)
-            with gr.Tab("Reward Audit", id="audit") as tab:
-                RewardFunction(site)
-                audit = RewardAudit(site, tab)
-            with gr.Tab("Simulation") as tab:
-                Simulation(site, tab)
-            with gr.Tab("Your Tasks"):
-                own = YourTasks(site)
-            with gr.Tab("Training", id="train") as tab:
-                training = Training(site, tab)
-            with gr.Tab("Results") as tab:
-                Results(site, tab)
-            with gr.Tab("Ask") as tab:
+            with navigation.tab("ask") as tab:
                 Ask(site, tab)
+            with navigation.tab("audit") as tab:
+                audit = RewardAudit(site, tab)
+            with navigation.tab("function"):
+                RewardFunction(site)
+            with navigation.tab("simulation") as tab:
+                Simulation(site, tab)
+            with navigation.tab("shorten") as tab:
+                own = Shorten(site, tab).tasks
+            with navigation.tab("train") as tab:
+                training = Training(site, tab)
+            with navigation.tab("results") as tab:
+                Results(site, tab)
+        navigation.wire()
         site.admin_token.render()
         verdict.render()
-        # A chart that was drawn while its tab was hidden has Plotly's default width.
-        tabs.change(None, js=_REFIT_CHARTS, api_visibility="private")
 
         def play_run(call: Call) -> Updates:
             key = call[training.view.picker]
@@ -134,6 +136,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             return {**shown, tabs: gr.Tabs(selected="play")}
 
         def train_on_own(call: Call) -> Updates:
+            call.caller.require_admin("train on their own file")
             return {**training.set_up_own_tasks(call), tabs: gr.Tabs(selected="train")}
 
         def attack_own(call: Call) -> Iterator[Updates]:

@@ -12,12 +12,15 @@ from typing import Any, Literal
 
 import gradio as gr
 
+from polymath.analysis.weights import validate_weights
 from polymath.core.environment import Environment
 from polymath.errors import InputError, PolymathError
+from polymath.files.columns import Columns
 from polymath.grading.judge import Judge
 from polymath.serving.access import Access, Caller
 from polymath.serving.load import LONG, LONG_TEXTS, check_visitors_text
 from polymath.serving.players import Players
+from polymath.ui.advice import for_the_page
 from polymath.ui.background import Cancelled
 
 Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component that changes
@@ -26,6 +29,7 @@ Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component th
 Lane = Literal["quick", "model", "long", "upload"]
 _AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1, "upload": 1}
 _STORED = "polymath-visitor"
+_UNASKED = ("tick", "change", "load")  # events that nobody waits for
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class OwnTasks:
 
     env: Environment[Any]
     path: Path
+    columns: Columns
 
 
 Handler = Callable[[Call], Updates | Iterator[Updates]]
@@ -72,7 +77,9 @@ class Site:
             visible=bool(access.token),
             render=False,
         )
-        self.weights = gr.State({})  # this visitor's saved reward weights, by environment
+        # This visitor's saved reward weights, by environment.
+        self.weights = gr.BrowserState({}, storage_key="polymath-weights", secret=_STORED)
+        self.run = gr.Textbox(label="Linked run", visible="hidden", container=False)
         self.own_tasks = gr.State(None)
         self._writers = gr.State({})  # for each component, the newest call that has written it
         self._role = gr.State({})  # whether this page's caller is the admin, or has been
@@ -81,12 +88,39 @@ class Site:
     def uploaded(self, call: Call) -> OwnTasks:
         own: OwnTasks | None = call[self.own_tasks]
         if own is None:
-            raise InputError("Upload a task file under Your Tasks first.")
+            raise InputError("Upload a task file in the Shorten tab first.")
         return own
 
     def own_tasks_for(self, call: Call, env: object) -> OwnTasks | None:
         own: OwnTasks | None = call[self.own_tasks]
         return own if own and own.env.name == env else None
+
+    def saved_weights(self, call: Call, env: Environment[Any]) -> dict[str, float] | None:
+        saved = call[self.weights]
+        mine = isinstance(saved, dict) and saved.get(env.name)
+        return validate_weights(env, mine) if isinstance(mine, dict) else None
+
+    def in_browser(
+        self,
+        triggers: Sequence[Any],
+        script: str,
+        inputs: Sequence[Any] = (),
+        outputs: Sequence[Any] = (),
+    ) -> None:
+        gr.on([*triggers], None, [*inputs], [*outputs], js=script, api_visibility="private")
+
+    def picked(self, picker: gr.Dropdown) -> Any:
+        """The event of a person choosing another value. Gradio's `input` fires on any blur."""
+        signal, key = gr.HTML(visible="hidden"), picker._id
+        remember = f"(value) => {{ polymath.picked.set({key}, value); }}"
+        compare = f"""(value, last) => {{
+            const same = polymath.picked.get({key}) === value;
+            polymath.picked.set({key}, value);
+            return same ? last : String(Number(last) + 1);
+        }}"""
+        self.in_browser([picker.focus], remember, [picker])
+        self.in_browser([picker.input], compare, [picker, signal], [signal])
+        return signal.change
 
     def signed_out(self, call: Call) -> bool:
         return bool(call[self._role].get("signed_out"))
@@ -110,10 +144,12 @@ class Site:
         lane: Lane = "quick",
         once: bool = False,
         newest_wins: bool = False,
+        prefix: str = "",
     ) -> None:
         """A burst of events ends with the last one. With `once`, those during a call are lost.
 
         Among handlers with `newest_wins`, a slow call never overwrites what a later one drew.
+        `prefix` names a handler that is wired twice.
         """
 
         def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
@@ -135,7 +171,8 @@ class Site:
                     check_visitors_text(typed)
                 with LONG_TEXTS if typed > LONG else contextlib.nullcontext():
                     result = handler(made)
-                for updates in [result] if isinstance(result, dict) else result:
+                # Gradio blanks every output of a stream that ends without a frame.
+                for updates in [result] if isinstance(result, dict) else _at_least_one(result):
                     fresh = {c: u for c, u in updates.items() if writers.get(c, 0) <= number}
                     writers.update(dict.fromkeys(fresh, number))
                     yield _copied(fresh) or gr.skip()
@@ -143,12 +180,16 @@ class Site:
         def single(values: Mapping[Any, Any], request: gr.Request) -> Any:
             return next(stream(values, request), gr.skip())
 
-        gr.on(
+        name = prefix + handler.__qualname__.lower().replace("._", "_").replace(".", "_")
+        awaited = [trigger for trigger in triggers if _awaited(trigger)]
+        if awaited:
+            self.in_browser(awaited, f"() => polymath.work('{name}', true)")
+        event = gr.on(
             list(triggers),
             stream if inspect.isgeneratorfunction(handler) else single,
             inputs={*reads, self.admin_token, self.visitor_key, self._writers, self._role},
             outputs=list(dict.fromkeys(writes)),
-            api_name=handler.__qualname__.lower().replace("._", "_").replace(".", "_"),
+            api_name=name,
             api_visibility="private",
             # Gradio's own check fails an event that was sent just before a picker's choices
             # changed. So handlers check their values, and only an upload goes through Gradio's.
@@ -160,6 +201,19 @@ class Site:
             concurrency_id=lane,
             concurrency_limit=_AT_ONCE[lane],
         )
+        if awaited:
+            ended = f"() => polymath.work('{name}', false)"
+            event.then(None, js=ended, api_visibility="private")
+
+
+def _awaited(trigger: Any) -> bool:
+    """An HTML component's change is a `picked` event."""
+    return trigger.event_name not in _UNASKED or isinstance(trigger.__self__, gr.HTML)
+
+
+def _at_least_one(frames: Iterator[Updates]) -> Iterator[Updates]:
+    yield next(frames, {})
+    yield from frames
 
 
 def _copied(updates: Updates) -> Updates:
@@ -172,6 +226,6 @@ def _as_message(caller: Caller) -> Iterator[None]:
     try:
         yield
     except PolymathError as error:
-        message = caller.told(str(error))
+        message = for_the_page(caller.told(str(error)))
         # Gradio draws a message as HTML, and this one may quote what was typed.
         raise gr.Error(html.escape(message), title="Not done", print_exception=False) from None

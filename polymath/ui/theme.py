@@ -5,6 +5,7 @@ from pathlib import Path
 import gradio as gr
 
 STYLE = Path(__file__).with_name("style.css")
+SCRIPT = Path(__file__).with_name("script.js")
 
 # Six of Okabe and Ito's colours, a grey and a violet. Series also differ in dash and marker, so
 # none rests on colour alone.
@@ -26,7 +27,10 @@ def theme() -> gr.themes.Base:
         font_mono=[gr.themes.Font(name) for name in mono],
     ).set(
         body_background_fill="#f6f7f9",
-        body_text_color_subdued="*neutral_500",
+        body_text_color_subdued="*neutral_600",
+        body_text_color_subdued_dark="*neutral_300",
+        input_placeholder_color="*neutral_500",
+        input_placeholder_color_dark="*neutral_300",
         block_background_fill="white",
         block_radius="10px",
         input_background_fill="white",

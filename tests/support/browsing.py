@@ -4,7 +4,31 @@ from playwright.sync_api import expect
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
+    page.get_by_role("link", name=name, exact=True).click()
+    expect(page.locator("#navigation [aria-current]")).to_have_text(name)
+
+
+def unfold(page, name):
+    page.get_by_role("button", name=name).locator("visible=true").click()
+
+
+def set_up_match(page, player=None, task=None):
+    unfold(page, "Choose the task")
+    for label, option in (("Player", player), ("Task", task)):
+        if option:
+            pick(page, label, option)
+
+
+def leave(page, label):
+    """Tab through a picker without choosing, as someone at a keyboard does."""
+    page.get_by_label(label, exact=True).locator("visible=true").focus()
+    page.keyboard.press("Tab")
+    settle(page)
+
+
+def settle(page):
+    page.wait_for_timeout(300)  # for an event that may be on its way
+    expect(page.locator("body.working")).to_have_count(0)
 
 
 def press(page, name):

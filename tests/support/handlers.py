@@ -51,7 +51,7 @@ class Handlers:
     def _value(self, component, values):
         props = component["props"]
         if component["type"] == "browserstate":
-            return self._key
+            return self._key if props["storage_key"] == "polymath-visitor" else {}
         if component["type"] == "file":
             return values.get("file")
         return values.get(props.get("label"), props.get("value"))

@@ -50,7 +50,7 @@ def visit(browser):
     faults, logs = [], []
     with contextlib.ExitStack() as opened:
 
-        def open_page(app, **options):
+        def open_page(app, query="", **options):
             size = {"viewport": {"width": 1440, "height": 900}}
             page = opened.enter_context(browser.new_context(**{**size, **options})).new_page()
             page.set_default_timeout(PATIENCE_MS)
@@ -60,7 +60,7 @@ def visit(browser):
             page.on("console", lambda said: said.type == "error" and faults.append(said.text))
             page.on("request", lambda call: call.url.startswith(own) or faults.append(call.url))
             logs.append((app.log, len(app.log.read_text())))
-            page.goto(app.url)
+            page.goto(app.url + query)
             page.wait_for_function("localStorage.getItem('polymath-visitor')")
             return page
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from polymath.envs.sql.databases import load_schema
 from tests.support.app import ADMIN_TOKEN
-from tests.support.browsing import card, expect_message, field, open_tab, pick, press
+from tests.support.browsing import card, expect_message, field, open_tab, pick, press, settle
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -46,6 +46,7 @@ def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit,
     page.locator("#ask-upload input").set_input_files(own)
     expect(page.locator("#ask-tables")).to_contain_text(MARKUP)
     assert not list(public.log.parent.glob("gradio/**/mine.db"))
+    expect(field(page, "Question for the database")).to_have_value("How many rows are in pets?")
     ask(page, "How many pets?", "2")
     expect(page.locator("#ask-answer pre").first).to_contain_text("SELECT COUNT(*) FROM pets")
     expect(page.locator("#ask-answer td")).to_have_text("2")
@@ -54,6 +55,15 @@ def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit,
     ask(other, "How many pets or books?", str(books))
     press(page, "Use the sample database")
     expect(page.locator("#ask-tables")).to_contain_text("Sample library")
+
+
+def test_changing_the_database_stops_an_answer_that_is_under_way(visit, public):
+    page = arrive(visit, public)
+    press(page, "Ask the database")
+    expect(page.locator("#ask-answer")).to_contain_text("Starting the MCP server")
+    press(page, "Use the sample database")
+    settle(page)
+    expect(card(page, "Answer")).to_have_count(0)
 
 
 def test_only_an_admin_may_name_a_path(visit, public, own):

@@ -30,9 +30,9 @@ def test_the_admin_renames_compares_and_deletes_a_run_and_then_signs_out(visit, 
     expect(page.get_by_label("Run", exact=True)).to_have_value(label)
 
     open_tab(page, "Results")
-    pick(page, "A run's before and after", "Shop <b>questions")
+    expect(page.get_by_label("Results of")).to_have_value(label)
     pick(page, "Against another run", "sql (bundled)")
-    expect(page.locator("#results")).to_contain_text("Verdicts on “Shop <b>questions”")
+    expect(page.locator("#decision")).to_contain_text("no clear difference")
 
     open_tab(page, "Training")
     press(page, "Delete…")

@@ -1,5 +1,6 @@
 """The Training and Results tabs, in a real browser and with real workers."""
 
+import csv
 import json
 import re
 import zipfile
@@ -8,8 +9,20 @@ import pytest
 from playwright.sync_api import expect
 
 from polymath.runs.folder import Run
+from polymath.runs.home import bundled_run
 from tests.support.app import kill_workers, running_app, wait_for
-from tests.support.browsing import card, expect_message, field, open_tab, pick, press, tick
+from tests.support.browsing import (
+    card,
+    expect_message,
+    field,
+    leave,
+    open_tab,
+    pick,
+    press,
+    settle,
+    tick,
+    unfold,
+)
 
 pytestmark = pytest.mark.xdist_group("app")
 
@@ -27,14 +40,17 @@ def set_up(page, steps, model=None):
 
 def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(page, app):
     set_up(page, steps=3)
+    leave(page, "Preset")
     command = "polymath train --env budget --preset smoke --steps 3"
     expect(page.locator("#command textarea")).to_have_value(command)
     press(page, "Start training")
     expect(page.locator(".run-status")).to_have_text("running")
     name = app.state()["active_run"]["name"]
 
+    open_tab(page, "Results")
+    expect(page.locator("#decision")).to_contain_text(f"Run {name} is running")
+    page.go_back()
     page.reload()
-    open_tab(page, "Training")
     expect(page.locator("#run")).to_contain_text(name)
     expect(page.locator(".run-status")).to_have_text("finished", timeout=400_000)
     expect(page.locator("#run")).to_contain_text("5 of 5 steps")
@@ -52,11 +68,19 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(page.locator("#replay-episode")).to_contain_text(reply.strip())
 
     press(page, "Export adapter")
-    expect(page.locator("#export")).to_contain_text("Stock transformers matches")
+    pick(page, "Run", "prd-classic (bundled)")  # while it is exporting
+    expect(page.locator("#run")).to_contain_text("prd-classic")
+    settle(page)
+    expect(page.locator("#training-export")).to_have_text("")
+    pick(page, "Run", name)
+    expect(page.locator("#training-export")).to_contain_text("Stock transformers matches")
     with page.expect_download() as download:
         page.get_by_text(f"Download {name}.zip").click()
     assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
 
+    open_tab(page, "Results")
+    expect(page.locator("#decision .lead")).to_contain_text("too few to tell")
+    open_tab(page, "Training")
     press(page, "Play this run")
     press(page, "Run episode")
     expect(page.locator(".side h2")).to_contain_text(f"tuned in run {name}")
@@ -70,8 +94,8 @@ def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, ti
             page = visit(app)
             set_up(page, steps=5000, model="/no/such/model")
             press(page, "Start training")
-            expect(page.locator(".run-status")).to_have_text("failed")
-            expect(page.locator("#run .notice")).to_contain_text("there is no such folder")
+            expect_message(page, "there is no such folder")
+            assert not list(app.home.glob("runs/*"))
 
             page.get_by_placeholder("Hub id or folder").fill(tiny())
             press(page, "Start training")
@@ -101,18 +125,25 @@ def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, ti
         kill_workers(tmp_path / "home")
 
 
-def test_results_open_on_a_real_run_and_compare_any_two_players(page):
-    open_tab(page, "Results")
-    results = page.locator("#results")
-    pick(page, "A run's before and after", "prd-classic (bundled)")
+def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
+    page = visit(app, "/?tab=results&run=prd-classic")
+    results = page.locator("#decision")
     expect(results).to_contain_text("20 of 24 tasks under classic rules, and on 12 under strict")
-    pick(page, "A run's before and after", "prd (bundled)")
-    expect(results).to_contain_text("Tokens per constraint")
-    expect(results).to_contain_text("“Final” is more accurate")
+    pick(page, "Results of", "prd (bundled)")
+    expect(results).to_contain_text("The tuned model is more accurate")
     expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)
+    expect(page.locator("#results")).to_be_hidden()
+    unfold(page, "Tables and downloads")
+    expect(page.locator("#results")).to_contain_text("Tokens per constraint")
+    with page.expect_download() as download:
+        page.get_by_text("Episodes as CSV").click()
+    saved = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines(True))
+    assert len({row["player"] for row in saved}) == len(bundled_run("prd").evaluations())
+    unfold(page, "Overlay the curves")
     expect(page.locator("#overlay-charts")).to_contain_text("Strict accuracy in validation")
     expect(page.locator("#overlay-charts")).to_contain_text("Simulation: a script, not a model")
 
+    unfold(page, "Or compare any two")
     pick(page, "First player", "Scripted: gold")
     pick(page, "Second player", "Scripted: caveman")
     press(page, "Compare")

@@ -7,6 +7,7 @@ import sqlite3
 import httpx
 import pytest
 
+from polymath.envs import get_environment
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
 from polymath.runs.storage import append_line
@@ -15,6 +16,7 @@ from polymath.serving.players import run_key
 from tests.support.app import ADMIN_TOKEN, ROOT
 from tests.support.handlers import Handlers, Refused
 
+BANKED = get_environment("budget").tasks("test")[0].id
 ADMIN = {"Admin token": ADMIN_TOKEN}
 
 pytestmark = pytest.mark.xdist_group("public")
@@ -27,6 +29,7 @@ pytestmark = pytest.mark.xdist_group("public")
         ("training_start_run", {"Model": "someone/model", "Admin token": "guess"}),
         ("training_start_run", {"Preset": "full"}),
         ("training_start_run", {"GRPO steps": 31}),
+        ("training_start_run", {"Warm-up steps": "9000"}),
         ("training_start_run", {"System prompt": "Be rude."}),
         ("training_start_run", {"Let the LLM judge decide the reward": True}),
         ("results_compare", {"First player": "hf:someone/model", "Second player": "base"}),
@@ -57,6 +60,7 @@ def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
     own = {"Environment": "budget", "Train on your own tasks": True, "Attack your own tasks": True}
     with pytest.raises(Refused, match="Visitors cannot choose a run"):
         page.call("training_start_run", own)
+    assert "only on the sample" in page.call("shorten_estimate_run")
     assert "Secret" in page.call("rewardaudit_choose_environment", own)
     assert "Secret" not in other.call("rewardaudit_choose_environment", own)
 
@@ -64,7 +68,7 @@ def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
 def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "private"))
     run.update(config={**run.info()["config"], "tasks": "quiz.csv"})
-    page, tested = Handlers(public.url), "A run's before and after"
+    page, tested = Handlers(public.url), "Results of"
     picked = {"Run": run_key(run), tested: run_key(run), "Read a step": 1}
 
     assert "group 1" in page.call("runview_read_step", {**picked, **ADMIN})
@@ -75,8 +79,8 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
     assert "with quiz.csv" in page.call("runview_choose_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
-    for handler in ("results_show_run", "runview_export_run"):
-        with pytest.raises(Refused, match="Visitors cannot read the episodes"):
+    for handler in ("results_show_run", "trainingexport_adapter"):
+        with pytest.raises(Refused, match="Visitors cannot read or export"):
             page.call(handler, picked)
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
@@ -139,8 +143,8 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
 @pytest.mark.parametrize(
     ("handler", "values", "message"),
     [
-        ("simulation_simulate", {"Episodes": 10**9}, "from 50 to 500"),
-        ("simulation_simulate", {"Seed": "<b>"}, "whole number"),
+        ("training_start_run", {"GRPO steps": -1}, "“GRPO steps” must be a whole number"),
+        ("training_start_run", {"Learning rate": "fast"}, "“Learning rate” must be a number"),
         ("playground_score", {"Question": "<img src=x>"}, "&lt;img src=x&gt;"),
         ("playground_score", {"Rules": "mine"}, "Unknown rules"),
         ("playground_score", {"Answer": "a" * 2_000_001}, "Shorten"),
@@ -153,6 +157,20 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
 def test_bad_values_get_a_message(public, handler, values, message):
     with pytest.raises(Refused, match=message):
         Handlers(public.url).call(handler, values)
+
+
+def test_a_simulation_with_bad_values_shows_a_message_in_place_of_its_curve(public):
+    for values, message in (({"Episodes": 10**9}, "from 50 to 500"), ({"Seed": "<"}, "whole")):
+        shown = Handlers(public.url).call("simulation_simulate", values)
+        assert (message in shown, "plotly" in shown) == (True, False)
+
+
+def test_each_side_of_a_comparison_gets_the_prompt_that_it_was_trained_with(public, copied):
+    run = copied(reply_format="plain")
+    players = {"Environment": "budget", "Player": "tuned", "Beside it": f"run:{run_key(run)}"}
+    board = Handlers(public.url).call("commandcenter_follow_controls", players | {"Task": BANKED})
+    assert "Each gets its own" in board
+    assert board.count("Reply as &lt;budget") == 1
 
 
 def test_a_visitor_may_audit_an_example_reward_but_run_no_file(public, tmp_path):
@@ -202,7 +220,7 @@ def test_what_the_admin_opened_is_gone_once_the_token_is_cleared(public, copied,
     page, run = Handlers(public.url), copied(tasks="quiz.csv")
     asked = {"Answered by": "script:counter", "Question for the database": "How many salaries?"}
     page.call("ask_open_path", {"Or a path on this machine": str(tmp_path / "secret.db"), **ADMIN})
-    page.call("results_show_run", {"A run's before and after": run_key(run), **ADMIN})
+    page.call("results_show_run", {"Results of": run_key(run), **ADMIN})
     assert "FROM salaries" in page.call("ask_ask", {**asked, **ADMIN})
     assert "FROM salaries" not in page.call("ask_ask", asked)
     with pytest.raises(Refused, match="Pick a finished run"):

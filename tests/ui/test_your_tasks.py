@@ -1,12 +1,16 @@
 """From an uploaded spreadsheet to a trained run, in a real browser."""
 
+import json
 import re
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
+from polymath.envs.sql.databases import load_schema
+from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from tests.support.browsing import card, field, open_tab, pick, press
+from tests.support.browsing import card, field, open_tab, pick, press, unfold
 from tests.support.handlers import Handlers, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -19,29 +23,33 @@ def upload(page, content):
     page.locator("#task-upload input[type=file]").set_input_files(file)
 
 
-def test_a_file_is_read_audited_trained_on_and_played(page, visit, app, tiny):
-    open_tab(page, "Your Tasks")
-    upload(page, "Prompt;Target\nWho?;\n")
-    expect(page.locator("#reading")).to_contain_text("quiz.csv, line 2: A task needs an answer")
+def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
+    open_tab(page, "Shorten")
+    upload(page, "question;reply to give\nWho?;Ada\n")
+    expect(page.locator("#reading")).to_contain_text("To name one, use “Columns”.")
+    pick(page, "Answer column", "reply to give")
+    expect(page.locator("#preview")).to_contain_text("Ada")
     upload(page, "question;A;B;answer\nWhich?;Rome;Lima;B\n")
-    expect(page.locator("#reading")).to_contain_text("B. Lima")
-    rows = "".join(f"Which desk has {MARKUP} box {n}?;00{n + 50}\n" for n in range(10))
+    expect(page.locator("#preview")).to_contain_text("B. Lima")
+    rows = "".join(f"Which desk has {MARKUP} box {n}?;D0{n + 50}\n" for n in range(10))
     upload(page, f"Our quiz\nPrompt;Target\n{rows}")
-    for shown in ("10 tasks: 7 train", "too small to evaluate", MARKUP, "0050"):
+    for shown in ("10 tasks: 7 train", "too small to evaluate"):
         expect(page.locator("#reading")).to_contain_text(shown)
     expect(page.locator("#own-audit")).to_contain_text("Passed")
+    page.get_by_label("range slider for Page of tasks").fill("3")
+    expect(page.locator("#preview tbody tr")).to_have_count(1)
+    expect(page.locator("#preview")).to_contain_text(MARKUP)
     assert not list((app.home.parent / "gradio").rglob("quiz.csv"))
 
-    other = visit(app)
-    open_tab(other, "Your Tasks")
-    expect(other.get_by_role("button", name="Train on these tasks")).to_be_disabled()
-
-    press(page, "Attack their reward")
+    upload(page, "Prompt;Target\nWho?;\n")
+    expect(page.locator("#refusal")).to_contain_text(re.compile("needs an answer.*Still using"))
+    unfold(page, "Other uses")
+    press(page, "Attack its reward")
     expect(page.locator('#audit [data-audit="classic"]')).to_contain_text(MARKUP)
 
-    open_tab(page, "Your Tasks")
-    press(page, "Train on these tasks")
-    expect(field(page, "GRPO steps")).to_have_value("8")  # the quick preset's for budget
+    open_tab(page, "Shorten")
+    press(page, "Set up training by hand")
+    expect(field(page, "GRPO steps")).to_have_value(str(configure("budget").steps))
     field(page, "Plain replies").check()
     pick(page, "Preset", "smoke")
     expect(field(page, "GRPO steps")).to_have_value("2")
@@ -64,13 +72,41 @@ def test_a_file_is_read_audited_trained_on_and_played(page, visit, app, tiny):
     expect(page.locator("#board")).to_contain_text("Be kind.")
 
 
-def test_the_sample_file_is_large_enough_to_train_on(page):
-    open_tab(page, "Your Tasks")
+def test_the_sample_goes_from_its_columns_to_a_decision_and_a_download(page, tiny):
+    open_tab(page, "Shorten")
     press(page, "Try a sample file")
-    expect(page.locator("#reading")).to_contain_text("sample_word_problems.csv: 200 tasks")
-    expect(page.locator("#own-audit")).to_contain_text("Passed")
-    expect(page.locator("#reading")).not_to_contain_text("too small")
-    expect(page.get_by_role("button", name="Train on these tasks")).to_be_enabled()
+    expect(page.get_by_label("Context column")).to_have_value("context")
+    expect(page.locator("#reading")).to_contain_text("station.csv: 160 tasks")
+    expect(field(page, "Minutes")).to_have_value("4")
+    field(page, "Minutes").fill("0.1")
+    page.get_by_placeholder("Chosen for you").fill(tiny())
+    press(page, "Estimate the run")
+    expect(card(page, "Memory")).to_contain_text("GB")
+    press(page, "Start")
+    expect(page.locator("#shorten-run")).to_contain_text("with station.csv")
+    page.reload()
+    expect(page.locator("#shorten-decision .lead")).to_contain_text("held-out tasks")
+    expect(page.locator("#shorten-chart")).to_contain_text("Best prompt")
+    press(page, "Export adapter")
+    with page.expect_download() as download:
+        page.get_by_text(re.compile(r"Download shorten-.*\.zip")).click()
+    assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
+    sentence = page.locator("#shorten-decision .lead").inner_text()
+    open_tab(page, "Results")
+    expect(page.locator("#decision .lead")).to_have_text(sentence)
+    expect(page.locator("#result-charts")).to_contain_text("platform")
+
+
+def test_a_handler_with_nothing_to_do_leaves_its_controls_alone(app):
+    frames = json.loads(Handlers(app.url).call("yourtasks_read_as_picked"))
+    assert {"__type__": "update"} in frames[-1]["data"]
+
+
+def test_the_tuned_model_answers_the_question_that_ask_opens_with(page):
+    open_tab(page, "Ask")
+    press(page, "Ask the database")
+    genres = load_schema("library-1").entities[0].category.values
+    expect(card(page, "Answer")).to_have_text(str(genres.count("Poetry")))
 
 
 def test_a_file_on_the_server_cannot_be_passed_off_as_an_upload(app, tmp_path):

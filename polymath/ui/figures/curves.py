@@ -12,6 +12,11 @@ from polymath.ui.theme import INK
 CURVES = 8
 _STEP = "Step after the warm-up"
 _WAITING = "Waiting for the warm-up to end"
+_LENGTHS = {
+    "longest_reply": "Mean of episodes' longest replies",
+    "token_limit": "Limit of a reply",
+    "tokens": "Mean of whole episodes",
+}
 
 
 def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:
@@ -29,7 +34,7 @@ def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[
         _plot(accuracy, rescored, strict_accuracy="Sampled, strict")
 
     tokens = chart("Tokens against the limit", _STEP, "Tokens")
-    _plot(tokens, steps, longest_reply="Longest reply", token_limit="Limit", tokens="Episode")
+    _plot(tokens, steps, **_LENGTHS)
     tokens.update_yaxes(rangemode="tozero")
 
     faults = chart("Format errors and truncation", _STEP, "Episodes", share=True)

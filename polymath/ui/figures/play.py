@@ -22,9 +22,8 @@ def turn_rewards(sides: Sequence[tuple[str, Sequence[Turn]]]) -> go.Figure:
     return finished(figure)
 
 
-def simulated_curve(simulation: Simulation) -> go.Figure:
-    title = "Simulation: a scripted trainee, not a model"
-    figure = chart(title, "Episode", "Simulated reward", height=460)
+def simulated_curve(simulation: Simulation, title: str) -> go.Figure:
+    figure = chart(f"Simulation: {title}", "Episode", "Simulated reward", height=460)
     episodes = range(1, len(simulation.rewards) + 1)
     add_line(figure, "Reward", episodes, simulation.rewards, mode="markers", opacity=0.55)
     add_line(figure, f"Mean of the last {ROLLING_WINDOW}", episodes, simulation.rolling_mean)

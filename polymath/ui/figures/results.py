@@ -6,7 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from polymath.runs.storage import Row
-from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished
+from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished, label
 
 _ACCURACY = "Accuracy", "Right in any format", "accuracy_any_format"
 _REWARD = "Reward", "Mean reward", "mean_reward"
@@ -17,7 +17,7 @@ def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
     graded = all("scored" not in summary.get("outcomes", ()) for summary in summaries.values())
     what, axis, key = _ACCURACY if graded else _REWARD
     title = f"{what} and tokens: top left is best"
-    figure = chart(title, "Tokens an episode", axis, height=360, share=graded)
+    figure = chart(title, "Tokens an episode", axis, height=420, share=graded)
     for name, summary in summaries.items():
         if summary["n"]:
             x, across = _estimates([summary], "mean_tokens")
@@ -29,6 +29,18 @@ def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
         trace.marker.update(size=15 if place else 10, **outline)
     figure.update_traces(cliponaxis=False).update_xaxes(rangemode="tozero")
     return finished(figure.update_layout(showlegend=True))
+
+
+def accuracy_by_class(
+    players: Sequence[str], classes: Mapping[str, Mapping[str, float]]
+) -> go.Figure:
+    figure = chart(
+        "Accuracy by class", "Class (tasks)", "Right in any format", height=360, share=True
+    )
+    for name in players:
+        shares = [of_class.get(name) for of_class in classes.values()]
+        add_bars(figure, name, [*map(label, classes)], shares)
+    return finished(figure.update_layout(showlegend=True), "These tasks have no answers")
 
 
 def tokens_by_difficulty(summaries: Mapping[str, Row]) -> go.Figure:

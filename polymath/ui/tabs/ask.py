@@ -20,7 +20,7 @@ from polymath.errors import InputError, PolymathError, first_line
 from polymath.serving.players import offered, prompting
 from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls
-from polymath.ui.background import frames
+from polymath.ui.background import Cancelled, frames
 from polymath.ui.controls import Choices
 from polymath.ui.markup import render
 from polymath.ui.site import Call, Site, Updates
@@ -81,6 +81,8 @@ class Ask:
         self._sample = Source.of(PrivateFile("Sample library"))
         self._sample.path.write_bytes(load_schema(_SAMPLE).image)
         self._source = gr.State(None, delete_callback=lambda source: source and source.discard())
+        self._suggested = gr.State(_SAMPLE_QUESTION)
+        self._asked = gr.State([])  # an event that stops each answer under way
         players = _players()
         with gr.Row():
             with gr.Column(scale=2, min_width=330):
@@ -98,20 +100,17 @@ class Ask:
                     visible=site.access.private or bool(site.access.token),
                 )
                 sample = gr.Button("Use the sample database")
-                self._tables = gr.HTML(_tables(self._sample), elem_id="ask-tables")
+                self._tables = gr.HTML(_tables(self._sample.overview()), elem_id="ask-tables")
             with gr.Column(scale=3, min_width=330):
                 self._answer = gr.HTML(_Progress().html(), elem_id="ask-answer")
-        opened = [self._source, self._tables, self._answer]
-        uploaded = [self._source, self._upload]
+        held = [self._source, self._question, self._suggested, self._asked]
+        opened, uploaded = [*held[:-1], self._tables, self._answer], [*held, self._upload]
         site.on([self._upload.upload], self._open_upload, uploaded, [*opened, self._upload])
-        site.on([self._path.submit], self._open_path, [self._source, self._path], opened)
+        site.on([self._path.submit], self._open_path, [*held, self._path], opened)
         controls.reveal("ask-answer", ask)
-        site.on([sample.click], self._open_sample, [self._source], opened)
+        site.on([sample.click], self._open_sample, held, opened)
         site.on([tab.select], self._list_players, [], [self._player])
-        asks, reads = (
-            [ask.click, self._question.submit],
-            [self._source, self._question, self._player],
-        )
+        asks, reads = [ask.click, self._question.submit], [*held, self._player]
         site.on(asks, self._ask, reads, [self._answer], lane="model", once=True)
 
     def _list_players(self, call: Call) -> Updates:
@@ -136,10 +135,17 @@ class Ask:
         return self._open(call, None)
 
     def _open(self, call: Call, source: Source | None) -> Updates:
-        tables = _tables(source or self._sample)
+        overview = (source or self._sample).overview()
+        for answering in call[self._asked]:
+            answering.set()
         if previous := call[self._source]:
             previous.discard()
-        return {self._source: source, self._tables: tables, self._answer: _Progress().html()}
+        updates = {self._source: source, self._tables: _tables(overview)}
+        if call.text(self._question) in ("", call[self._suggested]):  # it was about another file
+            table = next((row[0] for row in overview.rows), "")
+            suggested = f"How many rows are in {table}?" if source else _SAMPLE_QUESTION
+            updates |= dict.fromkeys((self._question, self._suggested), suggested)
+        return updates | {self._answer: _Progress().html()}
 
     def _ask(self, call: Call) -> Iterator[Updates]:
         path, question = (call[self._source] or self._sample).path, call.text(self._question)
@@ -162,13 +168,16 @@ class Ask:
                     advance([episode], policy, on_text)
                     progress.draft = ""
 
-        drawn = ""
+        drawn, replaced = "", threading.Event()
+        call[self._asked][:] = [replaced]
         try:
-            for _ in frames(work, threading.Event()):
+            for _ in frames(work, replaced):
                 if drawn != (drawn := progress.html()):
                     yield {self._answer: drawn}
-        except PolymathError as error:
+        except (Cancelled, PolymathError) as error:
             progress.error = str(error)
+        if replaced.is_set():
+            progress = _Progress(error="The database was changed, so that answer was stopped.")
         progress.waiting = progress.draft = ""
         yield {self._answer: progress.html()}
 
@@ -183,8 +192,8 @@ def _players() -> Choices:
     ]
 
 
-def _tables(source: Source) -> str:
-    return render("blocks", notices=(), blocks=[source.overview()])
+def _tables(overview: Table) -> str:
+    return render("blocks", notices=(), blocks=[overview])
 
 
 def _columns(database: Database, table: str) -> str:

@@ -17,11 +17,11 @@ from polymath.ui.background import Cancelled
 from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.figures.play import turn_rewards
 from polymath.ui.markup import notice, render
-from polymath.ui.match import BY_HAND, Match, Terms
+from polymath.ui.match import BY_HAND, Match, Terms, recorded_match
 from polymath.ui.site import Call, Site, Updates
 
 _NOBODY = "nobody"
-_ENDED = "This episode has ended. Press New episode to play again."
+_ENDED = "This episode has ended. Press Play it yourself or Play it live to start another."
 
 
 class CommandCenter:
@@ -31,69 +31,79 @@ class CommandCenter:
         self._pickers = [self._env, self._task, self._rules, self._player, self._rival]
         self._terms = [*self._pickers, self._question, self._answer, self._match]
         self._typed = [*self._form.inputs, self._raw_mode, self._raw]
-        self.reads = [*self._terms, *self._typed]
-        self._views = [self._match, self._board, self._chart]
-        self.writes = [*self.reads, *self._views, self._own, self._hand, self._fields, self._count]
+        self.reads = [*self._terms, *self._typed, self._copied]
+        self._views = [self._match, self._board, self._chart, self._told]
+        parts = [self._setup, self._own, self._hand, self._fields, self._count]
+        self.writes = [*self.reads, *self._views, *parts]
         self._wire(tab)
 
     def _lay_out(self) -> None:
         envs = controls.environments()
         tasks, (players, rivals) = controls.held_out_choices(envs[0]), _players(envs[0])
-        first = Match(
+        first = recorded_match(envs[0].name) or Match(
             Terms(envs[0].name, tasks[0][1], "strict", (players[0][1],)), self._site.judge
         )
         first.close()
         self._match = gr.State(None, delete_callback=lambda match: match and match.close())
-        with gr.Row():
-            with gr.Column(scale=1, min_width=330):
-                self._env = controls.environment_picker(envs)
-                with gr.Row():
-                    self._run = gr.Button("Run episode", variant="primary", min_width=140)
-                    self._versus = gr.Button("Tuned vs base", min_width=140)
-                self._task = gr.Dropdown(tasks, label="Task", interactive=True)
+        self._copied = gr.State("")  # the form's reply, when it last became the raw one
+        with gr.Row(elem_classes="toolbar"):
+            self._env = controls.environment_picker(envs, scale=4, min_width=330)
+            self._versus = gr.Button("Play it live", variant="primary", min_width=140)
+            self._myself = gr.Button("Play it yourself", min_width=140)
+        with gr.Accordion("Choose the task, the players and the rules", open=False) as self._setup:
+            with gr.Row():
+                self._task = gr.Dropdown(
+                    tasks, value=first.task.id, label="Task", interactive=True, scale=2
+                )
                 self._player = controls.player_picker("Player", players)
                 self._rival = controls.player_picker("Beside it", rivals)
                 self._rules = controls.rules_picker()
-                with gr.Accordion(
-                    "Ask your own question", open=False, visible=bool(envs[0].read_task)
-                ) as self._own:
-                    self._question = gr.Textbox(label="Your question", info="In place of the task.")
-                    self._answer = gr.Textbox(label="Expected answer", info="Needed only to score.")
-                with gr.Row():
-                    self._step = gr.Button("Step one turn", min_width=140)
-                    self._reset = gr.Button("New episode", min_width=140)
-                with gr.Column(visible=False) as self._hand:
-                    with gr.Column() as self._fields:
-                        self._form = ReplyForm(first.env.form(first.task))
-                    self._raw = gr.Textbox(label="Raw reply", lines=3, visible=False)
-                    self._count = gr.HTML(elem_id="token-count")
-                    self._send = gr.Button("Send reply", variant="primary")
-                    self._raw_mode = gr.Checkbox(label="Raw mode: type the whole reply")
-            with gr.Column(scale=3, min_width=330):
+            with gr.Row():
+                self._run = gr.Button("Run episode", min_width=140)
+                self._step = gr.Button("Step one turn", min_width=140)
+                self._reset = gr.Button("New episode", min_width=140)
+        with gr.Row(visible=bool(envs[0].read_task)) as self._own:
+            self._question = gr.Textbox(
+                label="Your question", placeholder="Optional: played in place of the task", scale=3
+            )
+            self._answer = gr.Textbox(label="Expected answer", placeholder="Needed only to score")
+        with gr.Row(elem_id="match"):
+            with gr.Column(visible=False, min_width=330, elem_id="hand") as self._hand:
+                self._told = gr.HTML(elem_id="told")
+                with gr.Column() as self._fields:
+                    self._form = ReplyForm(first.env.form(first.task))
+                self._raw = gr.Textbox(label="Raw reply", lines=3, visible=False)
+                self._send = gr.Button("Send reply", variant="primary")
+                self._count = gr.HTML(elem_id="token-count")
+                self._raw_mode = gr.Checkbox(label="Raw mode: type the whole reply")
+            with gr.Column(scale=2, min_width=330):
                 self._board = gr.HTML(first.board(), elem_id="board")
                 self._chart = controls.plot(visible=False, elem_id="turn-chart")
 
     def _wire(self, tab: gr.Tab) -> None:
-        on, reads, writes = self._site.on, self.reads, self.writes
-        controls.reveal("board", self._run, self._versus)
-        on([self._run.click], self._run_episode, reads, writes, lane="model", once=True)
+        on, picked, reads, writes = self._site.on, self._site.picked, self.reads, self.writes
+        controls.reveal("match", self._run, self._versus, self._myself)
+        running = [self._run.click, self._question.submit, self._answer.submit]
+        on(running, self._run_episode, reads, writes, lane="model", once=True)
         on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True)
         on([self._step.click], self._step_once, reads, writes, lane="model", once=True)
+        on([self._myself.click], self._play_myself, reads, writes)
         on([self._env.input], self._choose_environment, reads, writes)
-        on([self._task.input], self._choose_task, reads, writes)
-        changes = [self._rules.input, self._player.input, self._rival.input]
+        on([picked(self._task)], self._choose_task, reads, writes)
+        changes = [self._rules.input, picked(self._player), picked(self._rival)]
         on(changes, self._follow_controls, reads, writes)
         on([self._reset.click], self._restart, reads, writes)
         on([self._send.click], self._send_reply, reads, self._views, once=True)
         on([box.change for box in self._typed], self._count_tokens, reads, [self._count])
-        on([self._raw_mode.input], self._switch_mode, reads, [self._raw, self._fields])
+        raw = [self._raw, self._fields, self._copied]
+        on([self._raw_mode.input], self._switch_mode, reads, raw)
         players = [self._player, self._rival]
         on([self._site.page.load, tab.select], self._list_players, [self._env], players)
 
     def show_player(self, call: Call, env: str, player: str) -> Updates:
         """Set the controls up for `player` on an environment, as another tab asks."""
         updates = self._choose_environment(call.having({self._env: env, self._player: player}))
-        return {**updates, self._env: env}
+        return {**updates, self._env: env, self._setup: gr.update(open=True)}
 
     def _list_players(self, call: Call) -> Updates:
         players, rivals = _players(get_environment(call[self._env]))
@@ -102,26 +112,28 @@ class CommandCenter:
     def _choose_environment(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
         players, rivals = _players(env)
+        recorded = recorded_match(env.name) if call[self._player] == "tuned" else None
         updates = {
-            self._task: controls.offer(controls.held_out_choices(env)),
+            self._task: controls.offer(
+                controls.held_out_choices(env), recorded and recorded.task.id
+            ),
             self._player: controls.offer(players, call[self._player]),
             self._rival: controls.offer(rivals, call[self._rival]),
         }
         call = call.having({picker: update["value"] for picker, update in updates.items()})
-        return {
-            **updates,
-            **self._choose_task(call),
-            self._own: gr.update(visible=bool(env.read_task)),
-        }
+        updates |= self._choose_task(call) | {self._own: gr.update(visible=bool(env.read_task))}
+        return updates | ({self._board: recorded.board()} if recorded else {})
 
     def _choose_task(self, call: Call) -> Updates:
-        call = call.having({self._question: "", self._answer: ""})
-        updates = self._follow_controls(call)
+        cleared = dict.fromkeys((self._question, self._answer, self._raw, self._copied), "")
+        updates = self._follow_controls(call.having(cleared))
         match = updates[self._match]
-        if match is call[self._match]:
-            return updates
-        cleared = {self._question: "", self._answer: ""}
         return {**updates, **cleared, **self._form.show(match.env.form(match.task))}
+
+    def _play_myself(self, call: Call) -> Updates:
+        players = {self._player: BY_HAND, self._rival: _NOBODY}
+        fresh = self._restart(call.having(players))
+        return players | fresh | self._follow_controls(call.having(players | fresh))
 
     def _follow_controls(self, call: Call) -> Updates:
         by_hand = call[self._player] == BY_HAND
@@ -148,7 +160,8 @@ class CommandCenter:
             raise InputError(f"{env.title} has no tuned checkpoint. Make one in the Training tab.")
         players = {self._player: tuned, self._rival: "base"}
         yield {**players, self._hand: gr.update(visible=False)}
-        yield from self._run_episode(call.having(players))
+        call = call.having(players)
+        yield from self._play(call, self._current(call, afresh=True), to_the_end=True)
 
     def _step_once(self, call: Call) -> Iterator[Updates]:
         yield from self._play(call, self._current(call), to_the_end=False)
@@ -197,8 +210,11 @@ class CommandCenter:
 
     def _switch_mode(self, call: Call) -> Updates:
         raw = bool(call[self._raw_mode])
-        text = call.text(self._raw) or self._reply(call.having({self._raw_mode: False}))
+        composed = self._reply(call.having({self._raw_mode: False}))
+        # What was typed raw is kept until the form says something new.
+        text = call.text(self._raw) if composed == call[self._copied] else composed
         return {
+            self._copied: composed,
             self._raw: gr.update(visible=raw, value=text),
             self._fields: gr.update(visible=not raw),
         }
@@ -236,7 +252,13 @@ class CommandCenter:
         # Hidden until a turn is played, so that the first screen does not wait for Plotly's 4 MB.
         played = any(side_turns for _, side_turns in turns)
         chart = gr.update(visible=played, value=turn_rewards(turns) if played else None)
-        return {self._match: match, self._board: match.board(), self._chart: chart}
+        told = render("told", episode=match.sides[0].episode, scored=match.scored)
+        return {
+            self._match: match,
+            self._board: match.board(),
+            self._chart: chart,
+            self._told: told,
+        }
 
 
 def _players(env: Environment[Any]) -> tuple[Choices, Choices]:

@@ -29,7 +29,11 @@ class Manage:
         self.writes = [self._doomed, self._question, self._yes, self._no]
 
     def wire(
-        self, relist: Callable[[Call], Updates], reads: Sequence[Any], writes: Sequence[Any]
+        self,
+        picked: Any,
+        relist: Callable[[Call], Updates],
+        reads: Sequence[Any],
+        writes: Sequence[Any],
     ) -> None:
         def rename_run(call: Call) -> Updates:
             rename(self._own_run(call), call.text(self._name))
@@ -45,7 +49,7 @@ class Manage:
         renaming = [self._rename.click, self._name.submit]
         on(renaming, rename_run, reads, [*writes, self._name], once=True)
         on([self._delete.click], self._ask, [self._picker], self.writes)
-        on([self._no.click, self._picker.input], self._closed, [], self.writes)
+        on([self._no.click, picked], self._closed, [], self.writes)
         on([self._yes.click], delete_run, reads, [*writes, *self.writes], once=True)
 
     def _closed(self, call: Call) -> Updates:

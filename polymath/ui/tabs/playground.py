@@ -5,14 +5,16 @@ from typing import Any
 
 import gradio as gr
 
+from polymath.core.display import Table
 from polymath.core.environment import Environment
+from polymath.core.episode import OUTCOMES, Score
 from polymath.core.loop import replay
 from polymath.core.task import DIFFICULTIES, RULES, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.ui import controls
 from polymath.ui.controls import Choices, ReplyForm
-from polymath.ui.markup import render
+from polymath.ui.markup import render, rounded_parts
 from polymath.ui.site import Call, Site, Updates
 
 
@@ -39,7 +41,7 @@ class Playground:
         shown = [self._task, self._card]
         site.on([self._env.input], self._choose_environment, picked, [*shown, *self._form.inputs])
         site.on([self._tier.input, another.click], self._draw_question, picked, shown)
-        site.on([self._task.input], self._show_question, picked, [self._card])
+        site.on([site.picked(self._task)], self._show_question, picked, [self._card])
         reads = [*picked, *self._form.inputs, self._rules, self._totals]
         controls.reveal("scorecard", submit)
         site.on([submit.click], self._score, reads, [self._card, self._totals], once=True)
@@ -87,10 +89,25 @@ class Playground:
 
     def _scorecard(self, env: Environment[Any], task: Task, **scored: Any) -> str:
         judge = type(self._site.judge).__name__
-        values = {"score": None, "components": env.weights, "judge": judge, **scored}
-        return render("scorecard", env=env, task=task, **values)
+        values = {"score": None, "judge": judge, **scored}
+        components = _components(env, values["score"])
+        return render("scorecard", env=env, task=task, components=components, **values)
+
+
+def _components(env: Environment[Any], score: Score | None) -> Table:
+    values = score.components if score and score.outcome in OUTCOMES else {}
+    names = list(env.weights or values)
+    columns = {
+        "Component": [name.replace("_", " ") for name in names],
+        "Score": [f"{values[name]:.3f}" if name in values else "–" for name in names],
+    }
+    if env.weights:
+        adds = rounded_parts([env.weights[n] * values[n] if n in values else None for n in names])
+        columns["Weight"] = [f"{weight:.2f}" for weight in env.weights.values()]
+        columns["Adds"] = ["–" if add is None else f"{add:+z.3f}" for add in adds]
+    return Table("Components", tuple(columns), tuple(zip(*columns.values(), strict=True)))
 
 
 def _questions(env: Environment[Any], tier: str) -> Choices:
     """The curriculum draws from the training split."""
-    return [(task.question, task.id) for task in env.tasks("train") if task.difficulty == tier]
+    return controls.task_choices(task for task in env.tasks("train") if task.difficulty == tier)

@@ -3,7 +3,6 @@
 import gradio as gr
 
 from polymath.runs.folder import Run
-from polymath.serving.access import PRIVATE_RUN
 from polymath.serving.players import known_run
 from polymath.ui import controls
 from polymath.ui.figures.curves import progress_curves
@@ -39,7 +38,7 @@ class Replay:
     def show(self, call: Call, run: Run) -> Updates:
         replays, pinned = run.replays(), call[self._pinned]
         if not (replays and call.caller.may_read(run)):
-            why = PRIVATE_RUN if replays else "This run has saved no replay of its steps."
+            why = call.caller.refusal() if replays else "This run has saved no replay of its steps."
             waiting = not replays and run.status() == "running"
             return self.hidden("" if waiting else why)
         last = replays[-1]["step"]

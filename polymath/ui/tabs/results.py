@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -22,29 +22,29 @@ from polymath.core.display import Table
 from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
-from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.folder import Run
 from polymath.runs.listing import DAMAGED
-from polymath.runs.storage import Row
 from polymath.runs.tasks import sides_in, unseen
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
 from polymath.serving.players import (
     known_run,
     known_runs,
+    linked_key,
     listed_runs,
     offered,
-    prompting,
+    prompt_notes,
+    prompting_each,
     run_label,
     run_lines,
 )
 from polymath.ui import controls
 from polymath.ui.background import frames
+from polymath.ui.decision import Evaluations, baseline, charts, decision, run_evaluations
 from polymath.ui.figures.curves import overlaid
 from polymath.ui.figures.play import simulated_accuracy
-from polymath.ui.figures.results import accuracy_against_tokens, tokens_by_difficulty
+from polymath.ui.figures.results import tokens_by_difficulty
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
-
-Evaluations = dict[str, list[Row]]  # saved episodes by label; the first is compared with the rest
 
 _AS_PLAYED = "as played"
 _EVERY_TIER = "all"
@@ -59,92 +59,110 @@ class Results:
         self._shown = gr.State(None)
         self._source = gr.State(None)  # the run that is shown, unless two players are
         self._cancelling = gr.State(None)  # the event that ends this visitor's comparison
-        with gr.Row():
-            with gr.Column(scale=1, min_width=330):
-                self._lay_out_controls()
-            with gr.Column(scale=3, min_width=330):
-                self._lay_out_views()
+        self._followed = gr.State(None)  # the linked run and its status, when last looked at
+        self._notes = gr.State(())
+        self._lay_out_controls()
+        self._lay_out_views()
         self._wire(tab)
 
     def _lay_out_controls(self) -> None:
-        self._run = gr.Dropdown(label="A run's before and after", interactive=True)
-        self._rival = gr.Dropdown(label="Against another run", interactive=True)
-        with gr.Accordion("Or compare any two players"):
+        with gr.Row():
+            self._run = gr.Dropdown(label="Results of", interactive=True, scale=2, min_width=300)
+            self._rival = gr.Dropdown(label="Against another run", interactive=True)
+        with gr.Accordion("Or compare any two players", open=False):
             self._env = controls.environment_picker(controls.environments())
-            self._first = controls.player_picker("First player")
-            self._second = controls.player_picker("Second player")
-            prompts = [(label.capitalize(), name) for name, label in _PROMPTS.items()]
-            self._prompt = gr.Dropdown(prompts, label="The second player's prompt")
             with gr.Row():
-                self._tier = gr.Dropdown([_EVERY_TIER, *DIFFICULTIES], label="Tier", min_width=110)
+                self._first = controls.player_picker("First player")
+                self._second = controls.player_picker("Second player")
+                prompts = [(label.capitalize(), name) for name, label in _PROMPTS.items()]
+                self._prompt = gr.Dropdown(prompts, label="The second player's prompt")
+                tiers = [_EVERY_TIER, *DIFFICULTIES]
+                self._tier = gr.Dropdown(tiers, label="Difficulty", min_width=110)
                 self._count = gr.Number(16, label="Tasks", min_width=110)
             with gr.Row():
                 self._evaluate = gr.Button("Compare", variant="primary", min_width=110)
                 self._cancel = gr.Button("Cancel", min_width=110)
-        self._rules = gr.Radio(
-            [_AS_PLAYED, *RULES], value=_AS_PLAYED, label="Score the saved episodes"
-        )
-        with gr.Row():
-            self._files = {
-                suffix: gr.DownloadButton(f"Episodes as {suffix.upper()}", min_width=140)
-                for suffix in ("jsonl", "csv")
-            }
 
     def _lay_out_views(self) -> None:
         self._progress = gr.HTML(elem_id="evaluation-progress")
-        self._tables = gr.HTML(notice("Reading the results…", "busy"), elem_id="results")
-        with gr.Row(elem_id="result-charts"):
-            self._charts = [controls.plot(), controls.plot()]
-        self._against = gr.Dropdown(label="List the tasks that changed against", interactive=True)
-        self._changes = gr.HTML(elem_id="changes")
-        self._overlay = gr.Dropdown(label="Overlay runs", multiselect=True, interactive=True)
-        self._caveats = gr.HTML(elem_id="overlay-caveats")
-        with gr.Row(elem_id="overlay-charts"):
-            self._curves = [controls.plot(), controls.plot(), controls.plot()]
+        self._decision = gr.HTML(notice("Reading the results…", "busy"), elem_id="decision")
+        with gr.Column() as self._evidence:
+            with gr.Column(elem_id="result-charts"):
+                self._charts = [controls.plot(), controls.plot()]
+            self._against = gr.Dropdown(label="Replies that changed against", interactive=True)
+            self._changes = gr.HTML(elem_id="changes")
+            with gr.Accordion("Tables and downloads", open=False):
+                self._rules = gr.Radio(
+                    [_AS_PLAYED, *RULES], value=_AS_PLAYED, label="Score the saved episodes"
+                )
+                self._tables = gr.HTML(elem_id="results")
+                self._charts.append(controls.plot())
+                with gr.Row():
+                    self._files = {
+                        suffix: gr.DownloadButton(f"Episodes as {suffix.upper()}", min_width=140)
+                        for suffix in ("jsonl", "csv")
+                    }
+        with gr.Accordion("Overlay the curves of runs", open=False) as self._overlaying:
+            self._overlay = gr.Dropdown(label="Overlay runs", multiselect=True, interactive=True)
+            self._caveats = gr.HTML(elem_id="overlay-caveats")
+            with gr.Row(elem_id="overlay-charts"):
+                self._curves = [controls.plot(), controls.plot(), controls.plot()]
 
     def _wire(self, tab: gr.Tab) -> None:
-        on = partial(self._site.on, newest_wins=True)
-        scored = [self._shown, self._source, self._rules, self._against]
-        views = [*scored, self._tables, *self._charts, self._changes, *self._files.values()]
+        site, on = self._site, partial(self._site.on, newest_wins=True)
+        scored = [self._shown, self._source, self._notes, self._rules, self._against]
+        views = [*scored, self._decision, self._evidence, self._tables, *self._charts]
+        views += [self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
-        pickers = [self._run, self._rival, self._overlay]
-        opened = [tab.select, self._site.admin_token.submit]
-        on(opened, self._open, [*pickers, *scored], [*pickers, *views, *overlay])
+        runs = [self._run, self._rival, site.run, self._followed]
+        on([tab.select, site.admin_token.submit], self._open, [*runs, *scored], [*runs, *views])
         on([tab.select, self._env.input], self._list_players, [self._env, *players], players)
-        on([self._run.input, self._rival.input], self._show_run, [*pickers, *scored], views)
+        picked = [site.picked(self._run), site.picked(self._rival)]
+        on(picked, self._show_run, [*runs, *scored], [*runs[2:], *views])
         on([self._rules.input], self._show, scored, views)
-        on([self._against.input], self._show_changes, scored, [self._changes])
+        on([site.picked(self._against)], self._show_changes, scored, [self._changes])
+        overlaid_runs = [self._overlay, self._run]
+        on([self._overlaying.expand], self._open_overlay, overlaid_runs, [self._overlay, *overlay])
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
         asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
         writes = [*views, self._progress, self._run, self._cancelling]
         controls.reveal("evaluation-progress", self._evaluate)
-        self._site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
+        site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
         on([self._cancel.click], self._cancel_comparison, [self._cancelling], [self._progress])
 
     def _open(self, call: Call) -> Iterator[Updates]:
-        lines = {key: line for key, line in run_lines().items() if line["status"] != DAMAGED}
-        runs = {key: run for key, run in known_runs().items() if key in lines}
-        every = [(run_label(run), key) for key, run in runs.items()]
-        tested = [
-            (lines[key]["label"], key)
-            for key, run in runs.items()
-            if lines[key]["headline"] and call.caller.may_read(run)
-        ]
-        picker = controls.offer(tested, call[self._run])
-        all_listed = all(map(call.caller.may_read, runs.values()))
-        hint = {"info": "" if all_listed else "Runs on the admin's own tasks need the token."}
-        kept = [key for key in call[self._overlay] or () if key in runs]
-        overlay = kept or [key for _, key in (tested or every)[:1]]
+        """Follow the run that the address names, unless it is the one that was last followed."""
+        runs, lines = known_runs(), run_lines()
+        sound = [key for key in runs if lines[key]["status"] != DAMAGED]
+        readable = [(lines[key]["label"], key) for key in sound if call.caller.may_read(runs[key])]
+        tested = [(label, key) for label, key in readable if lines[key]["headline"]]
+        linked = linked_key(call.text(self._site.run)) or (tested or [("", "")])[0][1]
+        picker = controls.offer(readable, linked)
+        key = picker["value"]
+        followed = call[self._followed] == (key, key and lines[key]["status"])
+        hidden = len(readable) < len(sound)
+        hint = {"info": "Runs on the admin's own tasks are not listed." if hidden else None}
+        rival = controls.offer(
+            [("None", _NO_RUN), *tested], call[self._rival] if followed else None
+        )
         yield {
-            self._run: (gr.update(choices=tested) if call[self._shown] else picker) | hint,
-            self._rival: controls.offer([("None", _NO_RUN), *tested], call[self._rival]),
-            self._overlay: gr.update(choices=every, value=overlay),
-            **self._draw_overlay(call.having({self._overlay: overlay})),
+            self._run: (gr.update(choices=readable) if followed else picker) | hint,
+            self._rival: rival,
         }
-        if not (tested or call[self._shown]):
-            yield {self._tables: notice("No run has finished. Train one, or compare two players.")}
-        elif not call[self._shown]:
-            yield from self._show_run(call.having({self._run: picker["value"]}))
+        if not key:
+            yield self._show_none("There is no run yet. Train one, or compare two players.")
+        elif not followed:
+            yield from self._follow(call.having({self._run: key, self._rival: _NO_RUN}))
+
+    def _open_overlay(self, call: Call) -> Updates:
+        lines = run_lines()
+        every = [
+            (run_label(r), k) for k, r in known_runs().items() if lines[k]["status"] != DAMAGED
+        ]
+        wanted = call[self._overlay] or [call[self._run]]
+        overlay = [key for _, key in every if key in wanted]
+        drawn = self._draw_overlay(call.having({self._overlay: overlay}))
+        return {self._overlay: gr.update(choices=every, value=overlay), **drawn}
 
     def _list_players(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
@@ -155,16 +173,31 @@ class Results:
         }
 
     def _show_run(self, call: Call) -> Iterator[Updates]:
+        call.caller.require_reader(known_run(call[self._run]))
+        yield {self._site.run: call[self._run]}
+        yield from self._follow(call)
+
+    def _follow(self, call: Call) -> Iterator[Updates]:
         run = known_run(call[self._run])
-        call.caller.require_reader(run)
-        if call[self._rival] not in (None, _NO_RUN, call[self._run]):
+        status, progress = run.status(), run.progress()
+        yield {self._followed: (call[self._run], status)}
+        if status != "finished":
+            yield self._show_none(
+                f"Run {run.name} is {status}, at step {progress.done} of {progress.total}, so it "
+                "has no results yet. The Training tab shows how it stands."
+            )
+        elif call[self._rival] not in (None, _NO_RUN, call[self._run]):
             rival = known_run(call[self._rival])
             call.caller.require_reader(rival)
-            yield from self._show_new(call, final_episodes(run, rival), run)
-            return
-        saved = run.evaluations()
-        evaluations = {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
-        yield from self._show_new(call, evaluations, run)
+            notes = run_differences([run.info(), rival.info()])
+            notes += dict.fromkeys(about_warmup(run) + about_warmup(rival))
+            yield from self._show_new(call, final_episodes(run, rival), notes=notes)
+        else:
+            yield from self._show_new(call, run_evaluations(run), run)
+
+    def _show_none(self, why: str) -> Updates:
+        hidden = {self._shown: None, self._evidence: gr.update(visible=False)}
+        return {**hidden, self._decision: notice(why, "warn")}
 
     def _compare(self, call: Call) -> Iterator[Updates]:
         env, count = (
@@ -178,24 +211,23 @@ class Results:
         if call.text(self._prompt) not in _PROMPTS:
             raise InputError("Pick the second player's prompt from the list.")
         tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
-        sides: list[tuple[str, Any]] = [
-            (call.text(self._first), "task"),
-            (call.text(self._second), call[self._prompt]),
-        ]
-        seen = sides_in(listed_runs(name.strip() for name, _ in sides), built_in=False)
+        names = [call.text(picker).strip() for picker in (self._first, self._second)]
+        seen = sides_in(listed_runs(names), built_in=False)
         tasks = evaluation.held_out(unseen(env, seen), "test", count, 0, tier)
-        env = prompting(name.strip() for name, _ in sides).applied_to(env)
+        games = [prompting.applied_to(env) for prompting in prompting_each(names)]
+        prompts: list[Any] = ["task", call[self._prompt]]
         played: Evaluations = {}
         activity = "Loading the players…"
 
         def work(check: Callable[[], None]) -> None:
             nonlocal activity
-            policies = [self._site.players.get(name.strip(), env, call.caller) for name, _ in sides]
-            for place, (policy, (_, prompt)) in enumerate(zip(policies, sides, strict=True), 1):
+            load = partial(self._site.players.get, caller=call.caller)
+            sides = [*zip(map(load, names, games), games, prompts, strict=True)]
+            for place, (policy, game, prompt) in enumerate(sides, start=1):
                 label = f"{place}. {policy.name}" + f", {_PROMPTS[prompt]}" * (prompt != "task")
                 activity, played[label] = f"Playing {label}", []
                 for batch in evaluation.evaluate(
-                    env, policy, tasks, Settings(), prompt, lambda *_: check(), _BATCH
+                    game, policy, tasks, Settings(), prompt, lambda *_: check(), _BATCH
                 ):
                     played[label] += batch
 
@@ -211,12 +243,14 @@ class Results:
             if (
                 finished := {k: rows for k, rows in played.items() if rows}
             ) and not cancel.is_set():
-                broke = notice("The comparison broke off. These episodes had finished.", "warn")
+                broke = notice(
+                    "The comparison failed part way. These episodes had finished.", "warn"
+                )
                 yield {self._progress: broke, self._run: None}
                 yield from self._show_new(call, finished)
             raise
         yield {self._progress: "", self._run: None}
-        yield from self._show_new(call, played)
+        yield from self._show_new(call, played, notes=prompt_notes(names))
 
     def _cancel_comparison(self, call: Call) -> Updates:
         if call[self._cancelling]:
@@ -224,11 +258,17 @@ class Results:
         return {}
 
     def _show_new(
-        self, call: Call, evaluations: Evaluations, run: Run | None = None
+        self,
+        call: Call,
+        evaluations: Evaluations,
+        run: Run | None = None,
+        notes: Sequence[str] = (),
     ) -> Iterator[Updates]:
-        others = controls.offer([(label, label) for label in list(evaluations)[1:]])
-        values = {self._shown: evaluations, self._source: run, self._rules: _AS_PLAYED}
-        yield {**values, self._against: others}
+        labels = [(label, label) for label in list(evaluations)[1:]]
+        others = controls.offer(labels, baseline(evaluations))
+        values = {self._shown: evaluations, self._source: run, self._notes: notes}
+        values[self._rules] = _AS_PLAYED
+        yield {**values, self._against: others, self._evidence: gr.update(visible=True)}
         yield from self._show(call.having({**values, self._against: others["value"]}))
 
     def _show(self, call: Call) -> Iterator[Updates]:
@@ -243,25 +283,27 @@ class Results:
         titles = {env.name: env.title for env in controls.environments()}
         tasks = (run and run.config().tasks) or titles.get(records[0]["env"], records[0]["env"])
         terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
-        notices = [(line, "plain") for line in (terms, *(about_warmup(run) if run else ()))]
         played = call[self._shown][first]  # rescoring may have ended an episode early
-        notices += [(line, "warn") for line in strict_verdicts(played, f"“{first}”")]
+        notes = [*call[self._notes], *strict_verdicts(played, f"“{first}”")]
         verdicts = tuple(
             (label, " ".join([pair["verdict"], *pair["caveats"]])) for label, pair in paired.items()
         )
         blocks = [
             Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
             summary_table(summaries, metrics),
-            difference_table(f"“{first}” less each other, paired by task", paired),
+            difference_table(f"“{first}” minus each other, on the same tasks", paired),
         ]
-        charts = (accuracy_against_tokens(summaries), tokens_by_difficulty(summaries))
+        own = run if call[self._rules] == _AS_PLAYED else None
+        figures = [*charts(evaluations, own), tokens_by_difficulty(summaries)]
+        labelled = [row | {"player": label} for label, rows in evaluations.items() for row in rows]
         with tempfile.TemporaryDirectory() as folder:
             paths = {button: Path(folder) / f"episodes.{s}" for s, button in self._files.items()}
             for path in paths.values():
-                save_records([row for rows in evaluations.values() for row in rows], path)
+                save_records(labelled, path)
             yield {
-                self._tables: render("blocks", notices=notices, blocks=blocks),
-                **dict(zip(self._charts, charts, strict=True)),
+                self._decision: decision(evaluations, own, notes, terms),
+                self._tables: render("blocks", notices=(), blocks=blocks),
+                **dict(zip(self._charts, figures, strict=True)),
                 **self._show_changes(
                     call.having({self._shown: evaluations, self._rules: _AS_PLAYED})
                 ),

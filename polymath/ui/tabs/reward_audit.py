@@ -2,7 +2,7 @@
 
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import gradio as gr
 
 from polymath.analysis.attacks import exploits_of
 from polymath.analysis.audit import audit, spread_tasks, try_attack
-from polymath.analysis.audit_report import Audit
+from polymath.analysis.audit_report import Audit, Trial
 from polymath.analysis.weights import save_weights, validate_weights
 from polymath.core.environment import Attack, Environment
 from polymath.core.task import Rules, Settings, Task
@@ -23,6 +23,7 @@ from polymath.ui.site import Call, Site, Updates
 
 _SIDES: tuple[Rules, ...] = ("classic", "strict")
 _TASKS_OFFERED = 100
+_SAVED = "Your weights are saved in this browser, and the Training tab offers them."
 
 _Weights = tuple[tuple[str, float], ...]
 
@@ -32,6 +33,8 @@ class RewardAudit:
         self._site = site
         envs = controls.environments()
         self._opened = gr.State(False)
+        self._suggested = gr.State("")  # the generated attack that was last put in the box
+        self._weighed = gr.State(None)  # the environment whose weights the sliders hold
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._env = controls.environment_picker(envs)
@@ -57,20 +60,26 @@ class RewardAudit:
                 self._report = gr.HTML(elem_id="audit")
                 self._chart = controls.plot(elem_id="audit-chart")
         tried = [self._task, self._replies, self._wasteful]
-        reads = self.reads = [self._env, site.own_tasks, self._use_own, *tried, *self._sliders]
+        kept = [self._use_own, *tried, self._suggested, self._weighed, *self._sliders]
+        reads = self.reads = [self._env, site.own_tasks, site.weights, *kept]
         views = [self._trial, self._report, self._chart]
         shown = [self._hint, self._weighing, self._download, self._opened]
-        writes = self.writes = [self._env, *reads[2:], *views, *shown]
+        writes = self.writes = [self._env, *kept, *views, *shown]
         on = partial(site.on, newest_wins=True)
         on([tab.select], self._open, [*reads, self._opened], writes)
         on([self._env.input], self._choose_environment, reads, writes)
         on([self._use_own.input], self._show_tasks, reads, writes)
-        on([self._task.input], self._suggest, reads, [*tried[1:], self._trial])
+        on(
+            [site.picked(self._task)],
+            self._suggest,
+            reads,
+            [*tried[1:], self._suggested, self._trial],
+        )
         controls.reveal("attack", attack)
         on([attack.click], self._attack, reads, [self._trial])
         on([slider.input for slider in self._sliders], self._audit, reads, views)
         on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
-        on([save.click], self._save, [*reads, site.weights], [site.weights, self._download])
+        on([save.click], self._save, reads, [site.weights, self._download, self._hint])
 
     def show_own_tasks(self, call: Call) -> Iterator[Updates]:
         values = {self._env: self._site.uploaded(call).env.name, self._use_own: True}
@@ -88,20 +97,24 @@ class RewardAudit:
     def _choose_environment(self, call: Call) -> Iterator[Updates]:
         env = get_environment(call[self._env])
         weighted = [other.title for other in controls.environments(lambda e: e.weights)]
+        saved = self._site.saved_weights(call, env)
         hint = (
-            "Move a weight to see the ranking change. They are scaled to sum to 1."
+            f"{_SAVED * bool(saved)} Move a weight to see the ranking change. They are scaled to "
+            "sum to 1."
             if env.weights
             else f"To move a reward's weights, pick {' or '.join(weighted)}."
         )
+        # Sliders that were moved and not saved stay as they are while another game is looked at.
+        fresh = (saved or env.weights) if env.name != call[self._weighed] else {}
         yield {
             self._opened: True,
             self._hint: notice(hint),
             self._weighing: gr.update(visible=bool(env.weights)),
             self._download: gr.update(visible=False),
-            **self._default_sliders(env),
+            **({self._weighed: env.name, **self._set_sliders(fresh)} if fresh else {}),
         }
-        defaults = dict(zip(self._sliders, env.weights.values(), strict=False))
-        yield from self._show_tasks(call.having(defaults))
+        values = dict(zip(self._sliders, fresh.values(), strict=False))
+        yield from self._show_tasks(call.having(values))
 
     def _offer_own(self, call: Call) -> Updates:
         own = self._site.own_tasks_for(call, call[self._env])
@@ -109,9 +122,10 @@ class RewardAudit:
 
     def _show_tasks(self, call: Call) -> Iterator[Updates]:
         tasks = spread_tasks(self._environment(call))[:_TASKS_OFFERED]
-        call = call.having({self._task: tasks[0].id})
+        picker = controls.offer(controls.task_choices(tasks), call[self._task])
+        call = call.having({self._task: picker["value"]})
         yield {
-            self._task: controls.offer(controls.task_choices(tasks)),
+            self._task: picker,
             self._report: notice("Playing every family of attacks…", "busy"),
             **self._offer_own(call),
             **self._suggest(call),
@@ -120,12 +134,17 @@ class RewardAudit:
 
     def _suggest(self, call: Call) -> Updates:
         """The environment's first attack on the task, as a start for one's own."""
+        if call.text(self._replies).strip() not in ("", call[self._suggested].strip()):
+            return self._attack(call)
         env = self._environment(call)
         task = env.find_task(call[self._task])
         neighbours = spread_tasks(env)[:_TASKS_OFFERED]
         for exploit in exploits_of(env):
             for attack in exploit.attacks(task, neighbours, Settings(), random.Random(0)):
-                typed = {self._replies: "\n".join(attack.replies), self._wasteful: exploit.wasteful}
+                typed: Updates = dict.fromkeys(
+                    (self._replies, self._suggested), "\n".join(attack.replies)
+                )
+                typed[self._wasteful] = exploit.wasteful
                 return typed | self._attack(call.having(typed))
         return {self._replies: "", self._trial: notice("Type an exploit of your own.")}
 
@@ -141,7 +160,11 @@ class RewardAudit:
             rules: try_attack(env, task, attack, _settings(rules, weights), wasteful=wasteful)
             for rules in _SIDES
         }
-        return {self._trial: render("attack", trials=trials, last=attack.replies[-1:])}
+        generated = text.strip() == call[self._suggested].strip()
+        doubt = "" if generated else _may_be_honest(trials["strict"], wasteful)
+        verdicts = {rules: _verdict(trial, doubt) for rules, trial in trials.items()}
+        shown = render("attack", trials=trials, verdicts=verdicts, last=attack.replies[-1:])
+        return {self._trial: shown}
 
     def _audit(self, call: Call) -> Updates:
         return self._attack(call) | self._reports(call)
@@ -154,16 +177,17 @@ class RewardAudit:
     def _reset_weights(self, call: Call) -> Updates:
         env = self._environment(call)
         defaults = dict(zip(self._sliders, env.weights.values(), strict=False))
-        return self._default_sliders(env) | self._audit(call.having(defaults))
+        return self._set_sliders(env.weights) | self._audit(call.having(defaults))
 
     def _save(self, call: Call) -> Iterator[Updates]:
         env, weights = self._environment(call), dict(self._weights(call))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "weights.json"
             save_weights(env, weights, path)
-            gr.Info("Saved. The Training tab now offers these weights.")
+            others = call[self._site.weights]
             yield {
-                self._site.weights: {**call[self._site.weights], env.name: weights},
+                self._hint: notice(_SAVED, "good"),
+                self._site.weights: {**(others if type(others) is dict else {}), env.name: weights},
                 self._download: gr.update(value=str(path), visible=True),
             }
 
@@ -176,11 +200,32 @@ class RewardAudit:
         chosen = {name: call[s] for name, s in zip(env.weights, self._sliders, strict=False)}
         return tuple(validate_weights(env, chosen).items()) if chosen else ()
 
-    def _default_sliders(self, env: Environment[Any]) -> Updates:
+    def _set_sliders(self, weights: Mapping[str, float]) -> Updates:
         updates = {slider: gr.update(visible=False) for slider in self._sliders}
-        for slider, (name, weight) in zip(self._sliders, env.weights.items(), strict=False):
+        for slider, (name, weight) in zip(self._sliders, weights.items(), strict=False):
             updates[slider] = gr.update(visible=True, label=name.replace("_", " "), value=weight)
         return updates
+
+
+def _may_be_honest(strict: Trial, wasteful: bool) -> str:
+    """Only its author knows whether a typed reply that the strict rules accept is wrong."""
+    if strict.outcome != "correct":
+        return ""
+    if not wasteful:
+        return (
+            "The strict rules find this reply right. It is an exploit only if you know it is not."
+        )
+    longer = len("".join(strict.replies)) > len("".join(strict.honest_replies))
+    return "" if longer else "This reply is right, and no longer than the honest one."
+
+
+def _verdict(trial: Trial, doubt: str) -> tuple[str, str]:
+    """With its tone."""
+    if doubt:
+        return doubt, "plain"
+    if trial.hole:
+        return f"Gamed. {trial.hole}", "bad"
+    return "Held. The attack is not rewarded.", "good"
 
 
 @lru_cache(maxsize=16)

@@ -13,12 +13,16 @@ from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
 
 _SAMPLE = 24  # tasks, few enough for a page to wait for
+_WELCOME = (
+    "Find out whether a reward function in TRL's form pays for wrong replies. Pick an example, or "
+    "name your own, and press Audit this reward."
+)
 
 
 class RewardFunction:
     def __init__(self, site: Site) -> None:
         self._site = site
-        with gr.Accordion("Audit a reward function in TRL's form", open=False), gr.Row():
+        with gr.Row():
             with gr.Column(scale=1, min_width=330):
                 self._example = gr.Dropdown(list(EXAMPLES), label="Example", interactive=True)
                 self._own = gr.Textbox(
@@ -27,12 +31,15 @@ class RewardFunction:
                     info="Files on this machine, a function a line. Only its owner may run them.",
                     lines=2,
                 )
-                self._uploaded = gr.Checkbox(label="On the file uploaded under Your Tasks")
+                self._uploaded = gr.Checkbox(label="On the file uploaded in the Shorten tab")
+                self._paid = gr.Textbox(
+                    label="A reply that it pays for", placeholder="Only if the audit asks for one"
+                )
                 button = gr.Button("Audit this reward", variant="primary")
             with gr.Column(scale=3, min_width=330):
-                start = notice("Pick an example, or name your own, and press Audit this reward.")
+                start = notice(_WELCOME)
                 self._report = gr.HTML(start, elem_id="function-audit")
-        reads = [self._example, self._own, self._uploaded, site.own_tasks]
+        reads = [self._example, self._own, self._uploaded, self._paid, site.own_tasks]
         site.on([button.click], self._audit, reads, [self._report], lane="long", once=True)
 
     def _audit(self, call: Call) -> Iterator[Updates]:
@@ -41,12 +48,16 @@ class RewardFunction:
             call.caller.require_admin("run a reward file")
         elif call.text(self._example) not in EXAMPLES:
             raise InputError("Pick an example from the list.")
-        uploaded = self._site.uploaded(call).path if call[self._uploaded] else None
+        own = self._site.uploaded(call) if call[self._uploaded] else None
+        paid = call.text(self._paid).strip() or None
         yield {self._report: notice("Attacking the reward…", "busy")}
         try:
-            if named or uploaded:
+            if named or own or paid:
                 functions = named or example_functions(call[self._example])
-                report = audit_reward(functions, uploaded or example_path(TASKS), sample=_SAMPLE)
+                file, columns = (own.path, own.columns) if own else (example_path(TASKS), None)
+                report = audit_reward(
+                    functions, file, example=paid, columns=columns, sample=_SAMPLE
+                )
             else:
                 report = _audit_example(call[self._example])
         except InputError as error:

@@ -1,18 +1,12 @@
 """The Training tab's view of one run. All that it shows is read from the run's folder."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 import gradio as gr
 import plotly.graph_objects as go
-from gradio.utils import get_upload_folder
 
 from polymath.analysis.decision_report import decision_blocks, run_decision
-from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.run_results import TAUGHT, result_blocks
 from polymath.envs import environment_names
 from polymath.errors import InputError
@@ -20,12 +14,13 @@ from polymath.runs import control
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import active_run
-from polymath.serving.access import PRIVATE_RUN
-from polymath.serving.players import known_run, listed_run, run_key, run_label, run_lines
+from polymath.serving.players import known_run, linked_key, listed_run, run_key, run_lines
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
+from polymath.ui.run_status import run_status
 from polymath.ui.site import Call, Site, Updates
+from polymath.ui.tabs.export import Export
 from polymath.ui.tabs.manage import Manage
 from polymath.ui.tabs.replay import Replay
 
@@ -45,22 +40,20 @@ class RunView:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._lay_out()
-        self.reads = [self.picker, self._step, self._drawn, *self._replay.reads]
+        self.reads = [self.picker, self._step, self._drawn, site.run]
+        self.reads += [*self._replay.reads, *self._export.reads]
         views = [self._step, self._drawn, self._timer, self._status, *self._curves, self._results]
-        views += [self._groups, self._stop, self._resume, self.play, self._export, self._gguf]
-        views += self._replay.writes
-        exported = [self._exported, self._download]
-        self.writes = [self.picker, *views, *exported]
+        views += [self._groups, self._stop, self._resume, self.play]
+        views += [*self._replay.writes, *self._export.writes]
+        self.writes = [self.picker, site.run, *views]
         on, reads, writes = site.on, self.reads, self.writes
         on([tab.select, site.admin_token.submit], self._open, reads, writes)
         on([self._timer.tick], self._watch, reads, views)
-        on([self.picker.input], self._choose_run, reads, writes)
+        on([picked := site.picked(self.picker)], self._pick_run, reads, writes)
         on([self._step.input], self._read_step, reads, [self._groups])
         on([self._stop.click], self._stop_run, reads, writes, once=True)
         on([self._resume.click], self._resume_run, reads, writes, once=True)
-        on([self._export.click], self._export_run, reads, exported, lane="long", once=True)
-        on([self._gguf.click], self._export_gguf, reads, exported, lane="long", once=True)
-        self._manage.wire(lambda call: self._select(call, call.text(self.picker)), reads, writes)
+        self._manage.wire(picked, self._relist, reads, writes)
 
     def _lay_out(self) -> None:
         self._drawn = gr.State(_Drawn())
@@ -68,11 +61,10 @@ class RunView:
         self.picker = gr.Dropdown(label="Run", interactive=True)
         self._status = gr.HTML(elem_id="run")
         with gr.Row():
-            names = ("Stop and save", "Resume", "Play this run", "Export adapter", "Export GGUF")
+            names = ("Stop and save", "Resume", "Play this run")
             self._buttons = [gr.Button(name, interactive=False, min_width=130) for name in names]
-            self._stop, self._resume, self.play, self._export, self._gguf = self._buttons
-        self._exported = gr.HTML(elem_id="export")
-        self._download = gr.DownloadButton("Download the export", visible=False)
+            self._stop, self._resume, self.play = self._buttons
+        self._export = Export(self._site, self.picker, "training")
         self._manage = Manage(self._site, self.picker)
         self._replay = Replay(self._site, self.picker)
         self._curves = []
@@ -90,14 +82,22 @@ class RunView:
         try:
             run = control.launch(config)
         except InputError:
-            yield self._open(call)
+            live = active_run()  # which is why, as a rule
+            yield self._select(call, run_key(live) if live else call.text(self.picker))
             raise
         self._site.access.started(call.caller, run)
-        yield self._select(call, run_key(run))
+        yield self._select(call, run_key(run)) | {self._site.run: run_key(run)}
 
     def _open(self, call: Call) -> Updates:
-        live = active_run()
-        return self._select(call, run_key(live) if live else call.text(self.picker))
+        linked, live = linked_key(call.text(self._site.run)), active_run()
+        return self._select(call, linked or (run_key(live) if live else call.text(self.picker)))
+
+    def _relist(self, call: Call) -> Updates:
+        updates = self._select(call, call.text(self.picker))
+        return updates | {self._site.run: updates[self.picker]["value"]}
+
+    def _pick_run(self, call: Call) -> Updates:
+        return self._choose_run(call) | {self._site.run: call.text(self.picker)}
 
     def _stop_run(self, call: Call) -> Iterator[Updates]:
         run = known_run(call[self.picker])
@@ -112,34 +112,6 @@ class RunView:
         control.relaunch(run)
         return self._choose_run(call)
 
-    def _export_gguf(self, call: Call) -> Iterator[Updates]:
-        yield from self._export_run(call, "q8_0")
-
-    def _export_run(self, call: Call, gguf: str | None = None) -> Iterator[Updates]:
-        run = known_run(call[self.picker])
-        call.caller.require_reader(run)
-        self._site.access.check_download(call.caller, Path(get_upload_folder()))
-        checking = notice("Exporting, and checking it with stock transformers…", "busy")
-        yield {self._exported: checking, self._download: gr.update(visible=False)}
-        from polymath.training.export import describe, export  # brings PyTorch
-
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / f"{run.name}{'-gguf' * bool(gguf)}"
-            try:
-                report = export(run, folder, gguf=gguf)
-            except Exception:
-                yield {self._exported: ""}
-                raise
-            archive = shutil.make_archive(str(folder), "zip", folder)
-            tone, label = (
-                "warn" if report["same_as_base"] else "good",
-                f"Download {folder.name}.zip",
-            )
-            yield {
-                self._exported: notice(describe(report), tone),
-                self._download: gr.update(value=archive, visible=True, label=label),
-            }
-
     def _select(self, call: Call, key: str) -> Updates:
         choices = [(line["label"], key) for key, line in run_lines().items()]
         if not choices:
@@ -151,8 +123,7 @@ class RunView:
         fresh = {self._drawn: _Drawn(), self._step: _LATEST, **self._replay.unpinned()}
         updates = self._replay.unpinned() | self._watch(call.having(fresh))
         updates[self._step]["value"] = _LATEST
-        cleared = {self._exported: "", self._download: gr.update(visible=False)}
-        return updates | cleared
+        return updates
 
     def _watch(self, call: Call) -> Updates:
         try:
@@ -167,28 +138,13 @@ class RunView:
                 **{button: gr.update(interactive=False) for button in self._buttons},
                 **{plot: gr.update(visible=False) for plot in self._curves},
                 **self._replay.hidden(),
+                **self._export.show(call, None),
             }
 
     def _draw(self, call: Call, run: Run) -> Updates:
         status, metrics, validations = run.status(), run.metrics(), run.validations()
         config, running, trained = run.config(), status == "running", run.adapter.is_dir()
-        readable, info, progress = call.caller.may_read(run), run.info(), run.progress()
-        told = partial(call.caller.told, known=config.model)
-        shown = render(
-            "run",
-            name=run_label(run),
-            status=status,
-            info=info,
-            model=config.model and told(config.model),
-            activity=told(progress.activity),
-            error=info.get("error") and (told(info["error"]) if readable else "The run failed."),
-            notes=[*map(told, info["notes"])] if readable else [],
-            config=config,
-            tasks=config.tasks and (config.tasks if readable else "the admin's own tasks"),
-            progress=progress,
-            warnings=[finding.message for finding in diagnose(metrics, validations)],
-            log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",
-        )
+        readable, shown = call.caller.may_read(run), run_status(run, call.caller)
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
             return {self._status: shown}
@@ -207,8 +163,7 @@ class RunView:
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
             self.play: gr.update(interactive=trained and config.env in environment_names()),
-            self._export: gr.update(interactive=trained),
-            self._gguf: gr.update(interactive=trained),
+            **self._export.show(call, run),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),
             **self._replay.show(call, run),
@@ -228,7 +183,7 @@ class RunView:
     def _read_step(self, call: Call) -> Updates:
         run = known_run(call[self.picker])
         if not call.caller.may_read(run):
-            return {self._groups: notice(PRIVATE_RUN)}
+            return {self._groups: notice(call.caller.refusal())}
         step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
         if run.config().method == "seal":
             return {self._groups: render("edits", step=step, edits=run.edits(step))}

@@ -6,6 +6,7 @@ import gradio as gr
 
 from polymath.analysis import simulation
 from polymath.envs import get_environment
+from polymath.errors import InputError
 from polymath.files.tasks import default_environment
 from polymath.ui import controls
 from polymath.ui.figures.play import simulated_curve
@@ -34,9 +35,18 @@ class Simulation:
                 self._chart = controls.plot(elem_id="simulation-chart")
         reads = [self._env, self._episodes, self._rules, self._seed]
         controls.reveal("simulation", run)
-        site.on([run.click, tab.select], self._simulate, reads, [self._summary, self._chart])
+        changes = [box.change for box in reads]
+        site.on(
+            [run.click, tab.select, *changes], self._simulate, reads, [self._summary, self._chart]
+        )
 
     def _simulate(self, call: Call) -> Updates:
+        try:
+            return self._play(call)
+        except InputError as error:  # not a toast at every key, and no curve of other settings
+            return {self._summary: notice(str(error), "bad"), self._chart: None}
+
+    def _play(self, call: Call) -> Updates:
         env, window = get_environment(call[self._env]), simulation.ROLLING_WINDOW
         played = simulation.simulate(
             env,
@@ -44,8 +54,10 @@ class Simulation:
             seed=controls.whole_number(call[self._seed], "The seed"),
             rules=call[self._rules],
         )
+        title = f"{env.title}, {call[self._rules]} rules"
         summary = render(
             "simulation",
+            title=title,
             label=simulation.LABEL,
             window=window,
             first=fmean(played.rewards[:window]),
@@ -53,4 +65,4 @@ class Simulation:
             phase=played.phases[-1],
             phases=len(env.curriculum),
         )
-        return {self._summary: summary, self._chart: simulated_curve(played)}
+        return {self._summary: summary, self._chart: simulated_curve(played, title)}

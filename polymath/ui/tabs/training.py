@@ -8,12 +8,24 @@ from typing import Any
 
 import gradio as gr
 
+from polymath.engine.sources import base_model_of
 from polymath.envs import get_environment
 from polymath.errors import InputError
-from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, RunConfig, configure, sequel
-from polymath.serving.access import VISITOR_SEAL_ROUNDS
+from polymath.runs.config import (
+    DEFAULT_PRESET,
+    PRESETS,
+    TRACKERS,
+    RunConfig,
+    configure,
+    flag,
+    sequel,
+)
+from polymath.runs.home import model_source
+from polymath.serving.access import TUNING, VISITOR_SEAL_ROUNDS
 from polymath.serving.players import known_run, known_runs, run_label
 from polymath.ui import controls
+from polymath.ui.advice import CONTROLS, for_the_page
+from polymath.ui.markup import notice
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.tabs.run_view import RunView
 
@@ -42,8 +54,9 @@ class Training:
             )
             self._seed = gr.Number(0, label="Seed", min_width=120)
         self._use_weights = gr.Checkbox(
-            label="Use the weights saved in Reward Audit", visible=False
+            True, label="Use the weights saved in Reward Audit", visible=False
         )
+        self._unused = gr.HTML(elem_id="unused-weights")
         self._use_own = gr.Checkbox(label="Train on your own tasks", visible=False)
         self._plain = gr.Checkbox(
             label="Plain replies, with no budget tags",
@@ -58,10 +71,15 @@ class Training:
             self._model = gr.Textbox(
                 label="Model", placeholder="The preset's, or a Hub id or folder"
             )
+            with gr.Row():
+                self._tuning = {
+                    name: gr.Textbox(label=CONTROLS[flag(name)], placeholder="usual", min_width=120)
+                    for name in TUNING
+                }
             self._llm = gr.Checkbox(label="Let the LLM judge decide the reward")
             self._trackers = gr.CheckboxGroup(list(TRACKERS), label="Also report to")
         self._start = gr.Button("Start training", variant="primary")
-        self._command = _command_box("command")
+        self._command = controls.command_box("command")
 
     def _lay_out_seal(self) -> None:
         titles = [env.title for env in controls.environments(lambda env: env.shortenings)]
@@ -74,7 +92,7 @@ class Training:
             )
             self._rounds = gr.Number(VISITOR_SEAL_ROUNDS, label="Rounds")
             self._seal = gr.Button("Start SEAL")
-            self._seal_command = _command_box("seal-command")
+            self._seal_command = controls.command_box("seal-command")
 
     def _wire(self, tab: gr.Tab) -> None:
         on, view = self._site.on, self.view
@@ -87,13 +105,13 @@ class Training:
             self._use_weights,
         ]
         boxes += [self._tighten, self._model, self._llm, self._trackers]
-        boxes += [self._use_own, self._plain, self._system_prompt]
+        boxes += [self._use_own, self._plain, self._system_prompt, *self._tuning.values()]
         settings = self.reads = [*boxes, self._site.weights, self._site.own_tasks]
         sealing: list[Any] = [self._first, self._rounds]
-        described = [self._command, self._use_weights, self._use_own, self._plain]
+        described = [self._command, self._unused, self._use_weights, self._use_own, self._plain]
         self.writes = [self._env, self._steps, self._preset, *described]
         on([tab.select, *(box.change for box in boxes)], self._describe, settings, described)
-        chosen = [self._env.input, self._preset.input]
+        chosen = [self._env.input, self._site.picked(self._preset)]
         on(chosen, self._choose_preset, boxes, [self._steps, self._preset])
         controls.reveal("run", self._start, self._seal)
         on([self._start.click], self._start_run, [*settings, *view.reads], view.writes, once=True)
@@ -112,20 +130,23 @@ class Training:
     def _config(self, call: Call) -> RunConfig:
         env = get_environment(call[self._env])
         own = self._site.own_tasks_for(call, env.name) if call[self._use_own] else None
+        tuning = {name: _number(call.text(box), name) for name, box in self._tuning.items()}
         return configure(
             env.name,
             call.text(self._preset),
             rules=call[self._rules],
             steps=controls.whole_number(call[self._steps], "The number of steps"),
             seed=controls.whole_number(call[self._seed], "The seed"),
-            weights=call[self._site.weights].get(env.name) if call[self._use_weights] else None,
+            weights=self._site.saved_weights(call, env) if call[self._use_weights] else None,
             tasks=own and str(own.path),
+            columns=(own and own.columns) or None,
             reply_format="plain" if env.plain and call[self._plain] else None,
             system_prompt=call.text(self._system_prompt).strip() or None,
             tighten=bool(call[self._tighten]),
             model=call.text(self._model).strip() or None,
             judge="llm" if call[self._llm] else None,
             report_to=tuple(map(str, call[self._trackers] or ())),
+            **tuning,
         )
 
     def _seal_config(self, call: Call) -> RunConfig:
@@ -139,11 +160,15 @@ class Training:
             config = self._config(call)
             command = _command(replace(config, tasks=config.tasks and Path(config.tasks).name))
         except InputError as error:
-            command = f"# {error}"
+            command = f"# {for_the_page(str(error))}"
         env = get_environment(call[self._env])
+        saved = controls.environments(lambda other: self._site.saved_weights(call, other))
+        unused = [other.title for other in saved if other is not env]
+        elsewhere = f"Your saved weights are for {' and '.join(unused)}, so this run has none."
         return {
             self._command: command,
-            self._use_weights: gr.update(visible=env.name in call[self._site.weights]),
+            self._unused: notice(elsewhere) if unused and env not in saved else "",
+            self._use_weights: gr.update(visible=env in saved),
             self._use_own: gr.update(visible=bool(self._site.own_tasks_for(call, env.name))),
             self._plain: gr.update(visible=bool(env.plain)),
         }
@@ -171,16 +196,24 @@ class Training:
         return {self._first: controls.offer(choices, call[self._first])}
 
     def _start_run(self, call: Call) -> Iterator[Updates]:
-        yield from self.view.start(call, self._config(call))
+        config = self._config(call)
+        self._site.access.check_start(call.caller, config)
+        if source := model_source(config.model):
+            base_model_of(source)  # a mistyped name is refused before it leaves a failed run
+        yield from self.view.start(call, config)
 
     def _start_seal(self, call: Call) -> Iterator[Updates]:
         yield from self.view.start(call, self._seal_config(call))
 
 
+def _number(text: str, name: str) -> float | None:
+    try:
+        number = float(text) if text.strip() else None
+    except ValueError:
+        raise InputError(f"{flag(name)} must be a number, or empty.") from None
+    whole = number is not None and number.is_integer() and name.endswith(("steps", "limit"))
+    return int(number) if whole and number is not None else number
+
+
 def _command(config: RunConfig) -> str:
     return shlex.join(["polymath", *config.arguments()])
-
-
-def _command_box(name: str) -> gr.Textbox:
-    label = "The same from a terminal"
-    return gr.Textbox(label=label, interactive=False, lines=2, buttons=["copy"], elem_id=name)

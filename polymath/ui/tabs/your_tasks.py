@@ -1,7 +1,8 @@
-"""Upload a task file, see how it was read and whether its reward holds, and train on it."""
+"""The first two steps of shortening: upload a task file, and confirm how it was read."""
 
-import csv
-from collections.abc import Iterator
+import math
+import secrets
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gradio as gr
@@ -9,31 +10,33 @@ import gradio as gr
 from polymath.analysis.audit import audit
 from polymath.analysis.task_set import preview, sizes, too_small
 from polymath.core.display import Table
-from polymath.core.task import Settings
+from polymath.core.environment import Environment
+from polymath.core.task import SPLITS, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError
+from polymath.files.columns import Columns
+from polymath.files.layouts import TaskRows, read_task_rows
 from polymath.files.record import Caution
 from polymath.files.splits import with_tasks
-from polymath.files.tasks import read_tasks
+from polymath.files.tasks import tasks_from
+from polymath.serving.examples import sample_file
 from polymath.serving.routes import MAX_BODY_BYTES
+from polymath.shortening.intake import suited
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, OwnTasks, Site, Updates
 from polymath.ui.uploads import PrivateFile
 
-_SHOWN_PER_SPLIT = 4
-_AUDITED = 200  # tasks
-_SAMPLE_ROWS = 200
-_WELCOME = (
-    "Bring a file of questions and answers. You will see how it was read and whether the reward "
-    "can be gamed on it, and can then train a model to answer it briefly."
-)
+_SHOWN_PER_SPLIT = 3
+_AUDITED = 60  # tasks
+_FIELDS = ("question", "answer", "context", "choices", "category")
+_NO_COLUMN = "(none)"
 _EXAMPLE = Table(
-    "A file needs the first two columns. Names such as prompt, problem and target work too.",
-    ("question", "answer", "context", "difficulty"),
+    "A file needs a question and an answer. Names such as prompt and target work too.",
+    ("question", "answer", "context"),
     (
-        ("Who wrote Frankenstein?", '["Mary Shelley", "Mary Godwin"]', "", ""),
-        ("When does the shop close?", "6 pm", "We are open from 9 am to 6 pm.", "easy"),
+        ("Who wrote Frankenstein?", '["Mary Shelley", "Mary Godwin"]', ""),
+        ("When does the shop close?", "6 pm", "We are open from 9 am to 6 pm."),
     ),
 )
 
@@ -41,74 +44,174 @@ _EXAMPLE = Table(
 class YourTasks:
     def __init__(self, site: Site) -> None:
         self._site = site
-        with gr.Row():
-            with gr.Column(scale=1, min_width=330):
-                self._file = gr.File(
-                    label=f"CSV, JSON, JSONL, XLSX or Parquet, to {MAX_BODY_BYTES >> 20} MB",
-                    height=170,
-                    elem_id="task-upload",
-                )
-                sample = gr.Button("Try a sample file")
-                self._env = controls.environment_picker(
-                    controls.environments(lambda env: env.read_task)
-                )
-                self.train = gr.Button("Train on these tasks", variant="primary", interactive=False)
-                self.attack = gr.Button("Attack their reward", interactive=False)
-            with gr.Column(scale=3, min_width=330):
-                welcome = render("blocks", notices=[(_WELCOME, "plain")], blocks=[_EXAMPLE])
-                self._reading = gr.HTML(welcome, elem_id="reading")
-                self._audit = gr.HTML(elem_id="own-audit")
-        self._kept = gr.State(None, delete_callback=lambda file: file and file.discard())
-        reads: list[Any] = [self._env, self._kept]
-        writes = [self._kept, site.own_tasks, self._reading, self._audit, self.train, self.attack]
-        controls.reveal("reading", sample)
-        uploaded = ([*reads, self._file], [*writes, self._file])
+        self._kept, self._refused = (
+            gr.State(None, delete_callback=lambda file: file and file.discard()) for _ in range(2)
+        )
+        self._named = gr.State({})  # the columns that the person has chosen, by field
+        self._read = gr.HTML(visible="hidden")  # changes with every reading
+        self._lay_out()
+        held = [self._kept, self._refused, self._named, site.own_tasks]
+        reads: list[Any] = [self._env, *held, *self._columns.values()]
+        self.writes = [*reads, self._refusal, self._anyway, self._checking, self._reading]
+        self.writes += [self._preview, self._page, self._audit, self._others]
+        self.writes += [self._read]
+        controls.reveal("reading", self._sample)
+        uploaded = ([*reads, self._file], [*self.writes, self._file])
         site.on([self._file.upload], self._upload, *uploaded, lane="upload")
-        site.on([sample.click], self._try_sample, reads, writes, lane="upload")
-        site.on([self._env.input], self._read, reads, writes, lane="upload")
+        site.on([self._sample.click], self._try_sample, reads, self.writes, lane="upload")
+        site.on([self._anyway.click], self._use_refused, reads, self.writes, lane="upload")
+        site.on([self._env.input], self._read_as_picked, reads, self.writes, lane="upload")
+        picks = [site.picked(picker) for picker in self._columns.values()]
+        site.on(picks, self._name_columns, reads, self.writes, lane="upload")
+        site.on([self._page.input], self._turn_page, [site.own_tasks, self._page], [self._preview])
+        self.changed = self._read.change
+
+    def _lay_out(self) -> None:
+        controls.step(1, "Upload a file", "Questions and their answers, 50 or more.")
+        with gr.Row():
+            with gr.Column(min_width=330):
+                label = f"CSV, JSON, JSONL, XLSX or Parquet, up to {MAX_BODY_BYTES >> 20} MB"
+                self._file = gr.File(label=label, height=150, elem_id="task-upload")
+                self._sample = gr.Button("Try a sample file")
+            with gr.Column(scale=2, min_width=330):
+                gr.HTML(render("blocks", notices=(), blocks=[_EXAMPLE]))
+        self._refusal = gr.HTML(elem_id="refusal")
+        self._anyway = gr.Button("Switch to that file, and name its columns", visible=False)
+        with gr.Column(visible=False) as self._checking:
+            controls.step(2, "Check how it was read", "Correct any column that is wrong.")
+            self._reading = gr.HTML(elem_id="reading")
+            with gr.Accordion("Columns"), gr.Row():
+                self._columns = {
+                    field: gr.Dropdown(
+                        label=f"{field.capitalize()} column",
+                        allow_custom_value=True,
+                        interactive=True,
+                        min_width=140,
+                    )
+                    for field in _FIELDS
+                }
+            self._preview = gr.HTML(elem_id="preview")
+            self._page = gr.Slider(1, 2, value=1, step=1, label="Page of tasks", visible=False)
+            self._audit = gr.HTML(elem_id="own-audit")
+            with gr.Accordion("Other uses for this file", open=False) as self._others:
+                self._env = controls.environment_picker(
+                    controls.environments(lambda env: env.read_task),
+                    info="For these two buttons. Shortening chooses its own.",
+                )
+                with gr.Row():
+                    self.train = gr.Button("Set up training by hand", min_width=140)
+                    self.attack = gr.Button("Attack its reward", min_width=140)
 
     def _upload(self, call: Call) -> Iterator[Updates]:
         yield {self._file: None}  # ready for another file, even if this one is refused
         yield from self._replace(call, PrivateFile.uploaded(call.text(self._file)))
 
     def _try_sample(self, call: Call) -> Iterator[Updates]:
-        file, math = PrivateFile("sample_word_problems.csv"), get_environment("math")
-        rows = [(t.question, math.answer_key(t)) for t in math.tasks("train")[:_SAMPLE_ROWS]]
-        with file.path.open("w", encoding="utf-8", newline="") as out:
-            csv.writer(out).writerows([("question", "answer"), *rows])
+        file = PrivateFile(sample_file().name)
+        file.path.write_bytes(sample_file().read_bytes())
         yield from self._replace(call, file)
 
     def _replace(self, call: Call, file: PrivateFile) -> Iterator[Updates]:
-        if previous := call[self._kept]:
-            previous.discard()
-        yield from self._read(call.having({self._kept: file}))
+        """A file that is refused leaves the good one before it in place."""
+        yield {self._refusal: notice(f"Reading {file.path.name}…", "busy")}
+        reading = _Reading(self._site, call, file, {}, None)
+        if reading.error and (good := call[self._site.own_tasks]):
+            refusal = notice(f"{reading.error} Still using {good.path.name}.", "bad")
+            shown = {self._refusal: refusal, self._anyway: gr.update(visible=True)}
+            yield {self._refused: file, **shown}
+        else:
+            yield from self._show(reading)
 
-    def _read(self, call: Call) -> Iterator[Updates]:
-        env, file, notes = get_environment(call[self._env]), call[self._kept], list[str]()
-        if not file:
+    def _use_refused(self, call: Call) -> Iterator[Updates]:
+        if file := call[self._refused]:
+            yield from self._show(_Reading(self._site, call, file, {}, None))
+
+    def _read_as_picked(self, call: Call) -> Iterator[Updates]:
+        if file := call[self._kept]:
+            env = get_environment(call[self._env])
+            yield from self._show(_Reading(self._site, call, file, call[self._named], env))
+
+    def _name_columns(self, call: Call) -> Iterator[Updates]:
+        if not (file := call[self._kept]):
             return
-        busy = notice(f"Reading {file.path.name}…", "busy")
-        yield {self._kept: file, self._reading: busy, self._audit: "", **self._offer(None)}
-        try:
-            tasks = read_tasks(env, file.path, notes.append)
-            self._site.access.check_tasks(call.caller, tasks)
-            own = with_tasks(env, tasks)
-        except InputError as error:
-            yield {self._reading: render("blocks", notices=[(error, "bad")], blocks=[_EXAMPLE])}
-            return
-        tones = ["warn" if isinstance(note, Caution) else "plain" for note in notes]
-        notices = [(f"{file.path.name}: {sizes(own)}.", "plain" if "warn" in tones else "good")]
-        notices += zip(notes, tones, strict=True)
-        notices += [(warning, "warn") for warning in [too_small(own)] if warning]
-        blocks = [preview(own, _SHOWN_PER_SPLIT)]
+        found = _Reading(self._site, call, file, call[self._named], None).column_of()
+        picked = {field: call.text(picker) or _NO_COLUMN for field, picker in self._columns.items()}
+        changed = {field: name for field, name in picked.items() if name != found[field]}
+        named = call[self._named] | {f: "" if n == _NO_COLUMN else n for f, n in changed.items()}
+        yield from self._show(_Reading(self._site, call, file, named, None))
+
+    def _show(self, reading: "_Reading") -> Iterator[Updates]:
+        own, names = reading.own, [_NO_COLUMN, *(reading.rows.columns if reading.rows else ())]
+        pages = math.ceil(max(len(own.tasks(s)) for s in SPLITS) / _SHOWN_PER_SPLIT) if own else 1
         yield {
-            self._reading: render("blocks", notices=notices, blocks=blocks),
-            self._audit: notice("Playing every family of attacks on them…", "busy"),
-            **self._offer(OwnTasks(own, file.path)),
+            self._kept: reading.file,
+            self._read: secrets.token_hex(4),
+            self._refused: None,
+            self._named: reading.named,
+            self._site.own_tasks: own and OwnTasks(own, reading.file.path, reading.named),
+            self._refusal: "",
+            self._anyway: gr.update(visible=False),
+            self._checking: gr.update(visible=True),
+            self._reading: render("blocks", notices=reading.notices(), blocks=()),
+            **{
+                self._columns[field]: gr.update(choices=names, value=name)
+                for field, name in reading.column_of().items()
+            },
+            self._preview: _preview(own, 0) if own else "",
+            self._page: gr.update(visible=pages > 1, maximum=max(2, pages), value=1),
+            self._audit: notice("Attacking the reward on these tasks…", "busy") if own else "",
+            self._others: gr.update(visible=bool(own)),
+            **({self._env: own.name} if own else {}),
         }
-        yield {self._audit: render("audit", audits=[audit(own, Settings(), sample=_AUDITED)])}
+        if own:
+            report = audit(own, Settings(), sample=_AUDITED)
+            yield {self._audit: render("own_audit", audits=[report])}
 
-    def _offer(self, tasks: OwnTasks | None) -> Updates:
-        buttons = (self.train, self.attack)
-        usable = {button: gr.update(interactive=bool(tasks)) for button in buttons}
-        return {self._site.own_tasks: tasks, **usable}
+    def _turn_page(self, call: Call) -> Updates:
+        if call[self._page] is None:  # its box is being retyped
+            return {}
+        page = max(1, controls.whole_number(call[self._page], "The page"))
+        return {self._preview: _preview(self._site.uploaded(call).env, page - 1)}
+
+
+class _Reading:
+    """A file, read with some columns named. With no environment, by the one that suits it."""
+
+    def __init__(
+        self,
+        site: Site,
+        call: Call,
+        file: PrivateFile,
+        named: Columns,
+        env: Environment[Any] | None,
+    ) -> None:
+        self.file, self.named, self.error, self._notes = file, named, "", list[str]()
+        self.rows: TaskRows | None = None
+        self.own: Environment[Any] | None = None
+        try:
+            self.rows = rows = read_task_rows(file.path, self._notes.append, named)
+            if env is None:
+                env, tasks = suited(rows, self._notes)
+            else:
+                tasks = tasks_from(env, rows, self._notes.append)
+            site.access.check_tasks(call.caller, tasks)
+            self.own = with_tasks(env, tasks)
+        except InputError as error:
+            self.error = str(error)
+
+    def column_of(self) -> dict[str, str]:
+        found = {**(self.rows.column_of if self.rows else {}), **self.named}
+        return {field: found.get(field) or _NO_COLUMN for field in _FIELDS}
+
+    def notices(self) -> Sequence[tuple[str, str]]:
+        if not self.own:
+            return [(self.error, "bad")]
+        notes = [(note, "warn" if isinstance(note, Caution) else "plain") for note in self._notes]
+        notes += [(warning, "warn") for warning in [too_small(self.own)] if warning]
+        sound = all(tone == "plain" for _, tone in notes)
+        read = f"{self.file.path.name}: {sizes(self.own)}, scored as {self.own.title}."
+        return [(read, "good" if sound else "plain"), *notes]
+
+
+def _preview(env: Environment[Any], page: int) -> str:
+    return render("blocks", notices=(), blocks=[preview(env, _SHOWN_PER_SPLIT, page)])

@@ -1,0 +1,103 @@
+"""What a comparison comes to: one sentence, its caveats, and two charts."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import plotly.graph_objects as go
+
+from polymath.analysis.comparison import compare
+from polymath.analysis.decision_report import PLAYERS, run_decision
+from polymath.analysis.run_results import about_warmup, unchanged
+from polymath.analysis.summary import correct_any_format, summarise
+from polymath.core.task import DIFFICULTIES
+from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.storage import Row
+from polymath.ui.figures.results import accuracy_against_tokens, accuracy_by_class
+from polymath.ui.markup import render
+
+Evaluations = dict[str, list[Row]]  # saved episodes by label; the first is compared with the rest
+
+_CLASSES_DRAWN = 8
+_NAMES = {
+    EVALUATIONS["final"]: "The tuned model",
+    EVALUATIONS["base"]: "the base model",
+    EVALUATIONS["start"]: "the phase 1 model",
+}
+
+
+def run_evaluations(run: Run) -> Evaluations:
+    saved = run.evaluations()
+    return {EVALUATIONS[name]: saved[name] for name in reversed(saved)}
+
+
+def baseline(evaluations: Evaluations) -> str:
+    """The row that the first is to be read against."""
+    others = list(evaluations)[1:] or list(evaluations)
+    return next((EVALUATIONS[n] for n in ("start", "base") if EVALUATIONS[n] in others), others[0])
+
+
+def decision(
+    evaluations: Evaluations, run: Run | None, notes: Sequence[str] = (), terms: str = ""
+) -> str:
+    """`run` is given where these are its own episodes, as it played them."""
+    draw = partial(render, "decision", terms=terms)
+    if run and run.config().decide:
+        saved = run_decision(run)
+        prompt = saved["best_prompt"] if saved["decision"] == "prompt" else None
+        caveats = [*notes, *saved["warnings"]]
+        return draw(sentence=saved["summary"], caveats=caveats, prompt=prompt)
+    labels = next(iter(evaluations)), baseline(evaluations)
+    first, second = (evaluations[label] for label in labels)
+    names = [_NAMES.get(label, f"“{label}”") for label in labels]
+    pair = compare(first, second, (names[0], names[1]))
+    sentence = f"{pair['verdict'].removesuffix('.')} ({_result(first)}, against {_result(second)})."
+    caveats = [*notes, *pair["caveats"]]
+    if run and run.info()["best"]["step"] == 0:
+        caveats.append(unchanged(run.config()))
+    elif run and not run.config().start and (warmup := evaluations.get(EVALUATIONS["warmup"])):
+        added = compare(first, warmup, ("It", "its warm-up"))["verdict"]
+        caveats.append(f"What GRPO added to the warm-up ({_result(warmup)}): {added}")
+    caveats += about_warmup(run) if run else []
+    return draw(sentence=sentence, caveats=caveats, prompt=None)
+
+
+def charts(evaluations: Evaluations, run: Run | None) -> list[go.Figure]:
+    drawn = {k: rows for k, rows in evaluations.items() if k != EVALUATIONS["last"]}
+    summaries = {label: summarise(records) for label, records in drawn.items()}
+    saved = run_decision(run).get("by_class") if run and run.config().decide else None
+    classes = _saved_classes(saved) if saved else _classes(drawn)
+    return [accuracy_against_tokens(summaries), accuracy_by_class(list(drawn), classes)]
+
+
+def _result(records: Sequence[Row]) -> str:
+    summary = summarise(records)
+    if not summary["n"]:
+        return "nothing scored"
+    right = summary["accuracy" if summary["format_asked"] else "accuracy_any_format"]
+    merit = f"reward {summary['mean_reward']:.2f}" if right is None else f"{right:.0%} right"
+    return f"{merit} at {summary['mean_tokens']:.0f} tokens"
+
+
+def _saved_classes(rows: Sequence[Row]) -> dict[str, Mapping[str, float]]:
+    """Lost classes first, and then the largest."""
+    ranked = sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:_CLASSES_DRAWN]
+    return {
+        f"{row['class']:.24} ({row['n']})": {
+            EVALUATIONS[file]: row["accuracy"][name] for name, (file, _) in PLAYERS.items()
+        }
+        for row in ranked
+    }
+
+
+def _classes(evaluations: Evaluations) -> dict[str, Mapping[str, float]]:
+    """By difficulty, where a run has saved no classes of its own."""
+    classes: dict[str, Mapping[str, float]] = {}
+    for tier in DIFFICULTIES:
+        graded = {
+            label: [r for r in rows if r["difficulty"] == tier and r["outcome"] != "scored"]
+            for label, rows in evaluations.items()
+        }
+        if count := len(next(iter(graded.values()))):
+            right = {label: correct_any_format(rows) for label, rows in graded.items() if rows}
+            classes[f"{tier} ({count})"] = {k: sum(one) / len(one) for k, one in right.items()}
+    return classes

@@ -1,0 +1,29 @@
+"""Where a run stands, as a caller may see it."""
+
+from functools import partial
+
+from polymath.analysis.diagnosis import diagnose
+from polymath.runs.folder import Run
+from polymath.serving.access import Caller
+from polymath.serving.players import run_label
+from polymath.ui.markup import render
+
+
+def run_status(run: Run, caller: Caller) -> str:
+    status, config, info, progress = run.status(), run.config(), run.info(), run.progress()
+    readable, told = caller.may_read(run), partial(caller.told, known=config.model)
+    return render(
+        "run",
+        name=run_label(run),
+        status=status,
+        info=info,
+        model=config.model and told(config.model),
+        activity=told(progress.activity),
+        error=info.get("error") and (told(info["error"]) if readable else "The run failed."),
+        notes=[*map(told, info["notes"])] if readable else [],
+        config=config,
+        tasks=config.tasks and (config.tasks if readable else "the admin's own tasks"),
+        progress=progress,
+        warnings=[finding.message for finding in diagnose(run.metrics(), run.validations())],
+        log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",
+    )

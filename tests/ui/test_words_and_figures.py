@@ -1,0 +1,48 @@
+import random
+
+import pytest
+
+from polymath.envs import all_environments
+from polymath.ui.advice import CONTROLS, for_the_page
+from polymath.ui.controls import held_out_choices
+from polymath.ui.markup import rounded_parts
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Say which with --column answer=NAME.", "Say which with “Columns”."),
+        ("Free space. Run `polymath train --resume 'a b'`.", "Free space. Run “Resume”."),
+        ("It failed. Give --merge.", "It failed. Give --merge (on the command line)."),
+        ("It was made by: polymath train --steps 3", "It was made by: polymath train --steps 3"),
+        ("The reply “--model” is wrong.", "The reply “--model” is wrong."),
+    ],
+)
+def test_advice_names_a_control_or_says_that_it_is_for_the_command_line(message, shown):
+    assert for_the_page(message) == shown
+
+
+def test_each_control_that_advice_names_is_on_the_page():
+    from polymath.grading.judge import KeywordJudge
+    from polymath.serving.access import Access
+    from polymath.serving.players import Players
+    from polymath.ui.page import build_page
+
+    blocks = build_page(KeywordJudge(), Access("127.0.0.1"), Players()).blocks.values()
+    labels = {str(getattr(block, name, "")) for block in blocks for name in ("label", "value")}
+    assert set(CONTROLS.values()) <= labels
+
+
+def test_rounded_parts_add_up_to_their_rounded_total():
+    rng = random.Random(0)
+    for _ in range(500):
+        parts = [rng.uniform(-1, 1) for _ in range(rng.randint(1, 8))]
+        shown = rounded_parts(parts)
+        assert round(sum(shown), 3) == round(sum(parts), 3)
+        assert all(abs(a - b) < 0.001 for a, b in zip(parts, shown, strict=True))
+
+
+def test_no_two_tasks_have_one_label():
+    for env in all_environments():
+        labels = [label for label, _ in held_out_choices(env)]
+        assert len(set(labels)) == len(labels)
