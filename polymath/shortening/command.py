@@ -147,8 +147,8 @@ def _findings(found: "Probe") -> str:
         f"On {found.tasks} training tasks it {merit} at "
         f"{found.mean_tokens:.0f} tokens, and {found.hit_limit:.0%} of its replies hit the limit "
         f"of {found.limit}. Of {found.groups} groups sampled after brief examples, "
-        f"{found.signal:.0%} have rewards that differ. The token limit will be {found.token_limit}, and "
-        f"{found.training_token_limit} in training."
+        f"{found.signal:.0%} have rewards that differ. The token limit will be "
+        f"{found.token_limit}, and {found.training_token_limit} in training."
     )
 
 

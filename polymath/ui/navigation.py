@@ -31,7 +31,8 @@ addEventListener("popstate", () => trigger("click"));
 _FOLLOW_THE_ADDRESS = f"""() => {{
     const names = {json.dumps(list(_TITLES))};
     const selected = names.find((name) => name === polymath.linked("tab")) ?? names[0];
-    polymath.showTab(selected);
+    polymath.link("tab", selected);
+    if (selected === names[0]) polymath.showTab(selected);
     return [polymath.linked("run"), {{__type__: "update", selected}}];
 }}"""
 

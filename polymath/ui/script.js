@@ -1,6 +1,9 @@
 // What the page does without the server. navigation.py and site.py call it.
+const opening = document.documentElement.classList;
+
 window.polymath = {
-  picked: new Map(),
+  values: {},
+  picks: {},
   working: new Set(),
 
   linked(name) {
@@ -14,6 +17,9 @@ window.polymath = {
   },
 
   showTab(id) {
+    // The first tab announces itself as the page opens, even if the address names another.
+    if (opening.contains("opening") && id !== this.linked("tab")) return;
+    opening.remove("opening");
     this.link("tab", id);
     for (const link of document.querySelectorAll("#navigation a"))
       link.ariaCurrent = link.dataset.tab === id ? "page" : null;
@@ -21,11 +27,24 @@ window.polymath = {
     setTimeout(() => dispatchEvent(new Event("resize")), 100);
   },
 
+  note(picker, value) {
+    this.values[picker] = value;
+  },
+
+  // How often a person has changed this picker's value.
+  pick(picker, value) {
+    this.picks[picker] = (this.picks[picker] ?? 0) + (this.values[picker] !== value);
+    this.note(picker, value);
+    return String(this.picks[picker]);
+  },
+
   work(name, busy) {
     busy ? this.working.add(name) : this.working.delete(name);
     document.body.classList.toggle("working", this.working.size > 0);
   },
 };
+
+if (polymath.linked("tab")) opening.add("opening");
 
 // A quick handler has ended before a double click's second half, which would run it again.
 addEventListener(

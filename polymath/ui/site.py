@@ -111,15 +111,11 @@ class Site:
 
     def picked(self, picker: gr.Dropdown) -> Any:
         """The event of a person choosing another value. Gradio's `input` fires on any blur."""
-        signal, key = gr.HTML(visible="hidden"), picker._id
-        remember = f"(value) => {{ polymath.picked.set({key}, value); }}"
-        compare = f"""(value, last) => {{
-            const same = polymath.picked.get({key}) === value;
-            polymath.picked.set({key}, value);
-            return same ? last : String(Number(last) + 1);
-        }}"""
-        self.in_browser([picker.focus], remember, [picker])
-        self.in_browser([picker.input], compare, [picker, signal], [signal])
+        signal, key = gr.HTML("0", visible="hidden"), picker._id
+        self.in_browser([picker.focus], f"(value) => polymath.note({key}, value)", [picker])
+        self.in_browser(
+            [picker.input], f"(value) => polymath.pick({key}, value)", [picker], [signal]
+        )
         return signal.change
 
     def signed_out(self, call: Call) -> bool:

@@ -23,15 +23,17 @@ FAULTS = """() => {
   const faults = new Set();
   for (const box of document.querySelectorAll(".gradio-container *")) {
     if (!box.checkVisibility({opacityProperty: true}) || box.closest(":disabled")) continue;
-    if (box.matches(".scroll") && box.scrollWidth > box.clientWidth + 1) faults.add("table scrolls");
+    if (box.matches(".scroll") && box.scrollWidth > box.clientWidth + 1) faults.add("wide table");
     const text = [...box.childNodes].find((node) => node.nodeType === 3 && node.data.trim());
     if (!text && !box.placeholder) continue;
     const behind = [];
-    for (let at = box; at; at = at.parentElement) behind.unshift(getComputedStyle(at).backgroundColor);
+    for (let at = box; at; at = at.parentElement)
+      behind.unshift(getComputedStyle(at).backgroundColor);
     const style = getComputedStyle(box, text ? null : "::placeholder");
-    const [a, b] = [light(behind), light([...behind, box.ownerSVGElement ? style.fill : style.color])];
+    const ink = box.ownerSVGElement ? style.fill : style.color;
+    const [a, b] = [light(behind), light([...behind, ink])];
     const ratio = Math.max(a / b, b / a);
-    if (ratio < 4.5) faults.add(`${ratio.toFixed(1)}: ${(text?.data ?? box.placeholder).slice(0, 30)}`);
+    if (ratio < 4.5) faults.add(`${ratio.toFixed(1)}: ${text?.data ?? box.placeholder}`);
   }
   if (document.documentElement.scrollWidth > innerWidth) faults.add("page scrolls sideways");
   return [...faults];

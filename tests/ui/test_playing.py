@@ -38,7 +38,7 @@ def send(page, turn):
 
 def test_a_person_wins_an_episode_by_hand_and_cannot_step_past_its_end(page):
     set_up_match(page, task="1. easy")
-    expect(card(page, "Status")).to_have_text("ready")
+    expect(card(page, "Status")).to_have_text(["ready"])
     unfold(page, "Choose the task")
     press(page, "Play it yourself")
     for turn, expert in enumerate(("Finance", "Security", "UX"), start=1):
@@ -194,7 +194,7 @@ def test_the_playground_scores_an_answer_and_keeps_each_visitors_average(page, v
     expect(other.locator("#scorecard .big")).to_have_text(re.compile(r"\+0\.9"))
     expect(other.locator("#scorecard")).to_contain_text("of 1 scored")
     tick(other, "Efficient reasoning")
-    field(other, "Reply").fill("Answer: 0")
+    field(other, "Solution").fill("Answer: 0")
     press(other, "Submit & Score")
     expect(other.locator(".components")).to_contain_text("brevity")
 

@@ -24,7 +24,7 @@ def test_a_slow_call_does_not_overwrite_what_a_later_one_drew(newest_wins, drawn
 
         for handler in (slow, quick):
             site.on([button.click], handler, [], [shared, own], newest_wins=newest_wins)
-    first, second = page.fns.values()
+    first, second = (event for event in page.fns.values() if event.fn)
     sent = ({component: {} for component in first.inputs}, SimpleNamespace(headers={}))
 
     frames = first.fn(*sent)

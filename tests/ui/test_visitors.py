@@ -75,9 +75,9 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     results = page.call("results_show_run", {**picked, **ADMIN})
     assert "Verdicts on" in results
     assert "on quiz.csv, test split" in results
-    watched = page.call("runview_choose_run", picked)
+    watched = page.call("runview_pick_run", picked)
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
-    assert "with quiz.csv" in page.call("runview_choose_run", {**picked, **ADMIN})
+    assert "with quiz.csv" in page.call("runview_pick_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
     for handler in ("results_show_run", "trainingexport_adapter"):
         with pytest.raises(Refused, match="Visitors cannot read or export"):
@@ -91,7 +91,7 @@ def test_only_an_admin_reads_a_decision_which_names_the_tasks_classes(public):
     saved = ROOT / "tests" / "fixtures" / "run-format-2" / "decided"
     run = Run(shutil.copytree(saved, public.home / "runs" / "decided"))
     page, picked = Handlers(public.url), {"Run": run_key(run)}
-    views = [page.call("runview_choose_run", {**picked, **who}) for who in (ADMIN, {})]
+    views = [page.call("runview_pick_run", {**picked, **who}) for who in (ADMIN, {})]
     assert ["Accuracy by class" in view for view in views] == [True, False]
     shutil.rmtree(run.path)
 
@@ -103,13 +103,13 @@ def test_a_watcher_is_sent_only_the_charts_that_changed(public):
     def charts(handler, visitor=page):
         return visitor.call(handler, picked).count('"type": "plotly"')
 
-    assert (charts("runview_choose_run"), charts("runview_watch")) == (8, 0)
+    assert (charts("runview_pick_run"), charts("runview_watch")) == (8, 0)
     run.validation_file.write_bytes(
         b"".join(run.validation_file.read_bytes().splitlines(True)[:-1])
     )
     assert charts("runview_watch") == 2  # reward and accuracy have a held-out line
     assert charts("runview_watch", Handlers(public.url)) == 8
-    assert charts("runview_choose_run") == 8
+    assert charts("runview_pick_run") == 8
     shutil.rmtree(run.path)
 
 
@@ -205,7 +205,7 @@ def test_a_visitor_sees_neither_the_admins_prompt_nor_a_local_path(public, copie
     run.update(notes=["Loaded /srv/my models/tiny."], error="It quoted lynx.")
     picked = {"Run": run_key(run), "Environment": "budget", "Player": f"run:{run_key(run)}"}
     for who, sees in ((ADMIN, True), ({}, False)):
-        for handler in ("runview_choose_run", "commandcenter_choose_environment"):
+        for handler in ("runview_pick_run", "commandcenter_choose_environment"):
             shown = Handlers(public.url).call(handler, {**picked, **who})
             assert ("lynx" in shown, "my models" in shown and not sees) == (sees, False)
     with pytest.raises(Refused, match="only on the listed tasks"):
