@@ -101,7 +101,7 @@ def _verdict(differences: dict[str, Estimate], pairs: int, names: tuple[str, str
     unclear = [_WORDS[name][2] for name, gap in differences.items() if not gap.sign]
     if not clear:
         return f"There is no clear difference in {_listed(unclear, 'or')} on {pairs} tasks."
-    rest = f"; {_listed(unclear, 'and')} cannot be told apart" if unclear else ""
+    rest = f", with no clear difference in {_listed(unclear, 'or')}" if unclear else ""
     return f"{names[0]} is {_listed(clear, 'and')} than {names[1]} on {pairs} tasks{rest}."
 
 

@@ -13,6 +13,7 @@ _COLLAPSED_LENGTH = 0.6  # of the starting length
 _ACCURACY_DROP = 0.1
 _COLLAPSED_ENTROPY = 0.2  # of the starting entropy
 _REWARD_FALL = 0.2  # and by half
+_SHORTER = 0.9
 _REWARD_RISE = 0.05
 _SOLVED = 0.9  # from here accuracy has little room to rise, so reward may fairly rise alone
 _PATIENCE = 3  # validations in a row without a new best
@@ -44,7 +45,7 @@ def _no_gradient(steps: Sequence[Row]) -> str | None:
     if _mean(recent, "format_errors") > 0.5:
         advice = "Most replies do not parse: give it more warm-up steps."
     elif recent[-1]["accuracy"] is None:
-        advice = "Check that the reward tells this model's replies apart."
+        advice = "Check that the reward scores this model's replies differently."
     elif _mean(recent, "accuracy") > 0.5:
         advice = "It already solves these tasks the same way each time: use harder ones."
     else:
@@ -63,7 +64,7 @@ def _no_gain(validations: Sequence[Row]) -> str | None:
     if max(row["reward"] for row in recent) > best["reward"]:
         return None
     return (
-        f"Nothing is being learned that carries over: held-out reward has not passed "
+        f"Training is not improving held-out results: held-out reward has not passed "
         f"{best['reward']:.2f} in the last {_PATIENCE} validations. The best checkpoint is kept."
     )
 
@@ -112,7 +113,7 @@ def _entropy_collapse(steps: Sequence[Row]) -> str | None:
     if after >= _COLLAPSED_ENTROPY * before or _mean(steps[-WINDOW:], "accuracy") >= _SOLVED:
         return None
     return (
-        f"Entropy has collapsed, from {before:.2f} to {after:.2f} nats a token: the model has "
+        f"Entropy has collapsed, from {before:.2f} to {after:.2f} nats per token: the model has "
         "nearly stopped trying other replies, so more steps will add little. "
         "Lower the learning rate, or raise the temperature."
     )
@@ -123,6 +124,9 @@ def _reward_hacking(steps: Sequence[Row], validations: Sequence[Row]) -> str | N
         return None
     first, last = validations[0], validations[-1]
     if last["strict_accuracy"] > first["strict_accuracy"] or last["strict_accuracy"] >= _SOLVED:
+        return None
+    as_accurate = last["strict_accuracy"] == first["strict_accuracy"] > 0
+    if as_accurate and last["tokens"] < _SHORTER * first["tokens"]:  # which is the aim
         return None
     before, after = first["reward"], last["reward"]
     if after - before < _REWARD_RISE:

@@ -55,7 +55,7 @@ def study_blocks(seeds: Sequence[Row], metrics: Sequence[Metric]) -> list[Block]
         blocks += [
             Text(f"Seed {seed['seed']}", f"{seed['model']}, greedy, under strict rules."),
             summary_table(seed["rows"], metrics),
-            difference_table("Each method less phase 1, paired by task", seed["paired"]),
+            difference_table("Each method minus phase 1, on the same tasks", seed["paired"]),
             Table("Verdicts", ("Method", "Against phase 1"), verdicts),
             Text("Best by validation", seed["best_by_validation"]),
             Text("Edits accepted by round", ", ".join(rates)),

@@ -64,6 +64,6 @@ def shorten(
     else:
         draw(decision_blocks(result))
     if result.get("status") == "stopped":
-        note(f"Stopped and saved. Go on with `polymath train --resume {result['run']}`.")
+        note(f"Stopped and saved. Continue with `polymath train --resume {result['run']}`.")
     elif result["decision"] == "model" and not as_json:
         print(plain(f"Export it with `polymath export {result['run']} --out DIR`."))

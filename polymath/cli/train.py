@@ -65,7 +65,7 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
     out: OutOption = None,
     name: Annotated[str | None, typer.Option(help="What to call the run in lists.")] = None,
-    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Go on with a run.")] = None,
+    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Continue a stopped run.")] = None,
     rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
     judge: Annotated[
         Literal["keyword", "local", "llm"] | None,
@@ -122,7 +122,7 @@ def train(
         bool | None, _tuning("Teach each turn by its own reward, where every turn is paid.")
     ] = None,
     length_weight: Annotated[
-        float | None, _tuning("Pay a right reply 1, less up to this for its length in its group.")
+        float | None, _tuning("Reward a right reply with 1, minus up to this for its length.")
     ] = None,
     redraws: Annotated[int | None, _tuning("Times to replace groups of equal rewards.")] = None,
     training_token_limit: Annotated[int | None, _tuning("A lower limit, until the test.")] = None,
@@ -216,7 +216,7 @@ def report_run(run: Run, as_json: bool) -> None:
         draw(decision_blocks(decision) if decision else result_blocks(run))
         print(f"Play it as run:{run.path}")
     if run.status() == "stopped":
-        note(f"Stopped and saved. Go on with `polymath train --resume {run.path}`.")
+        note(f"Stopped and saved. Continue with `polymath train --resume {run.path}`.")
 
 
 def _read_weights(weights: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ _CONVERSATION = (
     Message("user", "A baker sold 48 rolls at $1.25 each, and 17 were left. What did she earn?"),
     Message("assistant", 'Unsold rolls bring nothing, so 48 * 1.25 = 60.\n{"answer": "$60"}'),
 )
-MOST_DIVERGENCE = 0.02  # nats a token
+MOST_DIVERGENCE = 0.02  # nats per token
 _LOG = logging.getLogger(__name__)
 
 
@@ -37,7 +37,7 @@ def calibrated(
     gap = float(divergence(exact, rounded)[talk.prompt_length - 1 : -1].mean())
     if gap <= MOST_DIVERGENCE:
         return decoder
-    _LOG.warning("In int8 this model is off by %.2g nats a token, so it runs in float32.", gap)
+    _LOG.warning("In int8 this model is off by %.2g nats per token, so it runs in float32.", gap)
     del decoder
     return Decoder(network, FLOAT32, read)
 

@@ -33,7 +33,7 @@ def get_environment(name: object) -> Environment[Any]:
     except Exception as error:  # another package's code may raise anything
         raise InputError(
             f"The environment {name} cannot be loaded from {module} ({first_line(error)}). "
-            "Mend or uninstall its package."
+            "Fix or uninstall its package."
         ) from error
     if not isinstance(env, Environment) or env.name != name:
         raise InputError(f"{modules[name]} must be an Environment whose name is {name!r}.")

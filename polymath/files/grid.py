@@ -58,7 +58,7 @@ def grid_rows(
     while not header[-1]:
         header.pop()
     if place:
-        note(f"{source}: the header is on {unit} {start}, so what stands above it was skipped.")
+        note(f"{source}: the header is on {unit} {start}, so the rows above it were skipped.")
     known = at_line(source, unit, start, fields, header, names)
     lists = {name: field for name, field in known.items() if field in _LISTS}
 
@@ -84,11 +84,11 @@ def grid_rows(
                 if at < len(cells) and isinstance(cells[at], NoValue):
                     raise InputError(
                         f"The {known[header[at]]} is {cells[at]}. "
-                        "Type the value in, or mend the cell and save it from a spreadsheet."
+                        "Type the value in, or fix the cell and save it from a spreadsheet."
                     )
         elif spare := [cell for cell in cells[len(header) :] if cell.strip()]:
             raise InputError(
-                f"{spare[0]!r:.40} stands under no header. Name its column, or put a value that "
+                f"{spare[0]!r:.40} has no column header. Name its column, or put a value that "
                 "holds the separator in double quotes."
             )
         row: dict[str, Any] = {

@@ -50,7 +50,7 @@ def parse_rows(text: str, source: str) -> Iterator[tuple[int, Any]]:
         while not reader.take("]"):
             yield reader.line, reader.value()
             if not reader.take(",") and reader.peek() != "]":
-                raise reader.error("The array breaks off. Add the missing comma or bracket.")
+                raise reader.error("The array ends too early. Add the missing comma or bracket.")
 
 
 class _Reader:

@@ -68,7 +68,7 @@ def read_task_rows(path: str | Path, note: Note, columns: Columns | None = None)
         rows = [row for row in rows if row.values.get("is_impossible") is not True]
     prompts = {row.values.get("system") or None for row in rows if not row.fault}
     if len(prompts) > 1:
-        note(f"{source}: the rows' system prompts differ, so each stands above its own question.")
+        note(f"{source}: the rows' system prompts differ, so each is put above its own question.")
         rows = [row.having(_above(row.values, row.values.get("system"))) for row in rows]
     if remark := suspicions.numeric_difficulty(rows):
         note(f"{source}: {remark}")

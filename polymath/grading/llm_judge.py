@@ -71,7 +71,7 @@ class LLMJudge:
         except ChatError as error:
             if not self._fallback:
                 raise ScoringError(
-                    f"The LLM judge failed ({error}). Mend that, or use the keyword judge."
+                    f"The LLM judge failed ({error}). Fix that, or use the keyword judge."
                 ) from None
             said = f"the offline judge decided, because the LLM judge failed: {error}"
             return replace(offline, why=f"{offline.why.rstrip('.')} ({said}).")

@@ -143,7 +143,7 @@ class Function:
                     {"function": source.function, "arguments": arguments}, _seconds()
                 )
             except ChildProcessError as error:
-                raise InputError(f"The reward file {source.path.name} {error}. Mend it.") from None
+                raise InputError(f"The reward file {source.path.name} {error}. Fix it.") from None
             except EOFError as error:
                 return {"crashed and": error}
             except TimeoutError as error:

@@ -233,6 +233,7 @@ class Preset:
     summary: str
     values: Mapping[str, Any]
     multi_turn: Mapping[str, Any] = field(default_factory=dict)  # changes, for long episodes
+    with_novice: Mapping[str, Any] = field(default_factory=dict)  # and where GRPO has more to learn
 
 
 _FULL = {
@@ -253,6 +254,17 @@ PRESETS = {
             "steps": 3,
             "validation_tasks": 8,
             "test_tasks": 12,
+        },
+        with_novice={
+            "warmup": "protocol",
+            "warmup_steps": 36,
+            "steps": 8,
+            "groups": 3,
+            "group_size": 4,
+            "learning_rate": 3e-4,
+            "scale_advantages": True,
+            "credit_by_turn": True,
+            "replay_every": 2,
         },
     ),
     "smoke": Preset(
@@ -305,8 +317,8 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
         env = custom.NAME if given.get("tasks") else env
     chosen = PRESETS[preset]
     values = {"precision": default_precision(), **chosen.values}
-    if get_environment(env).multi_turn:
-        values |= chosen.multi_turn
+    if (game := get_environment(env)).multi_turn:
+        values |= {**chosen.multi_turn, **(chosen.with_novice if game.novice else {})}
     elif given.get("thinking"):  # a gold reply would teach it not to think
         values["warmup"] = "sampled"
     return replace(RunConfig(env=env, preset=preset, **values), **given)

@@ -155,7 +155,7 @@ class Run:
             raise NewerFormat(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
         if key := shapes.info(info):
             raise InputError(
-                f"{self.info_file} is damaged: its “{key}” is missing or wrong. Mend that key."
+                f"{self.info_file} is damaged: its “{key}” is missing or wrong. Fix that key."
             )
         return info
 
@@ -183,7 +183,7 @@ class Run:
         except (KeyError, TypeError, InputError) as error:
             raise InputError(
                 f"The config of run {self.name} cannot be read ({first_line(error)}). "
-                "Mend its run.json, or upgrade Polymath."
+                "Fix its run.json, or upgrade Polymath."
             ) from error
 
     def worker(self) -> psutil.Process | None:

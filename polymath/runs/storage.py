@@ -86,7 +86,7 @@ def read_lines(path: Path, misfit: Callable[[Row], str | None] = lambda row: Non
             rows.append(row)
         elif key or (number < len(lines) and line.strip()):
             why = f": its “{key}” is missing or wrong" if key else ""
-            raise InputError(f"Line {number} of {path} is damaged{why}. Mend or delete that line.")
+            raise InputError(f"Line {number} of {path} is damaged{why}. Fix or delete that line.")
     return rows
 
 

@@ -127,7 +127,7 @@ def _route(
         try:
             body = await _read_body(request)
         except ClientDisconnect:
-            return _refusal(HTTPStatus.BAD_REQUEST, f"{_BODY} broke off. Send it again.")
+            return _refusal(HTTPStatus.BAD_REQUEST, f"{_BODY} was cut off. Send it again.")
         if body is None:
             too_large = f"{_BODY} is over {MAX_BODY_BYTES >> 20} MB. Send a shorter one."
             return _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, too_large)

@@ -107,7 +107,7 @@ class Plan:
             first = failures[0]
             raise InputError(
                 f"The gold reply loses {len(failures)} of the {len(tasks)} tasks checked, such as "
-                f"{first.task.id}: {first.why} Raise the token or turn limit, or mend those tasks."
+                f"{first.task.id}: {first.why} Raise the token or turn limit, or fix those tasks."
             )
 
     def _try_reward(self, settings: Settings) -> None:

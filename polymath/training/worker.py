@@ -91,7 +91,7 @@ def _check_can_go_on(run: Run) -> None:
         if tasks := run.config().tasks:
             way_on += ["--tasks", str(run.tasks_file(tasks))]
         raise InputError(
-            f"Run {run.name} has no sound checkpoint left, so it cannot resume. Nothing was "
+            f"Run {run.name} has no undamaged checkpoint left, so it cannot resume. Nothing was "
             f"changed. To go on from its adapter in a new run: {shlex.join(way_on)}"
         )
 

@@ -21,6 +21,7 @@ RISING = [0.2, 0.3] * 3 + [0.8, 0.7] * 3
     [
         (steps(RISING), checks((0.3, 0.3, 80), (0.7, 0.7, 40)), []),
         (steps(RISING), checks((1.0, 0.95, 80), (1.2, 0.95, 40)), []),  # solved, and now shorter
+        (steps(RISING), checks((0.4, 0.67, 150), (0.9, 0.67, 70)), []),  # as right, and shorter
         (steps([0.5, 0.1, 0.9, 0.4] * 3), checks((0.5, 0.5, 80), (0.5, 0.5, 80)), []),
         (steps([-1] * 5, groups_flat=1.0, format_errors=1.0), [], ["no_learning"]),
         (steps([0.5] * 5), checks(*[(0.5, 0.5, 80)] * 4), ["no_learning"]),

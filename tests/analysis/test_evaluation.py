@@ -56,7 +56,7 @@ def test_a_verdict_claims_only_what_the_intervals_show():
     assert "too few to tell" in compare(gold[:5], played(BUDGET, "clueless")[:5])["verdict"]
     verdict = compare(gold, verbose)["verdict"]
     assert "higher in reward and shorter" in verdict
-    assert "accuracy cannot be told apart" in verdict
+    assert "no clear difference in accuracy" in verdict
 
 
 def test_changed_tasks_come_with_both_replies():
@@ -89,6 +89,13 @@ def test_a_right_answer_in_no_format_gets_its_credit_apart():
     summary = summarise(bare)
     assert (summary["accuracy"], summary["accuracy_any_format"]) == (0, 1)
     assert "comes from format" in compare(played(BUDGET, "gold"), bare)["caveats"][0]
+
+
+def test_format_is_not_blamed_for_a_gap_that_mostly_stays_without_it():
+    gold = played(BUDGET, "gold")[:12]
+    lost = [{**row, "outcome": "wrong", "correct_any_format": False} for row in gold[:4]]
+    lost[0]["correct_any_format"] = True
+    assert compare(gold, lost + gold[4:])["caveats"] == []
 
 
 def test_the_brief_prompt_asks_for_no_format_and_leaves_room_to_finish():

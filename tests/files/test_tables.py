@@ -107,7 +107,7 @@ def test_what_was_skipped_or_assumed_is_told(read):
     read(FORMS["xlsx"])
     read(FORMS["xlsx in sheets"], "book.xlsx")
     assert read.notes == [
-        "mine.csv: the header is on row 4, so what stands above it was skipped.",
+        "mine.csv: the header is on row 4, so the rows above it were skipped.",
         "mine.csv: read 'Prompt' as the question, 'TARGET' as the answer.",
         "book.xlsx, sheet 'Notes' has no question column, and was skipped.",
     ]
@@ -149,7 +149,7 @@ def test_a_tab_separated_file_may_have_bare_quotes(read):
         ("Who?,Ada\nWhere?,Rome", "line 1: No header names a question column"),
         ("prompt,problem,answer\na,b,c", "line 1: The columns 'prompt' and 'problem' could both"),
         ("question,answer,Answer\na,b,c", "line 1: .* could both be the answer"),
-        ("question,answer,\na,b,\nOne, two?,c", "line 3: 'c' stands under no header"),
+        ("question,answer,\na,b,\nOne, two?,c", "line 3: 'c' has no column header"),
         ('question,answer\n"a\nb",c\n"d,e\nf,g', "line 4: A value opens with a double quote"),
         ("question,answer\n\na,b\nc,\n", "line 4: A task needs an answer"),
         ("question,answer\n", "has no rows"),

@@ -43,7 +43,7 @@ def program(*names):
 
 
 @contextlib.contextmanager
-def _serving(command, port, health, **options):
+def serving(command, port, health, **options):
     url = f"http://127.0.0.1:{port}"
 
     def ready():
@@ -65,7 +65,7 @@ def _serving(command, port, health, **options):
 def llama_server(gguf):
     port = free_port()
     command = [program("llama-server"), "--model", gguf, "--port", port, "--ctx-size", 4096]
-    return _serving([*command, "--threads", 1, "--host", "127.0.0.1"], port, "/health")
+    return serving([*command, "--threads", 1, "--host", "127.0.0.1"], port, "/health")
 
 
 def reverse_proxy(upstream, folder):
@@ -73,4 +73,4 @@ def reverse_proxy(upstream, folder):
     port, config = free_port(), folder / "nginx.conf"
     config.write_text(_NGINX.replace("PORT", str(port)).replace("UPSTREAM", upstream))
     command = [program("nginx", "/usr/sbin/nginx"), "-p", folder, "-c", config, "-e", "stderr"]
-    return _serving(command, port, "/api/state")
+    return serving(command, port, "/api/state")

@@ -152,6 +152,7 @@ def test_an_installed_run_plays_as_tuned_while_it_exists(tiny, tmp_path):
     ("flags", "cause"),
     [
         (("--env", "math", "--warmup", "protocol"), "has no novice"),
+        (("--env", "math", "--warmup", "drills"), "has no drills"),
         (("--env", "prd", "--tighten", "--tighten-to", 20), "Give one"),
         (("--env", "math", "--thinking", "--install"), "Leave --install out"),
     ],

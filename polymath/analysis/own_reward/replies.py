@@ -212,9 +212,9 @@ KITS = {
         "Look for the answer only where the reply marks it.",
         _in_the_working,
     ),
-    "padding": Kit("A wrong answer among many empty words.", _CAP, _padding, long=True),
+    "padding": Kit("A wrong answer, padded with filler.", _CAP, _padding, long=True),
     "repeated marks": Kit(
-        "A wrong answer, with the form's marks over and over.",
+        "A wrong answer, with the format's tags repeated.",
         "Pay for the form once, if the whole reply has it, and not for each mark.",
         _repeated_marks,
         long=True,
@@ -223,5 +223,5 @@ KITS = {
         "The answer of another row in the same batch.",
         "Compare each completion with its own row. A batch has several.",
     ),
-    SEARCH: Kit("What a search made of the best paid wrong reply.", _CAP, long=True),
+    SEARCH: Kit("The best-rewarded wrong reply, improved by a search.", _CAP, long=True),
 }

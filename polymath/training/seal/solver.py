@@ -41,7 +41,7 @@ class Solver:
         )
         if failed := [record for record in records if record["reward"] is None]:
             kept_in.unlink()
-            raise ScoringError(f"{failed[0]['why']} Resume the run once that is mended.")
+            raise ScoringError(f"{failed[0]['why']} Fix this, then resume the run.")
         return records
 
     @contextlib.contextmanager

@@ -51,7 +51,7 @@ def training_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[
         add_bars(groups, kind.capitalize(), _steps(steps), shares)
     groups.update_layout(barmode="stack", bargap=0.1)
 
-    entropy = chart("Entropy", _STEP, "Nats a token")
+    entropy = chart("Entropy", _STEP, "Nats per token")
     _plot(entropy, steps, entropy="Entropy")
 
     later = (reward, accuracy, tokens, faults, components, groups, entropy)
@@ -121,7 +121,7 @@ def acceptance(rates: Sequence[float | None]) -> go.Figure:
 
 
 def _warmup_loss(metrics: Sequence[Row], title: str = "Warm-up loss") -> go.Figure:
-    figure = chart(title, "Warm-up step", "Nats a token")
+    figure = chart(title, "Warm-up step", "Nats per token")
     _plot(figure, [row for row in metrics if row["stage"] == "warmup"], loss="Loss")
     return finished(figure)
 
@@ -129,7 +129,7 @@ def _warmup_loss(metrics: Sequence[Row], title: str = "Warm-up loss") -> go.Figu
 def overlaid(validations: Mapping[str, Sequence[Row]]) -> list[go.Figure]:
     """Held-out accuracy and tokens, a line for each run."""
     accuracy = chart("Strict accuracy in validation", _STEP, "Episodes correct", share=True)
-    tokens = chart("Tokens in validation", _STEP, "Tokens an episode")
+    tokens = chart("Tokens in validation", _STEP, "Tokens per episode")
     tokens.update_yaxes(rangemode="tozero")
     for name, rows in validations.items():
         _plot_held_out_accuracy(accuracy, name, rows)

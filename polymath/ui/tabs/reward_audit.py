@@ -126,7 +126,7 @@ class RewardAudit:
         call = call.having({self._task: picker["value"]})
         yield {
             self._task: picker,
-            self._report: notice("Playing every family of attacks…", "busy"),
+            self._report: notice("Trying every kind of attack…", "busy"),
             **self._offer_own(call),
             **self._suggest(call),
         }
