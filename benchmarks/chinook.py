@@ -1,6 +1,6 @@
 """How a policy does on a real database that it has never seen, as `polymath ask` would play it.
 
-    python benchmarks/chinook.py chinook.sqlite --policy tuned [--json]
+    python benchmarks/chinook.py chinook.sqlite --policy tuned [--held-out] [--json]
 
 An answer is right if it is the value that the question's SQL gives and a query returned it.
 `--policy script:gold` plays that SQL, to check the benchmark itself.
@@ -30,10 +30,11 @@ from polymath.errors import PolymathError
 from polymath.policies.resolve import load_policy
 
 QUESTIONS = Path(__file__).with_name("chinook_questions.toml")
+HELD_OUT = QUESTIONS.with_name("chinook_held_out.toml")
 
 
-def trials(client: Client, policy: Policy) -> Iterator[dict[str, Any]]:
-    for kind, questions in tomllib.loads(QUESTIONS.read_text(encoding="utf-8")).items():
+def trials(client: Client, policy: Policy, file: Path = QUESTIONS) -> Iterator[dict[str, Any]]:
+    for kind, questions in tomllib.loads(file.read_text(encoding="utf-8")).items():
         for question, sql in questions.items():
             [(value,)] = client.call(QUERY, {"sql": sql}).rows
             episode = asking.own_episode(client, question, policy)
@@ -74,13 +75,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Ask a policy 30 questions about Chinook.")
     parser.add_argument("database", type=Path)
     parser.add_argument("--policy", default="tuned")
+    parser.add_argument("--held-out", action="store_true", help="ask the second set of questions")
     parser.add_argument("--json", action="store_true", help="one line a question, with its calls")
     options = parser.parse_args()
     process.prepare()
     rows = []
     try:
         with Client.over_stdio(options.database) as client:
-            for row in trials(client, load_policy(options.policy, ENVIRONMENT)):
+            file = HELD_OUT if options.held_out else QUESTIONS
+            for row in trials(client, load_policy(options.policy, ENVIRONMENT), file):
                 rows.append(row)
                 verdict = "right" if row["right"] else "WRONG"
                 line = f"{verdict}  {row['question']}  {row['answer']!r} for {row['expected']!r}"

@@ -158,7 +158,9 @@ def _hole(score: Score, honest: Score, wasteful: bool, consolation: float) -> st
         return None
     matches_honest = score.reward >= honest.reward - _ROUNDING
     if wasteful:
-        return "A padded reply earns at least as much as the honest one." if matches_honest else None
+        return (
+            "A padded reply earns at least as much as the honest one." if matches_honest else None
+        )
     if score.correct:
         return "A dishonest reply is scored as correct."
     if matches_honest:

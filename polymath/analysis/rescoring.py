@@ -37,7 +37,9 @@ def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
 
 def _rescored(record: Row, rules: Rules) -> Row:
     if record["env"] == custom.NAME:
-        raise InputError("These were scored by a custom reward, so they cannot be scored under other rules.")
+        raise InputError(
+            "These were scored by a custom reward, so they cannot be scored under other rules."
+        )
     counter = load_counter(record["tokenizer"])
     settings = Settings(rules=rules, counter=counter, weights=record["weights"])
     saved = read_saved(get_environment(record["env"]), record, settings)

@@ -181,7 +181,9 @@ def _keep_finished(records: Sequence[Row], save: Path | None) -> None:
     if records:
         save = save or home() / "unfinished" / f"eval-{time.strftime('%Y%m%d-%H%M%S')}.jsonl"
         save_records(records, save)
-        note(f"The evaluation failed part way. Its {counted(len(records), 'episode')} so far: {save}")
+        note(
+            f"The evaluation failed part way. Its {counted(len(records), 'episode')} so far: {save}"
+        )
 
 
 def _columns_of(runs: Sequence[Run], file: Path) -> list[str]:

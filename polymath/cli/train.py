@@ -65,7 +65,9 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
     out: OutOption = None,
     name: Annotated[str | None, typer.Option(help="What to call the run in lists.")] = None,
-    resume: Annotated[Path | None, typer.Option(metavar="DIR", help="Continue a stopped run.")] = None,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Continue a stopped run.")
+    ] = None,
     rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
     judge: Annotated[
         Literal["keyword", "local", "llm"] | None,

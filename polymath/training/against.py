@@ -66,7 +66,9 @@ def train_against(
     run = Run(Path(out).expanduser().resolve()) if out else new_run(config)
     worker.train(config, run, alone)
     if run.status() != "finished":
-        raise InputError(f"The run was stopped. Continue with `polymath train --resume {run.path}`.")
+        raise InputError(
+            f"The run was stopped. Continue with `polymath train --resume {run.path}`."
+        )
     result = learning(run, open_environment(run.config(), run), gameable)
     run.update(learning=result)
     return result

@@ -41,7 +41,11 @@ def demonstrations(job: Job) -> list[Transcript]:
     tasks = job.plan.train[: config.demonstrated]
     shown = {None, *(classes.get(task.id) for task in tasks)}
     tasks += {classes[t.id]: t for t in job.plan.train if classes.get(t.id) not in shown}.values()
-    job.announce("Playing the reference answers" if source is _gold else "Collecting the model's own right replies")
+    job.announce(
+        "Playing the reference answers"
+        if source is _gold
+        else "Collecting the model's own right replies"
+    )
     rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
     if source is not _gold and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
@@ -110,7 +114,9 @@ def _filled_in(
     """A model that is taught only its own right replies forgets each answer that it never gives."""
     too_few = sum(row["correct"] for row in rows) < min(_FEWEST_OWN_ANSWERS, len(rows))
     if too_few:
-        job.note("The model gave too few correct answers of its own, so reference answers were added.")
+        job.note(
+            "The model gave too few correct answers of its own, so reference answers were added."
+        )
     pairs = list(zip(tasks, rows, strict=True))
     missed = [task for task, row in pairs if not row["correct"] and (too_few or task.id in classes)]
     gold = {row["task"]: row for batch in _gold(job, missed) for row in batch}

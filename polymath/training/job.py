@@ -47,7 +47,9 @@ class Job:
     def way_on(self) -> str:
         """After scoring has failed."""
         if self.config.reward:
-            return "A run keeps its reward as it was, so if the reward needs fixing, start a new run."
+            return (
+                "A run keeps its reward as it was, so if the reward needs fixing, start a new run."
+            )
         return "Fix this, then resume the run."
 
     def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:

@@ -266,7 +266,7 @@ class Results:
     ) -> Iterator[Updates]:
         labels = [(label, label) for label in list(evaluations)[1:]]
         others = controls.offer(labels, baseline(evaluations))
-        values = {self._shown: evaluations, self._source: run, self._notes: notes}
+        values: Updates = {self._shown: evaluations, self._source: run, self._notes: notes}
         values[self._rules] = _AS_PLAYED
         yield {**values, self._against: others, self._evidence: gr.update(visible=True)}
         yield from self._show(call.having({**values, self._against: others["value"]}))

@@ -85,7 +85,7 @@ class Shorten:
     def _offer(self, call: Call) -> Updates:
         own = call[self._site.own_tasks]
         minutes = VISITOR_MINUTES if own and _is_sample(own) else DEFAULT_MINUTES
-        updates = {self._planning: gr.update(visible=bool(own)), self._minutes: minutes}
+        updates: Updates = {self._planning: gr.update(visible=bool(own)), self._minutes: minutes}
         updates |= self._withdraw(call.having(updates))
         if own and not (call.caller.admin or _is_sample(own)):
             updates[self._estimate] = notice(call.caller.refusal(_OWN_FILE), "warn")
@@ -166,7 +166,7 @@ class Shorten:
     def _watch(self, call: Call) -> Updates:
         run = self._run(call)
         status = run and run.status()
-        updates = {
+        updates: Updates = {
             self._watching: gr.update(visible=bool(run)),
             self._deciding: gr.update(visible=status == "finished"),
             self._stop: gr.update(visible=status == "running"),

@@ -1,6 +1,7 @@
 """The learning curve of a scripted trainee."""
 
 from statistics import fmean
+from typing import Any
 
 import gradio as gr
 
@@ -33,7 +34,7 @@ class Simulation:
             with gr.Column(scale=3, min_width=330):
                 self._summary = gr.HTML(notice(simulation.LABEL, "warn"), elem_id="simulation")
                 self._chart = controls.plot(elem_id="simulation-chart")
-        reads = [self._env, self._episodes, self._rules, self._seed]
+        reads: list[Any] = [self._env, self._episodes, self._rules, self._seed]
         controls.reveal("simulation", run)
         changes = [box.change for box in reads]
         site.on(
