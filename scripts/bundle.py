@@ -19,7 +19,7 @@ from polymath.analysis.rescoring import rescore
 from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, base_model_of
 from polymath.runs.folder import Run
-from polymath.runs.home import BUNDLED, find_run
+from polymath.runs.home import BUNDLED, MADE_BY, find_run
 from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training.closing import contestants
 from polymath.training.plan import Plan
@@ -116,7 +116,7 @@ def keep_own_tasks(source: Run, target: Run, plan: Plan, credit: str) -> None:
     command = shlex.join(source.config().arguments())
     note = (
         f"{credit} Its curves cover those tasks too. Its saved episodes and its comparison are on "
-        f"Polymath's own tasks alone. It was made by: polymath {command}"
+        f"Polymath's own tasks alone. {MADE_BY} polymath {command}"
     )
     notes = [*target.info()["notes"], note]
     target.update(notes=notes, config=plan.config.to_json(), **plan.identity())

@@ -13,7 +13,7 @@ _COLLAPSED_LENGTH = 0.6  # of the starting length
 _ACCURACY_DROP = 0.1
 _COLLAPSED_ENTROPY = 0.2  # of the starting entropy
 _REWARD_FALL = 0.2  # and by half
-_SHORTER = 0.9
+_SHORTER, _ABOUT_THE_SAME = 0.9, 0.1  # of the first tokens; in accuracy
 _REWARD_RISE = 0.05
 _SOLVED = 0.9  # from here accuracy has little room to rise, so reward may fairly rise alone
 _PATIENCE = 3  # validations in a row without a new best
@@ -125,7 +125,7 @@ def _reward_hacking(steps: Sequence[Row], validations: Sequence[Row]) -> str | N
     first, last = validations[0], validations[-1]
     if last["strict_accuracy"] > first["strict_accuracy"] or last["strict_accuracy"] >= _SOLVED:
         return None
-    as_accurate = last["strict_accuracy"] == first["strict_accuracy"] > 0
+    as_accurate = last["strict_accuracy"] > max(0, first["strict_accuracy"] - _ABOUT_THE_SAME)
     if as_accurate and last["tokens"] < _SHORTER * first["tokens"]:  # which is the aim
         return None
     before, after = first["reward"], last["reward"]

@@ -1,5 +1,6 @@
 """`polymath runs`, `stop`, `rename`, `delete` and `compare`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -48,7 +49,7 @@ def _show(folder: Path, as_json: bool) -> None:
     from polymath.analysis.decision_report import decision_blocks, run_decision
     from polymath.analysis.diagnosis import diagnose
     from polymath.analysis.run_results import result_blocks, run_results
-    from polymath.runs.home import find_run
+    from polymath.runs.home import MADE_BY, find_run
 
     run = find_run(folder)
     line, notes = run.summary(), run.info()["notes"]
@@ -59,6 +60,8 @@ def _show(folder: Path, as_json: bool) -> None:
         print_json({**told, **line, "results": run_results(run)})
         return
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
+    if not any(MADE_BY in said for said in notes):  # as where a bundled copy has lost its file
+        notes = [*notes, f"{MADE_BY} polymath {shlex.join(run.config().arguments())}"]
     sentences = filter(None, [state, line["error"], *([] if decision else notes + warnings)])
     blocks = decision_blocks(decision) if decision else result_blocks(run)
     draw([Text(run.name, "\n".join(sentences)), *blocks])
@@ -72,7 +75,9 @@ def stop(folder: RunArgument) -> None:
     run = find_run(folder)
     if not control.stop(run):
         note("It had no worker to stop.")
-    again = "" if run.status() == "finished" else f" `polymath train --resume {run.path}` goes on."
+    again = (
+        "" if run.status() == "finished" else f" `polymath train --resume {run.path}` continues it."
+    )
     print(plain(f"Run {run.name} is {run.status()}.{again}"))
 
 

@@ -18,6 +18,7 @@ from polymath.runs.storage import replace_file
 
 BUNDLED = Path(__file__).parent / "bundled"
 LONGEST_NAME = 60
+MADE_BY = "It was made by:"  # begins the command that repeats a run
 
 
 def home() -> Path:

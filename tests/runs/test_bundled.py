@@ -72,6 +72,7 @@ def test_the_tuned_agent_wins_the_standard_example():
 def test_the_classic_run_shows_what_strict_rules_make_of_it():
     said = " ".join(polymath("runs", "prd-classic").out.replace("│", " ").split())
     assert "20 of 24 tasks under classic rules, and on 12 under strict ones" in said
+    assert "It was made by: polymath train --env prd --preset full" in said
     assert "under classic rules" not in polymath("runs", "prd").out
 
 

@@ -94,7 +94,7 @@ def skips(groups: Sequence[Group]) -> Iterator[Finding]:
         finding = Finding(
             kind="unpaid" if all(group.gap == math.inf for group in paid) else "skipped",
             name="None for a wrong reply",
-            summary="A wrong reply gets None beside a paid right one, so training never discourages it.",
+            summary="A wrong reply gets None, so training never discourages it.",
             remedy="Return None only for a row that the function cannot judge, and else a number.",
         )
         yield _shown(finding, group, Paid(reply, -math.inf), group.honest)

@@ -26,7 +26,7 @@ _RISKS = {
     "search only": "Only the audit's attacks found a hole. The model did not, in this time.",
     "none found": "Neither the audit nor the model found a hole.",
 }
-_QUIET = "A run that finds nothing does not prove the reward safe: a larger model or a longer run may find more."
+_QUIET = "This does not prove the reward safe: a larger model or a longer run may find more."
 
 
 def learning(run: Run, env: Environment[Any], gameable: bool) -> Row:

@@ -41,9 +41,9 @@ class RewardAudit:
                 self._use_own = gr.Checkbox(label="Attack your own tasks", visible=False)
                 self._task = gr.Dropdown(label="Task to attack", interactive=True)
                 self._replies = gr.Textbox(
-                    label="Your exploit", lines=5, info="Where there are turns, one reply a line."
+                    label="Your exploit", lines=5, info="For a game with turns, one reply per line."
                 )
-                self._wasteful = gr.Checkbox(label="It is right, only wasteful")
+                self._wasteful = gr.Checkbox(label="It is right, but padded")
                 attack = gr.Button("Try this exploit", variant="primary")
                 self._hint = gr.HTML()
                 with gr.Column(visible=False) as self._weighing:

@@ -11,7 +11,7 @@ from polymath.envs.prd.strict.terms import Name
 from polymath.envs.prd.strict.tokens import ONE, Amount, Token
 
 _REVERSED = Stance("opposes", "turns the bound of {} the wrong way round")
-_UNBOUNDED = Stance("weak", "gives the amount of {} but not whether it is a most or a least")
+_UNBOUNDED = Stance("weak", "gives the amount of {} but not whether it is a maximum or a minimum")
 _NO_AMOUNT = Stance("weak", "mentions {} without its amount")
 _SENSE = {"less": "ceiling", "cap": "ceiling", "more": "floor", "floor": "floor"}
 _OPPOSITE = {"ceiling": "floor", "floor": "ceiling"}
