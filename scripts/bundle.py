@@ -48,7 +48,8 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
         copy_history(source, target)
         if borrowed:  # its config named a local folder
             first = Path(str(source.config().model))
-            note = f"It started from the {first.name} of run {first.parent.name}."
+            made = shlex.join(Run(first.parent).config().arguments())
+            note = f"It started from the {first.name} of: polymath {made}"
             target.update(config=config.to_json(), notes=[*target.info()["notes"], note])
         if config.tasks:
             keep_own_tasks(source, target, plan, str(credit))
