@@ -233,7 +233,6 @@ class Preset:
     summary: str
     values: Mapping[str, Any]
     multi_turn: Mapping[str, Any] = field(default_factory=dict)  # changes, for long episodes
-    with_novice: Mapping[str, Any] = field(default_factory=dict)  # and where GRPO has more to learn
 
 
 _FULL = {
@@ -248,22 +247,16 @@ PRESETS = {
     "quick": Preset(
         "About five minutes on two cores, on easy tasks.",
         {"difficulty": "easy", "steps": 8, "validate_every": 8},
+        # The warm-up stops early, so that GRPO has something left to learn.
         multi_turn={
-            "warmup_steps": 44,
+            "warmup_steps": 16,
             "warmup_batch": 2,
-            "steps": 3,
-            "validation_tasks": 8,
-            "test_tasks": 12,
-        },
-        with_novice={
-            "warmup": "protocol",
-            "warmup_steps": 36,
-            "steps": 8,
-            "groups": 3,
-            "group_size": 4,
+            "steps": 18,
+            "group_size": 6,
             "learning_rate": 3e-4,
-            "scale_advantages": True,
-            "credit_by_turn": True,
+            "temperature": 0.8,
+            "validate_every": 6,
+            "test_tasks": 16,
             "replay_every": 2,
         },
     ),
@@ -317,8 +310,8 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
         env = custom.NAME if given.get("tasks") else env
     chosen = PRESETS[preset]
     values = {"precision": default_precision(), **chosen.values}
-    if (game := get_environment(env)).multi_turn:
-        values |= {**chosen.multi_turn, **(chosen.with_novice if game.novice else {})}
+    if get_environment(env).multi_turn:
+        values |= chosen.multi_turn
     elif given.get("thinking"):  # a gold reply would teach it not to think
         values["warmup"] = "sampled"
     return replace(RunConfig(env=env, preset=preset, **values), **given)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.app import ADMIN_TOKEN, kill_workers, running_app
 from tests.support.programs import program
 
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 120_000))
+PATIENCE_MS = 120_000
 # As a page is left, Gradio aborts its open requests and logs that as an error.
 QUIET_ON_LEAVING = "addEventListener('beforeunload', () => { console.error = () => {}; })"
 FLAGS = [
