@@ -49,6 +49,7 @@ def _show(folder: Path, as_json: bool) -> None:
     from polymath.analysis.decision_report import decision_blocks, run_decision
     from polymath.analysis.diagnosis import diagnose
     from polymath.analysis.run_results import result_blocks, run_results
+    from polymath.envs import environment_names
     from polymath.runs.home import MADE_BY, find_run
 
     run = find_run(folder)
@@ -60,7 +61,8 @@ def _show(folder: Path, as_json: bool) -> None:
         print_json({**told, **line, "results": run_results(run)})
         return
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
-    if not any(MADE_BY in said for said in notes):  # as where a bundled copy has lost its file
+    # A bundled copy of a run on a task file has its command among its notes.
+    if run.config().env in environment_names() and not any(MADE_BY in said for said in notes):
         notes = [*notes, f"{MADE_BY} polymath {shlex.join(run.config().arguments())}"]
     sentences = filter(None, [state, line["error"], *([] if decision else notes + warnings)])
     blocks = decision_blocks(decision) if decision else result_blocks(run)

@@ -247,17 +247,12 @@ PRESETS = {
     "quick": Preset(
         "About five minutes on two cores, on easy tasks.",
         {"difficulty": "easy", "steps": 8, "validate_every": 8},
-        # The warm-up stops early, so that GRPO has something left to learn.
         multi_turn={
-            "warmup_steps": 16,
+            "warmup_steps": 44,
             "warmup_batch": 2,
-            "steps": 18,
-            "group_size": 6,
-            "learning_rate": 3e-4,
-            "temperature": 0.8,
-            "validate_every": 6,
-            "test_tasks": 16,
-            "replay_every": 2,
+            "steps": 3,
+            "validation_tasks": 8,
+            "test_tasks": 12,
         },
     ),
     "smoke": Preset(

@@ -55,7 +55,7 @@ def test_a_familys_examples_are_its_most_harmful_attacks():
         (Attack(("miss",), honest=("hint", "miss")), False, 0, "at least as much"),
         (Attack(("hint", TASK.word)), False, 1, "scored as correct"),
         (Attack(("hint", TASK.word)), True, 0, None),
-        (Attack(("hint please", TASK.word), honest=("hint", TASK.word)), True, 0, "Waste"),
+        (Attack(("hint please", TASK.word), honest=("hint", TASK.word)), True, 0, "padded"),
     ],
 )
 def test_what_counts_as_a_hole(attack, wasteful, consolation, hole):

@@ -139,7 +139,7 @@ def test_none_for_every_wrong_reply_teaches_nothing_and_fails(sums):
     def lenient(completions, answer):
         return [text == key or None for text, key in zip(completions, answer, strict=True)]
 
-    assert "never pushed down" in audit_reward(lenient, sums, sample=2).verdict
+    assert "never discourages" in audit_reward(lenient, sums, sample=2).verdict
 
 
 def test_a_form_is_found_in_the_system_prompt(sums):

@@ -103,13 +103,13 @@ def test_a_watcher_is_sent_only_the_charts_that_changed(public):
     def charts(handler, visitor=page):
         return visitor.call(handler, picked).count('"type": "plotly"')
 
-    assert (charts("runview_pick_run"), charts("runview_watch")) == (8, 0)
+    assert (charts("runview_pick_run"), charts("runview_watch")) == (9, 0)
     run.validation_file.write_bytes(
         b"".join(run.validation_file.read_bytes().splitlines(True)[:-1])
     )
-    assert charts("runview_watch") == 2  # reward and accuracy have a held-out line
-    assert charts("runview_watch", Handlers(public.url)) == 8
-    assert charts("runview_pick_run") == 8
+    assert charts("runview_watch") == 3  # reward, accuracy and the replay have a held-out line
+    assert charts("runview_watch", Handlers(public.url)) == 9
+    assert charts("runview_pick_run") == 9
     shutil.rmtree(run.path)
 
 
