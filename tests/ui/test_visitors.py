@@ -79,9 +79,9 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
     assert "with quiz.csv" in page.call("runview_pick_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
-    for handler in ("results_show_run", "trainingexport_adapter"):
+    for handler in ("results_show_run", "trainingexport_adapter", "shortenexport_adapter"):
         with pytest.raises(Refused, match="Visitors cannot read or export"):
-            page.call(handler, picked)
+            page.call(handler, picked | {"Linked run": "private"})
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
     shutil.rmtree(run.path)

@@ -11,7 +11,7 @@ import gradio as gr
 from gradio.utils import get_upload_folder
 
 from polymath.runs.folder import Run
-from polymath.serving.players import known_run, run_key
+from polymath.serving.players import known_run, linked_key, run_key
 from polymath.ui.markup import notice
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.uploads import PrivateFile
@@ -29,7 +29,7 @@ class _Latest:
 
 class Export:
     def __init__(self, site: Site, picked: Any, name: str) -> None:
-        """`picked` holds the run's key."""
+        """`picked` holds the run's key, or its name as a link gives it."""
         self._site, self._picked = site, picked
         self._latest = gr.State(_Latest())
         with gr.Row():
@@ -58,7 +58,7 @@ class Export:
         yield from self._adapter(call, "q8_0")
 
     def _adapter(self, call: Call, gguf: str | None = None) -> Iterator[Updates]:
-        run, latest = known_run(call[self._picked]), call[self._latest]
+        run, latest = known_run(linked_key(call.text(self._picked))), call[self._latest]
         call.caller.require_reader(run)
         self._site.access.check_download(call.caller, Path(get_upload_folder()))
         latest.viewing = latest.of = run_key(run)
