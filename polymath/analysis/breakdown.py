@@ -58,9 +58,14 @@ def _lost(right: Sequence[bool], before: Sequence[bool] | None, main: bool) -> b
     return halved and intervals.paired_share(right, before or ()).sign < 0
 
 
+def main_classes(rows: Sequence[Row], count: int) -> list[Row]:
+    """Lost classes first, and then the largest."""
+    return sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:count]
+
+
 def class_table(rows: Sequence[Row], labels: Mapping[str, str]) -> Table:
-    """Lost classes first, and then the largest. `labels` names each player's column."""
-    shown = sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:_ROWS_SHOWN]
+    """`labels` names each player's column."""
+    shown = main_classes(rows, _ROWS_SHOWN)
     cells = tuple(
         (
             f"{row['by']}: {row['class']:.60}",

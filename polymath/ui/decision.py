@@ -5,6 +5,7 @@ from functools import partial
 
 import plotly.graph_objects as go
 
+from polymath.analysis.breakdown import main_classes
 from polymath.analysis.comparison import compare
 from polymath.analysis.decision_report import PLAYERS, run_decision
 from polymath.analysis.run_results import about_warmup, unchanged
@@ -79,13 +80,11 @@ def _result(records: Sequence[Row]) -> str:
 
 
 def _saved_classes(rows: Sequence[Row]) -> dict[str, Mapping[str, float]]:
-    """Lost classes first, and then the largest."""
-    ranked = sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:_CLASSES_DRAWN]
     return {
         f"{row['class']:.24} ({row['n']})": {
             EVALUATIONS[file]: row["accuracy"][name] for name, (file, _) in PLAYERS.items()
         }
-        for row in ranked
+        for row in main_classes(rows, _CLASSES_DRAWN)
     }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from polymath.analysis.evaluation import correct_any_format
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
-from polymath.core.loop import Policy, advance
+from polymath.core.loop import Policy, advance, replayed
 from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
@@ -196,9 +196,8 @@ def recorded_match(env: str) -> Match | None:
     match = Match(terms, KeywordJudge(), recorded=True)
     for side, record in zip(match.sides, records, strict=True):
         side.name = record["policy"]
-        for reply in record["replies"]:
-            if not side.episode.done:
-                side.episode.step(reply)
+        side.episode.close()
+        side.episode = replayed(match.env, match.task, record["replies"])
         _check_other_formats(side)
     match.close()
     return match

@@ -1,15 +1,17 @@
 """Where a run stands, as a caller may see it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from polymath.analysis.diagnosis import diagnose
 from polymath.runs.folder import Run
+from polymath.runs.storage import Row
 from polymath.serving.access import Caller
 from polymath.serving.players import run_label
 from polymath.ui.markup import render
 
 
-def run_status(run: Run, caller: Caller) -> str:
+def run_status(run: Run, caller: Caller, metrics: Sequence[Row], validations: Sequence[Row]) -> str:
     status, config, info, progress = run.status(), run.config(), run.info(), run.progress()
     readable, told = caller.may_read(run), partial(caller.told, known=config.model)
     return render(
@@ -24,6 +26,6 @@ def run_status(run: Run, caller: Caller) -> str:
         config=config,
         tasks=config.tasks and (config.tasks if readable else "the admin's own tasks"),
         progress=progress,
-        warnings=[finding.message for finding in diagnose(run.metrics(), run.validations())],
+        warnings=[finding.message for finding in diagnose(metrics, validations)],
         log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",
     )

@@ -8,12 +8,13 @@ import plotly.graph_objects as go
 
 from polymath.analysis.decision_report import decision_blocks, run_decision
 from polymath.analysis.run_results import TAUGHT, result_blocks
+from polymath.engine.sources import base_model_of
 from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs import control
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.home import active_run
+from polymath.runs.home import active_run, model_source
 from polymath.serving.players import known_run, linked_key, listed_run, run_key, run_lines
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
@@ -78,6 +79,8 @@ class RunView:
     def start(self, call: Call, config: RunConfig) -> Iterator[Updates]:
         """Start a worker, if the caller may, and watch it."""
         self._site.access.check_start(call.caller, config)
+        if not config.start and (source := model_source(config.model)):
+            base_model_of(source)  # a mistyped name is refused before it leaves a failed run
         yield {self._status: notice("Starting the worker…", "busy")}
         try:
             run = control.launch(config)
@@ -144,7 +147,8 @@ class RunView:
     def _draw(self, call: Call, run: Run) -> Updates:
         status, metrics, validations = run.status(), run.metrics(), run.validations()
         config, running, trained = run.config(), status == "running", run.adapter.is_dir()
-        readable, shown = call.caller.may_read(run), run_status(run, call.caller)
+        readable = call.caller.may_read(run)
+        shown = run_status(run, call.caller, metrics, validations)
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
             return {self._status: shown}

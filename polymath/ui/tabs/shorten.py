@@ -171,16 +171,18 @@ class Shorten:
             self._deciding: gr.update(visible=status == "finished"),
             self._stop: gr.update(visible=status == "running"),
             self._timer: gr.Timer(active=status == "running"),
-            self._drawn: run and (run, status, len(run.steps()), len(run.validations())),
         }
         if not run:
-            return updates
-        if updates[self._drawn] == call[self._drawn]:
-            return {self._status: run_status(run, call.caller)}
+            return updates | {self._drawn: None}
         steps, validations = run.steps(), run.validations()
+        now = (run, status, len(steps), len(validations))
+        shown = run_status(run, call.caller, run.metrics(), validations)
+        if now == call[self._drawn]:
+            return {self._status: shown}
         curve = progress_curves(steps, validations, len(steps)) if steps else None
         updates |= {
-            self._status: run_status(run, call.caller),
+            self._drawn: now,
+            self._status: shown,
             self._curve: gr.update(visible=bool(steps), value=curve),
             **self._export.show(call, run),
         }

@@ -8,7 +8,6 @@ from typing import Any
 
 import gradio as gr
 
-from polymath.engine.sources import base_model_of
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.runs.config import (
@@ -20,7 +19,6 @@ from polymath.runs.config import (
     flag,
     sequel,
 )
-from polymath.runs.home import model_source
 from polymath.serving.access import TUNING, VISITOR_SEAL_ROUNDS
 from polymath.serving.players import known_run, known_runs, run_label
 from polymath.ui import controls
@@ -196,11 +194,7 @@ class Training:
         return {self._first: controls.offer(choices, call[self._first])}
 
     def _start_run(self, call: Call) -> Iterator[Updates]:
-        config = self._config(call)
-        self._site.access.check_start(call.caller, config)
-        if source := model_source(config.model):
-            base_model_of(source)  # a mistyped name is refused before it leaves a failed run
-        yield from self.view.start(call, config)
+        yield from self.view.start(call, self._config(call))
 
     def _start_seal(self, call: Call) -> Iterator[Updates]:
         yield from self.view.start(call, self._seal_config(call))
