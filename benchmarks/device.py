@@ -57,7 +57,8 @@ def gaps_from_stock(adapter: Path) -> dict[str, float]:
 
 def measure(given: argparse.Namespace, folder: Path) -> dict[str, object]:
     source = given.model or find_model(folder)
-    terms = {"groups": given.groups, "warmup_learning_rate": 5e-4, **UNTESTED}
+    terms = {"groups": given.groups, "group_size": 8, **UNTESTED}
+    terms |= {"warmup": "usual", "warmup_learning_rate": 5e-4}
     config = configure("budget", model=source, warmup_steps=given.warmup_steps, steps=0, **terms)
     warmed, _ = train(config, folder / "warm-up")
     run, _ = train(

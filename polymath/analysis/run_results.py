@@ -18,6 +18,10 @@ PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that keeps the protocol and often loses. "
     "It uses the short keys and short questions only now and then."
 )
+FORMAT_WARMUP = (
+    "The warm-up taught only the format. It imitated the model's own replies, right or wrong, "
+    "and many of them pass the token limit."
+)
 
 
 def run_results(run: Run) -> Row:
@@ -95,7 +99,10 @@ def compare_runs(first: Run, second: Run) -> Row:
 
 def about_warmup(run: Run) -> list[str]:
     """What a gain over the warm-up must be read with."""
-    return [PROTOCOL_WARMUP] if run.config().warmup == "protocol" else []
+    config = run.config()
+    if config.warmup != "protocol":
+        return []
+    return [PROTOCOL_WARMUP if get_environment(config.env).novice else FORMAT_WARMUP]
 
 
 def unchanged(config: RunConfig) -> str:

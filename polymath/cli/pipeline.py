@@ -7,7 +7,7 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, print_json
-from polymath.runs.config import configure, sequel
+from polymath.runs.config import Warmup, configure, sequel
 
 
 def pipeline(
@@ -29,6 +29,12 @@ def pipeline(
     test_tasks: Annotated[int | None, typer.Option(help="Tasks in the final table.")] = None,
     parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
+    warmup: Annotated[
+        Warmup | None, typer.Option(help="What phase 1 imitates, as in `train`.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(help="GRPO's rate, in phase 1 and in its control.")
+    ] = None,
 ) -> None:
     """Baseline, GRPO under classic rules, then SEAL and two controls, with a table and plots."""
     from polymath.analysis.study import study, study_blocks
@@ -42,7 +48,9 @@ def pipeline(
         "rules": "classic",
         "model": model,
         "tasks": tasks and str(tasks),
+        "warmup": warmup,
         "warmup_steps": warmup_steps,
+        "learning_rate": learning_rate,
         "steps": steps,
         "validation_tasks": validation_tasks,
         "test_tasks": test_tasks,
@@ -53,7 +61,8 @@ def pipeline(
     metrics = Plan.of(sequel(configs[0], str(out), "seal", **changes)).env.metrics
     for config in configs:
         try:
-            runs = run_seed(config, out / f"seed-{config.seed}", changes, alone=not parallel)
+            folder = out / f"seed-{config.seed}"
+            runs = run_seed(config, folder, changes, not parallel, learning_rate)
         except Unfinished:
             note("Stopped and saved. The same command goes on from here.")
             return

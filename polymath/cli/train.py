@@ -102,7 +102,7 @@ def train(
         Warmup | None,
         _tuning(
             "sampled: the model's shortest right replies; reference: the gold ones; "
-            "protocol: a wordy script that only keeps the format; "
+            "protocol: wordy replies that only keep the format; "
             "drills: gold play on made-up tasks."
         ),
     ] = None,

@@ -28,6 +28,7 @@ LARGER_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
 GPU_WARMUP_RATE = 5e-4
 DEFAULT_PRESET = "quick"
+DEFAULT_GAME = "budget"  # on the Training tab, since GRPO improves it within that preset's time
 DEFAULT_MINUTES = 15.0  # of `shorten`
 MOST_STEPS = 100_000
 TRACKERS = ("trackio", "tensorboard", "wandb")
@@ -35,7 +36,8 @@ TRACKERS = ("trackio", "tensorboard", "wandb")
 # What follows the warm-up. "shortest" fine-tunes on the shortest correct sample of each group.
 Method = Literal["grpo", "seal", "shortest"]
 # What the warm-up imitates: the environment's usual choice, the shortest right one of several
-# replies sampled after brief examples, the reference answers, a novice, or gold play on drills.
+# replies sampled after brief examples, the reference answers, wordy replies that only keep the
+# format, or gold play on drills.
 Warmup = Literal["usual", "sampled", "reference", "protocol", "drills"]
 
 
@@ -152,6 +154,10 @@ class RunConfig:
     def from_json(cls, saved: Mapping[str, Any]) -> "RunConfig":
         return cls(**{**saved, **{n: tuple(saved.get(n, ())) for n in ("report_to", "reward")}})
 
+    def usual(self) -> "RunConfig":
+        """What its preset gives a run on these tasks, with this reward and format."""
+        return configure(self.env, self.preset, **{n: getattr(self, n) for n in _OWN_TERMS})
+
     def arguments(self) -> list[str]:
         """The arguments of `polymath` that start this run: its preset, and what differs from it."""
         if self.start:
@@ -162,12 +168,12 @@ class RunConfig:
                 preset = sequel(preset, self.start, self.method)
         else:
             words = ["train", "--env", self.env, "--preset", self.preset]
-            preset, names = configure(self.env, self.preset), tuple(f.name for f in fields(self))
+            preset = replace(self.usual(), **{n: getattr(RunConfig, n) for n in _OWN_TERMS})
+            names = tuple(f.name for f in fields(self))
         for name in names:
             value = getattr(self, name)
-            unthinking = name == "warmup" and self.thinking and value != "sampled"
-            if unthinking or (name, value) == ("precision", "exact"):
-                words += [flag(name), value]  # --thinking and the environment change the defaults
+            if (name, value) == ("precision", "exact"):
+                words += [flag(name), value]  # POLYMATH_PRECISION changes the default
                 continue
             if value == getattr(preset, name) or (name == "steps" and self.minutes):
                 continue
@@ -184,6 +190,8 @@ class RunConfig:
         return words
 
 
+# With any of these, a run is no longer the built-in game, and a preset gives it other values.
+_OWN_TERMS = ("tasks", "reward", "rubric", "thinking", "reply_format")
 _RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**32 - 1),
     "token_limit": (1, MAX_TOKEN_LIMIT),
@@ -233,6 +241,7 @@ class Preset:
     summary: str
     values: Mapping[str, Any]
     multi_turn: Mapping[str, Any] = field(default_factory=dict)  # changes, for long episodes
+    built_in: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # changes, by game
 
 
 _FULL = {
@@ -245,7 +254,8 @@ _FULL = {
 }
 PRESETS = {
     "quick": Preset(
-        "About five minutes on two cores, on easy tasks.",
+        "About five minutes on two cores, on easy tasks. That is enough to see GRPO's gain in "
+        "the token budget game. In the others, most of the gain is the warm-up's.",
         {"difficulty": "easy", "steps": 8, "validate_every": 8},
         multi_turn={
             "warmup_steps": 44,
@@ -253,6 +263,19 @@ PRESETS = {
             "steps": 3,
             "validation_tasks": 8,
             "test_tasks": 12,
+        },
+        built_in={
+            "budget": {
+                "warmup": "protocol",
+                "warmup_steps": 14,
+                "steps": 12,
+                "groups": 8,  # with fewer, a step's reward mostly shows which tasks it drew
+                "group_size": 4,
+                "learning_rate": 2e-4,
+                "validate_every": 4,
+                "validation_tasks": 32,
+                "test_tasks": 64,
+            }
         },
     ),
     "smoke": Preset(
@@ -309,6 +332,8 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> RunConf
         values |= chosen.multi_turn
     elif given.get("thinking"):  # a gold reply would teach it not to think
         values["warmup"] = "sampled"
+    if all(given.get(n) in (None, getattr(RunConfig, n)) for n in _OWN_TERMS):
+        values |= chosen.built_in.get(env, {})
     return replace(RunConfig(env=env, preset=preset, **values), **given)
 
 

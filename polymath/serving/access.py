@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from polymath.core.task import Task
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL, RunConfig, configure
+from polymath.runs.config import CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
 from polymath.runs.privacy import without_paths
@@ -108,7 +108,7 @@ class Access:
         if any(chosen) or config.own_reward or not usual:
             caller.require_admin("choose a run's model, judge, reward, tasks, prompt or trackers")
         if not config.start:
-            preset = configure(config.env, config.preset)
+            preset = config.usual()
             if any(getattr(config, name) != getattr(preset, name) for name in TUNING):
                 caller.require_admin("change a preset's rates, limits or warm-up")
         self.check_disk(caller)

@@ -31,7 +31,7 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
     if job.config.warmup == "protocol":
-        return _protocol(job)
+        return _novice(job) if job.env.novice else _as_wordy_as_it_is(job)
     if job.config.warmup == "drills":
         return _drills(job)
     config, source = job.config, _source(job)
@@ -47,6 +47,11 @@ def demonstrations(job: Job) -> list[Transcript]:
         else "Collecting the model's own right replies"
     )
     rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
+    if source is _gold and config.warmup == "usual" and _lacks_working(job, rows):
+        job.note(
+            "These tasks have no worked solutions, so the warm-up teaches bare answers, which "
+            "costs a small model its arithmetic. --warmup sampled uses the model's own working."
+        )
     if source is not _gold and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
     offline = _offline(job, job.settings)
@@ -72,7 +77,7 @@ def demonstrations(job: Job) -> list[Transcript]:
     return examples + _reply_starts(job, env, tasks)
 
 
-def _protocol(job: Job) -> list[Transcript]:
+def _novice(job: Job) -> list[Transcript]:
     """Every episode of the novice, right or wrong. It reads the real limit and is never cut off."""
     assert job.env.novice is not None
     tasks = job.plan.train[: job.config.demonstrated]
@@ -87,6 +92,19 @@ def _protocol(job: Job) -> list[Transcript]:
     return [job.model.base.chat.transcript(episode) for episode in episodes]
 
 
+def _as_wordy_as_it_is(job: Job) -> list[Transcript]:
+    """The model's own replies, right or wrong, put into the format. Many then pass the limit."""
+    job.announce("Collecting the model's own replies")
+    tasks, offline = job.plan.train[: job.config.demonstrated], _offline(job, job.settings)
+    rows = job.collect(
+        job.run.demonstrations_file, tasks, lambda rest: _own_answers(job, rest, whole=True)
+    )
+    return [
+        job.model.base.chat.transcript(replayed(job.env, task, row["replies"], offline))
+        for task, row in zip(tasks, rows, strict=True)
+    ]
+
+
 def _drills(job: Job) -> list[Transcript]:
     assert job.env.drill is not None
     rng, offline = random.Random(f"{job.config.seed}/drills"), _offline(job, job.settings)
@@ -95,6 +113,10 @@ def _drills(job: Job) -> list[Transcript]:
     play(episodes, scripted(job.env))
     write_lines(job.run.demonstrations_file, (_demonstration(one, "gold") for one in episodes))
     return [job.model.base.chat.transcript(one) for one in episodes if one.score().correct]
+
+
+def _lacks_working(job: Job, rows: Sequence[Row]) -> bool:
+    return bool(job.env.shortenings) and all("\n" not in row["replies"][0] for row in rows)
 
 
 def _offline(job: Job, settings: Settings) -> Settings:
@@ -167,7 +189,7 @@ def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     yield [_demonstration(episode, "gold") for episode in episodes]
 
 
-def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+def _own_answers(job: Job, tasks: Sequence[Task], whole: bool = False) -> Iterator[list[Row]]:
     policy = job.policy()  # the adapter is still zero, so this is the base model
     plain = replace(job.settings, judge=KeywordJudge(), instructions=job.env.plain_instructions)
     batch = batch_size(policy, job.env)
@@ -175,7 +197,16 @@ def _own_answers(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
         episodes = [Episode(job.env, task, plain) for task in tasks[start : start + batch]]
         begin_batch(policy)
         play(episodes, policy)
-        yield [_demonstration(_first_correct_start(episode), "own") for episode in episodes]
+        kept = map(_whole_sentences if whole else _first_correct_start, episodes)
+        yield [_demonstration(episode, "own") for episode in kept]
+
+
+def _whole_sentences(played: Episode[Task]) -> Episode[Task]:
+    text = played.turns[0].reply
+    ends = [end.start() for end in _SENTENCE_END.finditer(text)]
+    if ends and played.score().cut_short:
+        text = text[: ends[-1]]
+    return reformatted(replayed(played.env, played.task, [text], played.settings))
 
 
 def _first_correct_start(played: Episode[Task]) -> Episode[Task]:

@@ -18,7 +18,11 @@ class Unfinished(Exception):
 
 
 def run_seed(
-    config: RunConfig, folder: Path, seal_changes: Mapping[str, Any], alone: bool = True
+    config: RunConfig,
+    folder: Path,
+    seal_changes: Mapping[str, Any],
+    alone: bool = True,
+    grpo_rate: float | None = None,
 ) -> dict[str, Run]:
     """The finished runs of one seed: "phase1", "seal" and each control."""
     first = _finish(config, Run(folder / "phase1"), alone)
@@ -30,7 +34,8 @@ def run_seed(
     runs = {"phase1": first, "seal": follow("seal", **seal_changes)}
     seconds = runs["seal"].training_seconds()
     for control in CONTROLS:
-        runs[control] = follow(control, steps=MOST_STEPS, time_limit=seconds)
+        rate = grpo_rate if control == "grpo" else None
+        runs[control] = follow(control, steps=MOST_STEPS, time_limit=seconds, learning_rate=rate)
     return runs
 
 

@@ -62,7 +62,7 @@ class Plan:
                 f"SEAL shortens written reasoning, which {env.name} has none of. "
                 "Use it on a run of an environment that has, such as math."
             )
-        if config.warmup == "protocol" and env.novice is None:
+        if config.warmup == "protocol" and env.novice is None and env.plain_instructions is None:
             raise InputError(f"{env.name} has no novice to imitate. Leave --warmup protocol out.")
         if config.warmup == "drills" and env.drill is None:
             raise InputError(f"{env.name} has no drills. Leave --warmup drills out.")

@@ -27,8 +27,8 @@ def environments(
 
 def environment_picker(among: Sequence[Environment[Any]], **more: Any) -> gr.Radio:
     choices = [(env.title, env.name) for env in among]
-    shown = {"label": "Environment", "visible": len(among) > 1, **more}
-    return gr.Radio(choices, value=among[0].name, **shown)
+    shown = {"label": "Environment", "visible": len(among) > 1, "value": among[0].name, **more}
+    return gr.Radio(choices, **shown)
 
 
 def rules_picker() -> gr.Radio:

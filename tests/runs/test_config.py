@@ -9,13 +9,25 @@ from polymath.runs.home import list_runs
 from polymath.training import worker
 from tests.support.command import polymath
 
+OWN_TERMS = [
+    {"tasks": "mine.csv", "difficulty": "easy"},
+    {"tasks": "mine.csv", "warmup": "protocol", "groups": 8},
+    {"reply_format": "plain"},
+    {"thinking": True},
+    {"thinking": True, "warmup": "usual"},
+]
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_the_command_that_the_page_shows_starts_the_same_run(preset, monkeypatch):
+
+@pytest.mark.parametrize(
+    ("preset", "own"), [*((name, {}) for name in PRESETS), *(("quick", own) for own in OWN_TERMS)]
+)
+def test_the_command_that_the_page_shows_starts_the_same_run(preset, own, monkeypatch):
     weights = {"correctness": 0.5, "efficiency": 0.5}
     weights |= dict.fromkeys(("self_assessment", "redundancy", "keyword_verification"), 0.0)
     changes = {"steps": 7, "tighten": True, "model": "a model; rm -rf", "difficulty": "all"}
-    config = configure("budget", preset, **changes, weights={**weights, "format_quality": 0.0})
+    config = configure(
+        "budget", preset, **changes | own, weights={**weights, "format_quality": 0.0}
+    )
     config = replace(config, report_to=("wandb", "trackio"))
     started = []
 
@@ -30,8 +42,15 @@ def test_the_command_that_the_page_shows_starts_the_same_run(preset, monkeypatch
 
 def test_the_quick_preset_takes_fewer_of_a_conversations_long_episodes():
     sizes = [configure(env).test_tasks for env in ("prd", "sql", "budget", "math")]
-    assert sizes == [12, 12, 24, 24]
+    assert sizes == [12, 12, 64, 24]
     assert configure("prd", test_tasks=24).arguments()[-2:] == ["--test-tasks", "24"]
+
+
+def test_the_quick_preset_teaches_only_the_format_in_the_built_in_budget_game_alone():
+    assert configure("budget", reply_format="task").warmup == "protocol"
+    assert configure("budget", tasks="mine.csv").warmup == "usual"
+    assert configure("budget", reply_format="plain").warmup == "usual"
+    assert configure("budget", thinking=True).warmup == "sampled"
 
 
 @pytest.mark.parametrize(

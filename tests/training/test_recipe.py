@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from polymath.analysis.run_results import about_warmup
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
@@ -12,6 +13,7 @@ from polymath.training import worker
 from polymath.training.demonstrations import demonstrations
 from polymath.training.plan import Plan, create
 from polymath.training.rewards import group_rewards, has_signal
+from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.stages import open_job
 from polymath.training.stopping import StopSignal
 from polymath.training.validation import is_best
@@ -62,6 +64,38 @@ def test_uniform_groups_are_replaced_and_still_counted(redrawn):
     assert any(episode["advantage"] for episode in redrawn.episodes(3))
 
 
+def warm_up_examples(config, folder):
+    run, plan = Run(folder / "run"), Plan.of(config)
+    create(run, plan)
+    job = open_job(run, plan, StopSignal())
+    chat = job.model.base.chat
+    return job, [chat.decode(one.ids[one.prompt_length :]) for one in demonstrations(job)]
+
+
+def test_a_format_only_warm_up_keeps_the_real_models_wrong_and_overlong_replies(tmp_path):
+    config = configure("budget", "smoke", warmup="protocol", warmup_tasks=12, token_limit=24)
+    job, taught = warm_up_examples(config, tmp_path)
+    assert len(taught) == 12
+    assert all(reply.startswith("<budget>") and "</answer>" in reply for reply in taught)
+    assert max(map(job.settings.counter.count, taught)) > 24
+    assert not all(row["correct"] for row in read_lines(job.run.demonstrations_file))
+    assert "taught only the format" in about_warmup(job.run)[0]
+
+
+def test_on_sums_with_no_working_the_warm_up_warns_and_seal_edits_the_models_own(tiny, tmp_path):
+    rows = [{"question": f"What is {n} plus {n + 1}?", "answer": 2 * n + 1} for n in range(2, 22)]
+    (tmp_path / "sums.jsonl").write_text(jsonl(*rows))
+    own = {"tasks": str(tmp_path / "sums.jsonl"), "model": tiny(), "token_limit": 12}
+    job, _ = warm_up_examples(configure("math", "smoke", **own), tmp_path)
+    assert "--warmup sampled" in job.run.info()["notes"][-1]
+
+    job.run.demonstrations_file.unlink()
+    lessons = [job.model.base.chat.decode(one.ids) for one in edit_demonstrations(job)]
+    written = [row["replies"][0].strip() for row in read_lines(job.run.demonstrations_file)]
+    assert all(any(reply and reply in lesson for reply in written) for lesson in lessons)
+    assert "edits of phase 1's solutions" in job.run.info()["notes"][-1]
+
+
 @pytest.mark.parametrize("warmup", ["usual", "sampled"])
 def test_reference_answers_fill_in_the_class_that_a_real_model_misses(tmp_path, warmup):
     # Nothing in a question tells the classes apart, so examples in the prompt cannot give one away.
@@ -73,13 +107,8 @@ def test_reference_answers_fill_in_the_class_that_a_real_model_misses(tmp_path, 
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
     own = {"tasks": str(tmp_path / "rows.jsonl"), "reply_format": "plain", "token_limit": 10}
     config = configure("budget", "smoke", warmup=warmup, warmup_tasks=21, **own)
-    run, plan = Run(tmp_path / "run"), Plan.of(config)
-    create(run, plan)
-    job = open_job(run, plan, StopSignal())
-    taught = [
-        job.model.base.chat.decode(one.ids[one.prompt_length :]) for one in demonstrations(job)
-    ]
-    sampled = read_lines(run.demonstrations_file)
+    job, taught = warm_up_examples(config, tmp_path)
+    plan, sampled = job.plan, read_lines(job.run.demonstrations_file)
     assert {row["source"] for row in sampled} == {"own"}
     assert not all(row["correct"] for row in sampled)
     keys = [plan.env.answer_key(task) for task in plan.train]

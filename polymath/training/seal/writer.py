@@ -4,7 +4,9 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from polymath.analysis.evaluation import evaluate
 from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
 from polymath.core.task import Task
@@ -17,6 +19,9 @@ from polymath.training.seal.edits import Edit, conversation, request
 _COOLER = 0.7  # than the run's temperature, at which most edits miscopy a number
 _OUTER_STEPS = 2
 _OUTER_EDITS = 3  # the latest kept ones, which bounds the time of a round
+_OWN_SOLUTIONS = 96
+
+Solved = list[tuple[Task, str]]
 
 
 def by_family(job: Job, tasks: Sequence[Task]) -> dict[str, list[Task]]:
@@ -27,22 +32,48 @@ def by_family(job: Job, tasks: Sequence[Task]) -> dict[str, list[Task]]:
 
 
 def edit_demonstrations(job: Job) -> list[Transcript]:
-    """Scripted edits of gold solutions, in each of the environment's styles by turns."""
-    job.note("The edit writer was warmed up on scripted edits of gold solutions, for the format.")
+    """Scripted edits, in each style that shortens anything, by turns."""
     config, rng = job.config, random.Random(f"{job.config.seed}/edit demonstrations")
-    families = list(by_family(job, job.plan.train).values())
-    styles = list(job.env.shortenings.items())
-    offline = replace(job.settings, judge=KeywordJudge())
+    tasks, own = job.plan.train, {}
+    if not (rules := _rules_that_shorten(job, _gold(job, tasks[:_OWN_SOLUTIONS]))):
+        own = _own_solutions(job, tasks := tasks[:_OWN_SOLUTIONS])
+        rules = _rules_that_shorten(job, [(task, own[task.id]) for task in tasks])
+    source = "phase 1's solutions" if own else "gold solutions"
+    job.note(f"The edit writer was warmed up on scripted edits of {source}, for the format.")
+    families, rules = list(by_family(job, tasks).values()), rules or [*job.env.shortenings]
     examples = []
     for number in range(config.warmup_steps * config.warmup_batch):
-        family, (rule, shorten) = rng.choice(families), styles[number % len(styles)]
-        tasks = rng.sample(family, min(len(family), config.edit_examples))
-        scores = play([Episode(job.env, task, offline) for task in tasks], scripted(job.env))
-        solved = [(task, score.turns[0].reply) for task, score in zip(tasks, scores, strict=True)]
+        family, rule = rng.choice(families), rules[number % len(rules)]
+        shown = rng.sample(family, min(len(family), config.edit_examples))
+        solved = [(task, own[task.id]) for task in shown] if own else _gold(job, shown)
+        shorten = job.env.shortenings[rule]
         edit = Edit(rule, {place: shorten(*pair) for place, pair in enumerate(solved)})
         asked = request([(task.question, reply) for task, reply in solved])
         examples.append(job.model.base.chat.encode(conversation(asked, edit.text)))
     return examples
+
+
+def _gold(job: Job, tasks: Sequence[Task]) -> Solved:
+    offline = replace(job.settings, judge=KeywordJudge())
+    scores = play([Episode(job.env, task, offline) for task in tasks], scripted(job.env))
+    return [(task, score.turns[0].reply) for task, score in zip(tasks, scores, strict=True)]
+
+
+def _own_solutions(job: Job, tasks: Sequence[Task]) -> dict[str, str]:
+    """For a file of bare answers. A wrong solution shows how to shorten as well as a right one."""
+    job.announce("Collecting phase 1's solutions")
+    offline = replace(job.settings, judge=KeywordJudge())
+    solve = partial(evaluate, job.env, job.policy(), settings=offline)  # the writer is untrained
+    rows = job.collect(job.run.demonstrations_file, tasks, solve)
+    return {task.id: row["replies"][0] for task, row in zip(tasks, rows, strict=True)}
+
+
+def _rules_that_shorten(job: Job, solved: Solved) -> list[str]:
+    return [
+        rule
+        for rule, shorten in job.env.shortenings.items()
+        if any(len(shorten(task, reply)) < len(reply) for task, reply in solved)
+    ]
 
 
 def write_edits(job: Job, asked: str | Sequence[str], step: int) -> list[str]:

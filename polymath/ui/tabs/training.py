@@ -11,6 +11,7 @@ import gradio as gr
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.runs.config import (
+    DEFAULT_GAME,
     DEFAULT_PRESET,
     PRESETS,
     TRACKERS,
@@ -40,7 +41,7 @@ class Training:
         self._wire(tab)
 
     def _lay_out_grpo(self) -> None:
-        self._env = controls.environment_picker(controls.environments())
+        self._env = controls.environment_picker(controls.environments(), value=DEFAULT_GAME)
         summary = PRESETS[DEFAULT_PRESET].summary
         self._preset = gr.Dropdown(
             list(PRESETS), value=DEFAULT_PRESET, label="Preset", info=summary
