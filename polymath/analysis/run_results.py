@@ -20,7 +20,7 @@ PROTOCOL_WARMUP = (
 )
 FORMAT_WARMUP = (
     "The warm-up taught only the format. It imitated the model's own replies, right or wrong, "
-    "and many of them pass the token limit."
+    "after asking it to explain in detail. Many of them pass the token limit."
 )
 
 

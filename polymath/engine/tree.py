@@ -10,6 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 ROOT = -1
+# A CPU gathers this many cached numbers at once. More would not stay in the processor's cache,
+# and the allocator would ask the system for new pages in every layer.
+_GATHERED = 2**20
 
 
 class PrefixTree:
@@ -93,17 +96,32 @@ class Window:
         """(nodes, heads, width) against (all nodes, 2, key heads, width): keys, then values."""
         nodes, heads, width = query.shape
         blocks, key_heads = self.mask.shape[0], memory.shape[2]
-        if self.keys is not None:
-            memory = memory.index_select(0, self.keys)
-        memory = memory.float().view(blocks, -1, 2, key_heads, width)
-        key, value = memory.permute(2, 0, 3, 1, 4).unbind()
         if padding := blocks * self.queries - nodes:
             query = functional.pad(query, (0, 0, 0, 0, 0, padding))
         # Heads that share keys go through as extra queries, so the keys are read once.
         query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
-        mixed: Tensor = functional.scaled_dot_product_attention(query, key, value, self.mask)
+        at_once = blocks
+        if memory.is_cpu and not memory.requires_grad:
+            at_once = max(1, _GATHERED // (self.mask.shape[3] * 2 * key_heads * width))
+        if self.keys is None or at_once >= blocks:
+            mixed = _attend(query, memory, self.keys, self.mask)
+        else:
+            parts = (
+                whole.split(at_once) for whole in (query, self.keys.view(blocks, -1), self.mask)
+            )
+            mixed = torch.cat(
+                [_attend(q, memory, k.flatten(), m) for q, k, m in zip(*parts, strict=True)]
+            )
         mixed = mixed.unflatten(2, (self.queries, -1)).transpose(1, 2).reshape(-1, heads * width)
         return mixed[:nodes] if padding else mixed
+
+
+def _attend(query: Tensor, memory: Tensor, keys: Tensor | None, mask: Tensor) -> Tensor:
+    if keys is not None:
+        memory = memory.index_select(0, keys)
+    memory = memory.float().view(len(query), -1, *memory.shape[1:])
+    key, value = memory.permute(2, 0, 3, 1, 4).unbind()
+    return functional.scaled_dot_product_attention(query, key, value, mask)
 
 
 def split_by_budget(

@@ -25,13 +25,14 @@ SAMPLING_TEMPERATURE = 0.7
 _MOST_REPEATS = 3  # of an example in a rare class
 # With fewer correct answers of its own than this, the model is shown gold ones for the rest.
 _FEWEST_OWN_ANSWERS = 8
+_BE_WORDY = "Answer the question, then explain your answer in detail."
 _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 
 
 def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
     if job.config.warmup == "protocol":
-        return _novice(job) if job.env.novice else _as_wordy_as_it_is(job)
+        return _novice(job) if job.env.novice else _wordy(job)
     if job.config.warmup == "drills":
         return _drills(job)
     config, source = job.config, _source(job)
@@ -92,12 +93,12 @@ def _novice(job: Job) -> list[Transcript]:
     return [job.model.base.chat.transcript(episode) for episode in episodes]
 
 
-def _as_wordy_as_it_is(job: Job) -> list[Transcript]:
-    """The model's own replies, right or wrong, put into the format. Many then pass the limit."""
+def _wordy(job: Job) -> list[Transcript]:
+    """The model's own long replies, right or wrong, put into the format. Many pass the limit."""
     job.announce("Collecting the model's own replies")
     tasks, offline = job.plan.train[: job.config.demonstrated], _offline(job, job.settings)
     rows = job.collect(
-        job.run.demonstrations_file, tasks, lambda rest: _own_answers(job, rest, whole=True)
+        job.run.demonstrations_file, tasks, lambda rest: _own_answers(job, rest, wordy=True)
     )
     return [
         job.model.base.chat.transcript(replayed(job.env, task, row["replies"], offline))
@@ -189,15 +190,16 @@ def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     yield [_demonstration(episode, "gold") for episode in episodes]
 
 
-def _own_answers(job: Job, tasks: Sequence[Task], whole: bool = False) -> Iterator[list[Row]]:
+def _own_answers(job: Job, tasks: Sequence[Task], wordy: bool = False) -> Iterator[list[Row]]:
     policy = job.policy()  # the adapter is still zero, so this is the base model
-    plain = replace(job.settings, judge=KeywordJudge(), instructions=job.env.plain_instructions)
+    asked = _BE_WORDY if wordy else job.env.plain_instructions
+    plain = replace(job.settings, judge=KeywordJudge(), instructions=asked)
     batch = batch_size(policy, job.env)
     for start in range(0, len(tasks), batch):
         episodes = [Episode(job.env, task, plain) for task in tasks[start : start + batch]]
         begin_batch(policy)
         play(episodes, policy)
-        kept = map(_whole_sentences if whole else _first_correct_start, episodes)
+        kept = map(_whole_sentences if wordy else _first_correct_start, episodes)
         yield [_demonstration(episode, "own") for episode in kept]
 
 

@@ -49,6 +49,11 @@ def test_greedy_output_matches_stock_on_ragged_prompts_over_several_turns(adapte
     assert_greedy_matches_stock_over_turns(adapted)
 
 
+def test_gathering_the_cache_one_block_at_a_time_changes_nothing(adapted, monkeypatch):
+    monkeypatch.setattr("polymath.engine.tree._GATHERED", 1)
+    assert_greedy_matches_stock_over_turns(adapted)
+
+
 def test_the_adapter_changes_what_is_sampled(adapted):
     prompts = ragged_prompts()
     base = load_model(adapted.base.name).sampler().sample(prompts, [8] * len(prompts))
