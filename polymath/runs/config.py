@@ -268,7 +268,7 @@ PRESETS = {
             "budget": {
                 "warmup": "protocol",
                 "warmup_steps": 14,
-                "steps": 12,
+                "steps": 8,
                 "groups": 8,  # with fewer, a step's reward mostly shows which tasks it drew
                 "group_size": 4,
                 "learning_rate": 2e-4,
