@@ -8,6 +8,7 @@ run: $(INSTALLED)
 	$(BIN)/polymath app --open
 
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q polymath  # or each process that a test starts may compile it anew
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)

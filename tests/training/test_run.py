@@ -136,13 +136,13 @@ def test_one_validation_task_is_replayed_after_every_step(unbroken, config, tmp_
 
 def test_an_installed_run_plays_as_tuned_while_it_exists(tiny, tmp_path):
     def tuned():
-        return load_policy("tuned", get_environment("math")).name
+        return load_policy("tuned", get_environment("budget")).name
 
     ran = polymath(
-        *("train", "--env", "math", "--preset", "smoke", "--model", tiny("qwen2"), "--steps", 0),
-        *("--token-limit", 256, "--test-tasks", 1, "--out", tmp_path / "run", "--install"),
+        *("train", "--env", "budget", "--preset", "smoke", "--model", tiny("qwen2"), "--steps", 0),
+        *("--warmup", "reference", "--test-tasks", 1, "--out", tmp_path / "run", "--install"),
     )
-    assert (ran.code, tuned()) == (0, f"{tiny('qwen2')} tuned for math"), ran.err
+    assert (ran.code, tuned()) == (0, f"{tiny('qwen2')} tuned for budget"), ran.err
     assert [run.name for run in runs_behind(["tuned"])] == ["run"]
     shutil.rmtree(tmp_path / "run")
     assert "SmolLM2" in tuned()
@@ -168,6 +168,7 @@ def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, archi
     ran = polymath(
         *("train", "--env", "prd", "--preset", "smoke", "--model", model),
         *("--steps", 1, "--turn-limit", 4, "--group-size", 2, "--test-tasks", 1),
+        *("--validation-tasks", 1, "--replay-every", 0),
         *("--token-limit", 64),  # a small vocabulary takes more tokens
         *("--warmup-learning-rate", 0.05, "--out", tmp_path / "run", "--json"),
     )
@@ -262,7 +263,8 @@ def test_separate_outages_of_a_tool_do_not_end_a_run(env, tiny, tmp_path, monkey
 
     monkeypatch.setattr(grpo, "sample_groups", flaky)
     run = Run(tmp_path / "run")
-    worker.train(configure(env, "smoke", model=tiny(), steps=2 * grpo.FAILING_STEPS), run)
+    small = {"group_size": 2, "validation_tasks": 1, "test_tasks": 1, "replay_every": 0}
+    worker.train(configure(env, "smoke", model=tiny(), steps=2 * grpo.FAILING_STEPS, **small), run)
     assert run.status() == "finished"
     assert sum(line.get("errors", 0) >= 0.5 for line in run.metrics()) == grpo.FAILING_STEPS
 

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from polymath.runs.folder import Run
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR
-from tests.support.app import kill_workers, running_app, wait_for
+from tests.support.app import kill_workers, running_app
 from tests.support.browsing import expect_message, open_tab, pick, press
 from tests.support.chat_server import ChatServer
 from tests.support.programs import reverse_proxy
@@ -23,7 +23,7 @@ def score(client, number):
     return client.post("/api/score", json={**row, "reply": reply}).json()
 
 
-def test_a_space_serves_visitors_caps_the_judge_and_knows_them_after_a_restart(visit, tmp_path):
+def test_a_space_caps_the_judge_and_a_visitor_and_their_run_outlive_a_restart(visit, tmp_path):
     with contextlib.ExitStack() as held:
         judge = held.enter_context(ChatServer("Yes, it is."))
         space = {"SPACE_ID": "me/terse", "POLYMATH_MODEL": str(tmp_path / "none")}
@@ -52,14 +52,16 @@ def test_a_space_serves_visitors_caps_the_judge_and_knows_them_after_a_restart(v
         expect(page.locator("#command textarea")).to_have_value(re.compile("smoke$"))
         press(page, "Start training")
         expect(page.locator(".run-status")).to_have_text("running")
-        press(page, "Stop and save")
-        expect(page.locator(".run-status")).to_have_text("stopped")
+        worker = Run(next(app.home.glob("runs/*"))).worker()
+        worker.suspend()  # so that the next server has a core to start on
 
         page.goto("about:blank")
         first.close()
         with running_app(tmp_path, **space, GRADIO_SERVER_PORT=app.url.split(":")[2]):
             page.goto(url)
             open_tab(page, "Training")
-            press(page, "Resume")
-            wait_for(Run(next(app.home.glob("runs/*"))).worker)
+            expect(page.locator(".run-status")).to_have_text("running")
+            worker.resume()
+            press(page, "Stop and save")  # which only the visitor who started it may
+            expect(page.locator(".run-status")).to_have_text("stopped")
             page.goto("about:blank")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
-from tests.support.app import kill_workers, running_app, wait_for
+from tests.support.app import kill_workers, wait_for
 from tests.support.browsing import (
     card,
     expect_message,
@@ -87,42 +87,30 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(card(page, "Turns")).to_have_text("1 / 1")
 
 
-def test_a_run_outlives_its_server_and_stops_and_resumes_from_the_next(visit, tiny, tmp_path):
-    no_model = {"POLYMATH_MODEL": str(tmp_path / "none")}
+def test_a_run_stops_and_resumes_and_a_second_one_is_refused(page, app, tiny):
+    before = set(app.home.glob("runs/*"))
     try:
-        with running_app(tmp_path, **no_model) as app:
-            page = visit(app)
-            set_up(page, steps=5000, model="/no/such/model")
-            press(page, "Start training")
-            expect_message(page, "there is no such folder")
-            assert not list(app.home.glob("runs/*"))
+        set_up(page, steps=5000, model="/no/such/model")
+        press(page, "Start training")
+        expect_message(page, "there is no such folder")
+        assert set(app.home.glob("runs/*")) == before
 
-            page.get_by_placeholder("Hub id or folder").fill(tiny())
-            press(page, "Start training")
-            expect(page.locator(".run-status")).to_have_text("running")
-            press(page, "Start training")
-            expect_message(page, "is already training")
-            worker = Run(app.home / "runs" / app.state()["active_run"]["name"]).worker()
-            worker.suspend()  # so that the next server has a core to start on
-            page.close()
-        with running_app(tmp_path, **no_model) as app:
-            page = visit(app)
-            open_tab(page, "Training")
-            expect(page.locator(".run-status")).to_have_text("running")
-            worker.resume()
-            expect(page.locator("#groups")).to_contain_text("group 1")
-            press(page, "Stop and save")
-            expect(page.locator(".run-status")).to_have_text("stopped")
-            done = int(page.locator("#run progress").get_attribute("value"))
-            assert app.state()["active_run"] is None
-            press(page, "Resume")
-            expect(page.locator(".run-status")).to_have_text("running")
-            wait_for(lambda: app.state()["active_run"]["steps_done"] > done)
-            kill_workers(app.home)
-            expect(page.locator(".run-status")).to_have_text("interrupted")
-            page.close()
+        page.get_by_placeholder("Hub id or folder").fill(tiny())
+        press(page, "Start training")
+        expect(page.locator(".run-status")).to_have_text("running")
+        press(page, "Start training")
+        expect_message(page, "is already training")
+        expect(page.locator("#groups")).to_contain_text("group 1")
+        press(page, "Stop and save")
+        expect(page.locator(".run-status")).to_have_text("stopped")
+        done = int(page.locator("#run progress").get_attribute("value"))
+        assert app.state()["active_run"] is None
+        press(page, "Resume")
+        expect(page.locator(".run-status")).to_have_text("running")
+        wait_for(lambda: app.state()["active_run"]["steps_done"] > done)
     finally:
-        kill_workers(tmp_path / "home")
+        kill_workers(app.home)
+    expect(page.locator(".run-status")).to_have_text("interrupted")
 
 
 def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
