@@ -159,6 +159,10 @@ class Episode(Generic[T]):
         for result in results:
             components.update(result.components)
         why = results[-1].why if results else "No reply has been played."
+        overran = results and self.turns[-1].over_limit and results[-1].format_error
+        if overran and not self.env.cuts_off:  # those games say so themselves
+            limit = self.limits.tokens
+            why = f"The reply passed the limit of {limit} tokens, where a model is cut off. {why}"
         if self.status == "truncated":
             why = f"The turn limit of {self.limits.turns} was reached: {why[:1].lower()}{why[1:]}"
         unended = "truncated" if self.status == "truncated" else "unfinished"

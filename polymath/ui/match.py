@@ -62,14 +62,6 @@ class Side:
         system, opening = (message.content for message in self.episode.messages[:2])
         return f"{_PRIVATE_PROMPT if self.hides_prompt else system}\n\n{opening}"
 
-    @property
-    def why(self) -> str:
-        """A model that was stopped at the limit never got to finish its format."""
-        last = self.episode.turns[-1]
-        if self.player != BY_HAND and last.over_limit and last.result.format_error:
-            return f"The reply was cut off at the limit of {self.episode.limits.tokens} tokens."
-        return self.episode.score().why
-
 
 @dataclass
 class Match:

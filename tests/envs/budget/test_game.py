@@ -118,3 +118,11 @@ def test_a_saved_episode_of_a_users_task_scores_the_same_again(settings, row):
 def test_a_saved_episode_of_any_bank_task_scores_the_same_again():
     tasks, settings = ENVIRONMENT.all_tasks(), Settings()
     assert [t.id for t in tasks if not rescores_the_same(t, t.key.example, settings)] == []
+
+
+@pytest.mark.parametrize(("limit", "blamed"), [(8, True), (64, False)])
+def test_an_unfinished_reply_is_blamed_on_the_limit_only_if_it_reached_it(limit, blamed):
+    episode = Episode(ENVIRONMENT, ENVIRONMENT.tasks("test")[0], Settings(token_limit=limit))
+    episode.step("<budget>60</budget><answer>To find it, we first need to")
+    assert episode.score().outcome == "bad_format"
+    assert (f"limit of {limit} tokens" in episode.score().why) == blamed
