@@ -101,6 +101,7 @@ class Window:
         # Heads that share keys go through as extra queries, so the keys are read once.
         query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
         at_once = blocks
+        mixed: Tensor
         if memory.is_cpu and not memory.requires_grad:
             at_once = max(1, _GATHERED // (self.mask.shape[3] * 2 * key_heads * width))
         if self.keys is None or at_once >= blocks:
