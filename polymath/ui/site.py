@@ -199,7 +199,8 @@ class Site:
         )
         if awaited:
             ended = f"() => polymath.work('{name}', false)"
-            event.then(None, js=ended, api_visibility="private")
+            for after in (event.then, event.failure):  # the browser skips `then` after a refusal
+                after(None, js=ended, api_visibility="private")
 
 
 def _awaited(trigger: Any) -> bool:

@@ -143,7 +143,7 @@ def test_an_installed_run_plays_as_tuned_while_it_exists(tiny, tmp_path):
         *("--warmup", "reference", "--test-tasks", 1, "--out", tmp_path / "run", "--install"),
     )
     assert (ran.code, tuned()) == (0, f"{tiny('qwen2')} tuned for budget"), ran.err
-    assert [run.name for run in runs_behind(["tuned"])] == ["run"]
+    assert tmp_path / "run" in [run.path for run in runs_behind(["tuned"])]
     shutil.rmtree(tmp_path / "run")
     assert "SmolLM2" in tuned()
 

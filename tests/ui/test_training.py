@@ -67,17 +67,6 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     reply = Run(app.home / "runs" / name).replays()[0]["replies"][0]
     expect(page.locator("#replay-episode")).to_contain_text(reply.strip())
 
-    press(page, "Export adapter")
-    pick(page, "Run", "prd-classic (bundled)")  # while it is exporting
-    expect(page.locator("#run")).to_contain_text("prd-classic")
-    settle(page)
-    expect(page.locator("#training-export")).to_have_text("")
-    pick(page, "Run", name)
-    expect(page.locator("#training-export")).to_contain_text("Stock transformers matches")
-    with page.expect_download() as download:
-        page.get_by_text(f"Download {name}.zip").click()
-    assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
-
     open_tab(page, "Results")
     expect(page.locator("#decision .lead")).to_contain_text("too few to tell")
     open_tab(page, "Training")
@@ -87,19 +76,21 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(card(page, "Turns")).to_have_text("1 / 1")
 
 
-def test_a_run_stops_and_resumes_and_a_second_one_is_refused(page, app, tiny):
+def test_a_run_stops_resumes_and_exports_and_a_second_one_is_refused(page, app, tiny):
     before = set(app.home.glob("runs/*"))
     try:
         set_up(page, steps=5000, model="/no/such/model")
         press(page, "Start training")
         expect_message(page, "there is no such folder")
         assert set(app.home.glob("runs/*")) == before
+        settle(page)  # a refusal ends the sign of being busy
 
         page.get_by_placeholder("Hub id or folder").fill(tiny())
         press(page, "Start training")
         expect(page.locator(".run-status")).to_have_text("running")
         press(page, "Start training")
         expect_message(page, "is already training")
+        name = app.state()["active_run"]["name"]
         expect(page.locator("#groups")).to_contain_text("group 1")
         press(page, "Stop and save")
         expect(page.locator(".run-status")).to_have_text("stopped")
@@ -111,6 +102,17 @@ def test_a_run_stops_and_resumes_and_a_second_one_is_refused(page, app, tiny):
     finally:
         kill_workers(app.home)
     expect(page.locator(".run-status")).to_have_text("interrupted")
+
+    press(page, "Export adapter")
+    pick(page, "Run", "prd-classic (bundled)")  # while it is exporting
+    expect(page.locator("#run")).to_contain_text("prd-classic")
+    settle(page)
+    expect(page.locator("#training-export")).to_have_text("")
+    pick(page, "Run", name)
+    expect(page.locator("#training-export")).to_contain_text("Stock transformers matches")
+    with page.expect_download() as download:
+        page.get_by_text(f"Download {name}.zip").click()
+    assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
 
 
 def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
