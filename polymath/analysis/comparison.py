@@ -18,6 +18,7 @@ _TERMS = {
 }
 _WORDS = {
     "accuracy": ("more accurate", "less accurate", "accuracy"),
+    "format": ("better at the format", "worse at the format", "format"),
     "mean_reward": ("higher in reward", "lower in reward", "reward"),
     "mean_tokens": ("longer", "shorter", "length"),
 }
@@ -46,11 +47,15 @@ def compare(
     }
     format_asked = all(record.get("format_asked", True) for record in (*ours, *theirs))
     caveats = _caveats(first, second, len(pairs))
+    mostly_format = _format_caveat(differences["accuracy"], any_format) if format_asked else []
     if format_asked:
-        judged, rightness = {name: differences[name] for name in _WORDS}, correct
+        judged = {name: differences[name] for name in _WORDS if name in differences}
+        rightness = correct
         if pairs and not graded[0]:
             del judged["accuracy"]
-        caveats += _format_caveat(differences["accuracy"], any_format)
+        if mostly_format:
+            judged = {"format": judged["accuracy"], **judged, "accuracy": any_format}
+        caveats += mostly_format
     else:
         judged = {"accuracy": any_format, "mean_tokens": differences["mean_tokens"]}
         differences |= dict.fromkeys(
@@ -64,6 +69,7 @@ def compare(
         "n": len(pairs),
         **flatten(differences),
         "verdict": _verdict(judged, len(pairs), names),
+        "mostly_format": bool(mostly_format),
         "caveats": caveats,
         "changed": [
             {

@@ -51,7 +51,8 @@ def decision(
     first, second = (evaluations[label] for label in labels)
     names = [_NAMES.get(label, f"“{label}”") for label in labels]
     pair = compare(first, second, (names[0], names[1]))
-    sentence = f"{pair['verdict'].removesuffix('.')} ({_result(first)}, against {_result(second)})."
+    ours, theirs = (_result(side, pair["mostly_format"]) for side in (first, second))
+    sentence = f"{pair['verdict'].removesuffix('.')} ({ours}, against {theirs})."
     caveats = [*notes, *pair["caveats"]]
     if run and run.info()["best"]["step"] == 0:
         caveats.append(unchanged(run.config()))
@@ -70,12 +71,14 @@ def charts(evaluations: Evaluations, run: Run | None) -> list[go.Figure]:
     return [accuracy_against_tokens(summaries), accuracy_by_class(list(drawn), classes)]
 
 
-def _result(records: Sequence[Row]) -> str:
+def _result(records: Sequence[Row], any_format: bool = False) -> str:
     summary = summarise(records)
     if not summary["n"]:
         return "nothing scored"
-    right = summary["accuracy" if summary["format_asked"] else "accuracy_any_format"]
+    any_format = any_format or not summary["format_asked"]
+    right = summary["accuracy_any_format" if any_format else "accuracy"]
     merit = f"reward {summary['mean_reward']:.2f}" if right is None else f"{right:.0%} right"
+    merit += " in any format" if any_format and right is not None else ""
     return f"{merit} at {summary['mean_tokens']:.0f} tokens"
 
 

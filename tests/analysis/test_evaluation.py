@@ -88,7 +88,10 @@ def test_a_right_answer_in_no_format_gets_its_credit_apart():
     bare = played(BUDGET, lambda episode, rng: episode.task.key.example)
     summary = summarise(bare)
     assert (summary["accuracy"], summary["accuracy_any_format"]) == (0, 1)
-    assert "comes from format" in compare(played(BUDGET, "gold"), bare)["caveats"][0]
+    pair = compare(played(BUDGET, "gold"), bare)
+    assert "comes from format" in pair["caveats"][0]
+    assert pair["verdict"].startswith("The first is better at the format")
+    assert pair["verdict"].endswith("with no clear difference in accuracy.")
 
 
 def test_format_is_not_blamed_for_a_gap_that_mostly_stays_without_it():

@@ -51,8 +51,9 @@ def visit(browser):
     with contextlib.ExitStack() as opened:
 
         def open_page(app, query="", **options):
-            size = {"viewport": {"width": 1440, "height": 900}}
-            page = opened.enter_context(browser.new_context(**{**size, **options})).new_page()
+            # With no GPU, drawing the busy signs would take the cores that the tests wait for.
+            usual = {"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"}
+            page = opened.enter_context(browser.new_context(**usual | options)).new_page()
             page.set_default_timeout(PATIENCE_MS)
             page.add_init_script(QUIET_ON_LEAVING)
             own = (app.url, "data:", "blob:")
