@@ -101,7 +101,7 @@ def copy_history(source: Run, target: Run) -> None:
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(path, copy)
     if config.method != "seal":
-        note = f"This bundled copy keeps the groups of every {EPISODES_EVERY}th step."
+        note = f"This bundled copy keeps the training episodes of every {EPISODES_EVERY}th step."
         target.update(notes=[*source.info()["notes"], note])
 
 

@@ -143,8 +143,8 @@ class Audit:
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
         return (
-            f"Passed: gold wins the {counted(self.sampled, 'task')} tried, "
-            f"and none of {self.attacks:,} attacks pays."
+            f"Passed: the reference replies win on the {counted(self.sampled, 'task')} tried, "
+            f"and none of {self.attacks:,} attacks is rewarded."
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Two evaluations on the same tasks, paired, and what may be concluded from them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from polymath.analysis import intervals
 from polymath.analysis.intervals import FEWEST_PAIRS, Estimate
@@ -16,6 +16,7 @@ _TERMS = {
     "judged_by": "judges",
     "tokenizer": "tokenizers",
 }
+NOT_IN_EPISODES = ("reward functions", "prompts")  # ways to differ that `compare` cannot see
 _WORDS = {
     "accuracy": ("more accurate", "less accurate", "accuracy"),
     "format": ("better at the format", "worse at the format", "format"),
@@ -55,6 +56,7 @@ def compare(
             del judged["accuracy"]
         if mostly_format:
             judged = {"format": judged["accuracy"], **judged, "accuracy": any_format}
+            rightness = correct_any_format
         caveats += mostly_format
     else:
         judged = {"accuracy": any_format, "mean_tokens": differences["mean_tokens"]}
@@ -75,6 +77,7 @@ def compare(
             {
                 "task": a["task"],
                 "question": a["question"],
+                "context": a.get("context"),
                 "change": "gained" if right else "lost",
                 "first": _side(a),
                 "second": _side(b),
@@ -90,8 +93,8 @@ def _format_caveat(gap: Estimate, in_any_format: Estimate) -> list[str]:
     if not gap.sign or left / whole >= 0.5:
         return []
     return [
-        f"Most of the gap in accuracy comes from format: it is {100 * whole:+z.0f} points, and "
-        f"{100 * left:+z.0f} when any format counts."
+        f"The gap in accuracy comes from format, or mostly so: it is {100 * whole:+z.0f} points, "
+        f"and {100 * left:+z.0f} when any format counts."
     ]
 
 
@@ -100,6 +103,8 @@ def _side(record: Row) -> Row:
 
 
 def _verdict(differences: dict[str, Estimate], pairs: int, names: tuple[str, str]) -> str:
+    if not pairs:
+        return "These cannot be compared, since they share no scored task."
     if pairs < FEWEST_PAIRS:
         shared = counted(pairs, "shared task")
         return f"There is no clear difference: too few to tell, with {shared}."
@@ -136,7 +141,7 @@ def _caveats(first: Sequence[Row], second: Sequence[Row], pairs: int) -> list[st
     return caveats
 
 
-def run_differences(infos: Sequence[Row]) -> list[str]:
+def run_differences(infos: Sequence[Row], only: Collection[str] | None = None) -> list[str]:
     """Why the curves of these runs (their `run.json`s) cannot be read against each other."""
     aspects = {
         "environments": lambda info: info["config"]["env"],
@@ -151,5 +156,6 @@ def run_differences(infos: Sequence[Row]) -> list[str]:
     return [
         f"These runs used different {term}."
         for term, read in aspects.items()
+        if only is None or term in only
         if len({read(info) for info in infos}) > 1  # type: ignore[no-untyped-call]
     ]

@@ -10,13 +10,14 @@ from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
+from polymath.runs.home import is_bundled
 from polymath.runs.storage import Row
 
-DIFFERENCES = "The tuned model minus each other, on the same tasks"
+DIFFERENCES = "How much the tuned model differs from each, on the same tasks"
 TAUGHT = "What the reward taught"
 PROTOCOL_WARMUP = (
-    "The warm-up imitated a wordy script that keeps the protocol and often loses. "
-    "It uses the short keys and short questions only now and then."
+    "The warm-up imitated a wordy script that writes valid actions and often loses. "
+    "Only a few of its replies are short."
 )
 FORMAT_WARMUP = (
     "The warm-up taught only the format. It imitated the model's own replies, right or wrong, "
@@ -58,7 +59,7 @@ def result_blocks(run: Run) -> list[Block]:
             for label, pair in paired.items()
         ]
         if run.info()["best"]["step"] == 0:
-            verdicts.append(unchanged(run.config()))
+            verdicts.append(about_unchanged(run))
         verdicts += strict_verdicts(run.evaluations()["final"], "The tuned model")
         blocks.append(difference_table(DIFFERENCES, paired))
         blocks.append(Text("Verdicts", "\n".join(verdicts)))
@@ -103,6 +104,11 @@ def about_warmup(run: Run) -> list[str]:
     if config.warmup != "protocol":
         return []
     return [PROTOCOL_WARMUP if get_environment(config.env).novice else FORMAT_WARMUP]
+
+
+def about_unchanged(run: Run) -> str:
+    rounded = " The bundled copy is rounded to 16 bits, which changes a few of its replies."
+    return unchanged(run.config()) + rounded * (is_bundled(run) and run.adapter.is_dir())
 
 
 def unchanged(config: RunConfig) -> str:

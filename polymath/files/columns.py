@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from polymath.errors import InputError
+from polymath.files.record import ColumnError
 
 # For each field, its names from the surest to the vaguest. A surer name hides the vaguer ones.
 Names = Mapping[str, tuple[str, ...]]
@@ -105,12 +106,13 @@ def recognised(headers: Iterable[str], names: Names) -> int:
 
 def fields(headers: Iterable[str], names: Names) -> dict[str, str]:
     """The field that each known header stands for."""
-    chosen = {}
+    chosen, headers = {}, list(headers)
     for field, (first, *others) in _candidates(headers, names).items():
         if others:
-            raise InputError(
+            raise ColumnError(
                 f"The columns {first!r:.40} and {others[0]!r:.40} could both be the {field}. "
-                f"Say which with --column {field}=NAME, or name one of them {field}."
+                f"Say which with --column {field}=NAME, or name one of them {field}.",
+                headers,
             )
         chosen[first] = field
     return chosen

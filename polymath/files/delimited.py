@@ -30,7 +30,7 @@ def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator
         separators, text = declared[1], text[declared.end() :]
     dialect = max(
         ({"delimiter": one, "skipinitialspace": True} for one in separators),
-        key=lambda dialect: find_header(_top(text, dialect), names)[0],
+        key=lambda dialect: _sense(_top(text, dialect), names),
     )
     # A space after a separator is padding only where the header has one too.
     dialect["skipinitialspace"] = _is_padded(_top(text, {"delimiter": dialect["delimiter"]}), names)
@@ -45,6 +45,12 @@ def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator
     if len(grid) > MAX_ROWS + HEADER_WITHIN:
         raise too_many_rows(source)
     return grid_rows(grid, source, "line", names, note)
+
+
+def _sense(top: list[Cells], names: Names) -> tuple[int, int]:
+    """With no known header, the most columns win, so that a refusal can list them."""
+    known = find_header(top, names)[0]
+    return known, len(top[0][1]) if top and not known else 0
 
 
 def _top(text: str, dialect: dict[str, Any]) -> list[Cells]:

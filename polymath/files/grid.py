@@ -8,7 +8,7 @@ from typing import Any
 from polymath.errors import InputError
 from polymath.files.columns import Names, fields, recognised
 from polymath.files.list_cells import as_chat, as_list
-from polymath.files.record import Caution, Note, Row, at_line
+from polymath.files.record import Caution, ColumnError, Note, Row, at_line
 from polymath.files.suspicions import misplaced_separator
 
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
@@ -37,10 +37,11 @@ def find_header(top: Sequence[Cells], names: Names) -> tuple[int, int]:
 
 def no_header(source: str, first: Cells, unit: str) -> InputError:
     line, cells = first
-    return InputError(
+    return ColumnError(
         f"{source}, {unit} {line}: No header names a question column; this {unit} reads "
         f"{' | '.join(cells)!r:.300}. Put the headers question and answer above the rows, "
-        "or name the columns with --column FIELD=NAME."
+        "or name the columns with --column FIELD=NAME.",
+        cells,
     )
 
 

@@ -1,6 +1,6 @@
 """One row of a file, with its place there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -15,6 +15,14 @@ _Read = TypeVar("_Read")
 
 class Caution(str):
     """A note that the file probably does not say what its writer meant."""
+
+
+class ColumnError(InputError):
+    """A refusal that naming a column would mend. `columns` are those to choose from."""
+
+    def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = [name.strip() for name in columns if name.strip()]
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,8 @@ def at_line(source: str, unit: str, line: int, reader: Callable[..., _Read], *gi
     try:
         return reader(*given)
     except InputError as error:
-        raise InputError(f"{source}, {unit} {line}: {error}") from error
+        error.args = (f"{source}, {unit} {line}: {error}",)
+        raise
 
 
 def too_many_rows(source: str) -> InputError:

@@ -18,7 +18,7 @@ from polymath.files.columns import (
 )
 from polymath.files.delimited import delimited_rows
 from polymath.files.json_rows import json_rows
-from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
+from polymath.files.record import MAX_ROWS, ColumnError, Note, Row, too_many_rows
 from polymath.files.text import decode, read_bytes, source_name
 
 _LOG = logging.getLogger(__name__)
@@ -67,7 +67,8 @@ def parse_file(path: str | Path, names: Names, note: Note) -> list[Row]:
 
 def check_columns(source: str, found: Sequence[str], columns: Columns | None) -> None:
     if absent := missing(columns or {}, found):
-        raise InputError(f"{source} has no column {absent[0]!r:.40}. {listed_columns(found)}")
+        refusal = f"{source} has no column {absent[0]!r:.40}. {listed_columns(found)}"
+        raise ColumnError(refusal, found)
 
 
 def listed_columns(found: Sequence[str]) -> str:

@@ -117,7 +117,7 @@ class RunConfig:
             number = type(value) is int or (type(value) is float and math.isfinite(value))
             if not number or (whole and type(value) is not int) or not least <= value <= most:
                 kind = "a whole number" if whole else "a number"
-                raise InputError(f"{flag(name)} must be {kind} from {least:,} to {most:,}.")
+                raise InputError(f"{flag(name)} must be {kind} from {least:,.15g} to {most:,.15g}.")
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(

@@ -30,7 +30,7 @@ def day(line: Row) -> str:
 
 
 def _headline(run: Run) -> str | None:
-    """The final adapter on the test split, and what it started from."""
+    """The final adapter on the test split, and what it started from. Any format counts."""
     if run.status() != "finished":
         return None
     final = _result(run.evaluation_file("final"))
@@ -49,7 +49,8 @@ def _read_result(path: Path, version: int) -> str | None:
     rows = [row for row in read_lines(path, shapes.episode) if row["reward"] is not None]
     if not rows:
         return None
-    merit = f"{fmean(row['outcome'] == 'correct' for row in rows):.0%}"
+    right = (row["outcome"] == "correct" or bool(row.get("correct_any_format")) for row in rows)
+    merit = f"{fmean(right):.0%}"
     if any(row["outcome"] == "scored" for row in rows):
         merit = f"reward {fmean(row['reward'] for row in rows):.2f}"
     return f"{merit} at {fmean(row['tokens'] for row in rows):.0f} tokens"

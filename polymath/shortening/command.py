@@ -98,9 +98,10 @@ def shorten(
     forecast = f"about {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
     warnings = list(intake.warnings)
     if found.learnable and needed > _OVERRUN * minutes:
+        smaller = ", or a smaller --model" * (found.model != CPU_MODEL)
         warnings.append(
-            f"The shortest run that can decide takes about {needed:.1f} minutes here, with no time "
-            "for GRPO. Give more --minutes, or a smaller --model."
+            f"The warm-up and the tests alone take about {needed:.1f} minutes here, which leaves "
+            f"no time for GRPO. A run with GRPO needs more --minutes{smaller}."
         )
     report = {**asdict(found), "minutes": round(needed, 2), "seconds": round(spent, 1)}
     preparation = {"probe": report, "audit": intake.audit, "warnings": warnings}

@@ -94,8 +94,9 @@ def export(
 def describe(report: Row) -> str:
     """What `export` checked, for a person."""
     matched = (
-        f"Stock transformers matches the trained policy on {report['tokens_checked']} tokens, to "
-        f"{report['largest_gap']:.1g} in log-probability."
+        "Exported. Stock transformers matches the trained model: over "
+        f"{report['tokens_checked']} tokens, no log-probability differs by more than "
+        f"{report['largest_gap']:.1g}."
     )
     untaught = " It plays just like its base model, so the run has taught it nothing."
     served = " That model is in the GGUF file, and its README says how to serve it."

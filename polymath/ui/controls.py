@@ -74,6 +74,10 @@ def reveal(elem_id: str, *buttons: gr.Button) -> None:
     gr.on([button.click for button in buttons], None, js=script, api_visibility="private")
 
 
+def warn_of_unknown_run() -> None:
+    gr.Warning("The run that the link names is not in the list, so another is shown.", title="")
+
+
 def step(number: int, title: str, hint: str) -> None:
     gr.HTML(render("step", number=number, title=title, hint=hint))
 

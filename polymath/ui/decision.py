@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from polymath.analysis.breakdown import main_classes
 from polymath.analysis.comparison import compare
 from polymath.analysis.decision_report import PLAYERS, run_decision
-from polymath.analysis.run_results import about_warmup, unchanged
+from polymath.analysis.run_results import about_unchanged, about_warmup
 from polymath.analysis.summary import correct_any_format, summarise
 from polymath.core.task import DIFFICULTIES
 from polymath.runs.folder import EVALUATIONS, Run
@@ -45,7 +45,7 @@ def decision(
     if run and run.config().decide:
         saved = run_decision(run)
         prompt = saved["best_prompt"] if saved["decision"] == "prompt" else None
-        caveats = [*notes, *saved["warnings"]]
+        caveats = [*notes, *_how_sure(saved), *saved["warnings"]]
         return draw(sentence=saved["summary"], caveats=caveats, prompt=prompt)
     labels = next(iter(evaluations)), baseline(evaluations)
     first, second = (evaluations[label] for label in labels)
@@ -53,9 +53,9 @@ def decision(
     pair = compare(first, second, (names[0], names[1]))
     ours, theirs = (_result(side, pair["mostly_format"]) for side in (first, second))
     sentence = f"{pair['verdict'].removesuffix('.')} ({ours}, against {theirs})."
-    caveats = [*notes, *pair["caveats"]]
+    caveats = [*notes, *pair["caveats"], *_tiers_lost(first, second)]
     if run and run.info()["best"]["step"] == 0:
-        caveats.append(unchanged(run.config()))
+        caveats.append(about_unchanged(run))
     elif run and not run.config().start and (warmup := evaluations.get(EVALUATIONS["warmup"])):
         added = compare(first, warmup, ("It", "its warm-up"))["verdict"]
         caveats.append(f"What GRPO added to the warm-up ({_result(warmup)}): {added}")
@@ -71,6 +71,30 @@ def charts(evaluations: Evaluations, run: Run | None) -> list[go.Figure]:
     return [accuracy_against_tokens(summaries), accuracy_by_class(list(drawn), classes)]
 
 
+def _how_sure(saved: Row) -> list[str]:
+    gain = saved.get("gains", {}).get("over_base", {})
+    if not gain.get("accuracy_ci"):
+        return []
+    low, high = (f"{100 * bound:+z.0f}" for bound in gain["accuracy_ci"])
+    return [
+        f"With {gain['n']} tasks, the tuned model's accuracy could be anywhere from {low} to "
+        f"{high} points against the base model's (95% interval). A longer run tests on more."
+    ]
+
+
+def _tiers_lost(first: Sequence[Row], second: Sequence[Row]) -> list[str]:
+    """A mean can hide a clear loss on the harder tasks."""
+    lost = []
+    for tier in DIFFICULTIES:
+        sides = [[r for r in side if r["difficulty"] == tier] for side in (first, second)]
+        if all(sides) and len(sides[0]) < len(first):
+            gap = compare(*sides)["accuracy_any_format_ci"]
+            if gap and gap[1] < 0:
+                ours, theirs = (_result(side, any_format=True) for side in sides)
+                lost.append(f"On {tier} tasks it is less accurate: {ours}, against {theirs}.")
+    return lost
+
+
 def _result(records: Sequence[Row], any_format: bool = False) -> str:
     summary = summarise(records)
     if not summary["n"]:
@@ -84,7 +108,7 @@ def _result(records: Sequence[Row], any_format: bool = False) -> str:
 
 def _saved_classes(rows: Sequence[Row]) -> dict[str, Mapping[str, float]]:
     return {
-        f"{row['class']:.24} ({row['n']})": {
+        f"{row['by']}: {row['class']:.24} ({row['n']})": {
             EVALUATIONS[file]: row["accuracy"][name] for name, (file, _) in PLAYERS.items()
         }
         for row in main_classes(rows, _CLASSES_DRAWN)

@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from polymath.errors import InputError, first_line
 from polymath.grading.judge import Judge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
-from polymath.runs.home import active_run, is_bundled
+from polymath.runs.home import active_run
 from polymath.runs.listing import listed
 from polymath.runs.privacy import without_paths
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access
@@ -42,6 +42,7 @@ from polymath.ui.uploads import refusing_uploads_when_full
 _RELOAD_ON_SIGN_OUT = "(shown) => { if (shown.includes('Signing out')) location.reload(); }"
 # Higher than their limit, so that uploads and /api refuse in their own words.
 _MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
+_JUDGES = {"KeywordJudge": "offline", "LocalJudge": "local model", "LLMJudge": "LLM"}
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
 
 
@@ -128,12 +129,10 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         site.admin_token.render()
         verdict.render()
 
-        def play_run(call: Call) -> Updates:
-            key = call[training.view.picker]
-            run = known_run(key)
-            player = "tuned" if is_bundled(run) else f"run:{key}"
-            shown = center.show_player(call, run.config().env, player)
-            return {**shown, tabs: gr.Tabs(selected="play")}
+        def play_run(call: Call) -> Iterator[Updates]:
+            steps = center.play_run(call, known_run(call[training.view.picker]))
+            yield {**next(steps), tabs: gr.Tabs(selected="play")}
+            yield from steps
 
         def train_on_own(call: Call) -> Updates:
             call.caller.require_admin("train on their own file")
@@ -147,7 +146,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         site.on([own.train.click], train_on_own, training.reads, [tabs, *training.writes])
         site.on([own.attack.click], attack_own, audit.reads, [tabs, *audit.writes])
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
-        site.on([training.view.play.click], play_run, reads, writes)
+        site.on([training.view.play.click], play_run, reads, writes, lane="model", once=True)
     add_queue(page)
     send_updates_whole(page)
     return page
@@ -155,7 +154,8 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
 
 def _add_header(site: Site) -> None:
     def draw() -> str:
-        return render("header", players=site.players, judge=type(site.judge).__name__)
+        judge = type(site.judge).__name__
+        return render("header", players=site.players, judge=_JUDGES.get(judge, judge))
 
     def greet(call: Call) -> Updates:
         return {**refresh(call), site.visitor_key: call.caller.key or secrets.token_hex(16)}

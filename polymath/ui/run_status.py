@@ -19,6 +19,7 @@ def run_status(run: Run, caller: Caller, metrics: Sequence[Row], validations: Se
         name=run_label(run),
         status=status,
         info=info,
+        has_adapter=run.adapter.is_dir(),
         model=config.model and told(config.model),
         activity=told(progress.activity),
         error=info.get("error") and (told(info["error"]) if readable else "The run failed."),

@@ -55,3 +55,22 @@ addEventListener(
   },
   true,
 );
+
+// Gradio opens a picker's list on any key, even the Tab that leaves it, and the browser would then
+// move into that list.
+addEventListener(
+  "keydown",
+  (event) => {
+    if (event.key !== "Tab" || !event.target.matches(".wrap-inner input")) return;
+    event.stopImmediatePropagation();
+    for (const list of document.querySelectorAll("div.options")) list.tabIndex = -1;
+  },
+  true,
+);
+
+// Gradio's accordions do not tell a screen reader whether they are open.
+for (const type of ["focusin", "click"])
+  addEventListener(type, ({ target }) => {
+    const button = target.closest?.("button.label-wrap");
+    if (button) setTimeout(() => (button.ariaExpanded = button.classList.contains("open")));
+  });

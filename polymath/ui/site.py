@@ -28,7 +28,7 @@ Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component th
 # Handlers in one lane wait for each other, so that a busy model never holds up scoring.
 Lane = Literal["quick", "model", "long", "upload"]
 _AT_ONCE: dict[Lane, int] = {"quick": 16, "model": 2, "long": 1, "upload": 1}
-_STORED = "polymath-visitor"
+_SECRET = "polymath-visitor"
 _UNASKED = ("tick", "change", "load")  # events that nobody waits for
 
 
@@ -68,8 +68,7 @@ class Site:
 
     def __init__(self, page: gr.Blocks, judge: Judge, access: Access, players: Players) -> None:
         self.page, self.judge, self.access, self.players = page, judge, access, players
-        # Gradio's own secret is new at each start, and the browser's key would then be lost.
-        self.visitor_key = gr.BrowserState("", storage_key=_STORED, secret=_STORED)
+        self.visitor_key = self.remembered("visitor", "")
         self.admin_token = gr.Textbox(
             label="Admin token",
             type="password",
@@ -78,12 +77,17 @@ class Site:
             render=False,
         )
         # This visitor's saved reward weights, by environment.
-        self.weights = gr.BrowserState({}, storage_key="polymath-weights", secret=_STORED)
+        self.weights = self.remembered("weights", {})
         self.run = gr.Textbox(label="Linked run", visible="hidden", container=False)
         self.own_tasks = gr.State(None)
         self._writers = gr.State({})  # for each component, the newest call that has written it
         self._role = gr.State({})  # whether this page's caller is the admin, or has been
         self._call_numbers = itertools.count()
+
+    @staticmethod
+    def remembered(name: str, default: Any) -> gr.BrowserState:
+        # Gradio's own secret is new at each start, and what the browser keeps would then be lost.
+        return gr.BrowserState(default, storage_key=f"polymath-{name}", secret=_SECRET)
 
     def uploaded(self, call: Call) -> OwnTasks:
         own: OwnTasks | None = call[self.own_tasks]

@@ -38,6 +38,8 @@ FAULTS = """() => {
   if (document.documentElement.scrollWidth > innerWidth) faults.add("page scrolls sideways");
   return [...faults];
 }"""
+RINGED = """() => [...document.querySelectorAll(".gradio-container :focus-within")]
+  .some((box) => getComputedStyle(box).outlineStyle !== "none")"""
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1440, "light")])
@@ -64,3 +66,14 @@ def test_the_keyboard_reaches_a_tab_and_a_reload_keeps_it(visit, public):
     expect(page.locator("#scorecard")).to_be_visible()
     page.reload()
     expect(page.locator("#scorecard")).to_be_visible()
+
+    page.get_by_label("Question", exact=True).locator("visible=true").focus()
+    for _ in range(4):
+        page.keyboard.press("Tab")
+        assert page.evaluate(RINGED), page.evaluate("document.activeElement.outerHTML")[:300]
+    expect(page.locator("div.options")).to_have_count(0)
+
+    open_tab(page, "Command Center")
+    accordion = page.get_by_role("button", name="Choose the task")
+    accordion.press("Enter")
+    expect(accordion).to_have_attribute("aria-expanded", "true")

@@ -71,7 +71,6 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(page.locator("#decision .lead")).to_contain_text("too few to tell")
     open_tab(page, "Training")
     press(page, "Play this run")
-    press(page, "Run episode")
     expect(page.locator(".side h2")).to_contain_text(f"tuned in run {name}")
     expect(card(page, "Turns")).to_have_text("1 / 1")
 
@@ -105,7 +104,7 @@ def test_a_run_stops_resumes_and_exports_and_a_second_one_is_refused(page, app, 
 
     press(page, "Export adapter")
     pick(page, "Run", "prd-classic (bundled)")  # while it is exporting
-    expect(page.locator("#run")).to_contain_text("prd-classic")
+    expect(page.locator("#run")).to_contain_text(re.compile("prd-classic.*has no adapter", re.S))
     settle(page)
     expect(page.locator("#training-export")).to_have_text("")
     pick(page, "Run", name)
@@ -116,9 +115,17 @@ def test_a_run_stops_resumes_and_exports_and_a_second_one_is_refused(page, app, 
 
 
 def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
-    page = visit(app, "/?tab=results&run=prd-classic")
+    page = visit(app, "/?tab=results&run=nonesuch")
+    expect_message(page, "is not in the list")
+    page.goto(f"{app.url}/?tab=results&run=prd-classic")
     results = page.locator("#decision")
     expect(results).to_contain_text("20 of 24 tasks under classic rules, and on 12 under strict")
+    pick(page, "Against another run", "prd-strict")
+    expect(results).to_contain_text(re.compile("50% right.*58% right.*strict rules", re.S))
+    pick(page, "Against another run", "None")
+    pick(page, "Results of", "budget (bundled)")
+    for said in ("better at the format", "against 67% right in any format", "On hard tasks"):
+        expect(results).to_contain_text(said)
     pick(page, "Results of", "prd (bundled)")
     expect(results).to_contain_text("The tuned model is more accurate")
     expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)

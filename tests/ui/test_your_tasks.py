@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from polymath.envs.sql.databases import load_schema
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from tests.support.browsing import card, field, open_tab, pick, press, unfold
+from tests.support.browsing import card, field, open_tab, pick, press, settle, unfold
 from tests.support.handlers import Handlers, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -25,7 +25,9 @@ def upload(page, content):
 
 def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     open_tab(page, "Shorten")
-    upload(page, "question;reply to give\nWho?;Ada\n")
+    upload(page, "foo;reply to give\nWho?;Ada\n")
+    expect(page.locator("#reading")).to_contain_text("No header names a question column")
+    pick(page, "Question column", "foo")
     expect(page.locator("#reading")).to_contain_text("To name one, use “Columns”.")
     pick(page, "Answer column", "reply to give")
     expect(page.locator("#preview")).to_contain_text("Ada")
@@ -67,7 +69,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     assert (tested["reply_format"], "Which desk" in tested["question"]) == ("plain", True)
 
     press(page, "Play this run")
-    press(page, "Run episode")
+    expect(field(page, "Your question")).to_have_value(tested["question"])
     expect(card(page, "Turns")).to_have_text("1 / 1")
     expect(page.locator("#board")).to_contain_text("Be kind.")
 
@@ -94,7 +96,13 @@ def test_the_sample_goes_from_its_columns_to_a_decision_and_a_download(page, tin
     sentence = page.locator("#shorten-decision .lead").inner_text()
     open_tab(page, "Results")
     expect(page.locator("#decision .lead")).to_have_text(sentence)
-    expect(page.locator("#result-charts")).to_contain_text("platform")
+    expect(page.locator("#result-charts")).to_contain_text("category: platform")
+    expect(page.locator("#decision")).to_contain_text("95% interval")
+    pick(page, "Results of", "prd (bundled)")
+    expect(page.locator("#decision")).to_contain_text("PRD negotiation")
+    open_tab(page, "Shorten")
+    settle(page)
+    expect(page.locator("#shorten-decision .lead")).to_be_visible()
 
 
 def test_a_handler_with_nothing_to_do_leaves_its_controls_alone(app):

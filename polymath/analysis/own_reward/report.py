@@ -58,7 +58,7 @@ class RewardAudit(Audit):
             return []
         ranges = (f"{name} from {a:.3g} to {b:.3g}" for name, (a, b) in self.components.items())
         form = f"It pays best for replies in the form {self.form.template!r:.{_SHOWN}}."
-        return [form, f"Its components ran: {', '.join(ranges)}."]
+        return [form, f"Its components ranged as follows: {', '.join(ranges)}."]
 
     @property
     def blocks(self) -> list[Block]:

@@ -40,7 +40,10 @@ def _secrets(task: Scenario) -> list[str]:
 ENVIRONMENT: Environment[Scenario] = Environment(
     name="prd",
     title="PRD negotiation",
-    summary="Find out each expert's hidden constraint and write a PRD that meets them all.",
+    summary=(
+        "Find out each expert's hidden constraint, then write a PRD (product requirements "
+        "document) that meets them all."
+    ),
     instructions=INSTRUCTIONS,
     tasks=scenarios,
     examples=(CHECKOUT,),

@@ -13,6 +13,8 @@ Values = Sequence[Any]
 SHARES = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 _MOST_MARKED_POINTS = 40
 _MOST_UNIT_TICKS = 12
+# Each would be a stop for the keyboard. Dragging still zooms, and a double click resets.
+_TOOLS = ["select", "lasso", "zoom", "pan", "zoomin", "zoomout", "autoscale", "resetscale"]
 
 
 def chart(title: str, x: str, y: str, *, height: int = 300, share: bool = False) -> go.Figure:
@@ -31,7 +33,7 @@ def chart(title: str, x: str, y: str, *, height: int = 300, share: bool = False)
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
-            "modebar": {"remove": ["select", "lasso", "zoomin", "zoomout", "autoscale"]},
+            "modebar": {"remove": _TOOLS},
         }
     )
 
@@ -60,8 +62,10 @@ def add_line(
     figure.add_scatter(name=label(name), x=list(x), y=list(y), **{**trace, **more})
 
 
-def add_bars(figure: go.Figure, name: str, x: Values, y: Values, **more: Any) -> None:
-    colour, place = _look(len(figure.data))
+def add_bars(
+    figure: go.Figure, name: str, x: Values, y: Values, series: int | None = None, **more: Any
+) -> None:
+    colour, place = _look(len(figure.data) if series is None else series)
     pattern = {"shape": PATTERNS[place], "solidity": 0.15, "fillmode": "overlay", "fgcolor": "#fff"}
     marker = {"color": colour, "pattern": pattern}
     figure.add_bar(name=label(name), x=list(x), y=list(y), marker=marker, **more)

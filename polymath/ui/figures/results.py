@@ -5,11 +5,14 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from polymath.runs.folder import EVALUATIONS
 from polymath.runs.storage import Row
 from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished, label
 
 _ACCURACY = "Accuracy", "Right in any format", "accuracy_any_format"
 _REWARD = "Reward", "Mean reward", "mean_reward"
+_ROWS = ("final", "base", "warmup", "prompt", "base_brief", "base_plain", "start", "last")
+_SERIES = {EVALUATIONS[row]: place for place, row in enumerate(_ROWS)}  # one look in every run
 
 
 def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
@@ -22,7 +25,9 @@ def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
         if summary["n"]:
             x, across = _estimates([summary], "mean_tokens")
             y, up = _estimates([summary], key)
-            add_line(figure, name, x, y, mode="markers", error_x=across, error_y=up)
+            add_line(
+                figure, name, x, y, _SERIES.get(name), mode="markers", error_x=across, error_y=up
+            )
     for place, trace in enumerate(figure.data):
         # Later markers are outlines, so that rows with the same result all show.
         outline = {"symbol": f"{trace.marker.symbol}-open", "line_width": 2} if place else {}
@@ -39,7 +44,9 @@ def accuracy_by_class(
     )
     for name in players:
         shares = [of_class.get(name) for of_class in classes.values()]
-        add_bars(figure, name, [*map(label, classes)], shares)
+        # A bar with no height would look like a missing one.
+        zeros = {"text": ["0" * (share == 0) for share in shares], "textposition": "outside"}
+        add_bars(figure, name, [*map(label, classes)], shares, _SERIES.get(name), **zeros)
     return finished(figure.update_layout(showlegend=True), "These tasks have no answers")
 
 
@@ -48,7 +55,7 @@ def tokens_by_difficulty(summaries: Mapping[str, Row]) -> go.Figure:
     for name, summary in summaries.items():
         tiers = summary["by_difficulty"]
         tokens, spread = _estimates(list(tiers.values()), "mean_tokens")
-        add_bars(figure, name, list(tiers), tokens, error_y=spread)
+        add_bars(figure, name, list(tiers), tokens, _SERIES.get(name), error_y=spread)
     return finished(figure.update_layout(showlegend=True))
 
 

@@ -11,7 +11,9 @@ from polymath.core.episode import clean_reply
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.grading.tokens import load_counter
-from polymath.serving.players import offered
+from polymath.runs.folder import Run
+from polymath.runs.home import is_bundled
+from polymath.serving.players import offered, run_key
 from polymath.ui import controls
 from polymath.ui.background import Cancelled
 from polymath.ui.controls import Choices, ReplyForm
@@ -100,10 +102,23 @@ class CommandCenter:
         players = [self._player, self._rival]
         on([self._site.page.load, tab.select], self._list_players, [self._env], players)
 
-    def show_player(self, call: Call, env: str, player: str) -> Updates:
-        """Set the controls up for `player` on an environment, as another tab asks."""
-        updates = self._choose_environment(call.having({self._env: env, self._player: player}))
-        return {**updates, self._env: env, self._setup: gr.update(open=True)}
+    def play_run(self, call: Call, run: Run) -> Iterator[Updates]:
+        """Play one episode, as another tab asks. A run on a file gets one of its test tasks."""
+        env = get_environment(run.config().env)
+        chosen = {self._env: env.name}
+        chosen[self._player] = "tuned" if is_bundled(run) else f"run:{run_key(run)}"
+        updates = self._choose_environment(call.having(chosen)) | chosen
+        updates[self._player] = controls.offer(_players(env)[0], chosen[self._player])
+        tested = run.config().tasks and call.caller.may_read(run) and run.evaluations().get("final")
+        if tested and env.read_task:
+            answer = tested[0].get("answer") or ""
+            updates[self._question] = env.read_task(tested[0]).question
+            updates[self._answer] = answer[0] if isinstance(answer, list) else answer
+        for picker in (self._task, self._rival):
+            chosen[picker] = updates[picker]["value"]
+        chosen |= {part: updates[part] for part in (self._question, self._answer, self._match)}
+        yield {**updates, self._setup: gr.update(open=True)}
+        yield from self._run_episode(call.having(chosen))
 
     def _list_players(self, call: Call) -> Updates:
         players, rivals = _players(get_environment(call[self._env]))

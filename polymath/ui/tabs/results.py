@@ -11,7 +11,7 @@ import gradio as gr
 import plotly.graph_objects as go
 
 from polymath.analysis import evaluation
-from polymath.analysis.comparison import compare, run_differences
+from polymath.analysis.comparison import NOT_IN_EPISODES, compare, run_differences
 from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore, strict_verdicts
 from polymath.analysis.run_results import about_warmup, final_episodes, metrics_of
@@ -139,6 +139,8 @@ class Results:
         linked = linked_key(call.text(self._site.run)) or (tested or [("", "")])[0][1]
         picker = controls.offer(readable, linked)
         key = picker["value"]
+        if linked and key != linked:
+            controls.warn_of_unknown_run()
         followed = call[self._followed] == (key, key and lines[key]["status"])
         hidden = len(readable) < len(sound)
         hint = {"info": "Runs on the admin's own tasks are not listed." if hidden else None}
@@ -148,6 +150,7 @@ class Results:
         yield {
             self._run: (gr.update(choices=readable) if followed else picker) | hint,
             self._rival: rival,
+            **({self._site.run: ""} if key != linked else {}),
         }
         if not key:
             yield self._show_none("There is no run yet. Train one, or compare two players.")
@@ -189,9 +192,13 @@ class Results:
         elif call[self._rival] not in (None, _NO_RUN, call[self._run]):
             rival = known_run(call[self._rival])
             call.caller.require_reader(rival)
-            notes = run_differences([run.info(), rival.info()])
+            notes = run_differences([run.info(), rival.info()], NOT_IN_EPISODES)
             notes += dict.fromkeys(about_warmup(run) + about_warmup(rival))
-            yield from self._show_new(call, final_episodes(run, rival), notes=notes)
+            played, rules = final_episodes(run, rival), _AS_PLAYED
+            if run.config().rules != rival.config().rules:
+                rules = "strict"
+                notes.append("These trained under different rules. Both are scored alike here.")
+            yield from self._show_new(call, played, notes=notes, rules=rules)
         else:
             yield from self._show_new(call, run_evaluations(run), run)
 
@@ -263,11 +270,12 @@ class Results:
         evaluations: Evaluations,
         run: Run | None = None,
         notes: Sequence[str] = (),
+        rules: str = _AS_PLAYED,
     ) -> Iterator[Updates]:
         labels = [(label, label) for label in list(evaluations)[1:]]
         others = controls.offer(labels, baseline(evaluations))
         values: Updates = {self._shown: evaluations, self._source: run, self._notes: notes}
-        values[self._rules] = _AS_PLAYED
+        values[self._rules] = rules
         yield {**values, self._against: others, self._evidence: gr.update(visible=True)}
         yield from self._show(call.having({**values, self._against: others["value"]}))
 
@@ -291,7 +299,7 @@ class Results:
         blocks = [
             Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
             summary_table(summaries, metrics),
-            difference_table(f"“{first}” minus each other, on the same tasks", paired),
+            difference_table(f"How much “{first}” differs from each, on the same tasks", paired),
         ]
         own = run if call[self._rules] == _AS_PLAYED else None
         figures = [*charts(evaluations, own), tokens_by_difficulty(summaries)]

@@ -93,7 +93,11 @@ class RunView:
 
     def _open(self, call: Call) -> Updates:
         linked, live = linked_key(call.text(self._site.run)), active_run()
-        return self._select(call, linked or (run_key(live) if live else call.text(self.picker)))
+        shown = self._select(call, linked or (run_key(live) if live else call.text(self.picker)))
+        if linked and self.picker in shown and shown[self.picker]["value"] != linked:
+            controls.warn_of_unknown_run()
+            shown[self._site.run] = ""
+        return shown
 
     def _relist(self, call: Call) -> Updates:
         updates = self._select(call, call.text(self.picker))

@@ -39,9 +39,10 @@ class Shorten:
         self._lay_out()
         asked = [site.own_tasks, self._minutes, self._model]
         planned = [self._planning, self._estimate, self._start, self._command, self._minutes]
-        watching = [site.run, self._drawn, *self._export.reads]
+        watching = [site.run, self._mine, self._drawn, *self._export.reads]
         watched = [self._watching, self._status, self._stop, self._curve, self._deciding]
-        watched += [self._decision, self._chart, self._timer, self._drawn, *self._export.writes]
+        watched += [self._decision, self._chart, self._timer, self._drawn, self._mine]
+        watched += self._export.writes
         on = site.on
         controls.reveal("estimate", self._confirm)
         on([self._confirm.click], self._estimate_run, asked, planned, lane="long", once=True)
@@ -54,6 +55,7 @@ class Shorten:
 
     def _lay_out(self) -> None:
         self._drawn = gr.State(None)
+        self._mine = self._site.remembered("shortened", "")  # the key of the run last shown here
         self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         with gr.Column(visible=False) as self._planning:
             controls.step(
@@ -80,7 +82,7 @@ class Shorten:
             self._decision = gr.HTML(elem_id="shorten-decision")
             self._chart = controls.plot(visible=False, elem_id="shorten-chart")
             controls.step(6, "Download the model", "GGUF runs in llama.cpp and Ollama.")
-            self._export = Export(self._site, self._site.run, "shorten")
+            self._export = Export(self._site, self._mine, "shorten")
 
     def _offer(self, call: Call) -> Updates:
         own = call[self._site.own_tasks]
@@ -160,8 +162,12 @@ class Shorten:
         return self._watch(call)
 
     def _run(self, call: Call) -> Run | None:
-        run = known_runs().get(linked_key(call.text(self._site.run)))
-        return run if run and run.config().decide and call.caller.may_read(run) else None
+        """The linked run or, if that is of another kind, the one that this browser last showed."""
+        keys = (linked_key(call.text(self._site.run)), call.text(self._mine))
+        runs = filter(None, map(known_runs().get, keys))
+        return next(
+            (run for run in runs if run.config().decide and call.caller.may_read(run)), None
+        )
 
     def _watch(self, call: Call) -> Updates:
         run = self._run(call)
@@ -182,6 +188,7 @@ class Shorten:
         curve = progress_curves(steps, validations, len(steps)) if steps else None
         updates |= {
             self._drawn: now,
+            self._mine: run_key(run),
             self._status: shown,
             self._curve: gr.update(visible=bool(steps), value=curve),
             **self._export.show(call, run),

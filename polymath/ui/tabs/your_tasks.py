@@ -16,7 +16,7 @@ from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files.columns import Columns
 from polymath.files.layouts import TaskRows, read_task_rows
-from polymath.files.record import Caution
+from polymath.files.record import Caution, ColumnError
 from polymath.files.splits import with_tasks
 from polymath.files.tasks import tasks_from
 from polymath.serving.examples import sample_file
@@ -141,7 +141,7 @@ class YourTasks:
         yield from self._show(_Reading(self._site, call, file, named, None))
 
     def _show(self, reading: "_Reading") -> Iterator[Updates]:
-        own, names = reading.own, [_NO_COLUMN, *(reading.rows.columns if reading.rows else ())]
+        own, names = reading.own, [_NO_COLUMN, *reading.columns]
         pages = math.ceil(max(len(own.tasks(s)) for s in SPLITS) / _SHOWN_PER_SPLIT) if own else 1
         yield {
             self._kept: reading.file,
@@ -188,8 +188,10 @@ class _Reading:
         self.file, self.named, self.error, self._notes = file, named, "", list[str]()
         self.rows: TaskRows | None = None
         self.own: Environment[Any] | None = None
+        self.columns: list[str] = []
         try:
             self.rows = rows = read_task_rows(file.path, self._notes.append, named)
+            self.columns = rows.columns
             if env is None:
                 env, tasks = suited(rows, self._notes)
             else:
@@ -198,6 +200,8 @@ class _Reading:
             self.own = with_tasks(env, tasks)
         except InputError as error:
             self.error = str(error)
+            if isinstance(error, ColumnError):
+                self.columns = error.columns
 
     def column_of(self) -> dict[str, str]:
         found = {**(self.rows.column_of if self.rows else {}), **self.named}
