@@ -1,6 +1,6 @@
 """Token sequences merged on their shared prefixes, and the attention that keeps them apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ ROOT = -1
 # A CPU gathers this many cached numbers at once. More would not stay in the processor's cache,
 # and the allocator would ask the system for new pages in every layer.
 _GATHERED = 2**20
+_READS_FLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_fp16"))
 
 
 class PrefixTree:
@@ -57,6 +58,7 @@ class Window:
     keys: Tensor | None  # (blocks * keys,) nodes to gather, or None for all up to the run's end
     mask: Tensor  # (blocks, 1, queries * group, keys), added to the scores
     queries: int
+    lengths: list[int]  # how many of its gathered keys each block needs; the rest are padding
 
     @classmethod
     def over(
@@ -77,7 +79,8 @@ class Window:
         visible[len(paths) :, paths[-1]] = True  # padding must see something, or it makes NaN
         seen = visible.reshape(blocks, queries, -1)
         needed = seen.any(axis=1)
-        width = int(needed.sum(axis=1).max())
+        lengths = needed.sum(axis=1).tolist()
+        width = max(lengths)
         keys = None
         if blocks > 1 or width < nodes.stop // 2:
             order = np.argsort(~needed, axis=1, kind="stable")[:, :width]
@@ -90,6 +93,7 @@ class Window:
             keys=keys,
             mask=torch.from_numpy(mask)[:, None].to(device),
             queries=queries,
+            lengths=lengths,
         )
 
     def attend(self, query: Tensor, memory: Tensor) -> Tensor:
@@ -100,29 +104,33 @@ class Window:
             query = functional.pad(query, (0, 0, 0, 0, 0, padding))
         # Heads that share keys go through as extra queries, so the keys are read once.
         query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
-        at_once = blocks
-        mixed: Tensor
-        if memory.is_cpu and not memory.requires_grad:
-            at_once = max(1, _GATHERED // (self.mask.shape[3] * 2 * key_heads * width))
-        if self.keys is None or at_once >= blocks:
-            mixed = _attend(query, memory, self.keys, self.mask)
-        else:
-            parts = (
-                whole.split(at_once) for whole in (query, self.keys.view(blocks, -1), self.mask)
-            )
-            mixed = torch.cat(
-                [_attend(q, memory, k.flatten(), m) for q, k, m in zip(*parts, strict=True)]
-            )
+        pieces = [_attend(query[at], memory, keys, mask) for at, keys, mask in self._pieces(memory)]
+        mixed = torch.cat(pieces) if len(pieces) > 1 else pieces[0]
         mixed = mixed.unflatten(2, (self.queries, -1)).transpose(1, 2).reshape(-1, heads * width)
         return mixed[:nodes] if padding else mixed
+
+    def _pieces(self, memory: Tensor) -> Iterator[tuple[slice, Tensor | None, Tensor]]:
+        """Blocks to attend at once, with their keys and mask, padded only to their own longest."""
+        blocks, *_, keys = self.mask.shape
+        at_once = max(1, _GATHERED // (keys * memory.shape[1:].numel()))
+        if self.keys is None or at_once >= blocks or memory.requires_grad or not memory.is_cpu:
+            yield slice(None), self.keys, self.mask
+            return
+        gathered = self.keys.view(blocks, -1)
+        for start in range(0, blocks, at_once):
+            at = slice(start, start + at_once)
+            longest = max(self.lengths[at])
+            yield at, gathered[at, :longest].flatten(), self.mask[at, ..., :longest]
 
 
 def _attend(query: Tensor, memory: Tensor, keys: Tensor | None, mask: Tensor) -> Tensor:
     if keys is not None:
         memory = memory.index_select(0, keys)
-    memory = memory.float().view(len(query), -1, *memory.shape[1:])
+    # Widening a float16 cache costs as much as attending to it. The sums are float32 either way.
+    dtype = torch.float16 if memory.dtype == torch.float16 and _READS_FLOAT16 else torch.float32
+    memory = memory.to(dtype).view(len(query), -1, *memory.shape[1:])
     key, value = memory.permute(2, 0, 3, 1, 4).unbind()
-    return functional.scaled_dot_product_attention(query, key, value, mask)
+    return functional.scaled_dot_product_attention(query.to(dtype), key, value, mask).float()
 
 
 def split_by_budget(

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from polymath.core.episode import Message
-from polymath.engine import calibration, hardware, loading
+from polymath.engine import calibration, hardware, loading, tree
 from polymath.engine import model as models
 from polymath.engine.calibration import divergence, next_tokens
 from polymath.engine.chat import Transcript
@@ -110,11 +110,12 @@ def test_packing_leaves_the_weights_in_their_file(tiny):
 
 @needs_int8
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3"])
-@pytest.mark.parametrize("halved_cache", [False, True])
+@pytest.mark.parametrize("cache", ["float32", "float16, widened", "float16"])
 def test_one_row_alone_gets_the_logits_that_it_gets_in_a_batch(
-    forced, monkeypatch, architecture, halved_cache
+    forced, monkeypatch, architecture, cache
 ):
-    monkeypatch.setattr(models, "_LARGE_CACHE", 0 if halved_cache else 10**9)
+    monkeypatch.setattr(models, "_LARGE_CACHE", 10**9 if cache == "float32" else 0)
+    monkeypatch.setattr(tree, "_READS_FLOAT16", cache == "float16")
     model, prompts = adapted_in(forced(INT8, architecture), "auto"), ragged_prompts()[1:3]
     calls, call = [], OneRow.__call__
     monkeypatch.setattr(OneRow, "__call__", lambda *given: calls.append(1) or call(*given))
