@@ -12,8 +12,8 @@ from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Message
-from polymath.core.loop import ScriptedPolicy, play, replayed, scripted
-from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
+from polymath.core.loop import ScriptedPolicy, play, replayed
+from polymath.core.task import MAX_TOKEN_LIMIT, Task
 from polymath.engine.chat import Transcript
 from polymath.errors import InputError
 from polymath.grading.judge import KeywordJudge
@@ -55,7 +55,7 @@ def demonstrations(job: Job) -> list[Transcript]:
         )
     if source is not _gold and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
-    offline = _offline(job, job.settings)
+    offline = job.offline(job.settings)
     sizes = Counter(classes.values())
     env, right = job.env, [pair for pair in zip(tasks, rows, strict=True) if pair[1]["correct"]]
     episodes = [replayed(env, task, row["replies"], offline) for task, row in right]
@@ -96,7 +96,7 @@ def _novice(job: Job) -> list[Transcript]:
 def _wordy(job: Job) -> list[Transcript]:
     """The model's own long replies, right or wrong, put into the format. Many pass the limit."""
     job.announce("Collecting the model's own replies")
-    tasks, offline = job.plan.train[: job.config.demonstrated], _offline(job, job.settings)
+    tasks, offline = job.plan.train[: job.config.demonstrated], job.offline(job.settings)
     rows = job.collect(
         job.run.demonstrations_file, tasks, lambda rest: _own_answers(job, rest, wordy=True)
     )
@@ -108,21 +108,14 @@ def _wordy(job: Job) -> list[Transcript]:
 
 def _drills(job: Job) -> list[Transcript]:
     assert job.env.drill is not None
-    rng, offline = random.Random(f"{job.config.seed}/drills"), _offline(job, job.settings)
-    tasks = [job.env.drill(rng) for _ in range(job.config.demonstrated)]
-    episodes = [Episode(job.env, task, offline) for task in tasks]
-    play(episodes, scripted(job.env))
+    rng = random.Random(f"{job.config.seed}/drills")
+    episodes = job.gold_play([job.env.drill(rng) for _ in range(job.config.demonstrated)])
     write_lines(job.run.demonstrations_file, (_demonstration(one, "gold") for one in episodes))
     return [job.model.base.chat.transcript(one) for one in episodes if one.score().correct]
 
 
 def _lacks_working(job: Job, rows: Sequence[Row]) -> bool:
     return bool(job.env.shortenings) and all("\n" not in row["replies"][0] for row in rows)
-
-
-def _offline(job: Job, settings: Settings) -> Settings:
-    """A rubric has no offline reading."""
-    return replace(settings, judge=KeywordJudge()) if job.config.rubric is None else settings
 
 
 def _source(job: Job) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
@@ -148,7 +141,7 @@ def _filled_in(
 
 def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     """The shortest right one of several replies, sampled after brief examples."""
-    settings = prompted(job.env, "examples", _offline(job, job.training_settings))
+    settings = prompted(job.env, "examples", job.offline(job.training_settings))
     batch = batch_size(job.policy(), job.env) // 2
     for start in range(0, len(tasks), batch):
         some = tasks[start : start + batch]
@@ -185,9 +178,7 @@ def _reply_starts(job: Job, env: Environment[Task], tasks: Sequence[Task]) -> li
 
 
 def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
-    episodes = [Episode(job.env, task, _offline(job, job.settings)) for task in tasks]
-    play(episodes, scripted(job.env))
-    yield [_demonstration(episode, "gold") for episode in episodes]
+    yield [_demonstration(episode, "gold") for episode in job.gold_play(tasks)]
 
 
 def _own_answers(job: Job, tasks: Sequence[Task], wordy: bool = False) -> Iterator[list[Row]]:

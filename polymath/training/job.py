@@ -9,9 +9,12 @@ from typing import Any, TypeVar
 
 import psutil
 
-from polymath.core.task import Settings
+from polymath.core.episode import Episode
+from polymath.core.loop import play, scripted
+from polymath.core.task import Settings, Task
 from polymath.engine.process import release_memory
 from polymath.errors import PolymathError
+from polymath.grading.judge import KeywordJudge
 from polymath.policies.local import LocalPolicy
 from polymath.runs.config import MOST_STEPS
 from polymath.runs.folder import Run
@@ -51,6 +54,15 @@ class Job:
                 "A run keeps its reward as it was, so if the reward needs fixing, start a new run."
             )
         return "Fix this, then resume the run."
+
+    def offline(self, settings: Settings) -> Settings:
+        """With the offline judge, except under a rubric, which it cannot read."""
+        return replace(settings, judge=KeywordJudge()) if self.config.rubric is None else settings
+
+    def gold_play(self, tasks: Sequence[Task]) -> list[Episode[Task]]:
+        episodes = [Episode(self.env, task, self.offline(self.settings)) for task in tasks]
+        play(episodes, scripted(self.env))
+        return episodes
 
     def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
         name = f"{self.model.base.name} in training"

@@ -3,15 +3,11 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from polymath.analysis.evaluation import evaluate
-from polymath.core.episode import Episode
-from polymath.core.loop import play, scripted
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
-from polymath.grading.judge import KeywordJudge
 from polymath.runs.storage import Row
 from polymath.training.job import Job
 from polymath.training.seal.edits import Edit, conversation, request
@@ -54,15 +50,13 @@ def edit_demonstrations(job: Job) -> list[Transcript]:
 
 
 def _gold(job: Job, tasks: Sequence[Task]) -> Solved:
-    offline = replace(job.settings, judge=KeywordJudge())
-    scores = play([Episode(job.env, task, offline) for task in tasks], scripted(job.env))
-    return [(task, score.turns[0].reply) for task, score in zip(tasks, scores, strict=True)]
+    return [(episode.task, episode.turns[0].reply) for episode in job.gold_play(tasks)]
 
 
 def _own_solutions(job: Job, tasks: Sequence[Task]) -> dict[str, str]:
     """For a file of bare answers. A wrong solution shows how to shorten as well as a right one."""
     job.announce("Collecting phase 1's solutions")
-    offline = replace(job.settings, judge=KeywordJudge())
+    offline = job.offline(job.settings)
     solve = partial(evaluate, job.env, job.policy(), settings=offline)  # the writer is untrained
     rows = job.collect(job.run.demonstrations_file, tasks, solve)
     return {task.id: row["replies"][0] for task, row in zip(tasks, rows, strict=True)}
