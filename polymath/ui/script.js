@@ -63,7 +63,7 @@ addEventListener(
   (event) => {
     if (event.key !== "Tab" || !event.target.matches(".wrap-inner input")) return;
     event.stopImmediatePropagation();
-    for (const list of document.querySelectorAll("div.options")) list.tabIndex = -1;
+    for (const list of document.querySelectorAll("div.options")) list.inert = true;
   },
   true,
 );

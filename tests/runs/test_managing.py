@@ -53,7 +53,7 @@ def test_two_finished_runs_are_compared_from_their_saved_episodes(copy):
     shutil.copyfile(second.evaluation_file("base"), second.evaluation_file("final"))
     (result,) = polymath("compare", "first", "second", "--json").lines
     assert result["paired"]["accuracy"] == result["rows"]["first"]["accuracy"] > 0
-    assert result["verdict"].startswith("“first” is more accurate")
+    assert result["verdict"].startswith("“first” is better at the format")
     assert "different environments" in polymath("compare", first.path, other.path).out
     other.update(status="stopped")
     assert "no results yet" in polymath("compare", first.path, other.path).err
