@@ -12,6 +12,8 @@ QUIET_ON_LEAVING = "addEventListener('beforeunload', () => { console.error = () 
 FLAGS = [
     "--disable-background-networking",
     "--disable-gpu",
+    # A page lives for seconds, and V8's background threads would take a third of its time.
+    "--js-flags=--single-threaded --min-semi-space-size=64",
     # Chromium would start two more renderers for each visitor, for its address bar and as a spare.
     "--disable-features=SpareRendererForSitePerProcess,PreloadTopChromeWebUI,WebUIOmniboxPopup,"
     "WebUIOmniboxAimPopup,InitialWebUI",

@@ -71,7 +71,7 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(page.locator("#decision .lead")).to_contain_text("too few to tell")
     open_tab(page, "Training")
     press(page, "Play this run")
-    expect(page.locator(".side h2")).to_contain_text(f"tuned in run {name}")
+    expect(page.locator(".side h2").first).to_contain_text(f"tuned in run {name}")
     expect(card(page, "Turns")).to_have_text("1 / 1")
 
 

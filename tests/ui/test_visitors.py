@@ -79,7 +79,7 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     assert [text in watched for text in ("finished", "group 1", "quiz.csv")] == [True, False, False]
     assert "with quiz.csv" in page.call("runview_pick_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
-    for handler in ("results_show_run", "trainingexport_adapter", "shortenexport_adapter"):
+    for handler in ("results_show_run", "trainingexport_adapter"):
         with pytest.raises(Refused, match="Visitors cannot read or export"):
             page.call(handler, picked | {"Linked run": "private"})
     with pytest.raises(Refused, match="Visitors cannot"):
@@ -93,6 +93,11 @@ def test_only_an_admin_reads_a_decision_which_names_the_tasks_classes(public):
     page, picked = Handlers(public.url), {"Run": run_key(run)}
     views = [page.call("runview_pick_run", {**picked, **who}) for who in (ADMIN, {})]
     assert ["Accuracy by class" in view for view in views] == [True, False]
+    linked = {"Linked run": run_key(run)}
+    views = [page.call("shorten_watch", {**linked, **who}) for who in (ADMIN, {})]
+    assert ["finished" in view for view in views] == [True, False]
+    with pytest.raises(Refused, match="Pick a run"):
+        page.call("shortenexport_adapter", linked)
     shutil.rmtree(run.path)
 
 
