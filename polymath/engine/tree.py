@@ -105,7 +105,7 @@ class Window:
         # Heads that share keys go through as extra queries, so the keys are read once.
         query = query.view(blocks, self.queries, key_heads, -1, width).transpose(1, 2).flatten(2, 3)
         pieces = [_attend(query[at], memory, keys, mask) for at, keys, mask in self._pieces(memory)]
-        mixed = torch.cat(pieces) if len(pieces) > 1 else pieces[0]
+        mixed: Tensor = torch.cat(pieces) if len(pieces) > 1 else pieces[0]
         mixed = mixed.unflatten(2, (self.queries, -1)).transpose(1, 2).reshape(-1, heads * width)
         return mixed[:nodes] if padding else mixed
 

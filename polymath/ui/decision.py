@@ -86,11 +86,11 @@ def _tiers_lost(first: Sequence[Row], second: Sequence[Row]) -> list[str]:
     """A mean can hide a clear loss on the harder tasks."""
     lost = []
     for tier in DIFFICULTIES:
-        sides = [[r for r in side if r["difficulty"] == tier] for side in (first, second)]
-        if all(sides) and len(sides[0]) < len(first):
-            gap = compare(*sides)["accuracy_any_format_ci"]
+        one, other = ([r for r in side if r["difficulty"] == tier] for side in (first, second))
+        if one and other and len(one) < len(first):
+            gap = compare(one, other)["accuracy_any_format_ci"]
             if gap and gap[1] < 0:
-                ours, theirs = (_result(side, any_format=True) for side in sides)
+                ours, theirs = (_result(side, any_format=True) for side in (one, other))
                 lost.append(f"On {tier} tasks it is less accurate: {ours}, against {theirs}.")
     return lost
 

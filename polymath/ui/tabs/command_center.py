@@ -105,7 +105,7 @@ class CommandCenter:
     def play_run(self, call: Call, run: Run) -> Iterator[Updates]:
         """Play one episode, as another tab asks. A run on a file gets one of its test tasks."""
         env = get_environment(run.config().env)
-        chosen = {self._env: env.name}
+        chosen: Updates = {self._env: env.name}
         chosen[self._player] = "tuned" if is_bundled(run) else f"run:{run_key(run)}"
         updates = self._choose_environment(call.having(chosen)) | chosen
         updates[self._player] = controls.offer(_players(env)[0], chosen[self._player])
