@@ -2,14 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint install
+.PHONY: run test test-slow lint install
 
 run: $(INSTALLED)
 	$(BIN)/polymath app --open
 
-test: $(INSTALLED)
+test: MARKS := not slow
+test-slow: MARKS := slow
+test test-slow: $(INSTALLED)
 	$(BIN)/python -m compileall -q polymath  # or each process that a test starts may compile it anew
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/python -m pytest -m '$(MARKS)' --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.app import ROOT
 from tests.support.chat_server import free_port
 from tests.support.programs import program, serving
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_a_file_to_a_served_model(tiny, tmp_path):
     program("llama-server"), program("curl")
     port, text = free_port(), (ROOT / "docs" / "tutorial.md").read_text()

@@ -16,6 +16,7 @@ SAME_OPENING = {"question": "riddle TRAINEASY0"}
 
 
 @pytest.mark.parametrize("name", environment_names())
+@pytest.mark.slow
 def test_every_registered_environment_is_sound(name):
     assert check_environment(get_environment(name), sample=4) == []
 

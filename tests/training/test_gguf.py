@@ -43,6 +43,7 @@ def post(url, **body):
     return httpx.post(url, json=body, trust_env=False, timeout=60).raise_for_status().json()
 
 
+@pytest.mark.slow
 def test_llama_server_gives_the_tuned_models_accuracy_and_length(tmp_path, monkeypatch):
     monkeypatch.setattr("polymath.training.export.CHECKED_EPISODES", 1)
     gguf = export("prd", tmp_path / "out")

@@ -197,6 +197,7 @@ def test_a_finished_run_can_be_given_more_steps(run, config, unbroken):
     assert run.info()["best"]["reward"] == unbroken.info()["best"]["reward"]
 
 
+@pytest.mark.slow
 def test_a_process_survives_sigint_then_sigkill(run, start, unbroken):
     first = start()
     wait_for(lambda: run.metrics_file.exists() and run.metrics())

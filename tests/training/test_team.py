@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
 import safetensors.torch
 import torch
 
@@ -29,6 +30,7 @@ def gradient(run):
     return torch.cat([saved[name].flatten() for name in sorted(saved) if "/exp_avg/" in name])
 
 
+@pytest.mark.slow
 def test_two_processes_find_the_gradient_that_one_would(config, tmp_path):
     config = replace(config, groups=1, steps=1)  # one group, so that both runs sample the same
     alone, shared = Run(tmp_path / "alone"), Run(tmp_path / "shared")
@@ -41,6 +43,7 @@ def test_two_processes_find_the_gradient_that_one_would(config, tmp_path):
     assert (gradient(shared) - gradient(alone)).norm() < 1e-4 * gradient(alone).norm()
 
 
+@pytest.mark.slow
 def test_both_sample_and_hold_the_same_weights_until_a_stop_ends_them(config, tiny, tmp_path):
     run = Run(tmp_path / "run")
     recipe = {"minutes": 30, "warmup": "sampled", "length_weight": 0.2, "redraws": 1}

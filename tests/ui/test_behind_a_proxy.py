@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 from websockets.sync.client import connect
 
@@ -23,6 +24,7 @@ def score(client, number):
     return client.post("/api/score", json={**row, "reply": reply}).json()
 
 
+@pytest.mark.slow
 def test_a_space_caps_the_judge_and_a_visitor_and_their_run_outlive_a_restart(visit, tmp_path):
     with contextlib.ExitStack() as held:
         judge = held.enter_context(ChatServer("Yes, it is."))

@@ -43,6 +43,7 @@ RINGED = """() => [...document.querySelectorAll(".gradio-container :focus-within
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "dark"), (1440, "light")])
+@pytest.mark.slow
 def test_text_is_readable_and_nothing_scrolls_sideways(visit, public, width, scheme):
     page, faults = visit(public, viewport={"width": width, "height": 850}, color_scheme=scheme), {}
     for title in (title for tabs in GROUPS.values() for title in tabs.values()):

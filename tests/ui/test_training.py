@@ -38,6 +38,7 @@ def set_up(page, steps, model=None):
         page.get_by_placeholder("Hub id or folder").fill(model)
 
 
+@pytest.mark.slow
 def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(page, app):
     set_up(page, steps=3)
     leave(page, "Preset")
@@ -75,6 +76,7 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     expect(card(page, "Turns")).to_have_text("1 / 1")
 
 
+@pytest.mark.slow
 def test_a_run_stops_resumes_and_exports_and_a_second_one_is_refused(page, app, tiny):
     before = set(app.home.glob("runs/*"))
     try:

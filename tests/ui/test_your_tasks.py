@@ -74,6 +74,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     expect(page.locator("#board")).to_contain_text("Be kind.")
 
 
+@pytest.mark.slow
 def test_the_sample_goes_from_its_columns_to_a_decision_and_a_download(page, tiny):
     open_tab(page, "Shorten")
     press(page, "Try a sample file")
