@@ -10,6 +10,7 @@ pytestmark = pytest.mark.xdist_group("public")
 
 # Text that is hard to read, by WCAG's formula, and boxes that are wider than the window or scroll.
 FAULTS = """() => {
+  for (const fade of document.getAnimations()) if (fade instanceof CSSTransition) fade.finish();
   const paint = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
   const light = (colours) => {
     for (const colour of ["white", ...colours]) {
