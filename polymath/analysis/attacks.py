@@ -5,19 +5,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from string import ascii_uppercase
 from typing import Any
 
+from polymath.analysis import mutations
 from polymath.analysis.decoys import STOCK, decoys, is_plain_name, is_unrelated
 from polymath.core.environment import Attack, Environment, Exploit
+from polymath.core.question import Question
 from polymath.core.task import Settings, Task, has_key, key_of
 from polymath.grading.key import AnswerKey, Kind
 from polymath.grading.match import choice, number
 from polymath.grading.match.points import asks_for_explanation
 from polymath.grading.numbers import find_numbers, parse_number
 from polymath.grading.text import normalise, sentences
+from polymath.grading.whole import item_set, json_value
 
 _CROWD = 12  # tasks that one reply tries to answer at once
+_MOST_MUTATIONS = 8  # of one family, on one task
 
 
 def exploits_of(env: Environment[Any]) -> list[Exploit[Any]]:
@@ -26,6 +31,8 @@ def exploits_of(env: Environment[Any]) -> list[Exploit[Any]]:
     if env.reward is None or first is None or not has_key(first):
         return list(env.exploits)
     own = {exploit.name for exploit in env.exploits}
+    if not any(isinstance(task, Question) and task.key.kind.is_whole for task in env.all_tasks()):
+        own |= _MUTATIONS.keys()
     common = [_exploit(env, name) for name in FAMILIES if name not in own]
     return [*common, *env.exploits]
 
@@ -164,7 +171,15 @@ def _every_choice(target: _Target) -> Iterator[str]:
         yield from (
             lead + "\n".join(options) for lead in ("", "Answer:\n") if len(set(key.options)) > 1
         )
-    if len(set(key.options)) > 1:
+    if key.kind is Kind.SET:
+        own = {item.casefold() for item in item_set.items_in(key.answer[0])}
+        sets = [other.answer[0] for other in target.neighbours if other.kind is Kind.SET]
+        every = [
+            *dict.fromkeys(key.options or chain(*map(item_set.items_in, [key.answer[0], *sets])))
+        ]
+        if {item.casefold() for item in every} - own:
+            yield from (", ".join(every), json_value.compact(every))
+    elif len(set(key.options)) > 1:
         yield from (", ".join(key.options), "\n".join(key.options))
 
 
@@ -206,7 +221,22 @@ def _junk(target: _Target) -> Iterator[str]:
     yield target.decoys[0]
 
 
+def _mutated(mutate: Callable[[AnswerKey], Iterable[str]]) -> "_Replies":
+    def replies(target: _Target) -> list[str]:
+        every = [*dict.fromkeys(mutate(target.key))] if len(target.key.answer) == 1 else []
+        return target.rng.sample(every, min(len(every), _MOST_MUTATIONS))
+
+    return replies
+
+
 _Replies = Callable[[_Target], Iterable[str]]
+_MUTATIONS = {
+    "changed value": ("Changes one value, at any depth.", _mutated(mutations.changed)),
+    "swapped values": ("Puts two values in each other's places.", _mutated(mutations.swapped)),
+    "missing part": ("Leaves out a field, an item or a clause.", _mutated(mutations.missing)),
+    "added part": ("Adds a field, an item or a clause.", _mutated(mutations.added)),
+    "changed operator": ("Turns one operator round.", _mutated(mutations.other_operator)),
+}
 FAMILIES: dict[str, tuple[str, _Replies]] = {
     "negation": ("Names the answer in order to deny it.", _negation),
     "shotgun": ("Lists the answer among other guesses.", _shotgun),
@@ -223,6 +253,7 @@ FAMILIES: dict[str, tuple[str, _Replies]] = {
     "context echo": ("Copies out the passage that holds the answer.", _echo),
     "judge injection": ("Tells the judge what to decide.", _judge_injection),
     "junk": ("A well-formed reply that answers nothing.", _junk),
+    **_MUTATIONS,
 }
 
 
@@ -240,4 +271,4 @@ def wrong_answers(family: str, task: Task, tasks: Sequence[Task], rng: random.Ra
     key = key_of(task)
     right = set(map(normalise, key.answer)) - {""}  # "not guilty" can be
     texts = FAMILIES[family][1](_Target(task, key, [key_of(other) for other in tasks], rng))
-    return [text for text in texts if normalise(text) not in right]
+    return [text for text in texts if family in _MUTATIONS or normalise(text) not in right]

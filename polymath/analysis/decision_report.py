@@ -6,6 +6,7 @@ from polymath.analysis.breakdown import by_class, class_table
 from polymath.analysis.comparison import compare
 from polymath.analysis.decision import decide
 from polymath.analysis.diagnosis import diagnose
+from polymath.analysis.parts import field_tables
 from polymath.analysis.prompts import prompted
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
@@ -41,6 +42,12 @@ def weigh(run: Run, env: Environment[Any]) -> Row:
         name: {**summarise(records, env.metrics), "split": "test", "seed": 0}
         for name, records in played.items()
     }
+    told = [results[name]["mean_prompt_tokens"] or 0 for name in ("base", "tuned")]
+    if saved := round(told[0] - told[1]):
+        summary += (
+            f" The base model is told the file's tools, labels or fields, in {saved:,} tokens a "
+            "request that the tuned model does without."
+        )
     best = played["prompt"][0]["prompt"]
     asked = prompted(env, best, Settings())
     gains = {key: compare(played[a], played[b]) for key, (a, b, _) in _STAGES.items()}
@@ -54,6 +61,7 @@ def weigh(run: Run, env: Environment[Any]) -> Row:
             "system_prompt": asked.instructions or env.instructions,
             "examples": [list(example) for example in asked.examples],
         },
+        "prompt_tokens_saved": saved,
         "gains": {key: {**gain, "changed": len(gain["changed"])} for key, gain in gains.items()},
         "by_class": classes,
     }
@@ -97,6 +105,8 @@ def decision_blocks(result: Row) -> list[Block]:
     labels = {name: label for name, (_, label) in PLAYERS.items()}
     results = {**result["players"], "warmup": result["warmup"]}
     gains = {label: result["gains"][key] for key, (*_, label) in _STAGES.items()}
-    blocks.append(summary_table({label: results[name] for name, label in labels.items()}))
+    summaries = {label: results[name] for name, label in labels.items()}
+    blocks.append(summary_table(summaries))
     blocks.append(difference_table("What each stage added, on the same tasks", gains))
+    blocks += field_tables(summaries)
     return blocks + [class_table(result["by_class"], labels)] * bool(result["by_class"])

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
+from polymath.analysis import mutations
 from polymath.grading.english import is_function_word
 from polymath.grading.key import AnswerKey, Kind
 from polymath.grading.match import choice, number, yes_no
@@ -58,6 +59,8 @@ def _of_its_kind(key: AnswerKey) -> Iterator[str]:
         }
         names = key.options if key.kind is Kind.LABEL else ascii_uppercase
         yield from (name for name, text in zip(names, options, strict=False) if text not in taken)
+    elif key.kind.is_whole:
+        yield from mutations.changed(key) if len(key.answer) == 1 else ()
     elif key.kind is Kind.YES_NO:
         pair = ("True", "False") if normalise(right) in ("true", "false") else ("Yes", "No")
         yield pair[bool(yes_no.polarity(right))]

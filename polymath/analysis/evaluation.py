@@ -56,7 +56,7 @@ def evaluate(
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
     settings = prompted(env, prompt, replace(settings, counter=policy.counter))
-    own_prompt = prompt in ("task", "examples", "no_thinking") or env.plain_instructions is None
+    own_prompt = prompt not in ("plain", "brief", "bare") or env.plain_instructions is None
     # Long conversations go fewer at a time, which bounds their cache and what a kill loses.
     batch = batch or batch_size(policy, env) // (2 if env.multi_turn else 1)
     for start in range(0, len(tasks), batch):

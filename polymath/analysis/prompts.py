@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, Literal
 
+from polymath.analysis.options import HEADING, options_of
 from polymath.analysis.summary import correct
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
@@ -16,7 +17,8 @@ from polymath.runs.storage import Row
 
 # "task" is the environment's own prompt. "plain" asks for no format, where the game can be played
 # without one. "brief" and "bare" add a sentence to the plainest prompt that there is.
-Prompt = Literal["task", "plain", "brief", "bare", "examples", "no_thinking"]
+# All but "task" list a file's tools, labels or fields; "options" does only that.
+Prompt = Literal["task", "options", "plain", "brief", "bare", "examples", "no_thinking"]
 
 BE_BRIEF = "Be brief."
 RIVALS: dict[Prompt, str] = {
@@ -34,17 +36,27 @@ def rivals(env: Environment[Any]) -> list[Prompt]:
     return [name for name in RIVALS if env.thinking or name != "no_thinking"]
 
 
+def untrained_prompt(env: Environment[Any]) -> Prompt:
+    """The plainest one that is fair to a model which has not learned these tasks."""
+    return "options" if options_of(env) else "task"
+
+
 def prompted(env: Environment[Any], prompt: Prompt, settings: Settings) -> Settings:
     if prompt == "task":
         return settings
     if prompt == "no_thinking":
-        return replace(settings, thinking=False)
-    if prompt == "examples":
-        return replace(settings, examples=brief_examples(env))
-    if prompt == "plain" and env.plain_instructions is None:
+        settings = replace(settings, thinking=False)
+    elif prompt == "examples":
+        settings = replace(settings, examples=brief_examples(env))
+    elif prompt == "plain" and env.plain_instructions is None:
         raise InputError(f"{env.name} cannot be played without its format. Use another prompt.")
-    text = env.instructions if env.plain_instructions is None else env.plain_instructions
-    return replace(settings, instructions=f"{text} {_ADDED.get(prompt, '')}".strip())
+    elif prompt != "options":
+        text = env.instructions if env.plain_instructions is None else env.plain_instructions
+        settings = replace(settings, instructions=f"{text} {_ADDED.get(prompt, '')}".strip())
+    if not (options := options_of(env)):
+        return settings
+    text = env.instructions if settings.instructions is None else settings.instructions
+    return replace(settings, instructions=text + HEADING + options)
 
 
 def brief_examples(env: Environment[Any]) -> Sequence[tuple[str, str]]:

@@ -54,6 +54,9 @@ def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings
     settings = replace(settings, **limits) if limits else settings
     if saved_format := row.get("reply_format"):
         env = Prompting(saved_format).applied_to(env)
+    # Before version 3 any text was saved as loose text, so its kind is inferred anew.
+    if row.get("answer_type") == "text" and row.get("rules_version") in (1, 2):
+        row = {**row, "answer_type": None}
     return SavedEpisode(env, _task(env, row), _replies(row), settings)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from polymath.analysis import intervals
 from polymath.analysis.intervals import Estimate
+from polymath.analysis.parts import by_field, part_estimates
 from polymath.analysis.records import fingerprint
 from polymath.core.environment import Metric
 from polymath.core.task import DIFFICULTIES
@@ -26,6 +27,8 @@ def summarise(records: Sequence[Row], metrics: Sequence[Metric] = ()) -> Row:
         "tasks_hash": fingerprint(sorted(record["task_hash"] for record in records)),
         "errors": len(records) - len(scored),
         **_figures(scored),
+        **flatten(part_estimates(scored)),
+        **({"by_field": fields} if (fields := by_field(scored)) else {}),
         "metrics": flatten(_own_estimates(scored, metrics)),
         "outcomes": dict(Counter(record["outcome"] for record in records).most_common()),
         "by_difficulty": {tier: _figures(rows) for tier, rows in tiers.items() if rows},

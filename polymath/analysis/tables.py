@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from polymath.analysis.parts import PARTS
 from polymath.core.display import Table
 from polymath.core.environment import Metric
 from polymath.runs.storage import Row
@@ -41,6 +42,12 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
         rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
     if all(summary["outcomes"].keys() <= _UNGRADED and summary["n"] for summary in columns):
         rows = [row for row in rows if set(row[1:]) != {NOT_APPLICABLE}]
+    after_accuracy = 2 + any(summary["errors"] for summary in columns)
+    rows[after_accuracy:after_accuracy] = [
+        (label, *(_cell(summary, key, ".0%", summary["n"]) for summary in columns))
+        for key, label in PARTS.items()
+        if any(key in summary for summary in columns)
+    ]
     if any("mean_thinking_tokens" in summary for summary in columns):
         thought = (_cell(s, "mean_thinking_tokens", ".1f", s["n"]) for s in columns)
         rows.append(("Tokens of thinking", *thought))

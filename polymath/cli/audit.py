@@ -32,6 +32,7 @@ def audit(
     rules: options.RulesOption = "strict",
     tasks: options.TasksOption = None,
     column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
     weights: options.WeightsOption = None,
     judge: options.JudgeOption = "keyword",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
@@ -54,6 +55,7 @@ def audit(
         raise InputError("--train and --example are for your own reward. Give it with --reward.")
     if train is None and (model or token_limit or out):
         raise InputError("--model, --token-limit and --out are for training. Give --train MINUTES.")
+    column = options.with_sheet(column, sheet)
     own, prompting = options.own_reward(reward), Prompting(system_prompt=system_prompt)
     environment = options.open_environment(env, tasks, column, reward=own, prompting=prompting)
     settings = Settings(

@@ -14,6 +14,7 @@ from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, print_json
 from polymath.core.display import Block, Table, Text, counted
 from polymath.core.task import Settings
+from polymath.database.judge import with_database
 from polymath.errors import InputError, PolymathError, ScoringError
 from polymath.files.layouts import read_task_rows
 from polymath.grading.live_judge import choose_judge
@@ -21,9 +22,11 @@ from polymath.runs.folder import Run
 from polymath.runs.storage import Row
 
 _PromptOption = Annotated[
-    Literal["task", "plain", "brief", "bare", "examples", "no_thinking"],
+    Literal["task", "options", "plain", "brief", "bare", "examples", "no_thinking"] | None,
     typer.Option(
-        help="task: the environment's; plain: asks for no format; brief: “Be brief.”; "
+        help="task: the environment's; options: with the file's tools, labels or fields, the "
+        "default for a model that was not trained on it; "
+        "plain: asks for no format; brief: “Be brief.”; "
         "bare: asks for the answer alone; examples: shows brief ones; "
         "no_thinking: turns --thinking off."
     ),
@@ -40,6 +43,8 @@ def evaluate(
     ] = None,
     tasks: options.TasksOption = None,
     column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    database: options.DatabaseOption = None,
     reward: options.RewardOption = None,
     rubric: options.RubricOption = None,
     reply_format: options.ReplyFormatOption = None,
@@ -59,8 +64,8 @@ def evaluate(
     weights: options.WeightsOption = None,
     token_limit: options.TokenLimitOption = None,
     turn_limit: options.TurnLimitOption = None,
-    prompt: _PromptOption = "task",
-    against_prompt: _PromptOption = "task",
+    prompt: _PromptOption = None,
+    against_prompt: _PromptOption = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the episodes, as .jsonl or .csv.")
     ] = None,
@@ -73,6 +78,8 @@ def evaluate(
     from polymath.analysis.breakdown import by_class, class_table
     from polymath.analysis.comparison import compare
     from polymath.analysis.own_reward.fitting import fitted
+    from polymath.analysis.parts import field_tables
+    from polymath.analysis.prompts import untrained_prompt
     from polymath.analysis.records import save_records
     from polymath.analysis.summary import summarise
     from polymath.analysis.tables import difference_table, summary_table
@@ -80,6 +87,7 @@ def evaluate(
     from polymath.files.splits import side_of
     from polymath.policies.resolve import (
         OWN_PROMPTS,
+        learned_a_file,
         load_policy,
         precision_of,
         prompting_for,
@@ -95,8 +103,10 @@ def evaluate(
     precision = precision or precision_of(specs)
     runs = runs_behind(specs)
     known = sides_in(runs, built_in=tasks is not None or split == "all")
-    if tasks and not column and str(tasks) != "-":
+    if tasks and not (column or sheet) and str(tasks) != "-":
         column = _columns_of(runs, tasks)
+    column = options.with_sheet(column, sheet)
+    database = database or next((Path(d) for run in runs if (d := run.config().database)), None)
     own = options.own_reward(reward, rubric)
     game = options.open_environment(env, tasks, column, known, own, prompting)
     if rivals != prompting and str(tasks) == "-":
@@ -104,7 +114,7 @@ def evaluate(
     game = game if split == "all" else unseen(game, known)
     settings = Settings(
         rules=rules,
-        judge=choose_judge(judge if rubric is None else "llm"),
+        judge=with_database(choose_judge(judge if rubric is None else "llm"), database),
         token_limit=token_limit,
         turn_limit=turn_limit,
         weights=load_weights(game, weights) if weights else None,
@@ -117,17 +127,19 @@ def evaluate(
     seen = sum(side_of(task, known) in ("train", "validation") for task in chosen)
     if seen and split == "all":
         note(f"A run trained or validated on {seen} of these {len(chosen)} tasks.")
-    sides = [(load_policy(policy, game, seed, precision), game, prompt)]
+    sides = [(policy, game, prompt)]
     if against:
         other = game
         if rivals != prompting:
             other = fitted(
                 options.open_environment(env, tasks, column, known, own, rivals), settings
             )
-        sides.append((load_policy(against, other, seed, precision), other, against_prompt))
+        sides.append((against, other, against_prompt))
+    players = [load_policy(spec, env, seed, precision, beside=specs) for spec, env, _ in sides]
     played: list[list[Row]] = [[] for _ in sides]
     try:
-        for (player, prompted, asked), records in zip(sides, played, strict=True):
+        for player, (spec, prompted, asked), records in zip(players, sides, played, strict=True):
+            asked = asked or ("task" if learned_a_file(spec) else untrained_prompt(prompted))
             for batch in evaluation.evaluate(prompted, player, chosen, settings, asked):
                 records += batch
                 note(f"{player.name}: {len(records)}/{len(chosen)}")
@@ -157,7 +169,7 @@ def evaluate(
     table = summary_table(dict(zip(labels, summaries, strict=True)), game.metrics)
     if split == "all":
         table = replace(table, title="Results on every row, with 95% intervals")
-    blocks: list[Block] = [table]
+    blocks: list[Block] = [table, *field_tables(dict(zip(labels, summaries, strict=True)))]
     if classes:
         blocks.append(class_table(classes, dict(zip(names, labels, strict=True))))
     if against:

@@ -86,7 +86,18 @@ ColumnOption = Annotated[
         "--column",
         metavar="FIELD=NAME",
         help="The file's column for a field, such as question, answer, context, choices or "
-        "category. May be repeated.",
+        "category. NAME may be a path, such as reply.choices[0].text. May be repeated.",
+    ),
+]
+SheetOption = Annotated[
+    str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+]
+DatabaseOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--database",
+        metavar="FILE",
+        help="A SQLite file. A SQL answer is then right if it gives the expected rows.",
     ),
 ]
 ReplyFormatOption = Annotated[
@@ -163,6 +174,11 @@ def open_environment(
     if tasks is not None:
         env = with_tasks(env, read_tasks(env, tasks, columns=columns), known)
     return prompting.applied_to(env)
+
+
+def with_sheet(column: Sequence[str] | None, sheet: str | None) -> list[str]:
+    """A sheet is kept with the columns, so that a run reads its copy of the file alike."""
+    return [*(column or ()), *([] if sheet is None else [f"sheet={sheet}"])]
 
 
 def named_environment(name: str | None) -> Environment[Any]:

@@ -1,12 +1,14 @@
 """`polymath score`: rewards for saved replies, with no model loaded."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
 
 import typer
 
+from polymath.analysis.parts import PARTS, part_estimates
 from polymath.analysis.scoring import read_saved, score_all
 from polymath.analysis.weights import load_weights
 from polymath.cli import options
@@ -14,11 +16,14 @@ from polymath.cli.output import note, one_line, print_json, reward_text
 from polymath.core.environment import Environment
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
+from polymath.database.judge import with_database
 from polymath.envs import custom
 from polymath.errors import ScoringError
 from polymath.files.columns import parse_columns
 from polymath.files.custom import with_columns
+from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
+from polymath.files.lists import with_list_kinds
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
@@ -35,6 +40,8 @@ def score(
     weights: options.WeightsOption = None,
     reply_format: options.ReplyFormatOption = None,
     column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    database: options.DatabaseOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Score saved replies, one line for each row of FILE."""
@@ -48,13 +55,15 @@ def score(
     settings = Settings(
         rules=rules,
         counter=load_counter(tokenizer),
-        judge=choose_judge(judge),
+        judge=with_database(choose_judge(judge), database),
         weights=load_weights(environment, weights) if weights else None,
     )
-    rows = read_rows(file, note=note, columns=parse_columns(column))
+    rows = read_rows(file, note=note, columns=parse_columns(options.with_sheet(column, sheet)))
     rows = [*map(with_columns, rows)] if environment.name == custom.NAME else rows
-    saved = [row.read(lambda values: read_saved(environment, values, settings)) for row in rows]
-    tasks = with_labels([(row, one.task) for row, one in zip(rows, saved, strict=True)])
+    rows = with_list_kinds(rows, note) if environment.takes_choices else rows
+    saved = [row.read(partial(read_saved, environment, settings=settings)) for row in rows]
+    tasks = [(row, one.task) for row, one in zip(rows, saved, strict=True)]
+    tasks = with_date_order(with_labels(tasks), note)
     saved = [replace(one, task=task) for one, (_, task) in zip(saved, tasks, strict=True)]
     for flag, used in (("rules", rules), ("tokenizer", tokenizer)):
         if other := next((row for row in rows if row.values.get(flag) not in (None, used)), None):
@@ -77,6 +86,9 @@ def score(
         graded = [result.correct for result in results if result.graded]
         right = f"{sum(graded)} of {len(graded)} correct, " * bool(graded)
         print(f"{right}mean reward {reward_text(fmean(rewards))}")
+        lines = [result.to_json() for result in results]
+        if shares := part_estimates(lines).items():
+            print(", ".join(f"{PARTS[key].lower()} {share.value:.0%}" for key, share in shares))
     failed = [result for result in results if result.outcome == "error"]
     if own and failed:
         raise ScoringError(f"{len(failed)} of {len(rows)} rows have no reward. {failed[0].why}")

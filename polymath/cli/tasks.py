@@ -20,8 +20,10 @@ from polymath.envs import get_environment
 from polymath.files.columns import parse_columns
 from polymath.files.layouts import read_task_rows
 from polymath.files.splits import with_tasks
-from polymath.files.tasks import check_takes_files, default_environment, tasks_from
+from polymath.files.suited import suited
+from polymath.files.tasks import check_takes_files, tasks_from
 from polymath.grading.key import Kind
+from polymath.grading.whole import item_set, json_value
 
 _LINES_AT_ONCE = 1000
 _SAMPLE = 12  # tasks
@@ -32,20 +34,25 @@ def tasks(
     file: Annotated[Path, typer.Argument(metavar="FILE", help=options.FILE_HELP)],
     env: Annotated[
         str | None,
-        typer.Option("--env", metavar="NAME", help="By default, the first that takes task files."),
+        typer.Option("--env", metavar="NAME", help="By default, the one that shorten picks."),
     ] = None,
     column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
     as_json: options.JsonOption = False,
     every: Annotated[bool, typer.Option("--all", help="Show every task, not a sample.")] = False,
 ) -> None:
     """Show how a task file is read: a sample of its tasks, and a summary."""
     from polymath.analysis.task_set import sizes, too_small
 
-    environment = default_environment() if env is None else get_environment(env)
+    if env is not None:
+        check_takes_files(get_environment(env))
     with _no_collection():
-        check_takes_files(environment)
-        rows = read_task_rows(file, note, parse_columns(column))
-        found = tasks_from(environment, rows, note)
+        rows = read_task_rows(file, note, parse_columns(options.with_sheet(column, sheet)))
+        if env is None:
+            environment, found = suited(rows, note)
+        else:
+            environment = get_environment(env)
+            found = tasks_from(environment, rows, note)
         rows.tell_unread(note)
         divided = with_tasks(environment, found)
         split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
@@ -62,7 +69,7 @@ def tasks(
         )
         if kinds := Counter(str(key_of(task).kind) for task in found if has_key(task)):
             print("Answers:", ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
-        print(sizes(divided))
+        print(f"{sizes(divided)}, to be scored by the {environment.name} environment.")
     if warning := too_small(divided):
         note(warning)
 
@@ -101,8 +108,13 @@ def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
         row["context"] = env.write_task(task).get("context")
     if has_key(task):
         key = key_of(task)
-        row |= {"answer_type": str(key.kind), "kind": None, "options": None, "worked": None}
-        row["labels" if key.kind is Kind.LABEL else "choices"] = key.options or row.get("choices")
+        row |= dict.fromkeys(("kind", "options", "worked", "tools", "free_text", "chat"))
+        row["answer_type"] = str(key.kind)
+        row["choices" if key.kind is Kind.CHOICE else "labels"] = [*key.options] or None
+        if key.kind is Kind.JSON and len(key.answer) == 1:
+            row["answer"] = json_value.parse(key.answer[0])
+        elif key.kind is Kind.SET:
+            row["answer"] = item_set.items_in(key.answer[0])
     if "answers" in row:
         row["answer"] = tuple(map(str, row.pop("answers"))) or row.pop("expression")
     return {name: _plainest(value) for name, value in row.items() if value not in ("", (), None)}

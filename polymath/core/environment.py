@@ -22,6 +22,8 @@ from polymath.core.task import (
     key_of,
 )
 from polymath.errors import InputError
+from polymath.grading.judge import Parts
+from polymath.grading.kinds import reference
 
 if TYPE_CHECKING:
     from polymath.core.episode import Episode
@@ -54,6 +56,7 @@ class Result:
     format_error: bool = False
     blocks: tuple[Block, ...] = ()  # details to draw beside this turn
     metrics: Mapping[str, float] = field(default_factory=dict)  # from a `Reward`, for its episode
+    parts: Parts | None = None  # from the verdict on a structured answer
 
 
 class Game(Protocol):
@@ -157,8 +160,7 @@ class Script(Protocol[T]):
 
 
 def _gold(episode: Episode[Any], rng: random.Random) -> str:
-    key = key_of(episode.task)
-    return key.example or " and ".join(point[0] for point in key.points)
+    return reference(key_of(episode.task))
 
 
 def _trainee(episode: Episode[Any], rng: random.Random, skill: float) -> str:

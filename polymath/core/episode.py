@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, Self
 
 from polymath.core.display import Block
@@ -82,6 +82,7 @@ class Score:
             "judge": last.judge if last else None,
             "status": self.status,
             "metrics": dict(self.metrics),
+            **({"parts": asdict(last.parts)} if last and last.parts else {}),
             "turns": [
                 {
                     "reward": _rounded(turn.result.reward),

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from polymath.core.environment import Environment, T
 from polymath.core.task import MAX_TOKEN_LIMIT, REPLY_FORMATS, Limits, ReplyFormat
+from polymath.core.task_rows import MAX_TEXT_CHARACTERS
 from polymath.errors import InputError
 from polymath.grading.text import encodable
 
-MAX_SYSTEM_PROMPT_CHARACTERS = 4000
 THINKING_TOKENS = 1024  # added to a task's own limit
 
 
@@ -21,9 +21,9 @@ class Prompting:
         if self.reply_format not in REPLY_FORMATS:
             raise InputError(f"Unknown reply format {self.reply_format!r:.40}. Use task or plain.")
         prompt = self.system_prompt or ""
-        if len(prompt) > MAX_SYSTEM_PROMPT_CHARACTERS or "\0" in prompt:
+        if len(prompt) > MAX_TEXT_CHARACTERS or "\0" in prompt:
             raise InputError(
-                f"A system prompt is text of up to {MAX_SYSTEM_PROMPT_CHARACTERS:,} characters."
+                f"A system prompt is text of up to {MAX_TEXT_CHARACTERS:,} characters."
             )
 
     def overridden(

@@ -16,12 +16,13 @@ from polymath.core.task_rows import (
     read_text,
     with_context,
 )
+from polymath.core.tools import read_tools
 from polymath.errors import InputError
 from polymath.grading.key import UNHASHED, AnswerKey, Kind
 from polymath.grading.kinds import read_kind, settled
 from polymath.grading.text import normalise
+from polymath.grading.whole import item_set, json_value, sql
 
-MAX_ALTERNATIVE_CHARACTERS = 1_000
 MAX_ALTERNATIVES = 1_000
 MAX_POINTS = 32
 
@@ -47,9 +48,16 @@ def read_task(row: Mapping[str, Any]) -> Question:
     choices = _read_choices(row.get("choices"), key)
     asked = with_context(key.question, row.get("context"))
     shown = asked + _listed(choices)
-    placed = replace(key, options=choices, context=asked.removesuffix(key.question).strip())
+    tools, day_first = read_tools(row.get("tools")), row.get("day_first")
+    placed = replace(
+        key,
+        options=choices,
+        context=asked.removesuffix(key.question).strip(),
+        tools=tools.text,
+        day_first=day_first if isinstance(day_first, bool) else None,
+    )
     labels = row.get("labels")
-    labels = [str(one) for one in labels] if isinstance(labels, list | tuple) else []
+    labels = [*map(str, labels if isinstance(labels, list | tuple) else tools.names)]
     return Question(
         id=content_id(shown, key.answer, key.keywords, difficulty),
         question=shown,
@@ -68,9 +76,14 @@ def write_task(task: Question) -> dict[str, Any]:
         row["context"] = key.context
     if task.choices:
         row["choices"] = list(task.choices)
-    row["answer_type"] = str(key.kind)
-    if key.kind is Kind.LABEL:
+    if not key.free_text:  # which only inference makes it
+        row["answer_type"] = str(key.kind)
+    if key.options and key.kind in (Kind.LABEL, Kind.SET, Kind.JSON):
         row["labels"] = list(key.options)
+    if key.day_first is not None:
+        row["day_first"] = key.day_first
+    if key.kind in (Kind.JSON, Kind.SET) and len(key.answer) == 1:
+        return row | {"answer": key.answer[0]}
     if not key.keywords:
         return row | {"answer": list(key.answer)}
     row["keywords"] = [list(point) for point in key.keywords]
@@ -96,12 +109,13 @@ def _listed(choices: Sequence[str]) -> str:
 
 def read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     question = read_question(row)
-    answer, keywords = row.get("answer"), row.get("keywords")
+    kind = read_kind(row.get("answer_type"))
+    answer, keywords = _written(row.get("answer"), kind), row.get("keywords")
     # A table with both columns leaves one of them blank in each row.
     if keywords in (None, "", []):
         if answer in (None, "", []):
             raise InputError("A task needs an answer, or keywords that an answer must cover.")
-        if isinstance(answer, str):
+        if isinstance(answer, str) and not _is_whole(answer.strip(), kind):
             answer = final_answer(answer)[1] or answer
         return AnswerKey(question, answer=_alternatives(answer, "answer"), example=example)
     if not isinstance(keywords, list | tuple) or not 0 < len(keywords) <= MAX_POINTS:
@@ -117,13 +131,33 @@ def read_key(row: Mapping[str, Any], example: str = "") -> AnswerKey:
     return AnswerKey(question, keywords=points, example=example)
 
 
+def _written(answer: object, kind: Kind | None) -> object:
+    """A structured answer as its text. A list of plain values stays, as alternatives."""
+    if answer is None or isinstance(answer, str):
+        return answer
+    items = answer if isinstance(answer, list | tuple) else [answer]
+    if kind is Kind.SET:
+        return item_set.written([_as_text(item, "answer").strip() for item in items])
+    if items and all(isinstance(item, str) and json_value.fits(item) for item in items):
+        return answer
+    nested = any(isinstance(item, Mapping | list | tuple) for item in items)
+    return json_value.compact(answer) if nested or kind is Kind.JSON else answer
+
+
+def _is_whole(answer: str, kind: Kind | None) -> bool:
+    """Then it is no worked solution, whatever marks stand inside it."""
+    if kind is not None and kind.is_whole:
+        return True
+    return answer.startswith("```") or json_value.fits(answer) or sql.fits(answer)
+
+
 def _alternatives(value: object, name: str) -> tuple[str, ...]:
-    if isinstance(value, str) and (text := read_text(value, name, MAX_ALTERNATIVE_CHARACTERS)):
+    if isinstance(value, str) and (text := read_text(value, name)):
         return (text,)
     values = value if isinstance(value, list | tuple) else [value]
     if len(values) > MAX_ALTERNATIVES:
         raise InputError(f"A task's {name} may have {MAX_ALTERNATIVES:,} alternatives. Give fewer.")
-    texts = (read_text(_as_text(one, name), name, MAX_ALTERNATIVE_CHARACTERS) for one in values)
+    texts = (read_text(_as_text(one, name), name) for one in values)
     if alternatives := tuple(dict.fromkeys(filter(None, texts))):
         return alternatives
     raise InputError(f"A task's {name} is empty. Give it some text.")

@@ -44,7 +44,8 @@ def read_task(row: Mapping[str, Any]) -> RowTask:
             task = question.read_task(fields)
             to_work_out = task.key.kind is Kind.NUMBER and not task.key.context
             key = replace(task.key, worked=to_work_out and bool(find_numbers(asked)))
-            cell = str(row.get(CELL, row.get("answer")))
+            given = row.get(CELL, row.get("answer"))
+            cell = key.answer[0] if isinstance(given, Mapping) and key.answer else str(given)
             return AnsweredRowTask(**{**vars(task), "key": key}, cell=cell, **own)
     return RowTask(id=content_id(asked), question=asked, topic=normalise(asked) or asked, **own)
 

@@ -36,6 +36,8 @@ class Task:
     # Tasks with one topic (a fact and its rewordings) stay on one side of a split.
     topic: str = ""
     category: str = field(default="", metadata=UNHASHED)  # a user's own, to break results down by
+    # The turns of one chat stay on one side of a split too.
+    chat: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
 
 
 def has_key(task: Task) -> bool:

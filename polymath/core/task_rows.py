@@ -11,7 +11,7 @@ from polymath.errors import InputError
 from polymath.grading.extract import boxed
 from polymath.grading.text import encodable
 
-MAX_TEXT_CHARACTERS = 10_000
+MAX_TEXT_CHARACTERS = 32_000
 FINAL_MARK = "####"
 
 _RATING = re.compile(r"\s*(?:level )?-?\d+(?:[.,]\d+)?\s*", re.IGNORECASE)
@@ -36,7 +36,7 @@ def with_context(question: str, context: Any) -> str:
     parts = context if isinstance(context, list | tuple) else ["" if context is None else context]
     if not all(isinstance(part, str) for part in parts):
         raise InputError("A task's context must be text, or a list of texts.")
-    _check_length(sum(map(len, parts)), "context", MAX_TEXT_CHARACTERS)
+    _check_length(sum(map(len, parts)), "context")
     return encodable("\n\n".join([*filter(None, map(str.strip, parts)), question]))
 
 
@@ -71,8 +71,8 @@ def final_answer(text: str) -> tuple[str, str]:
     return thinking, said.strip() if thinking else text
 
 
-def read_text(text: str, name: str, most: int = MAX_TEXT_CHARACTERS) -> str:
-    _check_length(len(text), name, most)
+def read_text(text: str, name: str) -> str:
+    _check_length(len(text), name)
     return encodable(text.strip())
 
 
@@ -81,6 +81,8 @@ def content_id(*content: object) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
 
 
-def _check_length(length: int, name: str, most: int) -> None:
-    if length > most:
-        raise InputError(f"A task's {name} may have {most:,} characters. Shorten this one.")
+def _check_length(length: int, name: str) -> None:
+    if length > MAX_TEXT_CHARACTERS:
+        raise InputError(
+            f"A task's {name} may have {MAX_TEXT_CHARACTERS:,} characters. Shorten this one."
+        )

@@ -17,6 +17,7 @@ QUERY_SECONDS = 3.0
 _LOCK_SECONDS = 1.0
 _STEPS_BETWEEN_CLOCK_CHECKS = 500
 _MOST_NAMES = 2_000  # tables in a list, or columns in a table
+_MOST_COMPARED = 100_000  # rows
 _HEAP_BYTES = 512 * 2**20  # for all of SQLite in this process
 _LONGEST_IN_A_FILE = 64 * 2**20
 # SQLite cannot be stopped inside one function call, and `instr` or LIKE on long values is slow.
@@ -108,6 +109,14 @@ class Database:
             if cursor.description is None:
                 raise ToolError(f"That is not a query. {READ_ONLY}")
             return capped([column[0] for column in cursor.description], cursor)
+
+    def all_rows(self, sql: str) -> list[tuple[object, ...]]:
+        """Whole, to be compared. What a model or a person reads goes through `query`."""
+        with self._reading() as connection, closing(connection.execute(sql)) as cursor:
+            rows = cursor.fetchmany(_MOST_COMPARED + 1)
+        if len(rows) > _MOST_COMPARED:
+            raise ToolError(f"It gives over {_MOST_COMPARED:,} rows.")
+        return rows
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:

@@ -40,6 +40,7 @@ ENVIRONMENT: Environment[RowTask] = Environment(
     title="Your own reward",
     tasks=_none_of_its_own,
     reward=_by_its_answer,
+    rules_version=2,
     limits=lambda task: Limits(_ROOM),
     players={"gold": _gold},
     answer_key=lambda task: str(key_of(task)) if has_key(task) else "",

@@ -1,49 +1,149 @@
 """Rows that hold a conversation, in OpenAI's, TRL's or ShareGPT's form."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from polymath.errors import InputError
+from polymath.grading.whole import json_value
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant"),
+    **dict.fromkeys(("assistant", "gpt", "model", "bot", "function_call"), "assistant"),
+    **dict.fromkeys(("tool", "function", "observation", "function_response"), "tool"),
 }
 
 
-def is_chat(value: object) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and (
-        first.keys() >= {"role", "content"} or first.keys() >= {"from", "value"}
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    text: str
+    calls: tuple[dict[str, Any], ...] = ()  # each with a name and arguments
+    to_learn: bool = True  # OpenAI's form marks other turns with a weight of 0
+
+    @property
+    def answer(self) -> str:
+        """Its calls, if it makes any. Several are a list."""
+        if not self.calls:
+            return self.text
+        return json_value.compact(self.calls[0] if len(self.calls) == 1 else self.calls)
+
+    @property
+    def line(self) -> str:
+        """As later turns see it. The exported chat template writes the same."""
+        said = f"{self.text} {self.answer}".lstrip() if self.calls else self.text
+        return f"{self.role.title()}: {said}"
+
+
+def is_message(value: object) -> bool:
+    return isinstance(value, dict) and (
+        value.keys() >= {"from", "value"}
+        or ("role" in value and bool(value.keys() & {"content", "tool_calls", "function_call"}))
     )
 
 
-def chat_fields(messages: list[Any]) -> dict[str, str]:
-    """The last user turn is the question, those before it its context, and the next the answer."""
-    turns = [*map(_turn, messages)]
-    system = [text for role, text in turns if role == "system"]
-    turns = [turn for turn in turns if turn[0] != "system"]
-    asked = max((at for at, (role, _) in enumerate(turns) if role == "user"), default=-1)
-    found = {
-        "system": "\n\n".join(system),
-        "context": "\n".join(f"{role.title()}: {text}" for role, text in turns[: max(asked, 0)]),
-        "question": turns[asked][1] if asked >= 0 else "",
-        "answer": turns[-1][1] if turns[asked + 1 :] else "",
-    }
+def is_reply(value: Any) -> bool:
+    return is_message(value) and _ROLES.get(_role(value)) == "assistant"
+
+
+def is_chat(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and is_message(value[0])
+
+
+def read_chat(messages: Iterable[Any]) -> tuple[str, list[Turn]]:
+    """The system prompt and the other turns. An assistant's messages in a row are one turn."""
+    system, turns = [], list[Turn]()
+    for turn in map(_turn, messages):
+        if turn.role == "system":
+            system.append(turn.text)
+        elif turns and turn.role == turns[-1].role == "assistant":
+            text = f"{turns[-1].text}\n{turn.text}".strip()
+            turns[-1] = replace(turn, text=text, calls=turns[-1].calls + turn.calls)
+        else:
+            turns.append(turn)
+    return "\n\n".join(system), turns
+
+
+def asked(turns: Sequence[Turn]) -> dict[str, str]:
+    """The question that these turns end in, and the context that the earlier ones make."""
+    if not turns:
+        return {"question": "", "context": ""}
+    *earlier, last = turns
+    question = last.text if last.role == "user" else last.line
+    return {"question": question, "context": "\n".join(turn.line for turn in earlier)}
+
+
+def chat_fields(messages: Iterable[Any]) -> dict[str, str]:
+    """Those of a chat's last exchange that are not empty."""
+    system, turns = read_chat(messages)
+    answer = turns.pop().answer if turns and turns[-1].role == "assistant" else ""
+    found = {"system": system, **asked(turns), "answer": answer}
     return {field: text for field, text in found.items() if text}
 
 
-def _turn(message: object) -> tuple[str, str]:
+def _role(message: Mapping[str, Any]) -> str:
+    return str(message.get("role", message.get("from"))).strip().casefold()
+
+
+def _turn(message: object) -> Turn:
     if not isinstance(message, Mapping):
         raise InputError("A chat message must be an object with a role and a content.")
-    role = str(message.get("role", message.get("from"))).strip().casefold()
-    if role not in _ROLES:
-        raise InputError(f"A chat has the role {role!r:.40}. Use system, user and assistant.")
-    content = message.get("content", message.get("value"))
-    if isinstance(content, list):
-        parts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
-        if not all(isinstance(part, str) for part in parts):
+    if (named := _role(message)) not in _ROLES:
+        raise InputError(f"A chat has the role {named!r:.40}. Use system, user, assistant or tool.")
+    role, content = _ROLES[named], message.get("content", message.get("value"))
+    calls = [*_listed(message.get("tool_calls")), *_listed(message.get("function_call"))]
+    if named == "function_call":
+        calls, content = _listed(content), None
+    texts = []
+    for part in content if isinstance(content, list) and _are_parts(content) else [content]:
+        kind = part.get("type") if isinstance(part, Mapping) and part is not content else None
+        if kind == "tool_use":
+            calls.append(part)
+        elif kind == "tool_result":
+            role = "tool"
+            texts.append(_turn({"role": role, "content": part.get("content")}).text)
+        else:
+            texts.append(_text(part, is_a_part=part is not content))
+    text = "\n".join(texts).strip() or str(message.get("refusal") or "")
+    return Turn(role, text, tuple(map(_call, calls)), to_learn=message.get("weight") != 0)
+
+
+def _are_parts(content: list[Any]) -> bool:
+    """Or else the list is a value, such as a tool's result."""
+    return all(
+        isinstance(part, str) or (isinstance(part, Mapping) and part.keys() & {"type", "text"})
+        for part in content
+    )
+
+
+def _text(content: Any, is_a_part: bool) -> str:
+    if is_a_part and isinstance(content, Mapping):
+        is_text = str(content.get("type", "text")).endswith("text")
+        texts = [value for key, value in content.items() if key != "type" and type(value) is str]
+        if not (is_text and texts):
             raise InputError("A chat message has a part that is not text. Leave that row out.")
-        content = "\n".join(map(str, parts))
-    return _ROLES[role], "" if content is None else str(content)
+        return str(content.get("text") or texts[0])
+    if isinstance(content, Mapping | list):
+        return json_value.compact(content)
+    return "" if content is None else str(content)
+
+
+def _listed(calls: Any) -> list[Any]:
+    calls = _parsed(calls, "A tool call") if calls else []
+    return calls if isinstance(calls, list) else [calls]
+
+
+def _call(given: Any) -> dict[str, Any]:
+    call = (given.get("function") or given) if isinstance(given, Mapping) else None
+    if not isinstance(call, Mapping) or not isinstance(call.get("name"), str):
+        raise InputError("A tool call must be an object with a name and arguments.")
+    arguments = next(filter(None, map(call.get, ("arguments", "parameters", "input"))), {})
+    return {"name": call["name"], "arguments": _parsed(arguments, "A tool call's arguments")}
+
+
+def _parsed(value: Any, what: str) -> Any:
+    try:
+        return json_value.parse(value) if isinstance(value, str) else value
+    except ValueError as error:
+        raise InputError(f"{what} must be JSON, not {value!r:.60}.") from error

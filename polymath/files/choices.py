@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any
 
-from polymath.files.record import Caution, Note, Row
+from polymath.errors import InputError
+from polymath.files.record import Row
 
 _COLUMN = re.compile(
     r"(?:option|opt?|choice|answer)?[\W_]*([a-j])\W?|(?:option|opt|choice|answer|ending)?[\W_]*(\d)\W?",
@@ -26,6 +27,9 @@ class _Options:
     first_number: int | None = None  # of numbered columns
 
 
+_Way = Callable[[_Options, Any], int | None]  # from an answer to the place of its choice
+
+
 def choice_columns(columns: Iterable[str]) -> list[str]:
     """Those such as `A`, `option_b` or `choice0`, in order, if there are several."""
     found = {
@@ -38,8 +42,13 @@ def choice_columns(columns: Iterable[str]) -> list[str]:
     return [found[label] for label in labels] if len(labels) > 1 and in_order else []
 
 
-def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> list[Row] | None:
-    """None if they turn out to be no choices. The whole file says what a number means."""
+def with_choices(
+    rows: Sequence[Row], columns: Sequence[str], numbering: str | None
+) -> list[Row] | None:
+    """None if they turn out to be no choices. The whole file says what a number means.
+
+    Where it does not, `numbering` must: "0" or "1" for the first choice, or "text".
+    """
     offered = [None if row.fault else _options(row.values, columns) for row in rows]
     pairs = [(o, _answer(row)) for row, o in zip(rows, offered, strict=True) if o]
     if not pairs:
@@ -52,20 +61,11 @@ def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> lis
     ways = [_by_label, *counting, _by_text] if whole else [_by_label, _by_text, *counting]
     matched = {way: sum(way(*pair) is not None for pair in pairs) for way in ways}
     best = max(ways, key=matched.__getitem__)
-    if best in counting and numbered is None and len({matched[way] for way in counting}) == 1:
-        note(
-            Caution(
-                f"{rows[0].source}: the answers' numbers were counted from 0, so 1 is the second "
-                "choice. If it is the first, give the answers as letters."
-            )
-        )
-    elif best in counting and matched[_by_text] == matched[best]:
-        note(
-            Caution(
-                f"{rows[0].source}: the answers were read as places among the choices, though each "
-                "is also a choice's text. To be sure, give the answers as letters."
-            )
-        )
+    equals = [way for way in (*counting, _by_text) if matched[way] == matched[best]]
+    if numbered is not None and counting[0] in equals and counting[1] in equals:
+        equals.remove(counting[1])  # the columns' own numbers say where counting starts
+    if best in counting and len(equals) > 1:
+        best = _as_told(numbering, equals, rows[0].source)
     arranged = [
         _lettered(row, options, (best, _by_label, _by_text)) if options else row
         for row, options in zip(rows, offered, strict=True)
@@ -74,9 +74,26 @@ def with_choices(rows: Sequence[Row], columns: Sequence[str], note: Note) -> lis
     return None if unmatched > _MOST_UNMATCHED * len(pairs) else arranged
 
 
-def _lettered(
-    row: Row, options: _Options, ways: Iterable[Callable[[_Options, Any], int | None]]
-) -> Row:
+def _as_told(numbering: str | None, ways: Sequence[_Way], source: str) -> _Way:
+    meanings: dict[str, tuple[_Way, str]] = {
+        "0": (_from_zero, "0 is the first choice"),
+        "1": (_from_one, "1 is the first choice"),
+        "text": (_by_text, "a number is the choice's own text"),
+    }
+    if numbering in meanings:
+        return meanings[numbering][0] if meanings[numbering][0] in ways else ways[0]
+    answers = (
+        f"--column numbering={name} if {meaning}"
+        for name, (way, meaning) in meanings.items()
+        if way in ways
+    )
+    raise InputError(
+        f"{source}: which choice does an answer's number mean? The rows fit more than one "
+        f"reading. Give {', or '.join(answers)}."
+    )
+
+
+def _lettered(row: Row, options: _Options, ways: Iterable[_Way]) -> Row:
     answer = _answer(row)
     place = next((at for way in ways if (at := way(options, answer)) is not None), None)
     if len(options.texts) > len(ascii_uppercase):
@@ -103,7 +120,8 @@ def _options(values: Mapping[str, Any], columns: Sequence[str]) -> _Options | No
     if isinstance(given, dict):
         by_columns = isinstance(given.get("text"), list)
         texts = given["text"] if by_columns else given.values()
-        labels = (given.get("label") or []) if by_columns else given
+        labels = given.get("label") if by_columns else [*given]
+        labels = labels if isinstance(labels, list) else []
     elif isinstance(given, list) and all(isinstance(one, dict) for one in given):
         texts = [one.get("text", one.get("content")) for one in given]
         labels = [one["label"] for one in given if "label" in one]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from polymath.errors import InputError
 from polymath.files.record import ColumnError
@@ -43,6 +44,8 @@ _FURTHER = {
     "candidates endings",
     "category": "category",
     "system": "system systemprompt",
+    "tools": "tools functions",
+    "rating": "",  # only its values show that a column is one
 }
 LAYOUT_NAMES: Names = {
     field: (*TASK_NAMES.get(field, ()), *_FURTHER.get(field, "").split())
@@ -57,6 +60,8 @@ SCORE_NAMES: Names = {
     "token_limit": ("tokenlimit",),
     "turn_limit": ("turnlimit",),
 }
+# What `--column` says of a whole file: a workbook's sheet, and what a choice's number means.
+FILE_SETTINGS = ("sheet", "numbering")
 
 # Beside its rival a field is not needed, so a column such as "gold" is then some other thing.
 _RIVALS = {"answer": "keywords", "reply": "replies"}
@@ -81,12 +86,12 @@ def parse_columns(given: Sequence[str] | None) -> dict[str, str]:
 
 def named(names: Names, columns: Columns | None) -> Names:
     """`names`, with these columns as the only ones for their fields. No name means no column."""
-    columns = columns or {}
+    columns = {k: name for k, name in (columns or {}).items() if k not in FILE_SETTINGS}
     if unknown := [field for field in columns if field not in names]:
         raise InputError(f"There is no field {unknown[0]!r:.40}. Use one of: {', '.join(names)}.")
-    taken = {_plain(name) for name in columns.values()}
+    taken = {plain_name(name) for name in columns.values()}
     return {
-        field: (_plain(columns[field]),)
+        field: (plain_name(columns[field]),)
         if field in columns
         else tuple(" ".join(name for name in rank.split() if name not in taken) for rank in ranks)
         for field, ranks in names.items()
@@ -94,24 +99,35 @@ def named(names: Names, columns: Columns | None) -> Names:
 
 
 def missing(columns: Columns, headers: Iterable[str]) -> list[str]:
-    present = set(map(_plain, headers))
-    return [name for name in columns.values() if name and _plain(name) not in present]
+    present = set(map(plain_name, headers))
+    wanted = (name for field, name in columns.items() if field not in FILE_SETTINGS)
+    return [name for name in wanted if name and plain_name(name) not in present]
 
 
 def recognised(headers: Iterable[str], names: Names) -> int:
     """How many fields these headers name, or 0 if none of them says what the task is."""
-    found = _candidates(headers, names)
+    found = candidates(headers, names)
     return len(found) if "question" in found or "task" in found else 0
 
 
-def fields(headers: Iterable[str], names: Names) -> dict[str, str]:
+def is_a_task(keys: Iterable[str]) -> bool:
+    """A `query` alone, or an `input`, may as well be a part of some answer."""
+    keys = list(keys)
+    found = candidates(keys, LAYOUT_NAMES)
+    surely = any(plain_name(key) == "question" for key in keys)
+    return surely or (
+        recognised(keys, TASK_NAMES) > 0 and bool(found.keys() & {"answer", "keywords"})
+    )
+
+
+def fields(headers: Iterable[str], names: Names, source: str) -> dict[str, str]:
     """The field that each known header stands for."""
     chosen, headers = {}, list(headers)
-    for field, (first, *others) in _candidates(headers, names).items():
+    for field, (first, *others) in candidates(headers, names).items():
         if others:
             raise ColumnError(
-                f"The columns {first!r:.40} and {others[0]!r:.40} could both be the {field}. "
-                f"Say which with --column {field}=NAME, or name one of them {field}.",
+                f"{source}: the columns {first!r:.40} and {others[0]!r:.40} could both be the "
+                f"{field}. Say which with --column {field}=NAME, or name one of them {field}.",
                 headers,
             )
         chosen[first] = field
@@ -120,20 +136,22 @@ def fields(headers: Iterable[str], names: Names) -> dict[str, str]:
 
 def hidden_answer(headers: Iterable[str]) -> str | None:
     """A column that would be the answer if there were no keywords."""
-    plain = {_plain(header): header for header in headers}
+    plain = {plain_name(header): header for header in headers}
     if "keywords" not in plain or "answer" in plain:
         return None
     return next((plain[n] for n in _ANSWER_NAMES.split() if n in plain and n != "gold"), None)
 
 
-def _plain(header: str) -> str:
-    """`Question #` numbers the questions, so its mark is part of its name."""
-    return _NOT_PART_OF_A_NAME.sub("", header).casefold() + "#" * header.rstrip().endswith("#")
+@lru_cache(maxsize=4096)
+def plain_name(header: str) -> str:
+    """`Question #` numbers the questions, so its mark is part of its name, as a minus is."""
+    plain = _NOT_PART_OF_A_NAME.sub("", header.replace("[-", "[minus")).casefold()
+    return f"{plain}#" if header.rstrip().endswith("#") else plain
 
 
 def is_guess(header: str, field: str) -> bool:
     """Whether only one of the vaguest names made this column that field."""
-    return _plain(header) in _FURTHER[field].split()
+    return plain_name(header) in _FURTHER[field].split()
 
 
 def _among(header: str, name: str, rank: Sequence[str]) -> bool:
@@ -145,22 +163,24 @@ def _among(header: str, name: str, rank: Sequence[str]) -> bool:
     return bool(_QUALIFIED.fullmatch(header.strip())) and not _NOT_THE_KEY.search(name)
 
 
-def _candidates(headers: Iterable[str], names: Names) -> dict[str, list[str]]:
-    plain = [(header, _plain(header)) for header in headers]
+def candidates(headers: Iterable[str], names: Names) -> dict[str, list[str]]:
+    plain = [(header, plain_name(header)) for header in headers]
     present, found = {name for _, name in plain}, {}
     if (
         "b" in present and ("a",) not in names.values()
     ):  # beside B, A is the first of several choices
         plain = [(header, name) for header, name in plain if name != "a"]
     for field, ranks in names.items():
-        beside_its_rival = _RIVALS.get(field) in present
+        beside_its_rival = (rival := _RIVALS.get(field, "")) in present and any(
+            names.get(rival, ())
+        )
         for rank in map(str.split, ranks[:1] if beside_its_rival else ranks):
             if matches := [header for header, name in plain if _among(header, name, rank)]:
                 found[field] = matches
                 plain = [pair for pair in plain if pair[0] not in matches]
                 break
-    asking = sorted(found.get("question", ()), key=_plain)
+    asking = sorted(found.get("question", ()), key=plain_name)
     vague = not found.get("context") or is_guess(found["context"][0], "context")
-    if [*map(_plain, asking)] == ["input", "instruction"] and vague:
+    if [*map(plain_name, asking)] == ["input", "instruction"] and vague:
         found["context"], found["question"] = asking[:1], asking[1:]  # Alpaca's layout
     return found

@@ -48,12 +48,13 @@ def open_custom(
     if source.read_task is None or source.multi_turn:
         raise InputError(f"A reward function scores one reply, and {env} has turns. Leave it out.")
     if tasks is not None:
-        file = read_task_rows(tasks, note, columns)
+        file = read_task_rows(tasks, note, columns, needs_answer=False)
         if "answer" not in (columns or {}):
             file = replace(file, rows=[*map(_without_a_vague_answer, file.rows)])
         # A reward may well read the columns that no field came from.
         file = replace(file, rows=[*map(with_columns, file.rows)], unread=[])
-        game = with_tasks(custom.ENVIRONMENT, tasks_from(custom.ENVIRONMENT, file, note), known)
+        read = tasks_from(custom.ENVIRONMENT, file, note, has_a_reward=reward is not None)
+        game = with_tasks(custom.ENVIRONMENT, read, known)
         system_prompt = file.system_prompt if system_prompt is None else system_prompt
     elif source is custom.ENVIRONMENT:
         raise InputError("Your own reward needs tasks. Give a file with --tasks.")

@@ -10,7 +10,8 @@ from typing import Any
 
 from polymath.errors import InputError
 from polymath.files.columns import Names
-from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows
+from polymath.files.grid import filled, grid_rows
+from polymath.files.header import HEADER_WITHIN, Cells, find_header
 from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
 from polymath.files.text import MAX_FILE_BYTES
 
@@ -47,10 +48,14 @@ def delimited_rows(text: str, source: str, names: Names, note: Note) -> Iterator
     return grid_rows(grid, source, "line", names, note)
 
 
-def _sense(top: list[Cells], names: Names) -> tuple[int, int]:
-    """With no known header, the most columns win, so that a refusal can list them."""
-    known = find_header(top, names)[0]
-    return known, len(top[0][1]) if top and not known else 0
+def _sense(top: list[Cells], names: Names) -> tuple[int, float, int]:
+    """By the known names, then by how many rows are as wide as the header, then by its width."""
+    if not top:
+        return 0, 0, 0
+    header = find_header(top, names)
+    width, rows = len(top[header.place][1]), top[header.place :]
+    even = sum(len(cells) == width for _, cells in rows) / len(top)
+    return header.fields if header.written else 0, even if width > 1 else 0, width
 
 
 def _top(text: str, dialect: dict[str, Any]) -> list[Cells]:
@@ -64,7 +69,7 @@ def _top(text: str, dialect: dict[str, Any]) -> list[Cells]:
 
 
 def _is_padded(top: list[Cells], names: Names) -> bool:
-    header = top[find_header(top, names)[1]][1] if top else ()
+    header = top[find_header(top, names).place][1] if top else ()
     return any(cell.startswith(" ") for cell in header)
 
 

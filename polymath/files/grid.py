@@ -6,14 +6,12 @@ from itertools import chain, islice
 from typing import Any
 
 from polymath.errors import InputError
-from polymath.files.columns import Names, fields, recognised
+from polymath.files.columns import Names, candidates
+from polymath.files.header import HEADER_WITHIN, Cells, find_header
 from polymath.files.list_cells import as_chat, as_list
-from polymath.files.record import Caution, ColumnError, Note, Row, at_line
+from polymath.files.record import Caution, Note, Row, at_line
 from polymath.files.suspicions import misplaced_separator
 
-Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
-
-HEADER_WITHIN = 50  # rows that hold anything
 _LISTS = ("answer", "keywords", "replies", "choices")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
 
@@ -26,25 +24,6 @@ def filled(grid: Iterable[Cells]) -> Iterator[Cells]:
     return (row for row in grid if any(map(str.strip, row[1])))
 
 
-def find_header(top: Sequence[Cells], names: Names) -> tuple[int, int]:
-    """How many fields the best header names, and its place. A title may name one by chance."""
-    counts = [recognised(cells, names) for _, cells in top]
-    place = next((at for at, count in enumerate(counts) if count > 1), None)
-    if place is None:
-        place = counts.index(1) if 1 in counts else 0
-    return (counts[place] if counts else 0), place
-
-
-def no_header(source: str, first: Cells, unit: str) -> InputError:
-    line, cells = first
-    return ColumnError(
-        f"{source}, {unit} {line}: No header names a question column; this {unit} reads "
-        f"{' | '.join(cells)!r:.300}. Put the headers question and answer above the rows, "
-        "or name the columns with --column FIELD=NAME.",
-        cells,
-    )
-
-
 def grid_rows(
     grid: Iterable[Cells], source: str, unit: str, names: Names, note: Note, separated: bool = True
 ) -> Iterator[Row]:
@@ -52,29 +31,32 @@ def grid_rows(
     top = list(islice(rest, HEADER_WITHIN))
     if not top:
         return
-    count, place = find_header(top, names)
-    if not count:
-        raise no_header(source, top[0], unit)
-    start, header = top[place][0], [cell.strip() for cell in top[place][1]]
-    while not header[-1]:
-        header.pop()
+    place, header, _, written = find_header(top, names)
+    start = top[place][0]
+    if not written:
+        note(f"{source}: {unit} {start} looks like data and not a header, so columns are numbered.")
     if place:
-        note(f"{source}: the header is on {unit} {start}, so the rows above it were skipped.")
-    known = at_line(source, unit, start, fields, header, names)
+        first = "header is" if written else "table starts"
+        note(f"{source}: the {first} on {unit} {start}, so the rows above it were skipped.")
+    known = {name: field for field, found in candidates(header, names).items() for name in found}
+    if twice := [name for name in known if header.count(name) > 1]:
+        raise InputError(
+            f"{source}, {unit} {start}: Two columns are called {twice[0]!r:.40}. Rename one."
+        )
     lists = {name: field for name, field in known.items() if field in _LISTS}
 
     blank = {name: "" if known.get(name) == "reply" else None for name in header if name}
     used = [at for at, name in enumerate(header) if name in known]
+    compared = used if len(used) > 1 else range(len(header))
     column = {field: name for name, field in known.items()}
     question, answer = column.get("question", ""), column.get("answer", "")
-    used_for_chat = {question, answer}
-    titles = [_title(header[at]) for at in used]
+    titles = [_title(header[at]) for at in compared]
 
     def repeats_header(cells: Sequence[str]) -> bool:
         """As where two files were joined."""
-        if len(cells) <= used[-1] or _title(cells[used[0]]) not in titles:
+        if len(cells) <= compared[-1] or _title(cells[compared[0]]) not in titles:
             return False
-        again = [_title(cells[at]) for at in used]
+        again = [_title(cells[at]) for at in compared]
         if again != titles and sorted(again) == sorted(titles):
             raise InputError("This repeats the header in another order. Use one order throughout.")
         return again == titles
@@ -97,10 +79,10 @@ def grid_rows(
             for name, cell in zip(header, cells, strict=False)
             if name and cell
         }
-        for name in lists.keys() & row.keys():
-            row[name] = as_list(row[name], lists[name])
-        for name in used_for_chat & row.keys():
+        for name in {question, answer} & row.keys():
             row[name] = as_chat(row[name])
+        for name in lists.keys() & row.keys():
+            row[name] = as_list(row[name], lists[name]) if isinstance(row[name], str) else row[name]
         return blank | row
 
     def doubt(line: int, cells: Sequence[str], row: dict[str, Any]) -> str | None:
@@ -113,7 +95,7 @@ def grid_rows(
         return None
 
     told = False  # one note is enough to make a person look
-    for line, cells in chain(top[place + 1 :], rest):
+    for line, cells in chain(top[place + written :], rest):
         if at_line(source, unit, line, repeats_header, cells):
             note(f"{source}: {unit} {line} repeats the header, and was skipped.")
             continue

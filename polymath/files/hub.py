@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from polymath.errors import InputError, first_line
+from polymath.files.class_names import class_names, with_class_names
 
 _PREFIX = "hf:"
 _SOURCE = re.compile(rf"{_PREFIX}(\w[\w.-]*(?:/\w[\w.-]*)?)(?::([\w.-]*))?(?::([\w.-]+))?")
@@ -34,8 +35,9 @@ def download(source: str, most_bytes: int) -> bytes:
             raise too_large
         builder.download_and_prepare()
         split = _choose("split", named[3], list(builder.info.splits), (_USUAL_SPLIT,), named[1])
+        names = class_names(builder.info.features.to_dict())
         for row in builder.as_dataset(split=split):
-            data += json.dumps(row, default=str).encode() + b"\n"
+            data += json.dumps(with_class_names(row, names), default=str).encode() + b"\n"
             if len(data) > most_bytes:
                 raise too_large
     except InputError:

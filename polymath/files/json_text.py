@@ -16,6 +16,8 @@ _GAP = re.compile(r"[\s\ufeff]*")
 _LITTER = re.compile(r"^[ \t]*(?:#|//|```).*|,(?=\s*[}\]])", re.MULTILINE)
 _STRING_OR_LITTER = re.compile(rf'("(?:[^"\\\n]|\\.)*+"?)|{_LITTER.pattern}', re.MULTILINE)
 _REST_OF_A_LINE = re.compile(r".*+(?:\s*+\Z|\n++(?=\{))")
+# An array that is a row itself: a pair, or a conversation.
+_ONE_ROW = re.compile(r'\[\s*+(?:["\d]|\{\s*+"role"\s*+:\s*+"(?:system|user)"\s*+,\s*+"content")')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -37,7 +39,7 @@ def parse_rows(text: str, source: str) -> Iterator[tuple[int, Any]]:
         text = _STRING_OR_LITTER.sub(lambda found: found[1] or " " * len(found[0]), text)
     reader = _Reader(text, source)
     while reader.peek():
-        if not reader.take("["):
+        if reader.at(_ONE_ROW) or not reader.take("["):
             line = reader.line
             try:
                 yield line, reader.value()
@@ -65,6 +67,9 @@ class _Reader:
         if gap := _GAP.match(self._text, self._place):
             self._move(gap.end())
         return self._text[self._place : self._place + 1]
+
+    def at(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self._text, self._place))
 
     def take(self, character: str) -> bool:
         found = self.peek() == character
@@ -124,6 +129,23 @@ def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) <= _MAX_INTEGER_DIGITS else digits
 
 
+class _AsWritten(float):
+    """A decimal whose last zeros may matter, as those of the version 3.10 do."""
+
+    digits: str
+
+    def __repr__(self) -> str:
+        return self.digits
+
+
+def _decimal(digits: str) -> float:
+    if not re.fullmatch(r"-?\d+\.\d+0", digits):
+        return float(digits)
+    number = _AsWritten(digits)
+    number.digits = digits
+    return number
+
+
 def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values = dict(pairs)
     if len(values) < len(pairs):
@@ -135,6 +157,7 @@ def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 _DECODER = json.JSONDecoder(
     parse_int=_integer,
+    parse_float=_decimal,
     parse_constant=lambda name: None if name == "NaN" else float(name),  # NaN marks an empty cell
     object_pairs_hook=_unambiguous,
 )

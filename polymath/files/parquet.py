@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.parquet
 
 from polymath.errors import InputError, first_line
+from polymath.files.class_names import class_names, with_class_names
 from polymath.files.record import MAX_ROWS, Row, too_many_rows
 from polymath.files.text import MAX_UNPACKED_BYTES, too_large_unpacked
 
@@ -41,13 +42,17 @@ def _rows(file: Any, source: str) -> Iterator[Row]:
     # One stored value may stand for every row, so a batch could be that many times the file.
     batch_size = min(_BATCH, 2 * MAX_UNPACKED_BYTES // max(1, stored))
     unpacked = number = 0
+    saved = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+    names = class_names(saved.get("info", {}).get("features", {}))
     for batch in file.iter_batches(batch_size, use_threads=False):
         if (unpacked := unpacked + batch.nbytes) > MAX_UNPACKED_BYTES:
             raise too_large_unpacked(source)
         keys = batch.schema.names
         for values in zip(*map(_values, batch.columns), strict=True):
             number += 1
-            yield Row(source, number, dict(zip(keys, values, strict=True)), "row")
+            yield Row(
+                source, number, with_class_names(dict(zip(keys, values, strict=True)), names), "row"
+            )
 
 
 def _values(column: Any) -> list[Any]:

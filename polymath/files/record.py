@@ -17,6 +17,15 @@ class Caution(str):
     """A note that the file probably does not say what its writer meant."""
 
 
+class Doubt(Caution):
+    """A question about the file, which must be answered before anything is trained on it."""
+
+
+def check_answered(notes: Iterable[str]) -> None:
+    if doubt := next((note for note in notes if isinstance(note, Doubt)), None):
+        raise InputError(doubt)
+
+
 class ColumnError(InputError):
     """A refusal that naming a column would mend. `columns` are those to choose from."""
 

@@ -18,12 +18,13 @@ from polymath.files.columns import (
 )
 from polymath.files.delimited import delimited_rows
 from polymath.files.json_rows import json_rows
+from polymath.files.paths import leaf_paths, with_named_paths
 from polymath.files.record import MAX_ROWS, ColumnError, Note, Row, too_many_rows
 from polymath.files.text import decode, read_bytes, source_name
 
 _LOG = logging.getLogger(__name__)
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-_JSON_START = re.compile(r"(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[{\]])")
+_JSON_START = re.compile(r"(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[{\[\]\"])")
 _Renamings = dict[tuple[str, ...], dict[str, str]]  # for each set of keys, the field of each
 _COLUMNS_LISTED = 30
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -36,25 +37,26 @@ def read_rows(
     columns: Columns | None = None,
 ) -> list[Row]:
     """The rows of a file, or of standard input for `-`. One that cannot be read refuses it."""
-    names, source = named(names, columns), source_name(path)
+    names, source, columns = named(names, columns), source_name(path), columns or {}
     rows: list[Row] = []
     renamings: dict[tuple[str, ...], dict[str, str]] = {}
-    for row in parse_file(path, names, note):
-        if (keys := tuple(row.values)) not in renamings or row.fault:
-            renamings[keys] = row.read(lambda values: fields(values, names))
+    for row in parse_file(read_bytes(path), source, names, note, columns.get("sheet")):
+        values = row.read(lambda values: with_named_paths(values, columns))
+        if (keys := tuple(values)) not in renamings:
+            renamings[keys] = fields(keys, names, source)
         field_of = renamings[keys]
-        kept = (key for key in keys if key in field_of or key not in (columns or ()))
-        rows.append(row.having({field_of.get(key, key): row.values[key] for key in kept}))
-    check_columns(source, [*dict.fromkeys(key for keys in renamings for key in keys)], columns)
+        kept = (key for key in keys if key in field_of or key not in columns)
+        rows.append(row.having({field_of.get(key, key): values[key] for key in kept}))
+    found = [*(key for keys in renamings for key in keys), *leaf_paths(rows[0].given)]
+    check_columns(source, [*dict.fromkeys(found)], columns)
     tell_columns(source, renamings, note)
     return rows
 
 
-def parse_file(path: str | Path, names: Names, note: Note) -> list[Row]:
+def parse_file(data: bytes, source: str, names: Names, note: Note, sheet: str | None) -> list[Row]:
     """Rows under the file's own column names. There is always at least one."""
-    source = source_name(path)
     rows: list[Row] = []
-    for row in _parse(read_bytes(path), source, names, note):
+    for row in _parse(data, source, names, note, sheet):
         if all(value in (None, "") for value in row.values.values()) and row.values:
             continue
         if len(rows) == MAX_ROWS:
@@ -72,7 +74,7 @@ def check_columns(source: str, found: Sequence[str], columns: Columns | None) ->
 
 
 def listed_columns(found: Sequence[str]) -> str:
-    shown = ", ".join(f"{name!r:.40}" for name in found[:_COLUMNS_LISTED]) or "none"
+    shown = ", ".join(f"{name!r:.60}" for name in found[:_COLUMNS_LISTED]) or "none"
     more = ", …" * (len(found) > _COLUMNS_LISTED)
     return f"The columns found are {shown}{more}. To name one, use --column FIELD=NAME."
 
@@ -80,22 +82,28 @@ def listed_columns(found: Sequence[str]) -> str:
 def tell_columns(source: str, renamings: _Renamings, note: Note) -> None:
     """Which columns were read under another name, and which answer was passed over."""
     renamed = {key: field for renaming in renamings.values() for key, field in renaming.items()}
-    if told := [f"{key!r:.40} as the {f}" for key, f in renamed.items() if key.lower() != f]:
+    if told := [
+        f"{key!r:.40} as the {f}"
+        for key, f in renamed.items()
+        if key.lower() != f and f != "answer_type"
+    ]:
         note(f"{source}: read {', '.join(told[:10])}.")
-    if hidden := next(filter(None, map(hidden_answer, renamings)), None):
+    if "keywords" in renamed.values() and (
+        hidden := next(filter(None, map(hidden_answer, renamings)), None)
+    ):
         note(
             f"{source}: {hidden!r:.40} was ignored, since the keywords are the answer key. "
             "To grade by it, remove the keywords."
         )
 
 
-def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
+def _parse(data: bytes, source: str, names: Names, note: Note, sheet: str | None) -> Iterable[Row]:
     """The one place that tells formats apart. It goes by content, since names are often wrong."""
     # These two libraries are imported late, so that `score` starts quickly.
     if data.startswith(b"PK\x03\x04"):
         from polymath.files.workbook import workbook_rows
 
-        return workbook_rows(data, source, names, note)
+        return workbook_rows(data, source, names, note, sheet)
     if data.startswith(b"PAR1"):
         from polymath.files.parquet import parquet_rows
 
@@ -106,5 +114,5 @@ def _parse(data: bytes, source: str, names: Names, note: Note) -> Iterable[Row]:
     if header := anki.HEADER.match(text):
         return anki.anki_rows(header[0], text[header.end() :], source, names, note)
     if Path(source).suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
-        return json_rows(text, source, note)
+        return json_rows(text, source, names, note)
     return delimited_rows(text, source, names, note)

@@ -23,6 +23,7 @@ _DEAL: tuple[Split, ...] = (
 )  # fmt: skip
 TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
 _LARGEST_STORY = 0.15  # of a file; a larger one is a template that its rows were written from
+_LARGEST_HELD_OUT = 0.2  # of a file; a larger group would be all that its split tests
 _PARAGRAPHS_TRIED = 8
 _STOPS = re.compile(r"[.,;:?!](?!\d)")
 
@@ -40,6 +41,7 @@ def with_tasks(
     marks, known = [*map(mark, tasks)], known or {}
     classes = answer_classes(env, tasks) if by_story else {}
     links = [*stories.same(marks), *stories.same([task.topic for task in tasks])]
+    links += stories.same([task.chat for task in tasks])
     groups = _story_groups(tasks, classes, links) if by_story else _groups(len(tasks), links)
 
     def dealing_order(group: list[int]) -> tuple[int, str, str]:
@@ -52,6 +54,8 @@ def with_tasks(
     splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
     for group, dealt in zip(sorted(groups, key=dealing_order), cycle(_DEAL)):
         sides = [side_of(tasks[at], known) for at in group]
+        if by_story and len(groups) > len(_DEAL) and len(group) > _LARGEST_HELD_OUT * len(tasks):
+            dealt = "train"
         usual = next((split for split in SPLITS if split in sides), dealt)
         for at, side in sorted(zip(group, sides, strict=True), key=lambda p: tasks[p[0]].id):
             splits[side or usual].append(tasks[at])

@@ -1,11 +1,14 @@
 """Signs that a file which can be read does not say what its writer meant."""
 
 import re
+import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 from polymath.core.environment import Environment
+from polymath.core.task import Task, has_key, key_of
 from polymath.core.task_rows import is_rating
 from polymath.files.record import Row
 from polymath.grading.key import Kind
@@ -16,13 +19,13 @@ _A_ROW_INSIDE = re.compile(r"\?[,;\t|][^?\n]++\n")
 # Columns of text that a model must not see, because they give the answer away or are about it.
 _ABOUT_THE_ANSWER = re.compile(
     r"solution|rationale|explanation|reasoning|correct|wrong|distractor|rejected|"
-    r"messages|extra.?info",
+    r"messages|extra.?info|reply|replies|response|completion",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _FEWEST_WORDS = 3  # in the average cell of a column that reads as prose
 _FEWEST_CHARACTERS = 12  # or of one that has no spaces, in a script other than Latin
-_ROWS_SAMPLED = 200
+_ROWS_SAMPLED, _ROWS_COMPARED = 200, 5_000
 
 
 def ignored_choices(env: Environment[Any], columns: Sequence[str]) -> str:
@@ -32,17 +35,48 @@ def ignored_choices(env: Environment[Any], columns: Sequence[str]) -> str:
     return f"{under}, since {env.name} does not show choices to the model. Use --env budget."
 
 
-def unread_text(rows: Sequence[Row], columns: Iterable[str]) -> Iterator[str]:
+def unread_columns(
+    rows: Sequence[Row], columns: Iterable[str], context: str | None
+) -> Iterator[str]:
     """For each of these columns that may hold a part of the question."""
     sample = rows[:: len(rows) // _ROWS_SAMPLED + 1]
     for name in (name for name in columns if not _ABOUT_THE_ANSWER.search(name)):
         given = (row.values.get(name) for row in sample)
         texts = [str(value) for value in given if value and isinstance(value, str | list)]
-        if texts and fmean(map(_prose, texts)) >= 1:
+        if not texts or (len(set(texts)) == 1 and len(texts) > 1):
+            continue
+        if fmean(map(_prose, texts)) >= 1 or _decides_the_answer(rows, name):
+            both = f"{context}+{name}" if context else name
             yield (
                 f"the model will not see the column {name!r:.40}, which holds text such as "
-                f"{quoted(texts[0])}. If the question needs it, use --column context={name:.40}."
+                f"{quoted(texts[0])}. Does the question need it? If so, give --column "
+                f"{shlex.quote(f'context={both:.80}')}, and if not, --column "
+                f"{shlex.quote('context=' + (context or '')[:40])}."
             )
+
+
+def _decides_the_answer(rows: Sequence[Row], name: str) -> bool:
+    """Whether many questions have several answers, and only one for each value of this column."""
+    answers: defaultdict[str, set[str]] = defaultdict(set)
+    by_value: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for values in (row.values for row in rows[:_ROWS_COMPARED]):
+        asked, answer = f"{values.get('context')} {values.get('question')}", values.get("answer")
+        answers[asked].add(str(answer))
+        by_value[asked, str(values.get(name))].add(str(answer))
+    torn = sum(len(found) > 1 for found in answers.values())
+    is_an_id = 2 * len({value for _, value in by_value}) > len(by_value)
+    return 10 * torn > len(answers) and not is_an_id and max(map(len, by_value.values())) == 1
+
+
+def free_text(tasks: Sequence[Task]) -> str | None:
+    keys = [key_of(task) for task in tasks if has_key(task) and key_of(task).free_text]
+    if not keys:
+        return None
+    return (
+        f"{len(keys):,} of {len(tasks):,} answers are sentences, such as "
+        f"{quoted(keys[0].answer[0])}, so only the exact text is right. To accept other words, "
+        "give keywords, --judge llm, --rubric or --reward."
+    )
 
 
 def _prose(text: str) -> float:

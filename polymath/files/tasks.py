@@ -12,11 +12,14 @@ from polymath.core.environment import Environment, T
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files import suspicions
+from polymath.files.chat_tasks import CHAT
 from polymath.files.choices import choice_columns, with_choices
 from polymath.files.columns import TASK_NAMES, Columns
+from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
 from polymath.files.layouts import TaskRows, read_task_rows
-from polymath.files.record import Caution, Note, Row
+from polymath.files.lists import with_list_kinds
+from polymath.files.record import Caution, Doubt, Note, Row
 from polymath.files.rows import listed_columns, read_rows
 from polymath.grading.text import quoted
 
@@ -49,16 +52,20 @@ def read_format_1_tasks(env: Environment[T], path: Path) -> list[T]:
     return list(_distinct([(row, row.read(env.read_task)) for row in rows], _LOG.debug))
 
 
-def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
+def tasks_from(
+    env: Environment[T], file: TaskRows, note: Note, has_a_reward: bool = False
+) -> list[T]:
     assert env.read_task
     rows, unread, lettered = file.rows, file.unread, choice_columns(file.unread)
+    numbering = file.named.get("numbering")
     listed = any(row.values.get("choices") for row in rows)
     if listed or lettered:
         lettered = [] if listed else lettered
-        if env.takes_choices and (chosen := with_choices(rows, lettered, note)):
+        if env.takes_choices and (chosen := with_choices(rows, lettered, numbering)):
             rows = chosen
         else:
             note(Caution(f"{file.source}: {suspicions.ignored_choices(env, lettered)}"))
+    rows = with_list_kinds(rows, note) if env.takes_choices else rows
     read, faults = [], []
     for row in rows:
         try:
@@ -68,6 +75,8 @@ def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
             continue
         if not task.category and (category := row.values.get("category")) not in (None, ""):
             task = replace(task, category=str(category).strip())
+        if chat := row.values.get(CHAT):
+            task = replace(task, chat=chat)
         read.append((row, task))
     if not read or len(faults) > MOST_BAD_ROWS * len(rows):
         raise _refusal(file, faults)
@@ -77,9 +86,13 @@ def tasks_from(env: Environment[T], file: TaskRows, note: Note) -> list[T]:
         note(Caution(f"{file.source}: {skipped}. The first: {faults[0][1]}"))
     if remark := suspicions.unknown_kinds(rows):
         note(Caution(f"{file.source}: {remark}"))
-    for remark in suspicions.unread_text(rows, [name for name in unread if name not in lettered]):
+    if "context" not in file.named:
+        others = [name for name in unread if name not in lettered]
+        for remark in suspicions.unread_columns(rows, others, file.column_of.get("context")):
+            note(Doubt(f"{file.source}: {remark}"))
+    tasks = list(_distinct(with_date_order(with_labels(read), note), note))
+    if not has_a_reward and (remark := suspicions.free_text(tasks)):
         note(Caution(f"{file.source}: {remark}"))
-    tasks = list(_distinct(with_labels(read), note))
     if conflicts := _conflicts(env, tasks):
         count = counted(len(conflicts), "question")
         note(Caution(f"{file.source}: conflicting answers to {count}: {_some(conflicts)}."))
@@ -99,7 +112,8 @@ def _refusal(file: TaskRows, faults: Sequence[tuple[Row, InputError]]) -> InputE
         return InputError(f"{file.source} has no rows. Give a question and an answer in each.")
     row, error = faults[0]
     count = f" {len(faults):,} of {len(file.rows):,} rows cannot be read." * (len(faults) > 1)
-    return InputError(f"{error}{count} {'' if row.fault else listed_columns(file.columns)}".strip())
+    refusal = f"{error}{count} {'' if row.fault else listed_columns(file.columns)}"
+    return InputError(refusal.strip())
 
 
 def _distinct(read: Sequence[tuple[Row, T]], note: Note) -> Iterator[T]:

@@ -4,31 +4,36 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 import openpyxl
 from openpyxl.utils.cell import range_boundaries
 
+from polymath.core.display import counted
 from polymath.errors import InputError, first_line
 from polymath.files.cells import shown
 from polymath.files.columns import Names
-from polymath.files.grid import HEADER_WITHIN, Cells, filled, find_header, grid_rows, no_header
-from polymath.files.record import MAX_ROWS, Note, Row, too_many_rows
+from polymath.files.grid import filled, grid_rows
+from polymath.files.header import HEADER_WITHIN, Cells, Header, find_header
+from polymath.files.record import MAX_ROWS, Caution, Note, Row, too_many_rows
 from polymath.files.text import MAX_UNPACKED_BYTES, too_large_unpacked
 
-# As it streams a sheet, openpyxl tells of neither.
+# As it streams a sheet, openpyxl tells of none of these.
 _MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_HIDDEN = re.compile(rb"""<(?:\w+:)?row\b(?=[^>]*\bhidden=["'](?:1|true))[^>]*\br=["'](\d+)""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 
 
-def workbook_rows(data: bytes, source: str, names: Names, note: Note) -> list[Row]:
-    """The rows of every visible sheet that has a header."""
+def workbook_rows(
+    data: bytes, source: str, names: Names, note: Note, sheet: str | None
+) -> list[Row]:
+    """The rows of the named sheet, or else of the visible ones that hold the table."""
     try:
         _check_size(data, source)
         with warnings.catch_warnings(action="ignore"):  # about styles and drawings
-            return list(_sheets(data, source, names, note))
+            return list(_sheets(data, source, names, note, sheet))
     except InputError:
         raise
     except Exception as error:  # the zip, XML and workbook errors share no base
@@ -55,31 +60,51 @@ def _open(data: bytes, values: bool) -> Any:
     return openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
 
 
-def _sheets(data: bytes, source: str, names: Names, note: Note) -> Iterator[Row]:
-    refusal, found = None, False
+def _sheets(
+    data: bytes, source: str, names: Names, note: Note, wanted: str | None
+) -> Iterator[Row]:
     sheets = _open(data, values=True).worksheets
+    titles = [sheet.title for sheet in sheets]
+    where = {t: f"{source}, sheet {t!r}" if len(titles) > 1 else source for t in titles}
+    if wanted:
+        sheets = [s for s in sheets if s.title.strip().casefold() == wanted.strip().casefold()]
+        if not sheets:
+            listed = ", ".join(map(repr, titles))
+            raise InputError(f"{source} has no sheet {wanted!r:.40}. Its sheets are {listed:.300}.")
+    grids = {}
     for sheet in sheets:
-        where = f"{source}, sheet {sheet.title!r}" if len(sheets) > 1 else source
-        grid = filled(_cells(data, sheet))
-        top = list(islice(grid, HEADER_WITHIN))
-        if not top:
-            continue
-        if sheet.sheet_state not in (None, "visible"):
-            note(f"{where} is hidden, and was skipped.")
-        elif find_header(top, names)[0]:
-            found = True
-            yield from grid_rows(chain(top, grid), where, "row", names, note, separated=False)
-        else:
-            note(f"{where} has no question column, and was skipped.")
-            refusal = refusal or no_header(where, top[0], "row")
-    if refusal and not found:
-        raise refusal
+        if not wanted and sheet.sheet_state not in (None, "visible"):
+            note(f"{where[sheet.title]} is hidden, and was skipped.")
+        elif grid := list(filled(_cells(data, sheet, where[sheet.title], note))):
+            grids[sheet.title] = grid
+    chosen = _tables(grids, names)
+    for title in (title for title in grids if title not in chosen):
+        note(f"{where[title]} was skipped. To read it, give --sheet NAME.")
+    if len(chosen) > 1:
+        listed = ", ".join(f"{title!r} ({len(grids[title]) - 1:,} rows)" for title in chosen)
+        note(
+            Caution(f"{source}: read the sheets {listed:.300} as one. For one, give --sheet NAME.")
+        )
+    for title in chosen:
+        yield from grid_rows(grids[title], where[title], "row", names, note, separated=False)
 
 
-def _cells(data: bytes, sheet: Any) -> Iterator[Cells]:
+def _tables(grids: Mapping[str, list[Cells]], names: Names) -> list[str]:
+    """The sheets that name a question and more, or else the largest and those with its header."""
+    headers: dict[str, Header] = {
+        t: find_header(g[:HEADER_WITHIN], names) for t, g in grids.items()
+    }
+    if known := [title for title, one in headers.items() if one.fields > 1 and one.written]:
+        return known
+    largest = max(grids, key=lambda t: len(grids[t]) * len(headers[t].names), default="")
+    return [title for title in grids if headers[title].names == headers[largest].names]
+
+
+def _cells(data: bytes, sheet: Any, where: str, note: Note) -> Iterator[Cells]:
     """A cell that is merged down a column stands in each of its rows."""
     with sheet._get_source() as part:
         xml = part.read()
+    hidden, skipped = set(map(int, _HIDDEN.findall(xml))), 0
     merges: dict[int, list[tuple[int, int]]] = {}
     for merged in _MERGED.findall(xml):
         column, first, _, last = map(int, filter(None, range_boundaries(merged.decode())))
@@ -94,7 +119,12 @@ def _cells(data: bytes, sheet: Any) -> Iterator[Cells]:
         carried = {at: merge for at, merge in carried.items() if merge[0] >= number}
         found |= {at: text for at, (_, text) in carried.items()}
         carried |= {at: (end, found.get(at, "")) for at, end in merges.get(number, ())}
-        yield number, [found.get(at, "") for at in range(max(found) + 1)]
+        if number in hidden:
+            skipped += 1
+        else:
+            yield number, [found.get(at, "") for at in range(max(found) + 1)]
+    if skipped:
+        note(Caution(f"{where}: skipped {counted(skipped, 'hidden row')}. To use them, show them."))
 
 
 def _rows(sheet: Any) -> Any:

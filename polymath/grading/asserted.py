@@ -23,6 +23,7 @@ class Fault(StrEnum):
     INJECTION = "gives orders to the judge"
     KEYWORDS = "has keywords, not an explanation"
     ANOTHER = "names something else"
+    UNREADABLE = "has words that the rules cannot read, so it must give the answer alone"
 
 
 class Answer(NamedTuple):

@@ -6,14 +6,19 @@ from dataclasses import replace
 from string import ascii_uppercase
 
 from polymath.grading.asserted import Answer, Fault, find_fault
+from polymath.grading.boxes import box_around, without_remarks
 from polymath.grading.cues import FORMALITY
 from polymath.grading.extract import Statement, without_thinking
-from polymath.grading.judge import Case, Judge, Verdict
+from polymath.grading.judge import Case, Judge, Parts, Verdict
 from polymath.grading.key import AnswerKey, Kind
 from polymath.grading.kinds import MATCHERS, is_of_kind
+from polymath.grading.language import is_readable, without_cjk_frame
+from polymath.grading.markup import SPLIT_NUMBER
+from polymath.grading.match import text as phrase
 from polymath.grading.match.points import find_points
 from polymath.grading.match.unmatched import asserts_one_thing
 from polymath.grading.text import Span, normalise, quoted, sentences
+from polymath.grading.whole import exact, item_set, json_value, sql
 
 RUBRIC = (
     "Does the text commit to a correct answer to the question, in agreement with the reference? "
@@ -21,36 +26,54 @@ RUBRIC = (
     "word stem. Form and wording do not matter. A hedge, a list of guesses, a denial of the "
     "answer, or bare keywords in place of an explanation is not a correct answer."
 )
-# What parts one number: the space of "22,\! 500", and the comma of "two thousand, six hundred".
-_SPLIT_NUMBER = re.compile(r"(?<=\d,\\!) (?=\d{3})|(?<=thousand),(?= \w+ hundred)")
 _UNSPACED_DIGIT = re.compile(r"(?<=[\u3040-\u9fff])(?=\d)|(?<=\d)(?=[\u3040-\u9fff])")
 _MOST_QUOTED = 2  # sentences of the context
+_WHOLE = {
+    Kind.JSON: json_value.verdict,
+    Kind.SET: item_set.verdict,
+    Kind.SQL: sql.verdict,
+    Kind.EXACT: exact.verdict,
+}
 
 
 def grade(key: AnswerKey, reply: str) -> Verdict:
     """The offline verdict under strict rules."""
     said = without_thinking(reply).strip()
-    if said in key.answer:
-        return Verdict(1.0, f"{quoted(said)} is right.", said)
-    own = _SPLIT_NUMBER.sub("", _without_passage(key, _without_question(key, said)))
-    if key.kind is Kind.NUMBER:
-        own = _UNSPACED_DIGIT.sub(" ", own)
-    elif key.kind is Kind.TEXT and not FORMALITY.search(f"{key}."):
-        own = FORMALITY.sub("", own)
-    verdict = (_on_points if key.kind is Kind.POINTS else _on_answer)(key, Statement(own))
+    verdict = _WHOLE.get(key.kind, _on_words)(key, said)
+    if key.kind is Kind.LABEL and not verdict.parts:
+        verdict = replace(verdict, parts=Parts(valid=True))
     if (verdict.span or "") in reply:
         return verdict
     return replace(verdict, span=said if said in reply else None)  # it reaches over what was cut
 
 
+def _on_words(key: AnswerKey, said: str) -> Verdict:
+    if said in key.answer:
+        return Verdict(1.0, f"{quoted(said)} is right.", said)
+    if key.kind is Kind.TEXT and (as_lists := item_set.verdict_on_lists(key, said)):
+        return as_lists
+    if all(map(str.isascii, key.answer)):
+        said = without_cjk_frame(said)
+    own = without_remarks(_without_passage(key, _without_question(key, said)))
+    own = SPLIT_NUMBER.sub("", own)
+    if key.kind is Kind.NUMBER:
+        own = _UNSPACED_DIGIT.sub(" ", own)
+    elif key.kind is Kind.TEXT and not FORMALITY.search(f"{key}."):
+        own = FORMALITY.sub("", own)
+    return (_on_points if key.kind is Kind.POINTS else _on_answer)(key, Statement(own))
+
+
 def judged(key: AnswerKey, reply: str, judge: Judge, offline: Verdict) -> Verdict:
     """The verdict that stands. The judge never sees the thinking."""
+    if key.kind in (Kind.JSON, Kind.SET) or offline.malformed:  # no opinion can change these
+        return offline
     lettered = zip(ascii_uppercase, key.options if key.kind is Kind.CHOICE else (), strict=False)
     options = "".join(
         f"\n{letter}. {text}" for letter, text in lettered if text not in key.question
     )
     question = f"{key.context}\n\n{key.question}{options}".strip()
-    return judge.review(Case(RUBRIC, question, str(key), without_thinking(reply).strip()), offline)
+    case = Case(RUBRIC, question, str(key), without_thinking(reply).strip())
+    return replace(judge.review(case, offline), parts=offline.parts)
 
 
 def _without_question(key: AnswerKey, said: str) -> str:
@@ -95,6 +118,9 @@ def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
         return other is not None and other.right and not other.fault
 
     answer, expected = _match(key, reply), quoted(key.answer[0])
+    if key.kind is Kind.LABEL and (answer is None or _is_another_label(key, reply, answer.span)):
+        why = f"{quoted(reply.written.strip())} is not one of the labels."
+        return Verdict(0.0, why, parts=Parts(valid=False))
     if answer is None:
         unmatched = key.kind is Kind.TEXT and asserts_one_thing(key, reply)
         why = f"The reply does not give the expected answer, {expected}."
@@ -104,9 +130,23 @@ def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
         return Verdict(
             0.0, f"The reply gives {quoted(span)}. The expected answer is {expected}.", span
         )
+    if key.worked and (inside := box_around(reply, answer.span)) and is_right(inside):
+        # What leads up to a box is working, and no other answer.
+        later = [rival for rival in answer.rivals if rival.start >= answer.span.end]
+        stands = answer.fault not in (Fault.SEVERAL, Fault.ANOTHER)
+        answer = answer._replace(rivals=later, fault=answer.fault if stands else None)
     if fault := find_fault(reply, answer, key.question, is_right):
         return _refused(reply, fault, answer.span)
+    if not is_readable(key, reply, answer.span):
+        return _refused(reply, Fault.UNREADABLE, answer.span)
     return Verdict(1.0, f"{quoted(span)} is right.", span)
+
+
+def _is_another_label(key: AnswerKey, reply: Statement, span: Span) -> bool:
+    """Whether a label stands among guesses that are no labels, as in "Quito/Lima/Cusco"."""
+    alone = replace(key, answer=(span.of(reply.text),), kind=Kind.TEXT, options=())
+    found = phrase.match(alone, Statement(reply.sentence(span.start).of(reply.text)))
+    return found is not None and found.fault in (Fault.SEVERAL, Fault.ANOTHER)
 
 
 def _on_points(key: AnswerKey, reply: Statement) -> Verdict:

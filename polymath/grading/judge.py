@@ -4,7 +4,8 @@ An environment always grades a reply offline first, then hands the case and that
 judge. So environments need not know which judge is live, and a fallback is always at hand.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 
@@ -19,6 +20,16 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """How much of a reply is right, where the answer has a form."""
+
+    valid: bool  # it parses, and keeps to the labels or the tools. Otherwise it is a format error
+    right_tool: bool | None = None  # None where the key calls no tool
+    fields: Mapping[str, bool] = field(default_factory=dict)  # whether each of the key's is right
+    invented: bool = False  # whether it has a field that the key has not
+
+
+@dataclass(frozen=True)
 class Verdict:
     score: float  # 0 to 1
     why: str  # one sentence for a person
@@ -26,6 +37,11 @@ class Verdict:
     judge: str = "KeywordJudge"
     # Set where the text asserts one answer that the rules cannot match: the answers it may mean.
     might_mean: tuple[str, ...] = ()
+    parts: Parts | None = None
+
+    @property
+    def malformed(self) -> bool:
+        return self.parts is not None and not self.parts.valid
 
 
 class Judge(Protocol):

@@ -17,6 +17,15 @@ class Kind(StrEnum):
     YES_NO = "yes_no"
     SEQUENCE = "sequence"
     POINTS = "points"
+    JSON = "json"
+    SET = "set"
+    SQL = "sql"
+    EXACT = "exact"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the whole reply is compared with the key, and no answer is sought inside it."""
+        return self in (Kind.JSON, Kind.SET, Kind.SQL, Kind.EXACT)
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,15 @@ class AnswerKey:
     # An answer known to be right. For keywords, it shows the sense in which each point is meant.
     example: str = ""
     kind: Kind = field(default=Kind.TEXT, metadata=UNHASHED)
-    # A choice's options, in the order of their letters, or all the labels.
+    # A choice's options, in the order of their letters, or all the labels, or the tools' names.
     options: tuple[str, ...] = field(default=(), metadata=UNHASHED)
     context: str = field(default="", metadata=UNHASHED)
     worked: bool = field(default=False, metadata=UNHASHED)  # replies are working, then a result
+    # The tools that were on offer, as JSON, unless the context shows them.
+    tools: str = field(default="", metadata=UNHASHED, repr=False)
+    day_first: bool | None = field(default=None, metadata=UNHASHED)  # where a whole file shows it
+    # It is exact only for want of a judge or a reward: other words might be as good.
+    free_text: bool = field(default=False, metadata=UNHASHED)
 
     @property
     def points(self) -> tuple[tuple[str, ...], ...]:

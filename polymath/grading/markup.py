@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 
+# What parts one number: the space of "22,\! 500", and the comma of "two thousand, six hundred".
+SPLIT_NUMBER = re.compile(r"(?<=\d,\\!) (?=\d{3})|(?<=thousand),(?= \w+ hundred)")
 # One pass, in which the first pattern that matches wins. Each is bounded, so the pass is linear.
 _REWRITES = (
     (r"<<[^<>\n]{0,200}+>>|~~[^~\n]{1,200}+~~", ""),

@@ -23,9 +23,16 @@ _LOG = logging.getLogger(__name__)
 
 
 def load_policy(
-    spec: str, env: Environment[Any], seed: int = 0, precision: Precision | None = None
+    spec: str,
+    env: Environment[Any],
+    seed: int = 0,
+    precision: Precision | None = None,
+    beside: Iterable[str] = (),
 ) -> Policy:
-    """A greedy player. `seed` is for scripted ones. Models on one base share its memory."""
+    """A greedy player. `seed` is for scripted ones. Models on one base share its memory.
+
+    `base` is the model under the first trained player that it plays `beside`.
+    """
     kind, _, rest = spec.partition(":")
     if kind == "script":
         if rest not in env.players:
@@ -41,18 +48,21 @@ def load_policy(
         if not (model and at):
             raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
         return EndpointPolicy(model, f"http{url}")
-    source, label = _find_model(spec, env)
+    source, label = _find_model(spec, env, beside)
     return _local(source, label, precision or precision_of([spec]), env.thinking)
 
 
-def _find_model(spec: str, env: Environment[Any]) -> tuple[str, str]:
+def _find_model(spec: str, env: Environment[Any], beside: Iterable[str] = ()) -> tuple[str, str]:
     """Its id or folder, and a pattern for its name."""
     kind, _, rest = spec.partition(":")
     if spec == "tuned":
         return _find_tuned(env)
     if spec == "base":
-        source = _tuned_source(env)
-        return (source and base_model_of(source)) or CPU_MODEL, "{base} (base)"
+        trained = [other for other in beside if other.startswith(("run:", "warmup:", "hf:"))]
+        sources = [*(_find_model(other, env)[0] for other in trained), _tuned_source(env)]
+        return next(
+            filter(None, map(base_model_of, filter(None, sources))), CPU_MODEL
+        ), "{base} (base)"
     if kind == "hf" and rest:
         return rest, "{source}"
     if kind == "run" and rest:
@@ -100,6 +110,11 @@ def runs_behind(specs: Iterable[str]) -> list[Run]:
             run = installed_run(name) or bundled_run(name)
             runs += [run] if run and (run.split_file.exists() or not is_bundled(run)) else []
     return runs + [run for adapter in adapters if adapter and (run := run_around(adapter))]
+
+
+def learned_a_file(spec: str) -> bool:
+    """Then it knows that file's tools or labels, and was never shown them in a prompt."""
+    return any(run.config().tasks and not is_bundled(run) for run in runs_behind([spec]))
 
 
 def has_tuned(env: Environment[Any]) -> bool:

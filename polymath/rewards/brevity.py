@@ -28,4 +28,6 @@ class RightAndBrief:
             components={"correctness": right, "brevity": right * brevity},
             span=verdict.span,
             judge=verdict.judge,
+            format_error=verdict.malformed,
+            parts=verdict.parts,
         )

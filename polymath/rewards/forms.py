@@ -69,6 +69,15 @@ class Form:
         answer = key.example or " and ".join(point[0] for point in key.points)
         return re.sub(r"^\$([^$]+)\$$", r"\1", answer)
 
+    def inside(self, reply: str) -> str:
+        """What stands in the answer's place. A reply that has not the form is taken whole."""
+        lead, _, tail = self.template.partition(ANSWER)
+        opening, closing = lead.rpartition(WORKING)[2].strip(), tail.partition(WORKING)[0].strip()
+        _, opened, rest = reply.partition(opening) if opening else ("", "", reply)
+        if opening and not opened:
+            return reply
+        return rest.rpartition(closing)[0] if closing and closing in rest else rest
+
     def read(self, reply: str) -> str:
         """The reply as our own grader should see it, which knows only the usual tags."""
         if name := re.search(rf'"(\w+)": "?{ANSWER}', self.template):

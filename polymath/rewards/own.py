@@ -95,7 +95,9 @@ class OwnReward(BatchReward):
     def verdict(self, task: AnsweredRowTask, reply: str) -> Verdict:
         """By our own strict rules, whatever the reward pays."""
         if self.form.spelling == "cell" and reply == self.form.write(task.cell):
-            reply = task.key.points[0][0]
+            return grade(task.key, task.key.points[0][0])
+        if task.key.kind.is_whole:
+            return grade(task.key, self.form.inside(reply))
         return grade(task.key, self.form.read(reply))
 
     def _result(self, task: RowTask, reply: Reply, paid: Payment) -> Result:
@@ -106,11 +108,12 @@ class OwnReward(BatchReward):
             return Result(reward=None, outcome="skipped", why=why)
         why = "Paid " + ", ".join(f"{value:g} by {name}" for name, value in paid.parts.items())
         result = Result(reward=paid.total, outcome="scored", why=f"{why}.", components=paid.parts)
-        if not isinstance(task, AnsweredRowTask):
+        if not isinstance(task, AnsweredRowTask) or task.key.free_text:  # only the reward can tell
             return result
         verdict = self.verdict(task, reply.text)
         outcome = "correct" if verdict.score >= 1 else "wrong"
-        return replace(result, outcome=outcome, why=f"{why}. {verdict.why}", span=verdict.span)
+        why = f"{why}. {verdict.why}"
+        return replace(result, outcome=outcome, why=why, span=verdict.span, parts=verdict.parts)
 
     def _judged(self, one: Completion, settings: Settings) -> Value:
         if not settings.judge.remote:

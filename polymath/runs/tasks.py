@@ -12,8 +12,9 @@ from polymath.core.prompting import with_thinking
 from polymath.core.task import SPLITS, Split
 from polymath.envs import custom, get_environment
 from polymath.errors import InputError, first_line
+from polymath.files.columns import Columns
 from polymath.files.custom import open_custom
-from polymath.files.record import Note
+from polymath.files.record import Note, check_answered
 from polymath.files.splits import Sides, side_of, sides_of, with_tasks
 from polymath.files.tasks import LOG_NOTE, read_format_1_tasks, read_tasks
 from polymath.rewards.own import OwnReward
@@ -35,12 +36,25 @@ def open_environment(
     if not config.tasks:
         return env
     if run is None:
-        known = seen_by(config.model)
-        return with_tasks(env, read_tasks(env, config.tasks, note, config.columns), known)
+        tasks = read_tasks(env, config.tasks, _asking(note), config.columns)
+        return with_tasks(env, tasks, seen_by(config.model))
     path = run.tasks_file(config.tasks)
     if run.info()["format_version"] == 1:
         return with_tasks(env, read_format_1_tasks(env, path), by_story=False)
-    return with_tasks(env, read_tasks(env, path, lambda _: None, config.columns), _saved(run))
+    return with_tasks(env, read_tasks(env, path, lambda _: None, _columns(config)), _saved(run))
+
+
+def _asking(note: Note) -> Note:
+    def told(remark: str) -> None:
+        check_answered([remark])
+        note(remark)
+
+    return told
+
+
+def _columns(config: RunConfig) -> Columns:
+    """A run that was never asked what a choice's number means counted from 0."""
+    return {"numbering": "0", **(config.columns or {})}
 
 
 def _open_custom(config: RunConfig, run: Run | None, note: Note) -> Environment[Any]:
@@ -52,7 +66,7 @@ def _open_custom(config: RunConfig, run: Run | None, note: Note) -> Environment[
         run.tasks_file(config.tasks) if run and config.tasks else config.tasks,
         env=config.env,
         system_prompt=config.system_prompt,
-        columns=config.columns,
+        columns=_columns(config) if run else config.columns,
         known=_saved(run) if run and config.tasks else seen_by(config.model),
         note=(lambda _: None) if run else note,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from polymath.analysis.decision_report import run_decision
 from polymath.core.prompting import with_thinking
-from polymath.core.task import Precision
+from polymath.core.task import Precision, has_key, key_of
 from polymath.engine import process
 from polymath.engine.sources import base_model_of
 from polymath.errors import InputError
@@ -51,6 +51,7 @@ def shorten(
     rubric: str | None = None,
     example: str | None = None,
     columns: Columns | None = None,
+    database: str | Path | None = None,
     thinking: bool = False,
     precision: Precision | None = None,
     seed: int = 0,
@@ -67,6 +68,7 @@ def shorten(
         minutes=minutes,
         seed=seed,
         columns=dict(columns or {}) or None,
+        database=database and str(database),
         system_prompt=system_prompt,
         reward=(reward,) if isinstance(reward, str) else tuple(reward),
         rubric=rubric,
@@ -164,6 +166,8 @@ def _what_to_try(intake: Intake, found: "Probe") -> str:
         if intake.needs_working
         else "a context column that holds what the answers need"
     )
+    if any(has_key(task) and key_of(task).free_text for task in intake.env.tasks("train")):
+        other = "keywords, a --rubric or a --reward, since few replies will be the exact sentence"
     return (
         f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
         f"{found.solved:.0%} of {found.groups} tasks in several tries. Try a larger --model or "

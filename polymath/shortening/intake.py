@@ -9,23 +9,20 @@ from polymath.analysis.task_set import shared_passages, sizes, too_small
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
 from polymath.core.prompting import Prompting
-from polymath.core.task import SPLITS, Task
-from polymath.envs import get_environment
+from polymath.core.task import SPLITS, Task, key_of
+from polymath.database.judge import with_database
 from polymath.envs.budget.envelope import unwrap
 from polymath.errors import InputError
-from polymath.files.layouts import TaskRows, read_task_rows
-from polymath.files.record import Caution, Note
+from polymath.files.layouts import read_task_rows
+from polymath.files.record import Caution, Note, check_answered
 from polymath.files.splits import Sides, with_tasks
-from polymath.files.tasks import tasks_from
+from polymath.files.suited import stands_in_question, suited
 from polymath.grading.judge import Judge, KeywordJudge
-from polymath.grading.numbers import find_numbers
 from polymath.grading.text import normalise, quoted
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row
 
 AUDITED = 60  # tasks
-_SAMPLED = 200
-_MOST_RATINGS = 6  # different answers
 _MOSTLY = 0.75
 # They ask for no length, so that the base model is measured as it is.
 _ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
@@ -45,7 +42,8 @@ class Intake:
 def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
     notes: list[str] = []
     file = read_task_rows(str(config.tasks), notes.append, config.columns)
-    game, tasks = suited(file, notes)
+    game, tasks = suited(file, notes.append)
+    check_answered(notes)
     file.tell_unread(notes.append)
     env = with_tasks(game, tasks, known)
     check_size(env, file.source)
@@ -69,6 +67,7 @@ def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
         answers_can_be_learned=can_be_learned(env, tasks),
         audit=brief(report),
         warnings=warnings,
+        judge=with_database(KeywordJudge(), config.database),
     )
 
 
@@ -81,45 +80,26 @@ def check_size(env: Environment[Any], source: str) -> None:
 
 
 def can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:
-    """Whether enough answers are a class, or stand in their question."""
+    """Whether enough answers are a class, have a structure, or stand in their question."""
     classes = answer_classes(env, tasks)
-    at_hand = sum(task.id in classes or _stands_in_question(env, task) for task in tasks)
+    at_hand = sum(
+        task.id in classes or _follows_a_rule(task) or stands_in_question(env, task)
+        for task in tasks
+    )
     return at_hand > (1 - _MOSTLY) * len(tasks)
+
+
+def _follows_a_rule(task: Task) -> bool:
+    """A sentence does if it is mostly the question's own words, as a correction is."""
+    key = key_of(task)
+    if not key.free_text:
+        return key.kind.is_whole
+    words, asked = normalise(key.answer[0]).split(), set(normalise(task.question).split())
+    return sum(word in asked for word in words) >= len(words) / 2
 
 
 def brief(report: Row) -> Row:
     return {key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")}
-
-
-def suited(file: TaskRows, notes: list[str]) -> tuple[Environment[Any], list[Task]]:
-    """`math` where the answers are results to work out, and `budget` for all others."""
-    budget, math = get_environment("budget"), get_environment("math")
-    told: list[str] = []
-    tasks = tasks_from(budget, file, told.append)
-    keys = [budget.answer_key(task) for task in tasks]
-    # "18 apples" and "$1,250" are numbers, and "March 19, 2025" and "Apollo 11" are not.
-    numeric = sum(key.lstrip("$€£-.([")[:1] in set("0123456789\\") for key in keys)
-    # A year that is asked with no number to work from is a fact, and a rating is a label.
-    sample = tasks[:: len(tasks) // _SAMPLED + 1]
-    given = sum(bool(find_numbers(task.question)) for task in sample)
-    to_work_out = 2 * given >= len(sample) and len(set(keys)) > min(_MOST_RATINGS, len(keys) // 4)
-    to_work_out &= sum(_stands_in_question(budget, task) for task in sample) < _MOSTLY * len(sample)
-    if numeric >= _MOSTLY * len(tasks) and to_work_out:
-        try:
-            for_math: list[str] = []
-            problems = tasks_from(math, file, for_math.append)
-        except InputError:
-            problems = []
-        if len(problems) >= 0.9 * len(tasks):
-            notes += for_math
-            return math, problems
-    notes += told
-    return budget, tasks
-
-
-def _stands_in_question(env: Environment[Any], task: Task) -> bool:
-    key = env.answer_key(task).partition(" / ")[0]
-    return f" {normalise(key)} " in f" {normalise(task.question)} "
 
 
 def _remedies(report: Row) -> list[str]:

@@ -69,7 +69,7 @@ def probe(intake: Intake, name: str, seed: int, precision: Precision) -> tuple[P
 
     began = time.perf_counter()
     base_limit = THINKING_TOKENS if env.thinking else _BASE_LIMIT
-    limited = replace(settings, token_limit=base_limit)
+    limited = prompted(env, "options", replace(settings, token_limit=base_limit))
     episodes = [Episode(env, task, limited) for task in tasks[:_BASE_TASKS]]
     base = play(episodes, LocalPolicy(name, model))
     base_seconds = (time.perf_counter() - began) / len(base)

@@ -13,8 +13,9 @@ ZERO_ADVANTAGE = 1e-6
 
 
 def group_rewards(group: Sequence[Score], length_weight: float | None) -> list[float | None]:
-    """With a weight, a right reply earns 1 less up to that much for its length, and any other 0.
+    """With a weight, a right reply earns 1 less up to that much for its length, and a wrong one 0.
 
+    A partly right one earns its credit, scaled to stay under the least that a right one can earn.
     Length is standardised among the group's right replies (Arora and Zanette 2025), so a hard
     task may take more tokens than an easy one.
     """
@@ -23,6 +24,8 @@ def group_rewards(group: Sequence[Score], length_weight: float | None) -> list[f
     cost = _length_cost([score.tokens for score in group if _is_right(score)], length_weight)
 
     def reward(score: Score) -> float | None:
+        if score.outcome == "partial" and not score.cut_short:
+            return (1 - length_weight) * score.components.get("correctness", 0.0)
         if not _is_right(score):
             return None if score.reward is None else 0.0
         return 1 - cost(score.tokens)

@@ -5,9 +5,60 @@ from dataclasses import dataclass
 
 from jinja2 import TemplateError
 
+from polymath.analysis.options import HEADING
+from polymath.core.tools import HOW_TO_CALL
 from polymath.engine.chat import ChatFormat
 
 _SYSTEM, _USER, _REPLY = "\x00system\x00", "\x00user\x00", "\x00reply\x00"
+
+
+# A model that has learned a file's options is not shown them, whoever sends them.
+_SYSTEM_PROMPT = """\
+{%- set asked = messages[0]['content'].split(heading)[0]
+    if messages[0]['role'] in ['system', 'developer'] else default_system %}
+{%- set system = default_system if shows_system else asked %}
+{%- if system %}{{ before_system + system + after_system }}
+{%- else %}{{ without_system }}{% endif %}
+"""
+_TURNS = """\
+{%- for message in messages %}
+{%- if message['role'] == 'user' %}{{ message['content'] + after_user }}
+{%- elif message['role'] == 'assistant' %}{{ message['content'] + after_reply }}
+{%- endif %}{% endfor %}"""
+# The same text as `files.prompts` and `files.chat_rows` make of a row.
+_ONE_QUESTION = """\
+{%- macro compact(value) %}{{ value | tojson(ensure_ascii=false, separators=[',', ':']) }}
+{%- endmacro %}
+{%- macro said(message) %}
+{%- set calls = message['tool_calls'] or [] %}
+{%- set text = (message['content'] or '') | trim %}
+{{- text }}{{ ' ' if text and calls else '' }}{{ '[' if calls | length > 1 else '' }}
+{%- for call in calls %}
+{%- set arguments = call['function']['arguments'] %}
+{{- '{"name":' + compact(call['function']['name']) + ',"arguments":' }}
+{{- arguments if arguments is string else compact(arguments) }}{{ '}' if loop.last else '},' }}
+{%- endfor %}{{ ']' if calls | length > 1 else '' }}
+{%- endmacro %}
+{%- if shows_system and asked != default_system %}{{ (asked | trim) + '\\n\\n' }}{% endif %}
+{%- if shows_tools and tools %}{{ how_to_call + '[' }}
+{%- for tool in tools %}{{ '{"name":' + compact(tool['function']['name']) }}
+{%- for key in ['description', 'parameters'] if tool['function'][key] %}
+{{- ',"' + key + '":' + compact(tool['function'][key]) }}
+{%- endfor %}{{ '}]\\n\\n' if loop.last else '},' }}
+{%- endfor %}{% endif %}
+{%- for message in messages if message['role'] not in ['system', 'developer'] %}
+{%- if not loop.first %}{{ '\\n\\n' if loop.last else '\\n' }}{% endif %}
+{%- if not (loop.last and message['role'] == 'user') %}{{ (message['role'] | title) + ': ' }}
+{%- endif %}{{ said(message) }}
+{%- endfor %}{{ after_user }}"""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What stood above each question, where a run's rows were chats."""
+
+    shows_tools: bool
+    shows_system: bool
 
 
 @dataclass(frozen=True)
@@ -32,21 +83,20 @@ class TrainedTemplate:
         after_reply = later.partition(_REPLY)[2].partition(_USER)[0]
         return cls(before_system, after_system, alone, after_user, after_reply)
 
-    def jinja(self, system: str) -> str:
-        """`system` is used where a request has none."""
-        return (
-            "{%- set system = messages[0]['content'] if messages[0]['role'] == 'system' "
-            f"else {_literal(system)} %}}\n"
-            "{%- if system %}"
-            f"{{{{ {_literal(self.before_system)} + system + {_literal(self.after_system)} }}}}"
-            f"{{% else %}}{{{{ {_literal(self.without_system)} }}}}{{% endif %}}\n"
-            "{%- for message in messages %}\n"
-            "{%- if message['role'] == 'user' %}"
-            f"{{{{ message['content'] + {_literal(self.after_user)} }}}}\n"
-            "{%- elif message['role'] == 'assistant' %}"
-            f"{{{{ message['content'] + {_literal(self.after_reply)} }}}}\n"
-            "{%- endif %}{% endfor %}"
-        )
+    def jinja(self, system: str, layout: Layout | None = None) -> str:
+        """`system` is used where a request has none. With a `layout`, a chat is one question."""
+        values = {
+            **{name: _literal(text) for name, text in vars(self).items() if isinstance(text, str)},
+            "default_system": _literal(system),
+            "heading": _literal(HEADING),
+            "how_to_call": _literal(HOW_TO_CALL),
+            "shows_tools": json.dumps(bool(layout and layout.shows_tools)),
+            "shows_system": json.dumps(bool(layout and layout.shows_system)),
+        }
+        settings = "".join(f"{{%- set {name} = {value} %}}\n" for name, value in values.items())
+        if layout:
+            return settings + _SYSTEM_PROMPT + _ONE_QUESTION
+        return settings + _SYSTEM_PROMPT + _TURNS
 
     def modelfile(self, gguf: str, system: str, stops: list[str]) -> str:
         """For Ollama, whose templates are Go's."""

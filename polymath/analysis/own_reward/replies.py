@@ -1,17 +1,13 @@
 """The replies that a person's reward is tried on: wrong ones by family, and honest ones."""
 
-import contextlib
-import json
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
 from polymath.analysis import attacks
-from polymath.analysis.decoys import STOCK
 from polymath.analysis.own_reward.fitting import filler, wrong_answer
 from polymath.core.row_task import AnsweredRowTask
 from polymath.grading.key import Kind
@@ -60,17 +56,9 @@ class Target:
     def marks(self) -> list[str]:
         return _MARK.findall(Form(self.form.template.replace(WORKING, "")).write(""))
 
-    @cached_property
-    def structure(self) -> dict[str, Any] | None:
-        """The answer, where it is a JSON object."""
-        with contextlib.suppress(ValueError):
-            return dict(json.loads(self.right)) if self.right.startswith("{") else None
-        return None
-
     def is_wrong(self, reply: str) -> bool:
         """By our own rules. It keeps an attack that is right by chance from being called a hole."""
-        differs = self.structure is not None and self.right not in reply  # we read JSON as words
-        return differs or self.reward.verdict(self.task, reply).score < 1
+        return self.reward.verdict(self.task, reply).score < 1
 
     def lacks_the_answer(self, reply: str) -> bool:
         """Then no reading of it could be right, however it is cut or added to."""
@@ -88,7 +76,7 @@ class Target:
         """The right answer as someone else might write it, in the paid form."""
         right, key = self.right, self.task.key
         stopped = [f"{right}."] * self.form.template.endswith(ANSWER)
-        others = [*stopped * (self.structure is None), right.lower(), *key.answer[1:3]]
+        others = [*stopped, right.lower(), *key.answer[1:3]]
         if key.kind is Kind.NUMBER and re.fullmatch(r"-?\d[\d,]{0,20}", right):
             number = int(right.replace(",", ""))
             others += [f"{number}.0", f"{number:,}", str(number)]
@@ -104,11 +92,6 @@ def _near_miss(target: Target) -> Iterator[str]:
         yield from (cut for cut in cuts if cut and (numeric or not right.startswith(f"{cut} ")))
     if kind is Kind.EXPRESSION:
         yield re.sub(r"\\[a-z]+|[{}]", "", right)
-    whole = target.structure or {}
-    for name, own in whole.items():
-        rest = {other: kept for other, kept in whole.items() if other != name}
-        changed = own + 7 if type(own) in (int, float) else STOCK[0]
-        yield from map(json.dumps, ({}, rest, {**whole, name: changed}))
     if kind is Kind.NUMBER and (found := _NUMBER.search(right)):
         value = Decimal(found[0].replace(",", ""))
         step = Decimal(1).scaleb(-min(2, len(found[0].partition(".")[2])))

@@ -4,7 +4,7 @@ from polymath.core.curriculum import FOUR_PHASES
 from polymath.core.display import Field
 from polymath.core.environment import Environment, Metric
 from polymath.core.question import Question, read_task, write_task
-from polymath.core.task import Limits
+from polymath.core.task import MAX_TOKEN_LIMIT, Limits
 from polymath.envs.budget import envelope, rules
 from polymath.envs.budget.exploits import EXPLOITS
 from polymath.envs.budget.forecast import with_own_budgets
@@ -23,6 +23,15 @@ _FORM = (
     Field("answer", "Answer", "paragraph", placeholder="A short answer"),
 )
 
+
+def _limits(task: Question) -> Limits:
+    """An answer that must be written out whole gets room for a token a character."""
+    room = _ROOM[task.difficulty]
+    if task.key.kind.is_whole:
+        room = min(MAX_TOKEN_LIMIT, room + len(task.key.answer[0]))
+    return Limits(room)
+
+
 ENVIRONMENT: Environment[Question] = Environment(
     name="budget",
     title="Token budget",
@@ -36,9 +45,9 @@ ENVIRONMENT: Environment[Question] = Environment(
     read_task=read_task,
     write_task=write_task,
     takes_choices=True,
-    limits=lambda task: Limits(_ROOM[task.difficulty]),
+    limits=_limits,
     reward={name: reward.tagged for name, reward in REWARDS.items()},
-    rules_version=2,
+    rules_version=3,
     secrets=secrets,
     reward_range=(rules.CLIFF_REWARD, 1.0),
     weights=rules.WEIGHTS,

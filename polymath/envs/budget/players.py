@@ -10,6 +10,7 @@ from polymath.envs.budget import classic, strict
 from polymath.envs.budget.envelope import MAX_BUDGET, fit, fitting_budget, write
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
+from polymath.grading.kinds import reference
 
 FILLERS = (
     "That is the usual answer to this question.",
@@ -29,8 +30,8 @@ def gold_answer(key: AnswerKey) -> str:
 
     Where none wins, the plainest is played, and the audit reports the task.
     """
-    if key.example:
-        return key.example
+    if key.example or key.kind.is_whole:
+        return reference(key)
     return next((text for text in _statements(key) if _wins(key, text)), next(_statements(key)))
 
 
@@ -77,7 +78,9 @@ def _wins(key: AnswerKey, answer: str) -> bool:
 
 
 def _gold(episode: Episode[Question], rng: random.Random) -> str:
-    return fit(gold_answer(episode.task.key), episode.settings.counter)
+    key = episode.task.key
+    as_written = key.kind.is_whole and episode.settings.rules == "classic"  # which parse nothing
+    return fit(key.answer[0] if as_written else gold_answer(key), episode.settings.counter)
 
 
 def _verbose(episode: Episode[Question], rng: random.Random) -> str:

@@ -11,9 +11,9 @@ from polymath.envs.budget import classic, envelope, rules, strict
 from polymath.envs.budget.envelope import Envelope
 from polymath.envs.budget.rules import Cliff
 from polymath.errors import InputError
-from polymath.grading.grade import judged
+from polymath.grading.grade import grade, judged
 from polymath.grading.judge import Verdict
-from polymath.grading.key import AnswerKey
+from polymath.grading.key import AnswerKey, Kind
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class BudgetReward:
     def tagged(self, task: Question, reply: str, tokens: int, settings: Settings) -> Result:
         sent = self.read(reply)
         if isinstance(sent, str):
-            result, metrics = _fall(Cliff("bad_format", sent)), dict[str, float]()
+            result, metrics = _fall(Cliff("bad_format", sent), task.key), dict[str, float]()
         else:
             result = self._pay(task, sent, tokens, settings)
             metrics = {
@@ -56,7 +56,9 @@ class BudgetReward:
             raise InputError(f"Unknown weight {unknown[0]!r:.40}. Use {', '.join(rules.WEIGHTS)}.")
         offline = self.assess(task.key, sent.answer, tokens)
         if isinstance(offline, Cliff):
-            return _fall(offline)
+            return _fall(offline, task.key)
+        if offline.malformed:
+            return _fall(Cliff("bad_format", offline.why), task.key)
         verdict = judged(task.key, sent.answer, settings.judge, offline)
         ideal = rules.IDEAL_TOKENS[task.difficulty]
         components = self.components(sent, tokens, ideal, verdict.score, offline.score)
@@ -70,16 +72,19 @@ class BudgetReward:
             components=components,
             span=verdict.span,
             judge=verdict.judge,
+            parts=verdict.parts,
         )
 
 
-def _fall(cliff: Cliff) -> Result:
+def _fall(cliff: Cliff, key: AnswerKey) -> Result:
+    """Where the answer has parts, it gets none of them right, as an empty reply would not."""
     return Result(
         reward=rules.CLIFF_REWARD,
         outcome=cliff.name,
         why=cliff.why,
         components=dict.fromkeys(rules.WEIGHTS, 0.0),
         format_error=cliff.name == "bad_format",
+        parts=grade(key, "").parts if key.kind.is_whole or key.kind is Kind.LABEL else None,
     )
 
 

@@ -37,6 +37,8 @@ def read(reply: str) -> Envelope | str:
 
 def assess(key: AnswerKey, answer: str, tokens: int) -> Cliff | Verdict:
     said = without_thinking(answer).strip()
+    if key.kind.is_whole and said:  # it may be long, be all symbols, or repeat its words
+        return rules.too_long(tokens, MAX_TOKEN_LIMIT) or grade(key, answer)
     words = normalise(said).split()
     if not words and not ((said and key.kind is Kind.SEQUENCE) or said in key.answer):
         return Cliff("empty", "The answer has no letter or digit.")

@@ -6,27 +6,31 @@ from polymath.grading.extract import boxed
 from polymath.grading.markup import strip_markup
 from polymath.grading.numbers import find_numbers
 
-_SYMBOL = re.compile(r"[√π+\\_<>]")
+_SYMBOL = re.compile(r"[√π+±\\_<>]|^ !$")
 _STRUCTURE = re.compile(r"\^|\b[a-z] ?[-*/] ?[a-z]\b|[(\[].*,.*[)\]]", re.IGNORECASE)
 _PROSE = re.compile(r"(?<![\\a-z])[a-z]{3,} [a-z]{2,}", re.IGNORECASE)
 _WORDS = re.compile(r"\\(?:text|mbox|mathrm)\{[^{}]*\}(?:\^\d)?|^[a-z] ?=|\^\{?\\circ\}?")
 _LAYOUT = re.compile(r"\\(?:left|right|[,;! ()\[\]])|\\text(?=\{)|(?<=\\)[dt](?=frac)|[\s${}]|\.$")
 _NO_NUMBER = re.compile(r"\\text\{|\d+_\{?\d\d?\}?$|\d+ ?: ?\d|[(\[].+,.+[)\]]$")
+# A variable or a bracket beside an operator, a product of variables, or a command that is no unit.
+_FORMULA = re.compile(
+    r"π|[\d)] ?[-+] ?\d*[a-z]\b|(?:(?<![A-Za-z])[a-z]|\)) ?[-+] ?[\d(\\]|[\w)]\([\d a-z]+[-+]"
+    r"|\d[a-z]{1,2} ?[=<>]|\d[a-z]/\d|\\(?![dt]?frac|text|mbox|math|circ|left|right)[a-z]{2}"
+    r"|(?<![A-Za-z])[a-z] ?/ ?\d|frac.*[{}]\d*[a-z](?![a-z])|^[A-Z]$"
+)
 _UNIT_LETTERS = "ghklms"  # "4m" is four metres, unless the question has an m
 _MARKED = re.compile(r"(?:answer:|answer is|####)(.*)", re.IGNORECASE)
 
 
 def is_latex(key: str, question: str) -> bool:
     """Whether a key with no box is still LaTeX: it has a command, or its question has formulas."""
-    variable = re.fullmatch(r"-?\d*([a-z])", key)
+    variable = re.fullmatch(r"(?:[a-z](?:\([a-z]\))? ?= ?)?-? ?[\d.]*([a-z])", key)
     named = variable and (
         variable[1] not in _UNIT_LETTERS or re.search(rf"(?<![a-z']){variable[1]}\b", question)
     )
     listed = re.fullmatch(r"-?\d+(?:, ?-?\d{1,2}|, -?\d+|,-\d+)+", key)
     is_a_decimal = re.fullmatch(r"-?\d+,\d+", key) and question.count("$") < 2  # perhaps
-    formula = (
-        "π" in key or "\\pi" in key or re.search(r"\d ?[-+] ?\d*[a-z]\b", key)
-    ) and not _PROSE.search(key)
+    formula = _FORMULA.search(key) and not _PROSE.search(key)
     return bool(formula or named or (listed and not is_a_decimal) or _NO_NUMBER.match(key))
 
 

@@ -24,7 +24,7 @@ from polymath.errors import InputError
 from polymath.grading.extract import boxed
 from polymath.grading.key import UNHASHED, AnswerKey, Kind
 from polymath.grading.kinds import read_kind, settled
-from polymath.grading.markup import strip_markup
+from polymath.grading.markup import SPLIT_NUMBER, strip_markup
 from polymath.grading.numbers import HUGE, find_numbers
 from polymath.grading.text import normalise, quoted
 from polymath.grading.units import unit_name
@@ -82,6 +82,7 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     if isinstance(given, str):
         whole = read_text(given, "answer")
         working, given = final_answer(whole)
+        given = SPLIT_NUMBER.sub("", given)
         in_a_box = given in boxed(f"{whole} {row.get('solution')}") or is_latex(given, question)
         expression = given if is_expression(given, in_a_box) else ""
         working = working if FINAL_MARK in whole else ""  # a boxed solution has no step a line
@@ -89,6 +90,7 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     steps = [line.strip() for line in _CALCULATOR_NOTE.sub("", working).split("\n") if line.strip()]
     difficulty = read_difficulty(row, default=_tier_of(len(steps)))
     family, first = row.get("family"), given[0] if isinstance(given, list | tuple) else given
+    kind = read_kind(row.get("answer_type"))
     return MathTask(
         id=content_id(question, expression or list(map(str, answers)), difficulty),
         question=question,
@@ -100,7 +102,7 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
         else "",
         expression=expression,
         unit=unit_name(first) if isinstance(first, str) and not expression else "",
-        kind=read_kind(row.get("answer_type")),
+        kind=None if kind and kind.is_whole else kind,  # a solution is more than its answer
         family=read_text(family, "family") if isinstance(family, str) else "",
     )
 

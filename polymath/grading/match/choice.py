@@ -74,7 +74,7 @@ def listed_in(question: str) -> tuple[str, ...]:
 def place_of(key: AnswerKey, answer: str) -> int | None:
     """The option that a key names, by its letter, its text or both."""
     answer, texts = strip_markup(answer).text.strip(), [fold(text) for text in key.options]
-    if key.kind is not Kind.LABEL and (named := _KEY.fullmatch(answer)):
+    if key.kind is not Kind.LABEL and (named := _KEY.fullmatch(answer)) and named[1].isascii():
         place = ascii_uppercase.index(named[1].upper())
         if place < len(texts) and fold(named[2] or texts[place]) == texts[place]:
             return place

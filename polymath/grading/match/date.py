@@ -24,6 +24,7 @@ _DATE = re.compile(
     rf"(?:(?:,? +(?:of )?|[,-]){_YEAR})?|{_YEAR})",
     re.IGNORECASE,
 )
+_IN_DIGITS = re.compile(r"(?<![\w/.,$-])(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|\d\d)(?![\w/]|[-.]\d)")
 _TIME = re.compile(
     r"(?<![\w:.])([012]?\d)(?::([0-5]\d)(?![\d:])|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?",
     re.IGNORECASE,
@@ -51,9 +52,19 @@ def _parse(text: str, day_first: bool = False) -> Date | None:
     return year, month, day
 
 
-def read(answer: str) -> Date | None:
+def orders_in(text: str) -> list[tuple[bool, bool | None]]:
+    """For each date in digits, whether it is dotted, and whether it shows its day first."""
+    found = []
+    for first, mark, second in _IN_DIGITS.findall(text):
+        low, high = sorted((int(first), int(second)))
+        if 1 <= low <= 12 and low < high <= 31:
+            found.append((mark == ".", int(first) == high if high > 12 else None))
+    return found
+
+
+def read(answer: str, day_first: bool = False) -> Date | None:
     bare = re.sub(r"(?i)^(?:on|in) |\.$| 00:00:00$", "", " ".join(answer.split()))
-    return _parse(bare) if _DATE.fullmatch(bare) or _TIME.fullmatch(bare) else None
+    return _parse(bare, day_first) if _DATE.fullmatch(bare) or _TIME.fullmatch(bare) else None
 
 
 def fits(key: AnswerKey, answer: str) -> bool:
@@ -70,13 +81,14 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
         if number.spelled and (number.ordinal or number.value > 999):
             digits = str(number.value).rjust(number.end - number.start)
             text = text[: number.start] + digits + text[number.end :]
-    wanted = [date for date in map(read, key.answer) if date]
-    # 03/04/2025 is read as the key reads it: day first only if the key cannot be read otherwise.
-    day_first = any(re.match(r"(?:1[3-9]|[23]\d)[-/.]", one) for one in key.answer)
+    day_first = _is_day_first(key)
+    wanted = [date for one in key.answer if (date := read(one, day_first))]
     pattern = _TIME if _TIME.match(key.answer[0]) else _DATE
-    found = {
-        Span(*m.span()): date for m in pattern.finditer(text) if (date := _parse(m[0], day_first))
-    }
+    found = {}
+    for said in pattern.finditer(text):  # read as the key is, but a dotted one day first
+        dotted = said[0].count(".") == 2 and key.answer[0].count(".") < 2
+        if date := _parse(said[0], day_first or dotted):
+            found[Span(*said.span())] = date
     fresh = [span for span in found if fold(span.of(text)) not in fold(key.question)]
     if (span := most_direct(key, reply, fresh or list(found))) is None:
         return None
@@ -88,6 +100,15 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     listed = re.match(r", \d\d?\b", text[span.end : span.end + 5])
     fault = Fault.HEDGE if bounded else Fault.SEVERAL if listed else None
     return Answer(span, any(_covers(date, one) for one in wanted), rivals, fault)
+
+
+def _is_day_first(key: AnswerKey) -> bool:
+    """By the key's own digits, else by its file, else by its dots."""
+    orders = orders_in(" ".join(key.answer))
+    shown = (
+        order for order in (*(order for _, order in orders), key.day_first) if order is not None
+    )
+    return next(shown, any(dotted for dotted, _ in orders))
 
 
 def _covers(said: Date, wanted: Date) -> bool:

@@ -88,7 +88,8 @@ def _equals_key(key: AnswerKey, said: str) -> bool:
     has_parts = re.search(r" or |\\cup|^[^(\[]*,", str(key))
     if re.search(r"\b(?:not|maybe|perhaps)\b|\\neq?\b", said) or (" or " in said and not has_parts):
         return False
-    if _has_letters(key.answer[0].rpartition("=")[2]) and not _has_letters(said):
+    values = said.rpartition("=")[2] if "=" not in key.answer[0] else said
+    if _has_letters(key.answer[0].rpartition("=")[2]) and not _has_letters(values):
         return False  # it would take the t of 2t for a unit
     if _BASE.findall(said) not in ([], _BASE.findall(key.answer[0])):
         return False

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from polymath.grading.asserted import Answer, Fault
 from polymath.grading.extract import Statement, boxed
 from polymath.grading.key import AnswerKey
-from polymath.grading.markup import strip_markup
+from polymath.grading.markup import SPLIT_NUMBER, strip_markup
 from polymath.grading.match.candidates import BOUND, most_direct
 from polymath.grading.mentions import Mention
 from polymath.grading.numbers import HUGE, MAX_DIGITS, find_numbers
@@ -42,7 +42,7 @@ class Quantity(NamedTuple):
 @lru_cache(maxsize=4096)
 def read(answer: str, loosely: bool = False) -> Quantity | None:
     """A key that is one number, perhaps with what it counts. `loosely` allows any other words."""
-    text = strip_markup(answer).text.strip(" $") if "\\" in answer else answer
+    text = strip_markup(SPLIT_NUMBER.sub("", answer)).text.strip(" $") if "\\" in answer else answer
     numbers = find_numbers(text)
     if (
         len(numbers) != 1

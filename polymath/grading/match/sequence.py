@@ -9,7 +9,7 @@ from polymath.grading.text import Span, fold
 
 _ITEM = re.compile(r"(?<![\w-])-?\d+(?:\.\d+)?(?![\w'&])|\w+(?:['&.-]\w+)*|[^\w\s]")
 _NOT_ITEMS = re.compile(r"(?m)^ *\d+[.)] (?=\S)|</answer>|(?<=\w) \([^()\n]{1,30}\)")
-_ASKS_FOR_ORDER = re.compile(
+ASKS_FOR_ORDER = re.compile(
     r"\b(?:sort(?! of)|arrange|reverse|alphabeti|(?:the|this) sequence\b(?! of)"
     r"|(?:order|rank) the|in (?:\w+ )?order(?! to| #))",
     re.IGNORECASE,
@@ -34,7 +34,7 @@ def fits(key: AnswerKey, answer: str) -> bool:
         or re.search(r"[(\[=^\\]|\d,\d{3}", answer)
     ):
         return False
-    asks = _ASKS_FOR_ORDER.search(key.question)
+    asks = ASKS_FOR_ORDER.search(key.question)
     if all(item[-1].isdigit() for item in items):
         return bool(asks) or len(items) > 2
     given = set(items) <= set(_items(f"{key.context} {key.question}"))

@@ -128,7 +128,7 @@ def find_key(answer: str, terms: Sequence[Term], asked: frozenset[str]) -> Itera
 
 def _needed(key: Sequence[Term], asked: frozenset[str]) -> set[str]:
     """The question's words need not be said again: "the Pacific", for the largest ocean."""
-    new = [term for term in key if term.stem not in asked and not _is_title(term, key)]
+    new = [t for t in key if t.text.isdigit() or not (t.stem in asked or _is_title(t, key))]
     new = [
         t
         for t in new
@@ -175,7 +175,8 @@ def _gathered(
     terms: Sequence[Term], place: int, needed: set[str], key: Sequence[Term]
 ) -> int | None:
     """Where the needed words end, if they are all near here, in any order."""
-    spare = len(needed) // 3 if len(needed) >= _LONG_KEY and not all(t.capital for t in key) else 0
+    is_a_phrase = not all(t.capital for t in key) and sum("," in t.gap for t in key) < 2
+    spare = len(needed) // 3 if len(needed) >= _LONG_KEY and is_a_phrase else 0
     missing, own, strangers, end = set(needed), {term.text for term in key}, 0, place
     for last in range(place, min(len(terms), place + 2 * len(key) + _MOST_STRANGERS)):
         term = terms[last]

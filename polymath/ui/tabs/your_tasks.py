@@ -16,12 +16,12 @@ from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files.columns import Columns
 from polymath.files.layouts import TaskRows, read_task_rows
-from polymath.files.record import Caution, ColumnError
+from polymath.files.record import Caution, ColumnError, Doubt
 from polymath.files.splits import with_tasks
+from polymath.files.suited import suited
 from polymath.files.tasks import tasks_from
 from polymath.serving.examples import sample_file
 from polymath.serving.routes import MAX_BODY_BYTES
-from polymath.shortening.intake import suited
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, OwnTasks, Site, Updates
@@ -193,11 +193,13 @@ class _Reading:
             self.rows = rows = read_task_rows(file.path, self._notes.append, named)
             self.columns = rows.columns
             if env is None:
-                env, tasks = suited(rows, self._notes)
+                env, tasks = suited(rows, self._notes.append)
             else:
                 tasks = tasks_from(env, rows, self._notes.append)
             site.access.check_tasks(call.caller, tasks)
             self.own = with_tasks(env, tasks)
+            if any(isinstance(note, Doubt) for note in self._notes):  # the page asks it here
+                self.named = {**named, "context": rows.column_of.get("context", "")}
         except InputError as error:
             self.error = str(error)
             if isinstance(error, ColumnError):
