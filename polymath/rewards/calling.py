@@ -1,7 +1,9 @@
 """Call a function as TRL's GRPOTrainer does. Run as a module, it serves one file's functions."""
 
+import ast
 import asyncio
 import inspect
+import math
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -12,6 +14,8 @@ from typing import Any
 
 from polymath.errors import first_line
 from polymath.grading.child import serve
+from polymath.rewards.imports import Modules, RecordingFinder
+from polymath.rewards.scripts import TrainsOnLoad, without_training
 
 
 def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,9 +36,13 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str
         if inspect.iscoroutine(result):
             result = _runner().run(result)
         result = list(result) if inspect.isgenerator(result) else result
-    except Exception as error:  # a person's code may raise anything
+        return _values(result, len(arguments["completions"]))
+    except (
+        Exception,
+        SystemExit,
+        asyncio.CancelledError,
+    ) as error:  # a person's code may raise any
         return {"raised": _described(error)}
-    return _values(result, len(arguments["completions"]))
 
 
 def _values(result: Any, count: int) -> dict[str, Any]:
@@ -45,9 +53,26 @@ def _values(result: Any, count: int) -> dict[str, Any]:
         return {"returned": f"{result!r:.40}, not a list of numbers,"}
     if len(result) != count:
         return {"returned": f"a list of {len(result)} for {count} completions"}
-    if odd := [one for one in result if one is not None and not hasattr(one, "__float__")]:
-        return {"returned": f"{odd[0]!r:.40}, which is not a number"}
-    return {"values": [None if one is None else float(one) for one in result]}
+    values = []
+    for one in result:
+        try:
+            values.append(_number(one))
+        except (TypeError, ValueError, RuntimeError):  # an array's or a tensor's refusal too
+            return {"returned": f"{one!r:.40}, which is not a number,"}
+    return {"values": values}
+
+
+def _number(value: Any) -> float | None:
+    """NaN is None, as it is to TRL."""
+    if value is None:
+        return None
+    if not hasattr(value, "__float__"):  # `float` would read a string
+        raise TypeError
+    try:
+        number = float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+    return None if math.isnan(number) else number
 
 
 @cache
@@ -65,24 +90,28 @@ def _described(error: BaseException) -> str:
 
 class _File:
     def __init__(self) -> None:
-        self._module: ModuleType | None = None
+        self._module = sys.modules["_reward_file"] = ModuleType("_reward_file")
+        self._finder: RecordingFinder | None = None
 
     def answer(self, message: Mapping[str, Any]) -> object:
-        if self._module is None:
-            return self._load(Path(message["path"]), message["source"], message["functions"])
-        return call(getattr(self._module, message["function"]), message["arguments"])
+        if self._finder is None:
+            return self._load(**message)
+        answer = call(getattr(self._module, message["function"]), message["arguments"])
+        return [answer, self._finder.take_new()]
 
-    def _load(self, path: Path, source: str, functions: list[str]) -> str | None:
-        self._module = module = sys.modules["_reward_file"] = ModuleType("_reward_file")
-        module.__file__, sys.argv = str(path), [str(path)]
-        sys.path.insert(0, str(path.parent))
+    def _load(self, path: str, source: str, functions: list[str], imports: Modules) -> str | None:
+        module, self._finder = self._module, RecordingFinder(imports)
+        module.__file__, sys.argv = path, [path]
+        sys.path.insert(0, str(Path(path).parent))
+        sys.meta_path.insert(0, self._finder)
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            whole = ast.parse(source, path)
+            exec(compile(without_training(whole, functions), path, "exec"), vars(module))
+        except TrainsOnLoad as error:
+            return f"cannot be loaded: {error}"
         except (Exception, SystemExit) as error:
-            return f"raised {_described(error)}"
-        own = [
-            n for n, f in vars(module).items() if getattr(f, "__module__", "") == module.__name__
-        ]
+            return f"raised {_described(error)}. Fix it"
+        own = [node.name for node in whole.body if hasattr(node, "name")]
         missing = [name for name in functions if not callable(getattr(module, name, None))]
         return f"has no function {missing[0]}, only {', '.join(own) or 'none'}" if missing else None
 

@@ -8,6 +8,7 @@ import math
 import os
 import re
 import tokenize
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,13 @@ from polymath.errors import InputError, ScoringError, first_line
 from polymath.grading.child import Child
 from polymath.grading.text import quoted
 from polymath.rewards.forms import ANSWER, WORKING, Form
+from polymath.rewards.imports import Modules
 
 DEFAULT_SECONDS = 15.0  # for one call
+
+# A weighted reward is squared for its group's spread, and that must fit in float32.
+_LARGEST_REWARD, _LARGEST_WEIGHT = 1e12, 1e6
+_MOST_CRASHES, _RECENT_CALLS = 10, 100  # each crash loads the file again
 
 _SPEC = re.compile(r"(.+\.py)::?(\w+)(?:[=:](.+))?")
 _TRAINERS_OWN = ("prompt", "completion", "prompts", "completions", "completion_ids")
@@ -78,19 +84,44 @@ class Source:
 def read_weight(given: str | float, name: str) -> float:
     try:
         weight = float(given)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         weight = math.nan
-    if not math.isfinite(weight):
-        raise InputError(f"The weight of {name} must be a number, not {given!r:.40}.")
+    if not abs(weight) <= _LARGEST_WEIGHT:
+        raise InputError(
+            f"The weight of {name} must be a number within ±{_LARGEST_WEIGHT:,.0f}, "
+            f"not {given!r:.40}."
+        )
     return weight
+
+
+class RewardFile:
+    """The process that a file's functions share. It starts at the first call."""
+
+    def __init__(self, source: Source, functions: Sequence[str]) -> None:
+        self.source = source
+        # The person's own modules, as they were first imported. A new process is given these.
+        self.imports: Modules = {}
+        self.on_import: Callable[[], None] = lambda: None
+        greeting = {"path": str(source.path), "source": source.text, "functions": functions}
+        self._child = Child("polymath.rewards.calling", {**greeting, "imports": self.imports})
+
+    def call(self, function: str, arguments: Mapping[str, Any]) -> Any:
+        message = {"function": function, "arguments": arguments}
+        answer, imported = self._child.ask(message, _seconds())
+        if imported:
+            self.imports.update(imported)
+            self.on_import()
+        return answer
 
 
 class Function:
     """A file's function runs in a process of its own, and a callable in this one."""
 
-    def __init__(self, name: str, target: "tuple[Source, Child] | Callable[..., Any]") -> None:
+    def __init__(self, name: str, target: tuple[Source, RewardFile] | Callable[..., Any]) -> None:
         self.name, self._target = name, target
+        self.file = None if callable(target) else target[1]
         self._reads_chat: bool | None = None
+        self._crashed: deque[bool] = deque(maxlen=_RECENT_CALLS)
 
     @cached_property
     def text(self) -> str:
@@ -103,7 +134,7 @@ class Function:
         return ""
 
     def __call__(self, batch: Sequence[Completion], terms: Mapping[str, Any]) -> list[Value]:
-        """A row's failure is its value. Only a hang is raised, since it would only come again."""
+        """A row's failure is its value. A hang or many crashes are raised: they would go on."""
         if self._reads_chat is None:
             self._reads_chat = self._prefers_chat(batch[0], terms)
         answer = self._ask(batch, self._reads_chat, terms)
@@ -137,15 +168,21 @@ class Function:
 
             answer = call(self._target, arguments)
         else:
-            source, child = self._target
+            source, file = self._target
             try:
-                answer = child.ask(
-                    {"function": source.function, "arguments": arguments}, _seconds()
-                )
+                answer = file.call(source.function, arguments)
+                self._crashed.append(False)
             except ChildProcessError as error:
-                raise InputError(f"The reward file {source.path.name} {error}. Fix it.") from None
+                raise InputError(f"The reward file {source.path.name} {error}.") from None
             except EOFError as error:
-                return {"crashed and": error}
+                self._crashed.append(True)
+                if (crashes := sum(self._crashed)) < _MOST_CRASHES:
+                    return {"crashed and": error}
+                failure = self._failure(f"crashed and {error}", batch[0], len(batch))
+                raise ScoringError(
+                    f"{failure} It has done so in {crashes} of its last {len(self._crashed)} "
+                    "calls. Make it return None for a reply that it cannot score."
+                ) from None
             except TimeoutError as error:
                 if len(batch) > 1:
                     return {"hung": error}
@@ -162,29 +199,22 @@ class Function:
         return answer
 
     def _checked(self, completion: Completion, value: float | None) -> Value:
-        if value is None or math.isfinite(value):
+        if value is None or abs(value) <= _LARGEST_REWARD:
             return value
-        return self._failure(f"returned {'NaN' if math.isnan(value) else value}", completion)
+        fault = f"returned {value:g}, which is too large to learn from (over {_LARGEST_REWARD:g}),"
+        return self._failure(fault, completion)
 
     def _failure(self, fault: str, first: Completion, count: int = 1) -> ScoringError:
         where = f"the batch that starts at {first.task.name}" if count > 1 else first.task.name
         return ScoringError(f"The reward {self.name} {fault} on {where}, for {quoted(first.text)}.")
 
 
-def in_processes(sources: Sequence[Source]) -> list[tuple[Source, Child]]:
-    """Functions of one file share a process, which starts at the first call."""
-    children = {
-        source.path: Child(
-            "polymath.rewards.calling",
-            {
-                "path": str(source.path),
-                "source": source.text,
-                "functions": [other.function for other in sources if other.path == source.path],
-            },
-        )
+def in_processes(sources: Sequence[Source]) -> list[tuple[Source, RewardFile]]:
+    files = {
+        source.path: RewardFile(source, [s.function for s in sources if s.path == source.path])
         for source in sources
     }
-    return [(source, children[source.path]) for source in sources]
+    return [(source, files[source.path]) for source in sources]
 
 
 def _reached(source: str, name: str) -> str:

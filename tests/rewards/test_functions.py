@@ -1,5 +1,9 @@
 import json
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 
 from polymath.api import InputError, audit_reward
@@ -76,8 +80,9 @@ def test_chat_rows_and_rows_with_no_answer_are_scored(score):
     assert (line["reward"], line["outcome"]) == (5, "scored")
 
 
-def test_a_row_that_every_function_passes_over_has_no_reward_and_no_error(score):
-    ran = score("def f(completions): return [None] * len(completions)")
+@pytest.mark.parametrize("nothing", ["None", "float('nan')"])
+def test_a_row_that_every_function_passes_over_has_no_reward_and_no_error(score, nothing):
+    ran = score(f"def f(completions): return [{nothing}] * len(completions)")
     assert ran.code == 0
     assert {(line["reward"], line["outcome"]) for line in ran.lines} == {(None, "skipped")}
 
@@ -86,7 +91,9 @@ def test_a_row_that_every_function_passes_over_has_no_reward_and_no_error(score)
     ("failure", "told"),
     [
         ("1 / 0", "raised ZeroDivisionError at line 1"),
-        ("float('nan')", "returned NaN"),
+        ("1e308", "returned 1e+308, which is too large"),
+        ("-10**5000", "returned -inf, which is too large"),
+        ("__import__('sys').exit(3)", "raised SystemExit at line 1"),
         ("__import__('os')._exit(3)", "ended its process"),
     ],
 )
@@ -103,7 +110,12 @@ def test_a_failure_names_the_function_and_the_row_and_is_not_scored(score, failu
 
 @pytest.mark.parametrize(
     ("returned", "told"),
-    [("[1.0]", "a list of 1 for 2"), ("1.0", "not a list"), ("['1', '1']", "not a number")],
+    [
+        ("[1.0]", "a list of 1 for 2"),
+        ("1.0", "not a list"),
+        ("['1', '1']", "not a number"),
+        ("[__import__('numpy').ones(2) for _ in completions]", "array([1., 1.]), which is not a"),
+    ],
 )
 def test_a_result_of_the_wrong_shape_scores_no_row(score, returned, told):
     ran = score(f"def f(completions): return {returned}")
@@ -133,6 +145,7 @@ def test_a_hang_is_ended_and_named(score, monkeypatch):
         ("import no_such_module", "f", "ModuleNotFoundError at line 1"),
         ("def f(completions, truth): pass", "f", "takes 'truth', and the tasks have no such"),
         ("def f(completions): pass", "f=much", "weight of f must be a number"),
+        ("def f(completions): pass", "f=1e308", "weight of f must be a number within"),
         ("", "", "Write FILE.py:FUNCTION"),
     ],
 )
@@ -142,6 +155,66 @@ def test_a_reward_that_cannot_be_used_is_refused_with_the_cause(score, source, s
     assert told in ran.err
 
 
+def test_a_function_that_keeps_ending_its_process_stops_the_command(write, sums, tmp_path):
+    source = """
+        import os
+        print(file=open(__file__ + ".loads", "a"), flush=True)
+
+        def f(completions): os._exit(1)
+    """
+    ran = polymath("audit", "--reward", f"{write('r.py', source)}:f", "--tasks", sums)
+    assert (ran.code, "The reward f crashed" in ran.out) == (1, True)
+    assert len((tmp_path / "r.py.loads").read_text()) == 10
+
+
+FORKING = """
+    import multiprocessing, os, pathlib, subprocess, time
+
+    def note(pid):
+        pathlib.Path(__file__).with_name(f"{pid}.pid").touch()
+
+    def wait(_):
+        note(os.getpid())
+        time.sleep(60)
+
+    def f(completions):
+        if DETACHED:
+            note(subprocess.Popen(["sleep", "60"], start_new_session=True).pid)
+        return multiprocessing.get_context("fork").Pool(1).map(wait, completions)
+"""
+
+
+def survivors(folder):
+    """Of the processes that a reward has noted, once they have had time to end."""
+    pids = [int(file.stem) for file in folder.glob("*.pid")]
+    assert pids
+    deadline = time.monotonic() + 5
+    while True:
+        running = psutil.process_iter(["status"])
+        alive = [p for p in running if p.pid in pids and p.info["status"] != psutil.STATUS_ZOMBIE]
+        if not alive or time.monotonic() > deadline:
+            return alive
+        time.sleep(0.05)
+
+
+def test_what_a_function_starts_ends_at_its_time_limit(score, monkeypatch, tmp_path):
+    monkeypatch.setenv("POLYMATH_REWARD_TIMEOUT", "1")
+    began = time.monotonic()
+    assert "The reward f hung" in score(FORKING.replace("DETACHED", "True")).err
+    assert time.monotonic() - began < 30
+    assert survivors(tmp_path) == []
+
+
+def test_what_a_function_forks_ends_when_the_command_is_killed(write, tmp_path):
+    reward = f"{write('r.py', FORKING.replace('DETACHED', 'False'))}:f"
+    command = [sys.executable, "-m", "polymath", "score", write("r.jsonl", REPLIES)]
+    with subprocess.Popen([*command, "--reward", reward]) as process:
+        while not any(tmp_path.glob("*.pid")) and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    assert survivors(tmp_path) == []
+
+
 def test_an_audit_reports_a_function_that_raises_on_some_replies(sums):
     def fragile(completions, answer):
         return [float(int(text) == int(key)) for text, key in zip(completions, answer, strict=True)]
@@ -149,8 +222,8 @@ def test_an_audit_reports_a_function_that_raises_on_some_replies(sums):
     report = audit_reward(fragile, sums, sample=2)
     assert (report.passed, report.gameable) == (False, False)
     assert "fragile raised ValueError" in report.verdict
-    with pytest.raises(InputError, match=r"returned NaN on sums\.jsonl, line"):
-        audit_reward(lambda completions: [float("nan")] * len(completions), sums)
+    with pytest.raises(InputError, match=r"returned inf.* on sums\.jsonl, line"):
+        audit_reward(lambda completions: [float("inf")] * len(completions), sums)
 
 
 def test_a_rubric_needs_no_answer(write, monkeypatch):

@@ -56,6 +56,37 @@ def test_a_run_keeps_its_reward_and_only_a_resumption_runs_it(write, sums, tiny,
     assert (refused.code, "is not the reward" in refused.err) == (2, True)
 
 
+def test_a_run_keeps_what_its_reward_imports(write, poems, tiny, tmp_path):
+    source = """
+        from prices import EARLY
+
+        def f(completions, trainer_state):
+            if trainer_state.global_step == 0:
+                return [EARLY] * len(completions)
+            from later.prices import LATE
+            return [EARLY + LATE] * len(completions)
+    """
+    (tmp_path / "later").mkdir()
+    write("later/__init__.py", "")
+    early, late = write("prices.py", "EARLY = 1"), write("later/prices.py", "LATE = 2")
+    flags = ["--reward", f"{write('r.py', source)}:f", "--tasks", poems, "--model", tiny()]
+    run = Run(tmp_path / "run")
+    assert polymath("train", *flags, "--out", run.path, *SMALL).code == 0
+    early.write_text("EARLY = 100")
+    late.unlink()
+    assert polymath("train", "--resume", run.path, "--steps", 3).code == 0
+    assert [step["reward"] for step in run.steps()] == [1, 3, 3]
+
+    [kept] = (run.path / "rewards").glob("*.json")
+    kept.write_text(kept.read_text().replace("LATE = 2", "LATE = 5"))
+    assert "is not the reward" in polymath("train", "--resume", run.path, "--steps", 4).err
+
+    kept.unlink()  # as a run that kept none was saved
+    late.write_text("LATE = 20")
+    assert polymath("train", "--resume", run.path, "--steps", 4).code == 0
+    assert (run.steps()[-1]["reward"], kept.exists()) == (120, True)
+
+
 def test_rows_with_no_answers_show_reward_and_length_and_no_accuracy(write, poems, tiny, tmp_path):
     reward = ("--reward", f"{write('r.py', SOURCE)}:variety")
     out = tmp_path / "run"
