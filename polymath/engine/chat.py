@@ -1,7 +1,7 @@
 """Turn a conversation into token ids, marking the ones that the model wrote."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -11,6 +11,9 @@ from jinja2 import TemplateError
 
 from polymath.core.episode import Episode, Message
 from polymath.errors import InputError
+
+# Greedy thinking falls into loops, which would make a model look long and wrong.
+THINKING_TEMPERATURE = 0.6
 
 _REPLY_MARK = "\x00reply\x00"
 _THINK, _END_THINK = "<think>", "</think>"
@@ -36,9 +39,16 @@ class ChatFormat:
 
     Sampled ids are kept as they were: encoding their text again can give other ids, and the loss
     would then be on tokens that the model never chose.
+
+    `continues` says whether the model's reply to a prompt's ids begins with some other ids.
     """
 
-    def __init__(self, tokenizer: Any, stop_ids: Iterable[int]) -> None:
+    def __init__(
+        self,
+        tokenizer: Any,
+        stop_ids: Iterable[int],
+        continues: Callable[[Sequence[int], Sequence[int]], bool] | None = None,
+    ) -> None:
         if not tokenizer.chat_template:
             raise InputError(
                 f"{tokenizer.name_or_path} has no chat template. Use its chat or instruct version."
@@ -53,13 +63,20 @@ class ChatFormat:
         self._special_text = re.compile("|".join(map(re.escape, marks)) or "(?!)")
         self._opening = lru_cache(maxsize=256)(self._encode_opening)
         self._bridge = lru_cache(maxsize=256)(self._encode_bridge)
+        on, off = (self._apply([("user", "What is 17 times 23?")], way) for way in (True, False))
+        # What ends the thinking of a model that has no switch for it, before it has begun.
+        self._no_thinking = ""
+        if off.rstrip().endswith(_THINK):
+            self._no_thinking = f"\n{_END_THINK}\n\n"
+        elif on == off and _END_THINK in self.template and continues:
+            # Some families give one template to models that always think and that never do.
+            always = continues(self._ids(on), self._ids(_THINK))
+            self._no_thinking = f"{_THINK}\n\n{_END_THINK}\n\n" if always else ""
+        self.can_think = on != off + self._no_thinking
+        self._opens_thinking = on.rstrip().endswith(_THINK)
         closer = self._bridge("?", False)[0]
         self.end_id: int = closer if closer in special else tokenizer.eos_token_id
         self.stop_ids = frozenset({*stop_ids, self.end_id})
-        asked = {thinking: self.render([("user", "?")], thinking) for thinking in (False, True)}
-        self._opens_thinking = {on: text.rstrip().endswith(_THINK) for on, text in asked.items()}
-        self.can_think = asked[True] != asked[False] or _END_THINK in self.template
-        self.can_think |= self._opens_thinking[True]
 
     def check_thinking(self, asked: bool) -> None:
         if asked and not self.can_think:
@@ -98,10 +115,13 @@ class ChatFormat:
     def reply(self, ids: Sequence[int], thinking: bool) -> str:
         """Thinking that the template opened and the model never closed is marked as thinking."""
         text = self.decode(ids)
-        return _THINK * (self._opens_thinking[thinking] and _END_THINK not in text) + text
+        return _THINK + text if self._still_thinking(text, thinking) else text
+
+    def _still_thinking(self, text: str, thinking: bool) -> bool:
+        return thinking and self._opens_thinking and _END_THINK not in text
 
     def _encode_reply(self, text: str, thinking: bool) -> tuple[int, ...]:
-        if self._opens_thinking[thinking] and _END_THINK not in text:
+        if self._still_thinking(text, thinking):
             text = f"\n{_END_THINK}\n\n{text}"
         return (*self._ids(self._inert(text)), self.end_id)
 
@@ -121,6 +141,10 @@ class ChatFormat:
         return self._ids(text.partition(_REPLY_MARK)[2])
 
     def render(self, turns: Sequence[tuple[str, str]], thinking: bool) -> str:
+        prompt = self._apply(turns, thinking)
+        return prompt if thinking else prompt + self._no_thinking
+
+    def _apply(self, turns: Sequence[tuple[str, str]], thinking: bool) -> str:
         chat = [{"role": role, "content": content} for role, content in turns]
         return str(
             self.tokenizer.apply_chat_template(

@@ -74,6 +74,12 @@ def has_vnni() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
+@cache
+def has_float16() -> bool:
+    """Whether the CPU computes in float16. It says nothing of a GPU beside it."""
+    return bool(torch.cpu.get_capabilities().get("avx512_fp16"))
+
+
 def best_kernels(device: str) -> Kernels:
     if device != "cpu":
         half = stock_dtype(device) == torch.bfloat16

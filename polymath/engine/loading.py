@@ -1,6 +1,9 @@
 """Load a chat model or a PEFT adapter by Hub id or folder. Remote code and pickles never run."""
 
 import threading
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 from weakref import WeakValueDictionary
 
 import tokenizers
@@ -43,7 +46,8 @@ def load_model(source: str, trainable: bool = False, precision: Precision = "exa
     with explaining(source), _loading, alone_on(best_device()):
         if not (folder := adapter_folder(source)):
             return Model.of(_load_base(source, precision))
-        base = _load_base(adapted_model(folder), precision)
+        with explaining(adapted := adapted_model(folder)):
+            base = _load_base(adapted, precision)
         network = PeftModel.from_pretrained(base.twin(), str(folder), is_trainable=trainable)
         model = Model.of(base, network.eval())
         stock = precision == "exact" or network.dtype == stock_dtype(best_device())
@@ -85,9 +89,18 @@ def _load_base(source: str, precision: Precision) -> Base:
     ends = network.generation_config.eos_token_id
     stop_ids = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]
     backend = tokenizers.Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-    chat = ChatFormat(tokenizer, (token for token in stop_ids if token is not None))
+    stop_ids = [token for token in stop_ids if token is not None]
+    chat = ChatFormat(tokenizer, stop_ids, partial(_continues, network))
     weights = WeightFiles(network, [fetch(name, file) for file in files if mapped])
     kernels = best_kernels(device) if fast else FLOAT32
     base = Base(name, network, chat, TokenCounter(name, backend), precision, kernels, weights.read)
     _bases[name, precision] = base
     return base
+
+
+@torch.no_grad()
+def _continues(network: Any, prompt: Sequence[int], start: Sequence[int]) -> bool:
+    """Whether its greedy reply to the prompt begins with these tokens."""
+    ids = torch.tensor([[*prompt, *start[:-1]]], device=network.device)
+    likeliest: list[int] = network(ids).logits[0, -len(start) :].argmax(dim=-1).tolist()
+    return likeliest == list(start)

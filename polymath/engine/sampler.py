@@ -1,13 +1,14 @@
 """The one sampler behind the page, evaluation and training."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
 from polymath.engine.caches import Cache, Logits
+from polymath.engine.chat import THINKING_TEMPERATURE
 from polymath.engine.hardware import alone_on, is_out_of_memory
 from polymath.engine.tree import common_length
 from polymath.errors import PolicyError
@@ -23,7 +24,7 @@ _REFILL_AT = (
 @dataclass
 class Sample:
     ids: list[int] = field(default_factory=list)  # with the stop token, if it reached one
-    # Both are left empty by greedy decoding, which has no need of a softmax.
+    # Both are left empty at temperature 0, where nothing is learned.
     logprobs: list[float] = field(default_factory=list)
     entropies: list[float] = field(default_factory=list)
 
@@ -37,7 +38,7 @@ class Sampler:
 
     cache: Cache
     stop_ids: frozenset[int]
-    temperature: float = 0.0  # 0 is greedy
+    temperature: float = 0.0  # 0 is greedy, except for thinking
     rng: random.Random = field(default_factory=random.Random)
     capacity: int | None = None  # tokens that the cache may hold; None starts every row at once
     device: torch.device | str = "cpu"
@@ -48,16 +49,27 @@ class Sampler:
         prompts: Sequence[Sequence[int]],
         limits: Sequence[int],
         on_token: OnToken | None = None,
+        thinking: Collection[int] = (),
     ) -> list[Sample]:
-        """Rows that do not fit the cache wait, and start as others finish."""
+        """Rows that do not fit the cache wait, and start as others finish.
+
+        The rows in `thinking` are sampled even at temperature 0. Each is seeded by its prompt, so
+        that its reply, like a greedy one, does not depend on its batch or on what came before.
+        """
         samples = [Sample() for _ in prompts]
+        seeded = {row: random.Random(str(list(prompts[row]))) for row in thinking}
 
         def left(row: int) -> int:
             ids = samples[row].ids
             return 0 if ids and ids[-1] in self.stop_ids else limits[row] - len(ids)
 
         def extend(rows: list[int], logits: Logits) -> list[int]:
-            self._choose(*logits, [samples[row] for row in rows])
+            if self.temperature:
+                self._choose(*logits, [samples[row] for row in rows])
+            else:
+                tokens = _repeatable(*logits, [seeded.get(row) for row in rows])
+                for row, token in zip(rows, tokens, strict=True):
+                    samples[row].ids.append(token)
             if on_token:
                 for row in rows:
                     on_token(row, samples[row].ids)
@@ -110,18 +122,10 @@ class Sampler:
         return count, held + room, room
 
     def _choose(self, logits: Tensor, places: list[int], samples: Sequence[Sample]) -> None:
-        if self.temperature == 0:
-            best = logits.argmax(dim=-1).tolist()
-            for sample, place in zip(samples, places, strict=True):
-                sample.ids.append(best[place])
-            return
         logprobs = (logits / self.temperature).log_softmax(dim=-1)
         probabilities = logprobs.exp()
         entropies = -(probabilities * logprobs).nansum(dim=-1)
-        # Inverting the distribution takes one random number a row; multinomial takes one a word.
-        cumulative = probabilities.cumsum(dim=-1)[places]
-        draws = logits.new_tensor([1 - self.rng.random() for _ in places])[:, None]
-        tokens = torch.searchsorted(cumulative, draws * cumulative[:, -1:])[:, 0]
+        tokens = _draw(probabilities, places, [self.rng] * len(places))
         chosen = zip(
             tokens.tolist(),
             logprobs[places, tokens].tolist(),
@@ -132,3 +136,22 @@ class Sampler:
             sample.ids.append(token)
             sample.logprobs.append(logprob)
             sample.entropies.append(entropy)
+
+
+def _repeatable(
+    logits: Tensor, places: list[int], rngs: Sequence[random.Random | None]
+) -> list[int]:
+    """Each row's likeliest token, or a sampled one where it has a generator."""
+    best = logits.argmax(dim=-1).tolist()
+    drawn: Iterator[int] = iter(())
+    if sampled := [place for place, rng in zip(places, rngs, strict=True) if rng]:
+        probabilities = (logits / THINKING_TEMPERATURE).softmax(dim=-1)
+        drawn = iter(_draw(probabilities, sampled, [rng for rng in rngs if rng]).tolist())
+    return [next(drawn) if rng else best[place] for place, rng in zip(places, rngs, strict=True)]
+
+
+def _draw(probabilities: Tensor, places: list[int], rngs: Sequence[random.Random]) -> Tensor:
+    # Inverting the distribution takes one random number a row; multinomial takes one a word.
+    cumulative = probabilities.cumsum(dim=-1)[places]
+    draws = probabilities.new_tensor([1 - rng.random() for rng in rngs])[:, None]
+    return torch.searchsorted(cumulative, draws * cumulative[:, -1:])[:, 0]

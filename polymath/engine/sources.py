@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,24 @@ def explaining(source: str) -> Iterator[None]:
     except PolymathError:
         raise
     except Exception as error:  # the libraries raise many kinds, with no common base
-        raise InputError(
-            f"Cannot load the model {source!r:.200} ({first_line(error)}). Check the network, and "
-            "give the Hub id or folder of a chat model or adapter with safetensors weights."
-        ) from error
+        raise InputError(f"Cannot load the model {source!r:.200} {_why(error)}") from error
+
+
+def _why(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause:  # the libraries wrap the Hub's answer, sometimes as a failed connection
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return (
+                f"(the Hub answered {status}, so it is gated, private or misspelt). Check its "
+                "name, accept its licence on its Hub page, and set HF_TOKEN to a token of that "
+                "account that may read it."
+            )
+        cause = cause.__cause__
+    return (
+        f"({first_line(error)}). Check the network, and give the Hub id or folder of a chat model "
+        "or adapter with safetensors weights."
+    )
 
 
 def local_folder(source: str) -> Path | None:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from polymath.engine import hardware
+
 ROOT = -1
 # A CPU gathers this many cached numbers at once. More would not stay in the processor's cache,
 # and the allocator would ask the system for new pages in every layer.
 _GATHERED = 2**20
-_READS_FLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_fp16"))
 
 
 class PrefixTree:
@@ -127,7 +128,9 @@ def _attend(query: Tensor, memory: Tensor, keys: Tensor | None, mask: Tensor) ->
     if keys is not None:
         memory = memory.index_select(0, keys)
     # Widening a float16 cache costs as much as attending to it. The sums are float32 either way.
-    dtype = torch.float16 if memory.dtype == torch.float16 and _READS_FLOAT16 else torch.float32
+    # Only a CPU's kernel takes float16 with a float32 mask: CUDA's refuse or misread the pair.
+    half = memory.dtype == torch.float16 and memory.is_cpu and hardware.has_float16()
+    dtype = torch.float16 if half else torch.float32
     memory = memory.to(dtype).view(len(query), -1, *memory.shape[1:])
     key, value = memory.permute(2, 0, 3, 1, 4).unbind()
     return functional.scaled_dot_product_attention(query.to(dtype), key, value, mask).float()

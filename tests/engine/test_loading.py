@@ -56,6 +56,34 @@ def test_an_unknown_model_gets_one_clear_line(source):
         load_model(source)
 
 
+def download_from(server, monkeypatch, tmp_path):
+    url = f"http://127.0.0.1:{server.server_port}"
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+
+
+@pytest.mark.parametrize(("status", "code"), [(401, "GatedRepo"), (403, "GatedRepo"), (403, "")])
+def test_a_gated_model_is_named_with_the_way_in(tiny, tmp_path, monkeypatch, status, code):
+    class Gated(Mirror):
+        def do_HEAD(self):
+            self.send_response(status)
+            self.send_header("X-Error-Code", code)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return b""
+
+    adapter = save_adapter(load_model(tiny()).base, tmp_path / "a", target_modules=["q_proj"])
+    config = Path(adapter, "adapter_config.json")
+    config.write_text(config.read_text().replace(tiny(), "me/gated"))
+    with running_hub(Gated) as hub:
+        download_from(hub, monkeypatch, tmp_path)
+        for source in ("me/gated", adapter):
+            with pytest.raises(InputError, match=r"'me/gated' .*accept its licence.* set HF_TOKEN"):
+                load_model(source)
+
+
 def test_a_model_and_its_adapter_load_by_name_from_a_hub_with_no_listing(
     tiny, tmp_path, monkeypatch
 ):
@@ -65,11 +93,7 @@ def test_a_model_and_its_adapter_load_by_name_from_a_hub_with_no_listing(
     config.write_text(config.read_text().replace(tiny(), "me/tiny"))
     with running_hub(Mirror) as mirror:
         mirror.folders = {"me/tiny": Path(tiny()), "me/tuned": adapter}
-        url = f"http://127.0.0.1:{mirror.server_port}"
-        template = url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
-        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+        download_from(mirror, monkeypatch, tmp_path)
         model = load_model("me/tuned")
     assert model.base.name == "me/tiny"
     assert torch.equal(model.logprobs([TRANSCRIPT]), local.logprobs([TRANSCRIPT]))

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from polymath.core.episode import Message
-from polymath.engine import calibration, hardware, loading, tree
+from polymath.engine import calibration, hardware, loading
 from polymath.engine import model as models
 from polymath.engine.calibration import divergence, next_tokens
 from polymath.engine.chat import Transcript
@@ -115,7 +115,7 @@ def test_one_row_alone_gets_the_logits_that_it_gets_in_a_batch(
     forced, monkeypatch, architecture, cache
 ):
     monkeypatch.setattr(models, "_LARGE_CACHE", 10**9 if cache == "float32" else 0)
-    monkeypatch.setattr(tree, "_READS_FLOAT16", cache == "float16")
+    monkeypatch.setattr(hardware, "has_float16", lambda: cache == "float16")
     model, prompts = adapted_in(forced(INT8, architecture), "auto"), ragged_prompts()[1:3]
     calls, call = [], OneRow.__call__
     monkeypatch.setattr(OneRow, "__call__", lambda *given: calls.append(1) or call(*given))

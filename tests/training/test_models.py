@@ -93,8 +93,10 @@ def test_the_switch_gives_the_prompt_of_the_real_template(tiny, template, thinki
     stock = chat.tokenizer.apply_chat_template(
         talk, add_generation_prompt=True, enable_thinking=thinking
     )
+    no_switch = template != "qwen3" and not thinking
+    closing = chat.tokenizer.encode("\n</think>\n\n") if no_switch else []
     assert chat.can_think
-    assert chat.encode(TALK, thinking).ids == stock["input_ids"]
+    assert chat.decode(chat.encode(TALK, thinking).ids) == chat.decode(stock["input_ids"] + closing)
 
 
 @pytest.mark.parametrize(
