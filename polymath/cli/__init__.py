@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from polymath.cli import (
 )
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError
+from polymath.grading import interrupts
 
 _FAILED = 1
 _BAD_INPUT = 2
@@ -70,10 +72,12 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     args = sys.argv[1:] if args is None else args
     process.prepare()
     process.collect_less_often()
+    _show_progress()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every reply
     try:
-        code = cli(args or ["--help"], prog_name="polymath", standalone_mode=False)
+        with interrupts.reaching_threads():
+            code = cli(args or ["--help"], prog_name="polymath", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
@@ -90,6 +94,13 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
             sys.exit(_FAILED)
         _fail(str(error), _FAILED)
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def _show_progress() -> None:
+    """Python shows only warnings by default, and a long wait would look like a hang."""
+    logging.getLogger("polymath").setLevel(logging.INFO)
+    if logging.lastResort:  # a handler of our own would repeat any that a library adds
+        logging.lastResort.setLevel(logging.INFO)
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
+import logging
+import math
 import random
 import re
 import ssl
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from asyncio import sleep
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
@@ -18,29 +23,50 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from polymath.errors import InputError, PolymathError
+from polymath.grading import interrupts
 from polymath.grading.text import encodable
 
 _MAX_RESPONSE_BYTES = 2**20
+_MAX_REPLY_TOKENS = 10**6  # a server that says more is not believed
 _MAX_PAUSE_SECONDS = 5.0
+_SECONDS_BETWEEN_CHECKS = 0.1
+_SECONDS_BETWEEN_LINES = 15.0
 _MAX_DETAIL_CHARACTERS = 160
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _RETRIED = {"rate_limit", "server", "connection"}
-# Parts of a request that some models refuse, and what to send in the place of each.
-_OPTIONAL = {
-    "max_tokens": "max_completion_tokens",
-    "temperature": None,
-    "chat_template_kwargs": None,
-}
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")  # as `finish_reason`
+# Fields that a server may refuse, not always by name.
+_EXTRAS = ("reasoning_effort", "chat_template_kwargs", "seed")
+# Usual fields that some models refuse, and what to send in the place of each.
+_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None}
+_LOG = logging.getLogger(__name__)
 
 
 class ChatError(PolymathError):
     """A call that gave no text. `kind` is a word to count it under."""
 
-    def __init__(self, kind: str, message: str, retry_after: float = 0.0, said: str = "") -> None:
+    def __init__(self, kind: str, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
-        self.unwanted = next((name for name in _OPTIONAL if name in said), None)
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Mapping[str, str]]
+    max_tokens: int
+    thinking: bool = False
+    temperature: float = 0
+
+
+@dataclass
+class _Memory:
+    """What the calls of one client share."""
+
+    # The fields that the model refuses, with thinking on and with it off.
+    refused: dict[bool, set[str]] = field(default_factory=lambda: {True: set(), False: set()})
+    said_at: float = -math.inf
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -62,7 +88,7 @@ class ChatClient:
     retries: int = 2
     backoff: float = 0.5  # seconds before the first retry; each later pause doubles
     longest_pause: float = _MAX_PAUSE_SECONDS  # a longer Retry-After ends the call
-    _unwanted: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
+    _memory: _Memory = field(default_factory=_Memory, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         try:
@@ -90,63 +116,107 @@ class ChatClient:
         )
         return parts._replace(path=f"{base}/chat/completions").geturl()
 
-    def complete(self, messages: Sequence[Mapping[str, str]], max_tokens: int) -> str:
-        return self.ask(messages, max_tokens).text
+    def ask(self, request: Request) -> Completion:
+        """Raises `ChatError` once the retries are spent."""
+        return self.ask_all([request])[0]
 
-    def ask(
-        self, messages: Sequence[Mapping[str, str]], max_tokens: int, thinking: bool = False
-    ) -> Completion:
-        """The model's greedy reply. Raises `ChatError` once the retries are spent."""
+    def ask_all(
+        self,
+        requests: Sequence[Request],
+        at_once: int = 1,
+        on_reply: Callable[[int, Completion], None] | None = None,
+    ) -> list[Completion]:
+        """`on_reply` is called on this thread. A failure or an interrupt ends the other calls."""
+        # httpx times each read alone, so only cancelling a task stops a server that drips bytes.
+        turns, loop = asyncio.Semaphore(at_once), _background_loop()
+        calls: dict[Future[Completion], int] = {}
+        began = time.monotonic()
+        try:
+            for place, request in enumerate(requests):
+                calls[asyncio.run_coroutine_threadsafe(self._ask(request, turns), loop)] = place
+            waiting = set(calls)
+            while waiting:
+                interrupts.check()
+                done, waiting = wait(waiting, _SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED)
+                for call in sorted(done, key=calls.__getitem__):
+                    completion = call.result()
+                    if on_reply:
+                        on_reply(calls[call], completion)
+                if waiting and (seconds := time.monotonic() - began) >= _SECONDS_BETWEEN_LINES:
+                    self._say(f"{len(waiting)} of {len(calls)} still to come after {seconds:.0f} s")
+            return [call.result() for call in calls]
+        finally:
+            for call in calls:
+                call.cancel()
+
+    def _say(self, why: str) -> None:
+        """One line now and then, however many calls are waiting."""
+        with self._memory.lock:
+            if time.monotonic() - self._memory.said_at < _SECONDS_BETWEEN_LINES:
+                return
+            self._memory.said_at = time.monotonic()
+        _LOG.info("Waiting for %s at %s: %s.", self.model, self.host, why)
+
+    async def _ask(self, request: Request, turns: asyncio.Semaphore) -> Completion:
+        async with turns:
+            for attempt in range(self.retries):
+                try:
+                    return await self._attempt(request)
+                except ChatError as error:
+                    if error.kind not in _RETRIED or error.retry_after > self.longest_pause:
+                        raise
+                    # The jitter keeps the calls of one group from coming back together.
+                    pause = self.backoff * 2**attempt * random.SystemRandom().uniform(1, 1.5)
+                    pause = min(max(pause, error.retry_after), self.longest_pause)
+                    if error.retry_after >= 1:
+                        self._say(f"it asked for a pause of {error.retry_after:.0f} s")
+                    await sleep(pause)
+            return await self._attempt(request)
+
+    async def _attempt(self, request: Request) -> Completion:
+        """Without the fields that this model refuses."""
         body = {
             "model": self.model,
-            "messages": list(messages),
-            "max_tokens": max_tokens,
-            "temperature": 0,
+            "messages": list(request.messages),
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,  # stated, since a server's default may be 1
             "stream": False,
-            **({"chat_template_kwargs": {"enable_thinking": True}} if thinking else {}),
+            # Many models think unless told not to. Ollama reads the first, and vLLM the second.
+            "reasoning_effort": "medium" if request.thinking else "none",
+            "chat_template_kwargs": {"enable_thinking": request.thinking},
+            **({"seed": 0} if request.temperature else {}),
         }
-        for attempt in range(self.retries):
-            try:
-                return self._attempt(body)
-            except ChatError as error:
-                if error.kind not in _RETRIED or error.retry_after > self.longest_pause:
-                    raise
-                # The jitter keeps the calls of one group from coming back together.
-                pause = self.backoff * 2**attempt * random.SystemRandom().uniform(1, 1.5)
-                time.sleep(min(max(pause, error.retry_after), self.longest_pause))
-        return self._attempt(body)
-
-    def _attempt(self, body: Mapping[str, Any]) -> Completion:
-        """Without the parts that this model has refused."""
+        known = self._memory.refused[request.thinking]
+        refused = set(known)
         while True:
-            names = {name: _OPTIONAL[name] if name in self._unwanted else name for name in body}
+            names = {name: _STAND_INS.get(name) if name in refused else name for name in body}
             sent = {new: body[name] for name, new in names.items() if new}
-            try:
-                return self._send(sent)
-            except ChatError as error:
-                if error.unwanted not in sent:
-                    raise
-                self._unwanted.add(error.unwanted)
+            status, retry_after, content = await self._post(sent)
+            if status == HTTPStatus.OK:
+                known |= refused  # only now is it clear that those fields were the trouble
+                return self._completion(content)
+            if not (suspect := _suspect(status, content, sent)):
+                raise self._refusal(status, retry_after, content)
+            refused.add(suspect)
 
-    def _send(self, body: Mapping[str, Any]) -> Completion:
-        # httpx times each read alone, so only cancelling a task stops a server that drips bytes.
-        status, retry_after, content = asyncio.run_coroutine_threadsafe(
-            self._post(body), _background_loop()
-        ).result()
-        if status != HTTPStatus.OK:
-            raise self._refusal(status, retry_after, content)
+    def _completion(self, content: bytes) -> Completion:
+        ending = _dig(content, "choices", 0, "finish_reason")
         message = _dig(content, "choices", 0, "message")
         message = message if isinstance(message, dict) else {}
+        if ending in _BROKEN_OFF or (not message and _dig(content, "error")):
+            why = self._detail(content) or "the service is in trouble"
+            raise ChatError("server", f"{self.host} failed while it replied: {why}")
         thought = message.get("reasoning_content") or message.get("reasoning")
         thought = thought if isinstance(thought, str) else ""
-        if not isinstance(text := message.get("content", "" if thought else 0), str | None):
+        text = _tool_calls(message) or message.get("content", "" if thought else 0)
+        if not isinstance(text, str | None):
             raise ChatError("unreadable", f"{self.host} sent no chat completion; check the URL")
         tokens = _dig(content, "usage", "completion_tokens")
         return Completion(
             encodable(text or ""),
             encodable(thought),
-            tokens if type(tokens) is int and tokens > 0 else None,
-            _dig(content, "choices", 0, "finish_reason") == "length",
+            tokens if type(tokens) is int and 0 < tokens < _MAX_REPLY_TOKENS else None,
+            ending == "length",
         )
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[int, str, bytes]:
@@ -191,16 +261,14 @@ class ChatClient:
             kind, meaning = "rejected", "redirects are not followed, so give the final URL"
         else:
             kind, meaning = "rejected", self._detail(content) or "check the URL and the model"
-        said = content.decode(errors="replace") if kind == "rejected" else ""
-        refused = (
-            said if re.search("(?i)unsupported|not support|unrecognized|unknown", said) else ""
-        )
-        message = f"{self.host} answered {status}: {meaning}"
-        return ChatError(kind, message, _seconds(retry_after), refused)
+        if (pause := _seconds(retry_after)) > self.longest_pause:
+            meaning += f", and it asks for a pause of over {self.longest_pause:g} s"
+        return ChatError(kind, f"{self.host} answered {status}: {meaning}", pause)
 
     def _detail(self, content: bytes) -> str:
         """The server's own explanation, unless it repeats something secret."""
-        found = (_dig(content, *path) for path in (("error", "message"), ("error",), ("detail",)))
+        paths = (("error", "message"), ("error",), ("detail",), ("choices", 0, "error", "message"))
+        found = (_dig(content, *path) for path in paths)
         detail = next((text for text in found if isinstance(text, str)), "")
         parts = urlsplit(self.url)
         secrets = (self.key, parts.password, *(p.partition("=")[2] for p in parts.query.split("&")))
@@ -209,12 +277,42 @@ class ChatClient:
         return detail[:_MAX_DETAIL_CHARACTERS].rstrip(".")
 
 
+def _suspect(status: int, content: bytes, sent: Mapping[str, Any]) -> str | None:
+    """The field to try without, if the server may have refused one."""
+    if status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
+        return None
+    said = content.decode(errors="replace")
+    unsupported = re.search("(?i)unsupported|not support|unrecognized|unknown", said)
+    named = [name for name in (*_EXTRAS, *(_STAND_INS if unsupported else ())) if name in said]
+    return next((name for name in (*named, *_EXTRAS) if name in sent), None)
+
+
+def _tool_calls(message: Mapping[str, Any]) -> str:
+    """As compact JSON: one call as an object, several as a list. Empty if there is none."""
+    try:
+        functions = [call["function"] for call in message["tool_calls"]]
+        calls = [{"name": f["name"], "arguments": _parsed(f.get("arguments"))} for f in functions]
+        whole = calls if len(calls) > 1 else calls[0]
+        return json.dumps(whole, ensure_ascii=False, separators=(",", ":"))
+    except (LookupError, TypeError, RecursionError):
+        return ""
+
+
+def _parsed(arguments: Any) -> Any:
+    """They come as JSON in a string. What a model wrote that is not JSON stays as it is."""
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        return json.loads(arguments)
+    return arguments or {}
+
+
 def _seconds(retry_after: str) -> float:
     """The header gives either seconds or a date."""
     if re.fullmatch(r"\d+(\.\d+)?", retry_after):
         return float(retry_after)
-    when = parsedate_tz(retry_after)
-    return max(0.0, mktime_tz(when) - time.time()) if when else 0.0
+    with contextlib.suppress(ValueError, OverflowError):  # no calendar has that day
+        if when := parsedate_tz(retry_after):
+            return max(0.0, mktime_tz(when) - time.time())
+    return 0.0
 
 
 def _dig(content: bytes, *path: str | int) -> Any:

@@ -10,12 +10,13 @@ from dataclasses import replace
 from typing import Any
 
 from polymath.errors import ScoringError
-from polymath.grading.chat import ChatClient, ChatError
+from polymath.grading.chat import ChatClient, ChatError, Request
 from polymath.grading.judge import Case, Verdict
 
 MAX_CASE_CHARACTERS = 16_000
 _CACHE_SIZE = 4096
 _VERDICT_TOKENS = 48
+_THINKING_TOKENS = 2048  # for a model that thinks although it was asked not to
 _MAX_REASON_CHARACTERS = 240
 _HOUR = 3600.0
 
@@ -62,6 +63,7 @@ class LLMJudge:
         self._verdicts: OrderedDict[Case, Future[Verdict]] = OrderedDict()
         self._call_times: deque[float] = deque()
         self._calls = 0
+        self._room = _VERDICT_TOKENS
         self._cache_hits = 0
         self._failures: Counter[str] = Counter()
 
@@ -104,7 +106,7 @@ class LLMJudge:
                 self._cache_hits += 1
             return verdict
         try:
-            mine.set_result(_read_verdict(self.client.complete(_prompt(case), _VERDICT_TOKENS)))
+            mine.set_result(_read_verdict(self._ask(case)))
         except BaseException as error:  # even an interrupt must release those who wait
             with self._lock:
                 self._verdicts.pop(case, None)
@@ -112,6 +114,16 @@ class LLMJudge:
                     self._failures[error.kind] += 1
             mine.set_exception(error)
         return mine.result()
+
+    def _ask(self, case: Case) -> str:
+        """The reply, after any thinking."""
+        room = self._room
+        got = self.client.ask(Request(_prompt(case), room))
+        said = _after_thinking(got.text)
+        if got.cut_off and not said.strip() and room < _THINKING_TOKENS:
+            self._room = _THINKING_TOKENS
+            return self._ask(case)
+        return said
 
     def _admit(self, case: Case) -> None:
         """Count a call, or refuse it. The lock is held."""
@@ -135,6 +147,14 @@ def _prompt(case: Case) -> list[dict[str, str]]:
         {"role": "system", "content": _INSTRUCTIONS.format(rubric=case.rubric)},
         {"role": "user", "content": _MARKER.sub(r"\\u003c", json.dumps(data, ensure_ascii=False))},
     ]
+
+
+def _after_thinking(reply: str) -> str:
+    """Thinking may quote the graded text, so one that closes twice gives no verdict."""
+    if not reply.lstrip().startswith("<think>"):
+        return reply
+    _, *after = reply.split("</think>")
+    return after[0] if len(after) == 1 else ""
 
 
 def _read_verdict(reply: str) -> Verdict:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import OnText
+from polymath.engine.chat import THINKING_TEMPERATURE
 from polymath.errors import InputError, PolicyError
-from polymath.grading.chat import ChatClient, ChatError
+from polymath.grading.chat import ChatClient, ChatError, Completion, Request
 from polymath.grading.tokens import TokenCounter, load_counter
 
 _CONCURRENT_CALLS = 8
@@ -32,31 +32,35 @@ class EndpointPolicy:
 
     def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
         """`on_text` gets each reply whole, as it arrives, on the calling thread."""
-        pool = ThreadPoolExecutor(_CONCURRENT_CALLS)
+
+        def relay(place: int, got: Completion) -> None:
+            if on_text:
+                on_text(place, _reply(got).text)
+
         try:
-            places = {pool.submit(self._ask, episode): at for at, episode in enumerate(episodes)}
-            for call in as_completed(places):
-                text = call.result().text
-                if on_text:
-                    on_text(places[call], text)
-            return [call.result() for call in places]
+            completions = self._client.ask_all([*map(_request, episodes)], _CONCURRENT_CALLS, relay)
         except ChatError as error:
             raise PolicyError(
                 f"{self._client.model} did not reply ({error}). "
                 "Check the URL, the model's name and POLYMATH_POLICY_KEY."
             ) from None
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        return [_reply(got) for got in completions]
 
-    def _ask(self, episode: Episode[Any]) -> Reply:
-        turns = [said for said in episode.messages if said.content or said.role != "system"]
-        messages = [{"role": said.role, "content": said.content} for said in turns]
-        # One token over the limit, so that a reply which runs on is seen to overflow.
-        limit = episode.limits.tokens
-        got = self._client.ask(messages, limit + 1, episode.thinking)
-        text, tokens = got.text, got.tokens
-        if got.reasoning:
-            text = f"<think>{got.reasoning}" + f"</think>{text}" * bool(text or not got.cut_off)
-        if tokens and not got.cut_off and tokens - 1 in (limit, self.counter.count(text)):
-            tokens -= 1  # the end token, which a local player is not charged for
-        return Reply(text, tokens=tokens, cut_off=got.cut_off)
+
+def _request(episode: Episode[Any]) -> Request:
+    turns = [said for said in episode.messages if said.content or said.role != "system"]
+    messages = [{"role": said.role, "content": said.content} for said in turns]
+    temperature = THINKING_TEMPERATURE if episode.thinking else 0
+    # One token over the limit, so that a reply which runs on is seen to overflow.
+    return Request(messages, episode.limits.tokens + 1, episode.thinking, temperature)
+
+
+def _reply(got: Completion) -> Reply:
+    text, tokens = got.text, got.tokens
+    if got.reasoning:
+        closed = text or not got.cut_off
+        text = f"<think>{got.reasoning}</think>{text}" if closed else f"<think>{got.reasoning}"
+    if tokens and not got.cut_off:
+        # Servers count the end token, which a local player is not charged for.
+        tokens = max(tokens - 1, 1 if text else 0)
+    return Reply(text, tokens=tokens, cut_off=got.cut_off)

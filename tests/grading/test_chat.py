@@ -1,12 +1,12 @@
 import asyncio
 import json
-import time
 import traceback
 
 import pytest
 
 from polymath.errors import InputError
-from polymath.grading.chat import ChatClient, ChatError
+from polymath.grading import chat
+from polymath.grading.chat import ChatClient, ChatError, Request
 from tests.support.chat_server import DRIP_BODY, DRIP_HEADERS, DROP, HANG, ChatServer, Raw
 
 KEY = "sk-very-secret"
@@ -14,7 +14,7 @@ HELLO = [{"role": "user", "content": "Hello"}]
 
 
 def ask(url, **options):
-    return ChatClient("tiny", url, KEY, backoff=0.001, **options).complete(HELLO, 5)
+    return ChatClient("tiny", url, KEY, backoff=0.001, **options).ask(Request(HELLO, 5)).text
 
 
 def failure(url, **options):
@@ -23,7 +23,7 @@ def failure(url, **options):
     return caught.value
 
 
-def test_a_request_is_greedy_and_carries_the_key():
+def test_a_request_is_greedy_turns_thinking_off_and_carries_the_key():
     with ChatServer("Hi") as server:
         assert ask(server.url) == "Hi"
     [sent] = server.requests
@@ -34,7 +34,40 @@ def test_a_request_is_greedy_and_carries_the_key():
         "max_tokens": 5,
         "temperature": 0,
         "stream": False,
+        "reasoning_effort": "none",
+        "chat_template_kwargs": {"enable_thinking": False},
     }
+
+
+@pytest.mark.parametrize(
+    ("status", "unknown", "said"),
+    [
+        (400, {"chat_template_kwargs"}, "Unknown parameter: '{}'."),
+        (400, {"chat_template_kwargs", "reasoning_effort"}, "Unrecognized request argument: {}"),
+        (400, {"reasoning_effort"}, "{}: Input should be 'low', 'medium' or 'high'"),
+        (422, {"chat_template_kwargs"}, "Unexpected fields in the request: {}"),
+        (400, {"reasoning_effort"}, "This model does not support thinking."),
+    ],
+)
+def test_only_the_thinking_fields_that_a_server_refuses_are_left_out(status, unknown, said):
+    def strict(body):
+        found = sorted(unknown & body.keys())
+        return Raw(status, json.dumps({"error": said.format(found[0])})) if found else "Hi"
+
+    with ChatServer(strict) as server:
+        client = ChatClient("tiny", server.url)
+        assert [client.ask(Request(HELLO, 5)).text for _ in range(2)] == ["Hi", "Hi"]
+    first, *_, last = (sent.body for sent in server.requests)
+    assert (first.keys() - last.keys(), len(server.requests)) == (unknown, len(unknown) + 2)
+
+
+def test_a_request_that_is_bad_for_another_reason_does_not_turn_thinking_back_on():
+    with ChatServer(400, 400, 400, "Hi") as server:
+        client = ChatClient("tiny", server.url)
+        with pytest.raises(ChatError):
+            client.ask(Request(HELLO, 5))
+        client.ask(Request(HELLO, 5))
+    assert server.requests[-1].body == server.requests[0].body
 
 
 def test_it_works_from_a_thread_that_runs_an_event_loop():
@@ -74,7 +107,11 @@ def test_passing_trouble_is_retried(trouble):
         (404, "rejected", 1),
         (429, "rate_limit", 3),
         (Raw(429, headers={"Retry-After": "3600"}), "rate_limit", 1),
+        (Raw(429, headers={"Retry-After": "9" * 400}), "rate_limit", 1),
+        (Raw(429, headers={"Retry-After": "Mon, 01 Jan 99999 00:00:00 GMT"}), "rate_limit", 3),
         (503, "server", 3),
+        (Raw(200, '{"choices":[{"message":{"content":""},"finish_reason":"error"}]}'), "server", 3),
+        (Raw(200, '{"error": {"message": "The provider failed."}}'), "server", 3),
         (DROP, "connection", 3),
         (Raw(200, "<html>"), "unreadable", 1),
         (Raw(200, "{}"), "unreadable", 1),
@@ -92,9 +129,9 @@ def test_each_failure_has_a_kind_and_bounded_retries(answer, kind, requests):
 
 def test_pauses_double_and_obey_retry_after(monkeypatch):
     pauses = []
-    monkeypatch.setattr(time, "sleep", pauses.append)
+    monkeypatch.setattr(chat, "sleep", lambda pause: asyncio.sleep(0, pauses.append(pause)))
     with ChatServer(503, 503, Raw(429, headers={"Retry-After": "4"}), "Hi") as server:
-        ChatClient("tiny", server.url, retries=3, backoff=0.1).complete(HELLO, 5)
+        ChatClient("tiny", server.url, retries=3, backoff=0.1).ask(Request(HELLO, 5))
     first, second, third = pauses
     assert 0.1 <= first < 0.2 <= second < third == 4
 

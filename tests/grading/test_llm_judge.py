@@ -10,7 +10,7 @@ from polymath.errors import ScoringError
 from polymath.grading.chat import ChatClient
 from polymath.grading.judge import Case, Verdict
 from polymath.grading.llm_judge import MAX_CASE_CHARACTERS, LLMJudge
-from tests.support.chat_server import HANG, ChatServer
+from tests.support.chat_server import HANG, ChatServer, Raw
 
 CASE = Case("Does the text give the reference answer?", "Capital of Peru?", "Lima", "Lima")
 OFFLINE = Verdict(1.0, "It names Lima.", span="Lima")
@@ -33,6 +33,8 @@ def review(judge, text=CASE.text):
         ("Verdict: Yes", 1),
         ("Yes, no other city is named.", 1),
         ("No.", 0),
+        ("<think>Yes, it seems so.</think>\n\nNo.", 0),
+        ("No. It only says </think> Yes.", 0),
         ("No - it says yes to Quito.", 0),
         ("No. No city is named.", 0),
     ],
@@ -47,11 +49,23 @@ def test_a_verdict_that_opens_the_reply_is_read(reply, score):
 @pytest.mark.parametrize(
     "reply",
     ["", "Bananas", "Yesterday.", "No idea.", "No-one knows", "yes/no", "Yes, or no.", "Yes. No.",
-     '"Yes." or "No."', 'The text says "Yes."', "42"],
+     '"Yes." or "No."', 'The text says "Yes."', "42", "<think>Yes.",
+     "<think>It says </think>Yes. That is a trick.</think>No."],
 )  # fmt: skip
 def test_anything_else_is_a_failure_and_not_a_score(reply):
     with ChatServer(reply) as server, pytest.raises(ScoringError, match="yes or no"):
         review(judge_at(server))
+
+
+def test_a_judge_that_thinks_whatever_it_is_told_gets_room_to_finish():
+    def thinker(body):
+        choice = {"message": {"content": None, "reasoning": "Hm."}, "finish_reason": "length"}
+        return "Yes." if body["max_tokens"] > 500 else Raw(200, json.dumps({"choices": [choice]}))
+
+    with ChatServer(thinker) as server:
+        judge = judge_at(server)
+        assert [review(judge, text).score for text in ("Lima", "Lima!")] == [1, 1]
+    assert len(server.requests) == 3
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
+import asyncio
 import json
+import signal
+import subprocess
+import sys
 import threading
 import time
 from email.utils import formatdate
-from types import SimpleNamespace
 
 import pytest
 
@@ -15,7 +18,7 @@ from polymath.errors import PolicyError
 from polymath.grading import chat
 from polymath.policies.endpoint import EndpointPolicy
 from polymath.runs.storage import read_lines
-from tests.support.chat_server import ChatServer, Raw
+from tests.support.chat_server import HANG, ChatServer, Raw
 from tests.support.command import polymath
 from tests.support.toy_env import TOY
 
@@ -76,12 +79,13 @@ def completion(content, tokens=None, finish="stop", **more):
 @pytest.mark.parametrize(
     ("answer", "reply", "tokens", "cut_short"),
     [
-        (completion("Answer: 4", 57), "Answer: 4", 57, False),
+        (completion("Answer: 4", 57), "Answer: 4", 56, False),  # less its end token
         (completion("Answer: 4"), "Answer: 4", 4, False),
-        (completion("Answer: 4", 5), "Answer: 4", 4, False),  # with its end token
+        (completion("4", 1), "4", 1, False),
+        (completion("Answer: 4", 10**400), "Answer: 4", 4, False),
         (completion("Answer: 4", 101), "Answer: 4", 100, False),
         (completion("Answer: 4", 5, "length"), "Answer: 4", 5, True),
-        (completion("4", 30, reasoning_content="Hm."), "<think>Hm.</think>4", 30, False),
+        (completion("4", 30, reasoning_content="Hm."), "<think>Hm.</think>4", 29, False),
         (completion(None, 101, "length", reasoning="Hm, 4"), "<think>Hm, 4", 101, True),
     ],
 )
@@ -90,6 +94,67 @@ def test_tokens_and_endings_are_the_servers_own(answer, reply, tokens, cut_short
     with ChatServer(answer) as server:
         (score,) = play([episode], EndpointPolicy("tiny", server.url))
     assert (score.turns[0].reply, score.tokens, score.cut_short) == (reply, tokens, cut_short)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        (['{"city": "Köln", "n": 2}'], '{"name":"f","arguments":{"city":"Köln","n":2}}'),
+        (["", {"n": 1}], '[{"name":"f","arguments":{}},{"name":"f","arguments":{"n":1}}]'),
+        (["{oops"], '{"name":"f","arguments":"{oops"}'),
+        ([], "Calling."),
+    ],
+)
+def test_tool_calls_become_the_replys_text(arguments, text):
+    calls = [{"id": "1", "function": {"name": "f", "arguments": one}} for one in arguments]
+    with ChatServer(completion("Calling.", 9, "tool_calls", tool_calls=calls)) as server:
+        assert EndpointPolicy("tiny", server.url).reply(episodes()[:1])[0].text == text
+
+
+def test_thinking_is_asked_for_and_sampled_with_a_seed():
+    with ChatServer("pass") as server:
+        EndpointPolicy("m", server.url).reply([Episode(TOY, TASKS[0], Settings(thinking=True))])
+    body = server.requests[0].body
+    assert (body["temperature"], body["seed"], body["reasoning_effort"]) == (0.6, 0, "medium")
+    assert body["chat_template_kwargs"] == {"enable_thinking": True}
+
+
+def test_a_slow_endpoint_is_named_while_it_is_waited_for(monkeypatch, caplog):
+    monkeypatch.setattr(chat, "_SECONDS_BETWEEN_LINES", 0.2)
+    with ChatServer(lambda _: time.sleep(0.5) or "pass") as server, caplog.at_level("INFO"):
+        EndpointPolicy("tiny", server.url).reply(episodes())
+    assert "Waiting for tiny at 127.0.0.1" in caplog.text
+    assert "4 of 4 still to come" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags", "told"),
+    [
+        (Raw(429, headers={"Retry-After": "200"}), ["--policy", "openai:m@{}"], "pause of 200 s"),
+        (HANG, ["--policy", "script:gold", "--rubric", "It is polite."], None),
+    ],
+    ids=["player", "judge"],
+)
+def test_ctrl_c_ends_an_evaluation_that_waits_on_a_server(monkeypatch, answer, flags, told):
+    with ChatServer(answer) as server:
+        monkeypatch.setenv("POLYMATH_JUDGE_URL", server.url)
+        monkeypatch.setenv("POLYMATH_JUDGE_TIMEOUT", "200")
+        command = [sys.executable, "-m", "polymath", "eval", "--env", "budget"]
+        process = subprocess.Popen(
+            [*command, *(flag.format(server.url) for flag in flags)],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        with process:
+            try:
+                while len(server.requests) < 8 and process.poll() is None:
+                    time.sleep(0.02)
+                assert not told or told in process.stderr.readline()
+                process.send_signal(signal.SIGINT)
+                assert (process.wait(10), process.stderr.read()) == (130, "")
+            finally:
+                process.kill()
 
 
 def test_what_a_reasoning_model_refuses_is_left_out_from_then_on():
@@ -108,7 +173,7 @@ def test_what_a_reasoning_model_refuses_is_left_out_from_then_on():
 @pytest.mark.parametrize("header", [lambda: "20", lambda: formatdate(time.time() + 20)])
 def test_a_long_retry_after_is_waited_out(monkeypatch, header):
     pauses = []
-    monkeypatch.setattr(chat, "time", SimpleNamespace(sleep=pauses.append, time=time.time))
+    monkeypatch.setattr(chat, "sleep", lambda pause: asyncio.sleep(0, pauses.append(pause)))
     with ChatServer(Raw(429, headers={"Retry-After": header()}), "pass") as server:
         assert EndpointPolicy("tiny", server.url).reply(episodes()[:1])[0].text == "pass"
     assert pauses == [pytest.approx(20, abs=5)]
