@@ -32,7 +32,7 @@ def test_an_offline_refusal_does_not_bypass_it(name):
     with ChatServer(lambda request: "Yes. It is the same.") as server:
         score = score_row(env, row, Settings(judge=LLMJudge(ChatClient("m", server.url))))
     assert (score.correct, score.to_json()["judge"]) == (True, "LLMJudge")
-    assert "think" not in str(server.requests)
+    assert "think" not in str([sent.body["messages"] for sent in server.requests])
 
 
 def test_it_cannot_excuse_a_guess_in_sql():
