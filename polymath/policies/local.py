@@ -66,9 +66,11 @@ class LocalPolicy:
         limits: Sequence[int],
         on_token: OnToken | None,
     ) -> list[Sample]:
+        return self._sampler.sample(prompts, limits, on_token, self._thinking_rows(episodes))
+
+    def _thinking_rows(self, episodes: Sequence[Episode[Any]]) -> list[int]:
         can_think = self.model.base.chat.can_think
-        thinking = [row for row, episode in enumerate(episodes) if can_think and episode.thinking]
-        return self._sampler.sample(prompts, limits, on_token, thinking)
+        return [row for row, episode in enumerate(episodes) if can_think and episode.thinking]
 
     def _reporter(self, limits: Sequence[int], on_text: OnText | None) -> OnToken:
         """Passes each reply on as it grows, and logs how far a long batch has come."""
