@@ -10,7 +10,7 @@ from polymath.files.columns import Names, recognised
 Cells = tuple[int, Sequence[str]]  # a line's number, and its cells
 
 HEADER_WITHIN = 50  # rows that hold anything
-_VALUE = re.compile(r"\W*\d[\d\W]*|\w{0,6}-?\d{3,}|.*\s.*\w\w[.!]|.*:|.{120,}|[\[{].*", re.DOTALL)
+_VALUE = re.compile(r"\W*\d[\d\W]*|\w{0,6}-?\d{3,}|.*\s.*\w\w[.!]|.{120,}|[\[{].*", re.DOTALL)
 _LONGEST_NAME = 4  # words, where only two cells say whether a row is a header
 _MOST_REMARKS = 3  # rows above a header that are as wide as the table
 
@@ -59,18 +59,23 @@ def _is_filled(row: Sequence[str]) -> bool:
 def _holds_names(rows: Sequence[Sequence[str]], place: int, fields: int) -> bool:
     row = rows[place]
     below = [other for other in rows[place + 1 :] if _folded(other) != _folded(row)]
-    repeated = [
-        sum(at < len(other) and other[at] == cell for other in below)
+    columns = [
+        (cell, [other[at] for other in below if at < len(other)])
         for at, cell in enumerate(row)
         if cell
     ]
+    like_data = [_is_like_data(cell, under) for cell, under in columns]
     if fields > 1:
-        return max(repeated) < 2
-    values = [cell for cell in row if _VALUE.fullmatch(cell) and not (fields and cell[-1] == ":")]
-    if any(repeated) or values:
+        return not place or 2 * sum(like_data) < len(like_data)
+    if any(like_data) or (not fields and any(cell.endswith(":") for cell in row)):
         return False
-    asks = any(cell.endswith("?") or len(cell.split()) > _LONGEST_NAME for cell in row)
-    return bool(fields) or not (len(row) <= 2 and asks)
+    long = any(cell.endswith("?") or len(cell.split()) > _LONGEST_NAME for cell in row)
+    return bool(fields) or not ((len(row) <= 2 and long) or (place and len(below) < 2))
+
+
+def _is_like_data(cell: str, under: Sequence[str]) -> bool:
+    asks_too = cell.endswith("?") and 2 * sum(one.endswith("?") for one in under) > len(under)
+    return cell in under or asks_too or bool(_VALUE.fullmatch(cell))
 
 
 def _folded(row: Sequence[str]) -> list[str]:

@@ -48,6 +48,8 @@ def with_named_paths(values: Mapping[str, Any], columns: Columns) -> Mapping[str
 
 def walk(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Each value with its path, outermost first. A list is followed into its ends only."""
+    if depth < 2 and isinstance(value, str) and value.startswith(('{"', '[{"')):  # a table's cell
+        value = as_literal(value)
     if path:
         yield path, value
     if depth == _MOST_DEPTH:

@@ -31,7 +31,7 @@ def stem(task: Task) -> str:
 
 def passage(task: Task) -> tuple[str, str, str]:
     """Three marks of it: what stands above the question, and how a long text opens and closes."""
-    text = stem(task).casefold()
+    text = "" if _has_history(task) else stem(task).casefold()
     above = text.rpartition("\n\n")[0] or text.rpartition("\n")[0]
     words = _WORD.findall(text) if text.count(" ") > _WORDS_AT_AN_END else []
     ends = (words[:_WORDS_AT_AN_END], words[-_WORDS_AT_AN_END:])
@@ -50,6 +50,8 @@ def same_passage(tasks: Sequence[Task], classes: Mapping[str, str]) -> Iterator[
 
 def story(task: Task) -> str:
     """The words before the task's question, without their numbers."""
+    if _has_history(task):
+        return ""
     told, _, question = stem(task).rpartition("\n\n")
     if not told and (sentences := _LAST_STOP.match(question.rstrip())):
         told = sentences[0]
@@ -87,6 +89,11 @@ def similar_story(stories: Sequence[str]) -> Iterator[Link]:
         vectors = sparse.csr_array((weights, indices), shape=(len(bags), len(column)))
         for first, second in zip(*(vectors @ vectors.T >= _SIMILAR).nonzero(), strict=True):
             yield places[told[first]], places[told[second]]
+
+
+def _has_history(task: Task) -> bool:
+    """A later turn goes where its chat's first one does, and many chats open alike."""
+    return bool(task.chat) and "\nAssistant: " in task.question
 
 
 def _alike(texts: Sequence[str]) -> list[list[int]]:

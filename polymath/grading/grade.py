@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from polymath.grading.asserted import Answer, Fault, find_fault
 from polymath.grading.boxes import box_around, without_remarks
 from polymath.grading.cues import FORMALITY
+from polymath.grading.english import AUXILIARIES, PRONOUNS
 from polymath.grading.extract import Statement, without_thinking
 from polymath.grading.judge import Case, Judge, Parts, Verdict
 from polymath.grading.key import AnswerKey, Kind
@@ -27,6 +28,7 @@ RUBRIC = (
     "answer, or bare keywords in place of an explanation is not a correct answer."
 )
 _UNSPACED_DIGIT = re.compile(r"(?<=[\u3040-\u9fff])(?=\d)|(?<=\d)(?=[\u3040-\u9fff])")
+_LISTED = re.compile(r"[,;/|&] ?\0|\0 ?[/|&]|\0[,;] ?\w+\W*(?:$|[,;])")  # the label is \0
 _MOST_QUOTED = 2  # sentences of the context
 _WHOLE = {
     Kind.JSON: json_value.verdict,
@@ -145,8 +147,12 @@ def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
 def _is_another_label(key: AnswerKey, reply: Statement, span: Span) -> bool:
     """Whether a label stands among guesses that are no labels, as in "Quito/Lima/Cusco"."""
     alone = replace(key, answer=(span.of(reply.text),), kind=Kind.TEXT, options=())
-    found = phrase.match(alone, Statement(reply.sentence(span.start).of(reply.text)))
-    return found is not None and found.fault in (Fault.SEVERAL, Fault.ANOTHER)
+    found = phrase.match(alone, reply)
+    if found is None or found.fault not in (Fault.SEVERAL, Fault.ANOTHER):
+        return False
+    before, after = reply.around(span)
+    in_a_sentence = not (AUXILIARIES | PRONOUNS).isdisjoint(normalise(before + after).split())
+    return not in_a_sentence or bool(_LISTED.search(f"{before}\0{after}"))
 
 
 def _on_points(key: AnswerKey, reply: Statement) -> Verdict:

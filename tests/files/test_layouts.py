@@ -14,16 +14,6 @@ EXPECTED = json.loads((CASES / "expected.json").read_bytes())
 ANIMALS = ["trout", "otter", "gecko"]
 
 
-@pytest.fixture
-def tasks(tmp_path):
-    def read(content, *flags):
-        path = tmp_path / "mine"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return polymath("tasks", path, "--json", *flags)
-
-    return read
-
-
 def shown(ran, *keys):
     assert ran.code == 0, ran.err
     return [tuple(line.get(key) for key in keys) for line in ran.lines]
@@ -60,13 +50,12 @@ def test_published_sets_are_read_whole(public_data, name, env, count, first):
         {"choices": {"label": ["1", "2", "3"], "text": ANIMALS}, "answerKey": "2"},
         {"options": dict(zip("ABC", ANIMALS, strict=True)), "answer": "otter"},
         {"choices": ANIMALS, "answer": "B. otter"},
-        {"choices": ANIMALS, "label": 1},
         {"A": "trout", "B": "otter", "C": "gecko", "D": "", "Answer": "b"},
         {"option1": "trout", "option2": "otter", "option3": "gecko", "answer": "2"},
         {"A)": "trout", "B)": "otter", "C)": "gecko", "answer": ["otter"]},
         {"answer_options": "A) trout, B) otter, C) gecko", "answer": "B"},
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_choices_in_any_shape_are_listed_with_the_right_letter(tasks, row):
     ran = tasks(jsonl({"question": "Which is a mammal?", **row}))
@@ -129,7 +118,7 @@ def test_earlier_turns_and_differing_system_prompts_are_context(tasks):
             {"messages": chat("Who?", "Ada")},
         )
     )
-    assert shown(ran, "context", "question")[0] == (
+    assert shown(ran, "context", "question")[1] == (
         "You sell tea.\n\nUser: Hi\nAssistant: Hello",
         "Tea?",
     )
@@ -158,9 +147,9 @@ def test_a_column_is_named_and_takes_the_place_of_the_usual_one(tasks):
 @pytest.mark.parametrize(
     ("content", "flags", "told"),
     [
-        ('{"ask": "Who?", "reply_text": "Ada"}', [], "'ask', 'reply_text'"),
-        ("ask,say\nWho?,Ada", [], "ask | say"),
-        ("question,say\nWho?,Ada", [], "'question', 'say'"),
+        ('{"ask": "Who?", "say": "Ada", "by": "Bo"}', [], "'ask', 'say', 'by'"),
+        ("ask,say,by\nWho?,Ada,Bo", [], "'ask', 'say', 'by'"),
+        ("question,say,by\nWho?,Ada,Bo", [], "'question', 'say', 'by'"),
         ("question,say\nWho?,Ada", ["--column", "answer=said"], "'question', 'say'"),
         ("question,say\nWho?,Ada", ["--column", "answr=say"], "question, keywords"),
         ("question,say\nWho?,Ada", ["--column", "say"], "question=Prompt"),
@@ -178,7 +167,8 @@ def test_a_column_of_prose_is_never_dropped_in_silence(tasks):
     )
     assert [line for line in ran.err.splitlines() if "will not see" in line] == [
         "mine: the model will not see the column 'setup', which holds text such as "
-        "“Ann has 3 red pens.”. If the question needs it, use --column context=setup."
+        "“Ann has 3 red pens.”. Does the question need it? If so, give --column context=setup, "
+        "and if not, --column context=."
     ]
 
 

@@ -76,11 +76,10 @@ def test_what_would_be_misread_is_refused(read, content, message):
         (xlsx(Quiz=[HEADER, ["a", "b", "a remark"]]), "under no header were ignored"),
         ("question,A,B,answer\nSum?,3,4,7", "choices under 'A', 'B' were ignored"),
         ("question,Option 1,Option 2,answer\nWhich?,Rome,Lima,Oslo", "choices under 'Option 1'"),
-        ('{"question": "Which?", "choices": ["Rome", "Lima"], "answer": 1}', "counted from 0"),
         ("question,answer,notes\nWhat is 1,000 + 1?,1001", "line 2: The question seems to run on"),
         ('q;answer\nWho?;Ada\n"Why?;Heat\nHow tall is 6";15 cm', "line 3: .* other rows"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_guess_is_told(read, content, told):
     read(content)

@@ -109,7 +109,9 @@ def test_what_was_skipped_or_assumed_is_told(read):
     assert read.notes == [
         "mine.csv: the header is on row 4, so the rows above it were skipped.",
         "mine.csv: read 'Prompt' as the question, 'TARGET' as the answer.",
-        "book.xlsx, sheet 'Notes' has no question column, and was skipped.",
+        "book.xlsx, sheet 'Notes' was skipped. To read it, give --sheet NAME.",
+        "book.xlsx: read the sheets 'One' (2 rows), 'Two' (2 rows) as one. "
+        "For one, give --sheet NAME.",
     ]
 
 
@@ -146,9 +148,9 @@ def test_a_tab_separated_file_may_have_bare_quotes(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("Who?,Ada\nWhere?,Rome", "line 1: No header names a question column"),
-        ("prompt,problem,answer\na,b,c", "line 1: The columns 'prompt' and 'problem' could both"),
-        ("question,answer,Answer\na,b,c", "line 1: .* could both be the answer"),
+        ("Who?,Ada,A1\nWhere?,Rome,A1\nHow?,So,B2", "no column is named as the question"),
+        ("prompt,problem,answer\na,b,c", "the columns 'prompt' and 'problem' could both"),
+        ("question,answer,Answer\na,b,c", "could both be the answer"),
         ("question,answer,\na,b,\nOne, two?,c", "line 3: 'c' has no column header"),
         ('question,answer\n"a\nb",c\n"d,e\nf,g', "line 4: A value opens with a double quote"),
         ("question,answer\n\na,b\nc,\n", "line 4: A task needs an answer"),

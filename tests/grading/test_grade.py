@@ -43,7 +43,9 @@ def rows(name):
     return [json.loads(line) for line in (CASES / name).read_text(encoding="utf-8").splitlines()]
 
 
-@pytest.mark.parametrize("row", rows("grading.jsonl") + rows("everyday.jsonl"))
+@pytest.mark.parametrize(
+    "row", [row for name in ("grading", "everyday", "structured") for row in rows(f"{name}.jsonl")]
+)
 def test_replies_as_models_write_them(row):
     score = score_row(get_environment(row["env"]), row)
     assert score.correct == row["correct"], score.why
