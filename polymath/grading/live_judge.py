@@ -30,7 +30,10 @@ def choose_judge(
         raise InputError(f"Unknown judge {choice!r:.40}. Use keyword, local, llm or auto.")
     if choice == "local":
         return LocalJudge()
-    if choice != "keyword" and (_setting("POLYMATH_JUDGE_URL") or _setting("HF_TOKEN")):
+    # HF_TOKEN is also set to download a gated model, so alone it asks for no judge. A Space has it
+    # only as a secret that its owner added.
+    hosted = _setting("HF_TOKEN") and (choice == "llm" or _setting("SPACE_ID"))
+    if choice != "keyword" and (_setting("POLYMATH_JUDGE_URL") or hosted):
         from polymath.grading.llm_judge import LLMJudge  # brings asyncio, which is slow to import
 
         return LLMJudge(

@@ -16,16 +16,28 @@ def test_with_nothing_set_up_auto_is_offline_and_llm_is_refused(monkeypatch):
         choose_judge("llm")
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("SPACE_ID", "me/terse"), ("POLYMATH_JUDGE_URL", "https://router.huggingface.co/v1")],
+)
+def test_a_hub_token_leaves_auto_offline_until_the_judge_is_asked_for(monkeypatch, name, value):
+    monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    assert choose_judge("auto") == KeywordJudge()
+    monkeypatch.setenv(name, value)
+    assert choose_judge("auto").client.key == "hf_made_up"
+
+
 def test_a_token_chooses_the_router_which_gets_no_other_key(monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_made_up\n")
     monkeypatch.setenv("POLYMATH_JUDGE_KEY", "meant-for-another-host")
-    client = choose_judge("auto").client
+    client = choose_judge("llm").client
     assert client.endpoint == "https://router.huggingface.co/v1/chat/completions"
     assert (client.model, client.key) == ("meta-llama/Llama-3.1-8B-Instruct", "hf_made_up")
 
 
 def test_only_llm_is_decisive_and_keyword_ignores_the_variables(monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_made_up")
+    monkeypatch.setenv("SPACE_ID", "me/terse")
     assert (choose_judge("llm").decisive, choose_judge("auto").decisive) == (True, False)
     assert choose_judge("keyword") == KeywordJudge()
 
