@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,12 +11,13 @@ from polymath.cli.output import draw, note, plain, print_json
 from polymath.core.display import Text
 from polymath.errors import InputError
 
-RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or its name.")]
+# Text, since an empty name would become the path of the current folder.
+RunArgument = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, or its name.")]
 
 
 def runs(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Show this run's results.")
+        str | None, typer.Argument(metavar="[DIR]", help="Show this run's results.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -45,7 +45,7 @@ def runs(
             print(plain(f"{state} {run.name}  {result}  {run.path}"))
 
 
-def _show(folder: Path, as_json: bool) -> None:
+def _show(folder: str, as_json: bool) -> None:
     from polymath.analysis.decision_report import decision_blocks, run_decision
     from polymath.analysis.diagnosis import diagnose
     from polymath.analysis.run_results import result_blocks, run_results
@@ -77,10 +77,10 @@ def stop(folder: RunArgument) -> None:
     run = find_run(folder)
     if not control.stop(run):
         note("It had no worker to stop.")
-    again = (
-        "" if run.status() == "finished" else f" `polymath train --resume {run.path}` continues it."
-    )
-    print(plain(f"Run {run.name} is {run.status()}.{again}"))
+    told = f"Run {run.name} is {run.status()}."
+    if run.status() != "finished":
+        told += f" `polymath train --resume {shlex.quote(str(run.path))}` continues it."
+    print(plain(told))
 
 
 def rename(folder: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
@@ -97,17 +97,16 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a run's folder, with its adapter and results."""
-    from polymath.runs import control
-    from polymath.runs.home import check_not_bundled, find_run
+    from polymath.runs import deletion
+    from polymath.runs.home import find_run
 
-    run = find_run(folder, damaged=True)
-    check_not_bundled(run)
+    run = deletion.deletable(find_run(folder, damaged=True))
     name = run.name
     if not yes:
         note(f"This deletes run {name} and all of {run.path}, for good. Type yes to go on:")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InputError("Nothing was deleted. Type yes when asked, or give --yes.")
-    control.delete(run)
+    deletion.delete(run)
     print(plain(f"Deleted run {name}."))
 
 

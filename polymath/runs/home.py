@@ -1,5 +1,6 @@
 """Where runs live, and how to find them."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -12,9 +13,10 @@ import platformdirs
 
 from polymath.envs import environment_names
 from polymath.errors import InputError
+from polymath.runs import shapes
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.storage import replace_file
+from polymath.runs.storage import read_lines, replace_file
 
 BUNDLED = Path(__file__).parent / "bundled"
 LONGEST_NAME = 60
@@ -69,12 +71,39 @@ def check_not_bundled(run: Run) -> None:
         )
 
 
+def is_run(run: Run) -> bool:
+    """Whether Polymath wrote the folder, even if it is damaged. Other tools write `run.json`."""
+    with contextlib.suppress(OSError):
+        info = run.info_file.read_bytes()
+        if b'"format_version"' in info and b'"prompt_hash"' in info:
+            return True
+    for log, shape in (
+        (run.validation_file, shapes.validation),
+        (run.evaluation_file("base"), shapes.episode),
+    ):
+        with contextlib.suppress(InputError):
+            if read_lines(log, shape):
+                return True
+    with contextlib.suppress(OSError):
+        return b"Run folder: " in run.log_file.read_bytes()  # a worker's first line
+    return False
+
+
+def check_is_run(run: Run) -> None:
+    if not is_run(run):
+        raise InputError(
+            f"{run.path} is not a Polymath run, so it is left as it is. "
+            "Give a folder from `polymath runs`."
+        )
+
+
 def list_runs() -> list[Run]:
     """The user's runs, newest first. One that cannot be read is listed last."""
     folders = list(home().glob("runs/*"))
-    folders += (Path(os.fsdecode(link.read_bytes())) for link in home().glob("elsewhere/[!.]*"))
+    folders += (_read_link(link)[0] for link in home().glob("elsewhere/[!.]*"))
     runs = [Run(folder) for folder in folders]
-    return sorted((run for run in runs if run.info_file.exists()), key=_created, reverse=True)
+    ours = (run for run in runs if run.info_file.exists() and is_run(run))
+    return sorted(ours, key=_created, reverse=True)
 
 
 def _created(run: Run) -> str:
@@ -106,13 +135,32 @@ def bundled_run(env: str) -> Run | None:
 
 def install_run(run: Run) -> None:
     """Make a run its environment's `tuned` player, for as long as the run exists."""
-    replace_file(home() / "tuned" / run.config().env, os.fsencode(run.path))
+    # With the time of its creation, so that a later run in the same folder is not taken for it.
+    link = os.fsencode(run.path) + b"\0" + _created(run).encode()
+    replace_file(home() / "tuned" / run.config().env, link)
 
 
 def installed_run(env: str) -> Run | None:
     link = home() / "tuned" / env
-    run = Run(Path(os.fsdecode(link.read_bytes()))) if link.is_file() else None
-    return run if run and run.adapter.is_dir() else None
+    if not link.is_file():
+        return None
+    folder, created = _read_link(link)
+    run = Run(folder)
+    return run if run.adapter.is_dir() and created in ("", _created(run)) else None
+
+
+def _read_link(link: Path) -> tuple[Path, str]:
+    folder, _, created = os.fsdecode(link.read_bytes()).partition("\0")
+    return Path(folder), created
+
+
+def links_to(run: Run) -> list[Path]:
+    """Everything in the home folder that leads to this run."""
+    links = {link: link for link in home().glob("runs/*") if link.is_symlink()}
+    for link in (*home().glob("elsewhere/[!.]*"), *home().glob("tuned/[!.]*")):
+        links[link] = _read_link(link)[0]
+    folder = os.path.realpath(run.path)
+    return [link for link, target in links.items() if os.path.realpath(target) == folder]
 
 
 def saved_adapter(run: Run, folder: Path) -> Path:
@@ -137,7 +185,9 @@ def _named(name: str) -> list[Run]:
 
 
 def find_run(where: str | Path, damaged: bool = False) -> Run:
-    """A run by its folder, or by its name in `polymath runs`. With `damaged`, it is not read."""
+    """A run by its folder, or by its name in `polymath runs`. With `damaged`, it may be so."""
+    if not str(where).strip():  # as a path it would be the current folder
+        raise InputError("The run's name is empty. Give a name or a folder from `polymath runs`.")
     run = Run(Path(where).expanduser().resolve())
     if not run.info_file.exists():
         named = _named(str(where))
@@ -145,6 +195,8 @@ def find_run(where: str | Path, damaged: bool = False) -> Run:
             cause = "Several runs are named" if named else "There is no run at"
             raise InputError(f"{cause} {str(where)!r:.200}. Give a folder from `polymath runs`.")
         (run,) = named
-    if not damaged:
+    if damaged:
+        check_is_run(run)
+    else:
         run.info()
     return run

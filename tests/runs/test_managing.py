@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 
 from polymath.engine.process import allowed_cores
 from polymath.runs.folder import Run
-from polymath.runs.home import BUNDLED, find_run
+from polymath.runs.home import BUNDLED, find_run, install_run, installed_run, list_runs, remember
 from polymath.runs.privacy import without_paths
 from polymath.runs.storage import append_line, read_lines, write_lines
 from tests.support.command import polymath
@@ -46,6 +48,77 @@ def test_a_run_is_deleted_only_once_that_is_confirmed(copy):
         assert (polymath("delete", "first", stdin=typed).code, run.path.exists()) == (2, True)
     assert (polymath("delete", "first", stdin="yes\n").code, run.path.exists()) == (0, False)
     assert "cannot be changed" in polymath("delete", "prd", "--yes").err
+
+
+def files_under(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("info", ['{"experiment": {}}', '{"format_version": 1}', ""])
+def test_another_tools_folder_is_not_listed_renamed_or_deleted(home, info):
+    folder = home / "runs" / "x"
+    folder.mkdir(parents=True)
+    (folder / "run.json").write_text(info)
+    (folder / "validation.jsonl").write_text('{"step": 1, "loss": 0.5}\n')
+    before = files_under(folder)
+    for ran in (polymath("delete", folder, "-y"), polymath("rename", folder, "mine")):
+        assert (ran.code, "not a Polymath run" in ran.err) == (2, True)
+    assert (files_under(folder), list_runs()) == (before, [])
+
+
+def test_an_empty_name_is_not_the_current_folder(copy, monkeypatch):
+    run = copy("first")
+    monkeypatch.chdir(run.path)
+    assert (polymath("delete", "", "-y").code, run.info_file.exists()) == (2, True)
+
+
+def test_a_run_behind_a_symlink_is_deleted_whole_with_that_link(copy, home, tmp_path):
+    folder = copy("first").path.rename(tmp_path / "moved")
+    (home / "runs" / "linked").symlink_to(folder)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "notes.txt").touch()
+    (folder / "shortcut").symlink_to(tmp_path / "mine")
+    assert polymath("delete", "linked", "-y").code == 0
+    assert (folder.exists(), list((home / "runs").iterdir())) == (False, [])
+    assert (tmp_path / "mine" / "notes.txt").exists()
+
+
+@pytest.mark.parametrize("obstacle", ["another run", "permissions"])
+def test_a_run_that_cannot_go_whole_is_left_whole(copy, monkeypatch, obstacle):
+    run = copy("outer")
+    if obstacle == "another run":
+        copy("outer/sequels/inner")
+    else:  # root, who may run the tests, is refused nothing by a real mode
+        monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "evaluations")
+    before, ran = files_under(run.path), polymath("delete", "outer", "-y")
+    assert (ran.code, obstacle in ran.err, files_under(run.path)) == (2, True, before)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_new_run_in_an_installed_runs_folder_is_not_installed(copy, home, tmp_path, by_hand):
+    def make(created):
+        run = Run(copy("new").path.rename(tmp_path / "a"))
+        run.adapter.mkdir()
+        run.update(created=created)
+        remember(run)
+        return run
+
+    install_run(run := make("2026-01-01"))
+    assert installed_run("budget") == run
+    if by_hand:
+        shutil.rmtree(run.path)
+    else:
+        assert polymath("delete", run.path, "-y").code == 0
+        assert not [path for path in home.rglob("*") if path.is_file()]
+    make("2026-01-02")
+    assert installed_run("budget") is None
+
+
+def test_the_command_that_resumes_a_run_survives_a_shell(copy):
+    run = copy("Application Support's")
+    run.update(status="stopped")
+    command = polymath("stop", run.path).out.split("`")[1]
+    assert shlex.split(command) == ["polymath", "train", "--resume", str(run.path)]
 
 
 def test_two_finished_runs_are_compared_from_their_saved_episodes(copy):

@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from polymath.errors import InputError
-from polymath.runs import control
+from polymath.runs import deletion
 from polymath.runs.folder import Run
 from polymath.runs.home import check_not_bundled, rename
 from polymath.serving.players import listed_run, run_key
@@ -42,7 +42,7 @@ class Manage:
         def delete_run(call: Call) -> Updates:
             if call[self._doomed] != run_key(run := self._own_run(call)):
                 raise InputError("Press Delete… first.")
-            control.delete(run)
+            deletion.delete(run)
             return relist(call) | self._closed(call)
 
         on, reads = self._site.on, [*reads, self._name, self._doomed]
@@ -57,6 +57,7 @@ class Manage:
 
     def _ask(self, call: Call) -> Updates:
         run = self._own_run(call)
+        deletion.deletable(run)
         asked = f"Delete {run.name}, with its adapter and results? This cannot be undone."
         question = {self._doomed: run_key(run), self._question: notice(asked, "warn")}
         return question | self._buttons(visible=True)
