@@ -7,10 +7,13 @@ from typing import Annotated
 
 import typer
 
+from polymath.cli.output import note
+from polymath.core.display import counted
 from polymath.errors import InputError
-from polymath.serving.space import upload_space, write_space
+from polymath.serving.space import FILE_LIST, upload_space, write_space
 
 _REPO = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_NAMED = 5  # of the files that are left out
 
 
 def deploy(
@@ -19,7 +22,10 @@ def deploy(
         bool, typer.Option("--dry-run", help="Write the Space's folder, and upload nothing.")
     ] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the folder here.")] = None,
-    private: Annotated[bool, typer.Option("--private", help="If the Space is new.")] = False,
+    public: Annotated[
+        bool,
+        typer.Option("--public/--private", help="Make a new Space public, or update a public one."),
+    ] = False,
 ) -> None:
     """Create or update a Hugging Face Space that runs the page."""
     if not _REPO.fullmatch(repo):
@@ -28,5 +34,9 @@ def deploy(
         raise InputError("A dry run only writes a folder. Name one with --out.")
     with tempfile.TemporaryDirectory() as scratch:
         folder = out.expanduser() if out else Path(scratch)
-        write_space(folder)
-        print(folder if dry_run else upload_space(folder, repo, private))
+        if others := write_space(folder):
+            note(
+                f"Left out {counted(len(others), 'file')} of your own, such as "
+                f"{', '.join(others[:_NAMED])}. To upload one, add its line to {FILE_LIST}."
+            )
+        print(folder if dry_run else upload_space(folder, repo, public))

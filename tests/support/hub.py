@@ -8,10 +8,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Hub(BaseHTTPRequestHandler):
+    """It has one repository. `server.private` is None until that exists."""
+
     def do_GET(self):
-        self._answer(
-            [{"type": "file", "path": p, "size": 1, "oid": "0"} for p in self.server.files]
-        )
+        if "/tree/" in self.path:
+            files = self.server.files
+            self._answer([{"type": "file", "path": p, "size": 1, "oid": "0"} for p in files])
+        elif self.server.private is None:
+            self._answer({"error": "Repository not found"}, 404)
+        else:
+            self._answer({"id": "me/terse", "private": self.server.private})
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -21,10 +27,15 @@ class Hub(BaseHTTPRequestHandler):
         if "/preupload/" in self.path:
             mode = {"uploadMode": "regular", "shouldIgnore": False}
             reply = {"files": [{"path": f["path"], **mode} for f in json.loads(body)["files"]]}
-        self._answer(reply)
-
-    def _answer(self, reply):
         status = 200
+        if self.path == "/api/repos/create":
+            if self.server.private is None:
+                self.server.private = json.loads(body).get("visibility") == "private"
+            else:
+                status = 409
+        self._answer(reply, status)
+
+    def _answer(self, reply, status=200):
         if self.headers["Authorization"] != "Bearer hf_good":
             status, reply = 401, {"error": "Invalid token"}
         content = json.dumps(reply).encode()
@@ -62,7 +73,7 @@ class Mirror(Hub):
 @contextlib.contextmanager
 def running_hub(handler=Hub):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.seen, server.files = {}, []
+        server.seen, server.files, server.private = {}, [], None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
