@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from polymath.core.task import Task
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL, RunConfig
+from polymath.runs.config import CPU_MODEL, GPU_MODEL, LARGER_CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
 from polymath.runs.privacy import without_paths
@@ -27,7 +27,9 @@ VISITOR_TASKS = 10_000  # in an uploaded file
 VISITOR_TASK_CHARACTERS = 8_000_000  # of all its questions, which stay in memory
 UPLOAD_DISK_BYTES = 10**9
 VISITOR_MINUTES = 4  # of `shorten`, on the sample file
-_READING = "read or export a run on the admin's own tasks, prompt or model"
+_READING = "read, play or export a run on the admin's own tasks, reward, prompt or model"
+# Any other may be a folder or a private repository, and may have learned from private data.
+_PUBLIC_MODELS = (None, CPU_MODEL, LARGER_CPU_MODEL, GPU_MODEL)
 WAY_OUT = (
     "You can run your own copy: clone Polymath and run `python app.py`, or on Hugging Face "
     "duplicate the Space (its ⋮ menu, then Duplicate this Space)."
@@ -56,16 +58,19 @@ class Caller:
         return message if self.admin else without_paths(message, known)
 
     def may_read(self, run: Run) -> bool:
-        """A run's episodes, log and export quote what it was given, which may be private."""
+        """A run's episodes, log and model repeat what it was given, which may be private."""
         if self.admin or run.public_file.exists():
             return True
         config = run.config()
-        local = Path(config.model or "").is_absolute()
-        return not (config.tasks or config.own_reward or config.system_prompt or local)
+        own_model = config.model not in _PUBLIC_MODELS
+        return not (config.tasks or config.own_reward or config.system_prompt or own_model)
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
             raise InputError(self.refusal())
+
+
+VISITOR = Caller(admin=False)
 
 
 @dataclass

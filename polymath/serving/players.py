@@ -6,24 +6,28 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy
 from polymath.core.prompting import Prompting
+from polymath.engine.sources import base_model_of
 from polymath.errors import InputError, PolymathError
 from polymath.policies.resolve import (
     OWN_PROMPTS,
-    has_tuned,
+    _tuned_source,
     load_policy,
     prompting_for,
     prompting_of,
 )
+from polymath.runs.config import CPU_MODEL
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_runs, is_bundled, list_runs
+from polymath.runs.home import bundled_run, bundled_runs, is_bundled, list_runs
 from polymath.runs.listing import day, listed
 from polymath.runs.privacy import without_paths
 from polymath.runs.storage import Row
+from polymath.runs.tasks import run_around
 from polymath.serving.access import Caller
 
 _KEPT = 6  # adapters on one base share its weights, so each costs only megabytes
@@ -103,15 +107,49 @@ def listed_runs(choices: Iterable[str]) -> list[Run]:
     return [runs[key] for key in keys if key in runs]
 
 
-def offered(env: Environment[Any]) -> dict[str, str]:
-    """What anyone may pick: a label for each player's value."""
-    players = {"tuned": "Tuned checkpoint"} if has_tuned(env) else {}
+def check_players(choices: Iterable[str], caller: Caller) -> None:
+    """A model can repeat what it was trained on, so it is as private as its run."""
+    for run in listed_runs(choices):
+        caller.require_reader(run)
+
+
+def offered(env: Environment[Any], caller: Caller) -> dict[str, str]:
+    """What this caller may pick: a label for each player's value."""
+    tuned = bundled_run(env.name) if _tuned_is_private(env, caller) else _tuned_source(env)
+    players = {"tuned": "Tuned checkpoint"} if tuned else {}
     players["base"] = "Base model"
     for run in list_runs():
         with contextlib.suppress(InputError):
-            if run.config().env == env.name and run.adapter.is_dir():
+            if run.config().env == env.name and run.adapter.is_dir() and caller.may_read(run):
                 players[f"run:{run_key(run)}"] = f"Run {run.name}"
     return players | {f"script:{name}": f"Scripted: {name}" for name in env.players}
+
+
+def _tuned_is_private(env: Environment[Any], caller: Caller) -> bool:
+    source = _tuned_source(env)
+    run = run_around(source) if source else None
+    try:
+        return bool(run and not caller.may_read(run))
+    except InputError:  # it is damaged, so what it was trained on is not known
+        return True
+
+
+def _spec(choice: str, env: Environment[Any], caller: Caller) -> tuple[str, object]:
+    """The policy behind a model on offer, and a version that changes when its weights do."""
+    if choice.startswith("run:"):
+        run = known_run(choice.removeprefix("run:"))
+        return f"run:{run.path}", run.adapter.stat().st_mtime_ns
+    if _tuned_is_private(env, caller):  # and so may be the model under it
+        bundled = bundled_run(env.name)
+        if bundled is None:
+            return f"hf:{CPU_MODEL}", None
+        if choice == "tuned":
+            return f"run:{bundled.path}", None
+        return f"hf:{base_model_of(str(bundled.adapter))}", None
+    source = _tuned_source(env)
+    if source and run_around(source):
+        return choice, (source, Path(source).expanduser().stat().st_mtime_ns)
+    return choice, source
 
 
 def _for_anyone(spec: str, env: Environment[Any]) -> Policy:
@@ -128,32 +166,29 @@ class Players:
     """Loads one model at a time, and keeps the last few."""
 
     def __init__(self) -> None:
-        self._policies: OrderedDict[tuple[str, str, int], Policy] = OrderedDict()
+        self._policies: OrderedDict[tuple[str, str, object], Policy] = OrderedDict()
         self._loading = threading.Lock()
         self.status = "loading"  # of the first model; then "ready" or "failed"
         self.model: str | None = None
         self.error: str | None = None
 
-    def preload(self, env: Environment[Any]) -> None:
-        """Load the model that a first visitor will ask for. A failure is kept, not raised."""
+    def preload(self, env: Environment[Any], caller: Caller) -> None:
+        """Load the model that a first caller will ask for. A failure is kept, not raised."""
         try:
-            self.get("tuned" if has_tuned(env) else "base", env, Caller(admin=False))
+            self.get("tuned" if "tuned" in offered(env, caller) else "base", env, caller)
         except PolymathError as error:
             self.status, self.error = "failed", without_paths(str(error))
 
     def get(self, choice: str, env: Environment[Any], caller: Caller) -> Policy:
         """`choice` is one of those offered or, for an admin, any policy of the command line."""
-        spec, version = choice, 0
-        if choice not in offered(env):
-            if choice == "tuned":
-                return load_policy(choice, env)  # which says how to make one
-            caller.require_admin("name a model, a path or a URL")
+        check_players([choice], caller)
+        if choice not in offered(env, caller):
+            if choice != "tuned" or _tuned_source(env):  # with none, the error says how to make one
+                caller.require_admin("name a model, a path or a URL")
             return load_policy(choice, env)
         if choice.startswith("script:"):
             return load_policy(choice, env)
-        if choice.startswith("run:"):
-            run = known_run(choice.removeprefix("run:"))
-            spec, version = f"run:{run.path}", run.adapter.stat().st_mtime_ns
+        spec, version = _spec(choice, env, caller)
         key = (spec, env.name, version)
         with self._loading:
             policy = self._policies.pop(key, None) or _for_anyone(spec, env)

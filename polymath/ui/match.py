@@ -15,13 +15,12 @@ from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
 from polymath.runs.home import bundled_run
-from polymath.serving.access import Caller
-from polymath.serving.players import listed_runs, offered, prompt_notes, prompting_each
+from polymath.serving.access import VISITOR, Caller
+from polymath.serving.players import check_players, offered, prompt_notes, prompting_each
 from polymath.ui.background import frames
 from polymath.ui.markup import render
 
 BY_HAND = "me"
-_PRIVATE_PROMPT = "This run's system prompt is the admin's own."
 _NO_ANSWER = "0"  # stands in for the key of a question that is shown unscored
 _OWN_QUESTION_TOKENS = 200  # it has no difficulty to take a limit from
 
@@ -54,20 +53,18 @@ class Side:
     draft: str = ""  # the reply that is being written
     waiting: str = ""
     error: str = ""
-    hides_prompt: bool = False
     right_in_another_format: bool = False
 
     @property
     def prompt(self) -> str:
-        system, opening = (message.content for message in self.episode.messages[:2])
-        return f"{_PRIVATE_PROMPT if self.hides_prompt else system}\n\n{opening}"
+        return "\n\n".join(message.content for message in self.episode.messages[:2])
 
 
 @dataclass
 class Match:
     terms: Terms
     judge: Judge
-    caller: Caller | None = None  # who is shown it; None for the owner
+    caller: Caller = VISITOR  # who is shown it
     recorded: bool = False
     sides: list[Side] = field(init=False)
     _successor: "Match | None" = None
@@ -75,19 +72,14 @@ class Match:
     _playing: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
+        check_players(self.terms.players, self.caller)
         self.env, self.task = self.terms.resolve()
         own = bool(self.terms.question and self.env.read_task)
         self.scored = bool(self.terms.answer or not own)
         settings = Settings(
             rules=self.terms.rules, judge=self.judge if self.scored else KeywordJudge()
         )
-        names = {BY_HAND: "You", **offered(self.env)}
-        private = any(
-            run.config().system_prompt and self.caller and not self.caller.may_read(run)
-            for run in listed_runs(self.terms.players)
-        )
-        if private and self.terms.question:  # it could ask for the prompt
-            raise InputError(f"{_PRIVATE_PROMPT} Visitors may play it only on the listed tasks.")
+        names = {BY_HAND: "You", **offered(self.env, self.caller)}
         self.sides = []
         players = self.terms.players
         for player, prompting in zip(players, prompting_each(players), strict=True):
@@ -96,9 +88,7 @@ class Match:
             most = max(_OWN_QUESTION_TOKENS, env.limits(self.task).tokens)
             room = most if own and player != BY_HAND else None
             episode = Episode(env, self.task, replace(settings, token_limit=room))
-            self.sides.append(
-                Side(player, names.get(player, player), episode, hides_prompt=private)
-            )
+            self.sides.append(Side(player, names.get(player, player), episode))
         self._notes = prompt_notes([player for player in players if player != BY_HAND])
 
     @property

@@ -16,7 +16,7 @@ from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.runs.home import active_run
 from polymath.runs.listing import listed
 from polymath.runs.privacy import without_paths
-from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access
+from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access, Caller
 from polymath.serving.openenv_routes import OpenEnvServers
 from polymath.serving.players import Players, known_run
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
@@ -89,8 +89,8 @@ def serve(
             "Choose another --port or --host."
         ) from error
     print(f"Polymath is at {page.local_url}", flush=True)
-    first = controls.environments()[0]
-    threading.Thread(target=players.preload, args=(first,), daemon=True).start()
+    first = controls.environments()[0], Caller(admin=access.private)
+    threading.Thread(target=players.preload, args=first, daemon=True).start()
     page.block_thread()
 
 

@@ -72,7 +72,7 @@ class Site:
         self.admin_token = gr.Textbox(
             label="Admin token",
             type="password",
-            info="Lets you name models, train for longer, and read or stop any run. Press Enter.",
+            info="Lets you name models, train for longer, and use or stop any run. Press Enter.",
             visible=bool(access.token),
             render=False,
         )

@@ -80,7 +80,7 @@ def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     assert "with quiz.csv" in page.call("runview_pick_run", {**picked, **ADMIN})
     assert "Enter the admin token" in page.call("runview_read_step", picked)
     for handler in ("results_show_run", "trainingexport_adapter"):
-        with pytest.raises(Refused, match="Visitors cannot read or export"):
+        with pytest.raises(Refused, match="Visitors cannot read, play or export"):
             page.call(handler, picked | {"Linked run": "private"})
     with pytest.raises(Refused, match="Visitors cannot"):
         page.call("training_start_seal", {"Phase 1 run": run_key(run)})
@@ -213,10 +213,29 @@ def test_a_visitor_sees_neither_the_admins_prompt_nor_a_local_path(public, copie
         for handler in ("runview_pick_run", "commandcenter_choose_environment"):
             shown = Handlers(public.url).call(handler, {**picked, **who})
             assert ("lynx" in shown, "my models" in shown and not sees) == (sees, False)
-    with pytest.raises(Refused, match="only on the listed tasks"):
+    with pytest.raises(Refused, match="Visitors cannot read, play"):
         Handlers(public.url).call("commandcenter_restart", {**picked, "Your question": "Word?"})
     assert str(public.home.parent) not in str(public.state())
     assert str(public.home.parent) not in Handlers(public.url).call("commandcenter_run_episode")
+
+
+def test_a_visitor_is_not_offered_a_private_runs_model_and_cannot_name_it(public, copied):
+    run = copied(env="sql", tasks="quiz.csv")
+    player = f"run:{run_key(run)}"
+    page, env = Handlers(public.url), {"Environment": "sql"}
+    for handler in ("commandcenter_list_players", "ask_list_players", "results_list_players"):
+        lists = [Handlers(public.url).call(handler, env | who) for who in (ADMIN, {})]
+        assert [player in shown for shown in lists] == [True, False]
+    task = {"Task": get_environment("sql").tasks("test")[0].id}
+    for handler, values in (
+        ("build_page_<locals>_play_run", {"Run": run_key(run)}),
+        ("commandcenter_run_episode", {"Player": player, **task}),
+        ("commandcenter_step_once", {"Player": "script:gold", "Beside it": player, **task}),
+        ("results_compare", {"First player": "script:gold", "Second player": player}),
+    ):
+        with pytest.raises(Refused, match="Visitors cannot read, play"):
+            page.call(handler, env | values)
+    assert "Visitors cannot read, play" in page.call("ask_ask", {"Answered by": player})
 
 
 def test_what_the_admin_opened_is_gone_once_the_token_is_cleared(public, copied, tmp_path):

@@ -17,6 +17,7 @@ from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import KEYLESS
 from polymath.envs.sql.tasks import Question
 from polymath.errors import InputError, PolymathError, first_line
+from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import offered, prompting
 from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls
@@ -83,7 +84,7 @@ class Ask:
         self._source = gr.State(None, delete_callback=lambda source: source and source.discard())
         self._suggested = gr.State(_SAMPLE_QUESTION)
         self._asked = gr.State([])  # an event that stops each answer under way
-        players = _players()
+        players = _players(VISITOR)
         with gr.Row():
             with gr.Column(scale=2, min_width=330):
                 self._question = gr.Textbox(_SAMPLE_QUESTION, label="Question for the database")
@@ -109,12 +110,12 @@ class Ask:
         site.on([self._path.submit], self._open_path, [*held, self._path], opened)
         controls.reveal("ask-answer", ask)
         site.on([sample.click], self._open_sample, held, opened)
-        site.on([tab.select], self._list_players, [], [self._player])
+        site.on([tab.select, site.admin_token.submit], self._list_players, [], [self._player])
         asks, reads = [ask.click, self._question.submit], [*held, self._player]
         site.on(asks, self._ask, reads, [self._answer], lane="model", once=True)
 
     def _list_players(self, call: Call) -> Updates:
-        return {self._player: gr.update(choices=_players())}
+        return {self._player: gr.update(choices=_players(call.caller))}
 
     def _open_upload(self, call: Call) -> Iterator[Updates]:
         yield {self._upload: None}  # ready for another file, even if this one is refused
@@ -182,12 +183,12 @@ class Ask:
         yield {self._answer: progress.html()}
 
 
-def _players() -> Choices:
+def _players(caller: Caller) -> Choices:
     """All that are offered, but for the scripts that need a generated task's key."""
     usable = {f"script:{name}" for name in KEYLESS}
     return [
         (label, value)
-        for value, label in offered(ENVIRONMENT).items()
+        for value, label in offered(ENVIRONMENT, caller).items()
         if value in usable or not value.startswith("script:")
     ]
 

@@ -13,6 +13,7 @@ from polymath.errors import InputError
 from polymath.grading.tokens import load_counter
 from polymath.runs.folder import Run
 from polymath.runs.home import is_bundled
+from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import offered, run_key
 from polymath.ui import controls
 from polymath.ui.background import Cancelled
@@ -41,7 +42,7 @@ class CommandCenter:
 
     def _lay_out(self) -> None:
         envs = controls.environments()
-        tasks, (players, rivals) = controls.held_out_choices(envs[0]), _players(envs[0])
+        tasks, (players, rivals) = controls.held_out_choices(envs[0]), _players(envs[0], VISITOR)
         first = recorded_match(envs[0].name) or Match(
             Terms(envs[0].name, tasks[0][1], "strict", (players[0][1],)), self._site.judge
         )
@@ -100,16 +101,18 @@ class CommandCenter:
         raw = [self._raw, self._fields, self._copied]
         on([self._raw_mode.input], self._switch_mode, reads, raw)
         players = [self._player, self._rival]
-        on([self._site.page.load, tab.select], self._list_players, [self._env], players)
+        opened = [self._site.page.load, tab.select, self._site.admin_token.submit]
+        on(opened, self._list_players, [self._env], players)
 
     def play_run(self, call: Call, run: Run) -> Iterator[Updates]:
         """Play one episode, as another tab asks. A run on a file gets one of its test tasks."""
+        call.caller.require_reader(run)
         env = get_environment(run.config().env)
         chosen: Updates = {self._env: env.name}
         chosen[self._player] = "tuned" if is_bundled(run) else f"run:{run_key(run)}"
         updates = self._choose_environment(call.having(chosen)) | chosen
-        updates[self._player] = controls.offer(_players(env)[0], chosen[self._player])
-        tested = run.config().tasks and call.caller.may_read(run) and run.evaluations().get("final")
+        updates[self._player] = controls.offer(_players(env, call.caller)[0], chosen[self._player])
+        tested = run.config().tasks and run.evaluations().get("final")
         if tested and env.read_task:
             answer = tested[0].get("answer") or ""
             updates[self._question] = env.read_task(tested[0]).question
@@ -121,12 +124,12 @@ class CommandCenter:
         yield from self._run_episode(call.having(chosen))
 
     def _list_players(self, call: Call) -> Updates:
-        players, rivals = _players(get_environment(call[self._env]))
+        players, rivals = _players(get_environment(call[self._env]), call.caller)
         return {self._player: gr.update(choices=players), self._rival: gr.update(choices=rivals)}
 
     def _choose_environment(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
-        players, rivals = _players(env)
+        players, rivals = _players(env, call.caller)
         recorded = recorded_match(env.name) if call[self._player] == "tuned" else None
         updates = {
             self._task: controls.offer(
@@ -171,7 +174,7 @@ class CommandCenter:
         env = get_environment(call[self._env])
         chosen = call.text(self._player)
         tuned = chosen if chosen.startswith("run:") else "tuned"
-        if tuned not in offered(env):
+        if tuned not in offered(env, call.caller):
             raise InputError(f"{env.title} has no tuned checkpoint. Make one in the Training tab.")
         players = {self._player: tuned, self._rival: "base"}
         yield {**players, self._hand: gr.update(visible=False)}
@@ -276,7 +279,7 @@ class CommandCenter:
         }
 
 
-def _players(env: Environment[Any]) -> tuple[Choices, Choices]:
+def _players(env: Environment[Any], caller: Caller) -> tuple[Choices, Choices]:
     """Who can play, and who can play beside them."""
-    first, *rest = [(label, value) for value, label in offered(env).items()]
+    first, *rest = [(label, value) for value, label in offered(env, caller).items()]
     return [first, ("Yourself", BY_HAND), *rest], [("Nobody", _NOBODY), first, *rest]

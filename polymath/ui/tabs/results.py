@@ -27,6 +27,7 @@ from polymath.runs.listing import DAMAGED
 from polymath.runs.tasks import sides_in, unseen
 from polymath.serving.access import VISITOR_EVALUATION_TASKS
 from polymath.serving.players import (
+    check_players,
     known_run,
     known_runs,
     linked_key,
@@ -116,7 +117,8 @@ class Results:
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
         runs = [self._run, self._rival, site.run, self._followed]
         on([tab.select, site.admin_token.submit], self._open, [*runs, *scored], [*runs, *views])
-        on([tab.select, self._env.input], self._list_players, [self._env, *players], players)
+        listing = [tab.select, self._env.input, site.admin_token.submit]
+        on(listing, self._list_players, [self._env, *players], players)
         picked = [site.picked(self._run), site.picked(self._rival)]
         on(picked, self._show_run, [*runs, *scored], [*runs[2:], *views])
         on([self._rules.input], self._show, scored, views)
@@ -143,7 +145,7 @@ class Results:
             controls.warn_of_unknown_run()
         followed = call[self._followed] == (key, key and lines[key]["status"])
         hidden = len(readable) < len(sound)
-        hint = {"info": "Runs on the admin's own tasks are not listed." if hidden else None}
+        hint = {"info": "The admin's private runs are not listed." if hidden else None}
         rival = controls.offer(
             [("None", _NO_RUN), *tested], call[self._rival] if followed else None
         )
@@ -169,7 +171,7 @@ class Results:
 
     def _list_players(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
-        choices = [(label, value) for value, label in offered(env).items()]
+        choices = [(label, value) for value, label in offered(env, call.caller).items()]
         return {
             self._first: controls.offer(choices, call[self._first]),
             self._second: controls.offer(choices, call[self._second] or "base"),
@@ -219,6 +221,7 @@ class Results:
             raise InputError("Pick the second player's prompt from the list.")
         tier = None if call[self._tier] == _EVERY_TIER else call[self._tier]
         names = [call.text(picker).strip() for picker in (self._first, self._second)]
+        check_players(names, call.caller)
         seen = sides_in(listed_runs(names), built_in=False)
         tasks = evaluation.held_out(unseen(env, seen), "test", count, 0, tier)
         games = [prompting.applied_to(env) for prompting in prompting_each(names)]

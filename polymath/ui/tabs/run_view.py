@@ -150,8 +150,9 @@ class RunView:
 
     def _draw(self, call: Call, run: Run) -> Updates:
         status, metrics, validations = run.status(), run.metrics(), run.validations()
-        config, running, trained = run.config(), status == "running", run.adapter.is_dir()
+        config, running = run.config(), status == "running"
         readable = call.caller.may_read(run)
+        usable = readable and run.adapter.is_dir()
         shown = run_status(run, call.caller, metrics, validations)
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
@@ -170,8 +171,8 @@ class RunView:
             self._timer: gr.Timer(active=running),
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
-            self.play: gr.update(interactive=trained and config.env in environment_names()),
-            **self._export.show(call, run),
+            self.play: gr.update(interactive=usable and config.env in environment_names()),
+            **self._export.show(call, run if readable else None),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: render("blocks", notices=(), blocks=blocks),
             **self._replay.show(call, run),

@@ -190,7 +190,7 @@ class Training:
             (run_label(run), key)
             for key, run in known_runs().items()
             if run.config().env in fitting and run.status() == "finished" and run.adapter.is_dir()
-            if not run.config().own_reward
+            if not run.config().own_reward and call.caller.may_read(run)
         ]
         return {self._first: controls.offer(choices, call[self._first])}
 
