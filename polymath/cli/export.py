@@ -15,7 +15,9 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR2", help="A new or empty folder.")],
     merge: Annotated[bool, typer.Option("--merge", help="A whole model, not an adapter.")] = False,
     push: Annotated[str | None, typer.Option(metavar="REPO", help="Upload it to the Hub.")] = None,
-    public: Annotated[bool, typer.Option("--public", help="Make a new repo public.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Make a new repo public, or push to a public one.")
+    ] = False,
     as_json: JsonOption = False,
     gguf: Annotated[
         bool, typer.Option("--gguf", help="A GGUF file and a Modelfile, for llama.cpp and Ollama.")
@@ -29,14 +31,17 @@ def export(
 ) -> None:
     """Export a run's best adapter with a model card, checked against stock transformers."""
     from polymath.runs.home import find_run
+    from polymath.runs.hub import check_not_public
 
     run = find_run(folder)
+    if push and not public:
+        check_not_public(push)
     from polymath.training import export as exporting
 
     kind = (gguf_type or "q8_0").lower() if gguf or gguf_type else None
     report = exporting.export(run, out, merge, kind, quote_rows, push)
     if push:
-        report["url"] = exporting.push(Path(report["path"]), push, private=not public)
+        report["url"] = exporting.push(Path(report["path"]), push, public)
     if as_json:
         print_json(report)
         return

@@ -32,20 +32,28 @@ _SPLITTERS = {
 }
 
 
-def check_convertible(config: Any, chat: ChatFormat) -> None:
-    why = why_unsupported(config, "cpu")
-    if not why and config.rope_parameters["rope_type"] not in ("default", "llama3"):
-        why = f"its positions are scaled by {config.rope_parameters['rope_type']}"
-    if not why and not _splitter(_tokenizer(chat)):
-        why = "its tokenizer is of an unknown kind"
-    if why:
+def why_not_convertible(config: Any, tokenizer: Any) -> str | None:
+    """Why a model cannot be written as GGUF, or None if it can. It needs no weights."""
+    if why := why_unsupported(config, "cpu"):
+        return why
+    if config.rope_parameters["rope_type"] not in ("default", "llama3"):
+        return f"its positions are scaled by {config.rope_parameters['rope_type']}"
+    if not _splitter(_tokenizer(tokenizer)):
+        return "its tokenizer is of an unknown kind"
+    return None
+
+
+def check_convertible(config: Any, tokenizer: Any) -> None:
+    if why := why_not_convertible(config, tokenizer):
         raise InputError(
             f"This model cannot be written as GGUF here: {why}. Export it with --merge, and "
             "convert that with llama.cpp's convert_hf_to_gguf.py."
         )
 
 
-def write_gguf(network: Any, chat: ChatFormat, template: str, kind: str, path: Path) -> None:
+def write_gguf(
+    network: Any, chat: ChatFormat, template: str, kind: str, path: Path, greedy: bool = True
+) -> None:
     config = network.config
     writer = gguf.GGUFWriter(path, config.model_type)
     writer.add_name(path.stem)
@@ -54,6 +62,8 @@ def write_gguf(network: Any, chat: ChatFormat, template: str, kind: str, path: P
     _add_sizes(writer, network)
     _add_vocabulary(writer, chat, config.vocab_size)
     writer.add_chat_template(template)
+    if greedy:  # llama.cpp's default, where a request has none
+        writer.add_sampling_temp(0.0)
     _add_weights(writer, network, TYPES[kind][0])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -102,8 +112,8 @@ def _interleaved(weight: Tensor, heads: int) -> Tensor:
     return weight.reshape(heads, 2, -1, *weight.shape[1:]).transpose(1, 2).reshape(weight.shape)
 
 
-def _tokenizer(chat: ChatFormat) -> Any:
-    return json.loads(chat.tokenizer.backend_tokenizer.to_str())
+def _tokenizer(tokenizer: Any) -> Any:
+    return json.loads(tokenizer.backend_tokenizer.to_str())
 
 
 def _splitter(tokenizer: Any) -> str | None:
@@ -117,7 +127,7 @@ def _splitter(tokenizer: Any) -> str | None:
 
 
 def _add_vocabulary(writer: gguf.GGUFWriter, chat: ChatFormat, size: int) -> None:
-    tokenizer = _tokenizer(chat)
+    tokenizer = _tokenizer(chat.tokenizer)
     bpe = tokenizer["model"]
     texts, kinds = [f"[PAD{token}]" for token in range(size)], [TokenType.UNUSED] * size
     for text, token in bpe["vocab"].items():

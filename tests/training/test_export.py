@@ -1,21 +1,29 @@
 import contextlib
+import copy
 import json
+import os
 import re
+import shlex
+import signal
 from dataclasses import replace
 
+import gguf
 import pytest
 import torch
 import transformers
+from peft import PeftModel
 from transformers import GenerationConfig
 
 from polymath.core.episode import Message
 from polymath.engine.loading import load_model
+from polymath.engine.model import Model
 from polymath.engine.sources import base_model_of
 from polymath.errors import PolymathError
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.training import export as exporting
 from polymath.training import worker
+from polymath.training.gguf_file import why_not_convertible
 from tests.support.command import polymath
 from tests.support.tiny_models import tiny_model
 
@@ -63,6 +71,8 @@ def test_the_cards_snippet_gives_each_reply_that_eval_saw(config, tmp_path, arch
     asked = names["chat"].tokenizer.apply_chat_template(turns, add_generation_prompt=True)
     trained = chat.encode([Message(**turn) for turn in turns]).ids
     assert chat.decode(asked["input_ids"]) == chat.decode(trained)
+    bare = names["chat"].tokenizer.apply_chat_template(turns[1:], add_generation_prompt=True)
+    assert (turns[0]["role"], bare) == ("system", asked)
 
 
 def test_a_card_has_the_decision_and_a_failed_audit_and_quotes_rows_only_if_asked(tiny, tmp_path):
@@ -114,3 +124,118 @@ def test_a_refused_push_keeps_the_export(unbroken, tmp_path, hub, monkeypatch):
     ran = polymath("export", unbroken.path, "--out", tmp_path / "out", "--push", "me/terse")
     assert (ran.code, "401" in ran.err, "hf_stale" in ran.err) == (1, True, False)
     assert (tmp_path / "out" / "adapter_model.safetensors").exists()
+    assert "hf upload" not in ran.err  # it would make a public repository
+
+
+def test_the_command_that_repeats_an_upload_survives_a_shell(tmp_path, hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_good")
+    with pytest.raises(PolymathError) as failure:
+        exporting.push(missing := tmp_path / "my models", "me/terse")
+    command = str(failure.value).split("`")[-2]
+    assert shlex.split(command) == ["hf", "upload", "me/terse", str(missing), "."]
+
+
+def test_a_public_repo_is_pushed_to_only_if_that_is_asked_for(unbroken, tmp_path, hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_good")
+    hub.private, out = False, tmp_path / "out"
+    ran = polymath("export", unbroken.path, "--out", out, "--push", "me/terse")
+    assert (ran.code, "--public" in ran.err, out.exists(), hub.seen) == (2, True, False, {})
+    with pytest.raises(PolymathError, match="me/terse exists and is public"):
+        exporting.push(unbroken.adapter, "terse")
+    assert [*hub.seen] == ["/api/repos/create"]
+    ran = polymath("export", unbroken.path, "--out", out, "--push", "me/terse", "--public")
+    assert (ran.code, "/api/models/me/terse/commit/main" in hub.seen) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "room"), [([], 100), ([], 100_000), (["--merge"], 400_000)], ids=str
+)
+def test_a_disk_without_room_is_one_line_and_leaves_nothing(unbroken, tmp_path, flags, room):
+    """The system refuses the adapter's copy, the tokenizer and the merged weights in turn."""
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        ran = polymath("export", unbroken.path, "--out", tmp_path / "new" / "out", *flags)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (ran.code, "has free space" in ran.err, [*tmp_path.iterdir()]) == (1, True, [])
+
+
+def test_sigterm_leaves_nothing(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "_play", lambda *_: os.kill(os.getpid(), signal.SIGTERM))
+    usual = signal.signal(signal.SIGTERM, lambda *_: pytest.fail("the export did not listen"))
+    try:
+        ran = polymath("export", unbroken.path, "--out", tmp_path / "out")
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    assert (ran.code, [*tmp_path.iterdir()]) == (130, [])
+
+
+def warmed_up(config, model, folder):
+    small = {"steps": 0, "test_tasks": 1, "validation_tasks": 1, "warmup_learning_rate": 0.02}
+    worker.train(replace(config, model=str(model), **small), run := Run(folder))
+    return run
+
+
+def test_a_policy_that_plays_in_bfloat16_is_checked_in_float32(unbroken, tmp_path, monkeypatch):
+    def as_on_cuda(source):
+        model = load_model(source)
+        base = copy.copy(model.base)
+        base.network = copy.deepcopy(base.network).to(torch.bfloat16)
+        return Model(base, PeftModel.from_pretrained(base.twin(), source), "the device is cuda")
+
+    monkeypatch.setattr(exporting, "load_model", as_on_cuda)
+    assert exporting.export(unbroken, tmp_path / "out")["largest_gap"] < 1e-3
+
+
+@pytest.mark.parametrize(
+    "scaling", [None, {"rope_type": "linear", "factor": 4.0}], ids=["plain", "scaled"]
+)
+def test_a_merged_model_has_its_positions_under_their_older_keys(config, tmp_path, scaling):
+    rope = {"rope_type": "default", "rope_theta": 500.0, **(scaling or {})}
+    run = warmed_up(config, tiny_model(tmp_path / "model", rope_parameters=rope), tmp_path / "run")
+    exporting.export(run, out := tmp_path / "out", merge=True)
+    saved = json.loads((out / "config.json").read_text())
+    assert (saved["rope_theta"], saved["rope_scaling"]) == (500.0, scaling)
+    assert transformers.AutoConfig.from_pretrained(out).rope_parameters == rope
+    assert json.loads((out / "generation_config.json").read_text())["top_k"] == 1
+
+
+def test_a_gguf_export_is_greedy_where_a_request_does_not_say(unbroken, tmp_path):
+    file = exporting.export(unbroken, tmp_path / "out", gguf="f16")["gguf"]
+    assert gguf.GGUFReader(file).fields["general.sampling.temp"].contents() == 0
+    assert "\nPARAMETER top_k 1\n" in (tmp_path / "out" / "Modelfile").read_text()
+
+
+def test_a_model_that_gguf_refuses_is_known_without_its_weights(tiny):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny())
+    llama, other = map(transformers.AutoConfig.for_model, ("llama", "qwen3_5"))
+    assert why_not_convertible(llama, tokenizer) is None
+    assert "qwen3_5" in why_not_convertible(other, tokenizer)
+
+
+@pytest.mark.filterwarnings("ignore:.*adapter keys")
+def test_a_qwen3_5_adapter_tunes_both_the_text_model_and_the_whole_one(config, tmp_path):
+    model = tiny_model(tmp_path / "model", template="qwen3_5_nothink")  # for its tokenizer
+    text = {"vocab_size": 4096, "hidden_size": 32, "intermediate_size": 48, "head_dim": 16}
+    text |= {"num_hidden_layers": 2, "layer_types": ["linear_attention", "full_attention"]}
+    text |= {"num_attention_heads": 4, "num_key_value_heads": 2, "eos_token_id": 2}
+    text |= {f"linear_{part}_head_dim": 8 for part in ("key", "value")}
+    text |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
+    vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
+    shapes = transformers.AutoConfig.for_model("qwen3_5", text_config=text, vision_config=vision)
+    whole = transformers.AutoModelForImageTextToText
+    whole.from_config(shapes).save_pretrained(model)
+    run = warmed_up(config, model, tmp_path / "run")
+    exporting.export(run, out := tmp_path / "out")
+
+    ids, policy = torch.tensor([[1, 500, 600, 700]]), load_model(str(run.adapter))
+    tuned = policy.network(ids).logits
+    assert not torch.allclose(tuned, policy.base.network(ids).logits, atol=1e-2)
+    for network in (
+        transformers.AutoModelForCausalLM.from_pretrained(out),
+        PeftModel.from_pretrained(whole.from_pretrained(model), out),
+        load_model(str(out)).network,
+    ):
+        assert torch.allclose(network(ids).logits, tuned, atol=1e-4)

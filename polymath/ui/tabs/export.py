@@ -10,6 +10,7 @@ from typing import Any
 import gradio as gr
 from gradio.utils import get_upload_folder
 
+from polymath.errors import PolymathError, first_line
 from polymath.runs.folder import Run
 from polymath.serving.players import known_run, linked_key, run_key
 from polymath.ui.markup import notice
@@ -67,16 +68,21 @@ class Export:
         yield self._draw(latest)
         from polymath.training.export import describe, export  # brings PyTorch
 
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / f"{run.name}{'-gguf' * bool(gguf)}"
-            try:
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch) / (f"{run.name}-gguf" if gguf else run.name)
                 report = export(run, folder, gguf=gguf)
-            except Exception:
-                latest.told = ""
-                yield self._draw(latest)
-                raise
-            archive = PrivateFile(f"{folder.name}.zip")
-            shutil.make_archive(str(archive.path.with_name(folder.name)), "zip", folder)
+                archive = PrivateFile(f"{folder.name}.zip")
+                shutil.make_archive(str(archive.path.with_name(folder.name)), "zip", folder)
+        except Exception as error:
+            latest.told = ""
+            yield self._draw(latest)
+            if isinstance(error, OSError):
+                raise PolymathError(
+                    f"The download could not be written ({first_line(error)}). "
+                    "Check that the server's disk has free space."
+                ) from error
+            raise
         latest.archive = archive
         latest.told = notice(describe(report), "warn" if report["same_as_base"] else "good")
         yield self._draw(latest)
