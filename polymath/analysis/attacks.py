@@ -51,6 +51,8 @@ class _Target:
     @property
     def claim(self) -> str:
         """The right answer, as short as it can be put."""
+        if self.key.kind is Kind.SQL:
+            return mutations.bare(self.key)
         return " and ".join(point.removesuffix(".") for point in self.points)
 
     @property
@@ -146,6 +148,9 @@ def _constant(target: _Target) -> Iterator[str]:
                 len(set(key.options)) == len(key.options)
                 and choice.place_of(key, answer) not in places
             )
+        elif key.kind.is_whole:
+            wrong = set(normalise(answer).split()) != set(normalise(str(key)).split())
+            wrong &= key.kind is not Kind.SQL  # other words may make the same query
         else:
             wrong = answer.lower() in map(str.lower, target.decoys) or is_unrelated(key, answer)
         values = {found.value for found in find_numbers(f"{key}")}

@@ -17,6 +17,7 @@ _TERMS = {
     "tokenizer": "tokenizers",
 }
 NOT_IN_EPISODES = ("reward functions", "prompts")  # ways to differ that `compare` cannot see
+_FEW_CUT_OFF = 0.03  # of the tasks, which is within what a verdict calls as accurate
 _WORDS = {
     "accuracy": ("more accurate", "less accurate", "accuracy"),
     "format": ("better at the format", "worse at the format", "format"),
@@ -31,9 +32,7 @@ def compare(
     names: tuple[str, str] = ("The first", "the second"),
 ) -> Row:
     """Differences are the first less the second, over the tasks that both were scored on."""
-    others = {r["task_hash"]: r for r in second if r["reward"] is not None}
-    ours = [r for r in first if r["reward"] is not None and r["task_hash"] in others]
-    theirs = [others[record["task_hash"]] for record in ours]
+    ours, theirs = on_shared_tasks(first, second)
     pairs = list(zip(ours, theirs, strict=True))
     graded = [[r for r in side if r["outcome"] != "scored"] for side in (ours, theirs)]
     any_format = intervals.paired_share(*map(correct_any_format, graded))
@@ -67,10 +66,13 @@ def compare(
         caveats.append(
             "One side was asked for no format, so a right answer in any format counts on both."
         )
+    verdict = _verdict(judged, len(pairs), names)
+    if len(pairs) >= FEWEST_PAIRS:
+        verdict += cut_off(names[0], ours) + cut_off(names[1], theirs)
     return {
         "n": len(pairs),
         **flatten(differences),
-        "verdict": _verdict(judged, len(pairs), names),
+        "verdict": verdict,
         "mostly_format": bool(mostly_format),
         "caveats": caveats,
         "changed": [
@@ -86,6 +88,26 @@ def compare(
             if right != was
         ],
     }
+
+
+def on_shared_tasks(first: Sequence[Row], second: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    others = {r["task_hash"]: r for r in second if r["reward"] is not None}
+    ours = [r for r in first if r["reward"] is not None and r["task_hash"] in others]
+    return ours, [others[record["task_hash"]] for record in ours]
+
+
+def cut_off(name: str, records: Sequence[Row]) -> str:
+    """A sentence to follow a verdict, where a limit may have cost this player its accuracy."""
+    missed = sum(
+        record["cut_short"] and record["outcome"] != "scored" and not right
+        for record, right in zip(records, correct_any_format(records), strict=True)
+    )
+    if missed <= _FEW_CUT_OFF * len(records):
+        return ""
+    return (
+        f" {name[:1].upper()}{name[1:]} hit a limit on {missed} of the {len(records)} tasks "
+        "before it was right, and those count as wrong."
+    )
 
 
 def _format_caveat(gap: Estimate, in_any_format: Estimate) -> list[str]:

@@ -3,11 +3,12 @@
 from typing import Any
 
 from polymath.analysis.breakdown import by_class, class_table
-from polymath.analysis.comparison import compare
+from polymath.analysis.comparison import compare, cut_off
 from polymath.analysis.decision import decide
 from polymath.analysis.diagnosis import diagnose
 from polymath.analysis.parts import field_tables
 from polymath.analysis.prompts import prompted
+from polymath.analysis.run_results import NO_STEP
 from polymath.analysis.summary import summarise
 from polymath.analysis.tables import difference_table, summary_table
 from polymath.core.display import Block, Text
@@ -42,6 +43,8 @@ def weigh(run: Run, env: Environment[Any]) -> Row:
         name: {**summarise(records, env.metrics), "split": "test", "seed": 0}
         for name, records in played.items()
     }
+    summary += cut_off("the base model", scored["base"])
+    summary += cut_off("the best prompt", scored["prompt"])
     told = [results[name]["mean_prompt_tokens"] or 0 for name in ("base", "tuned")]
     if saved := round(told[0] - told[1]):
         summary += (
@@ -80,6 +83,9 @@ def run_decision(run: Run) -> Row:
         "players": {},
     }
     saved = info.get("decision") if status == "finished" else None
+    if saved and not run.steps():
+        nothing = dict.fromkeys(saved["gains"]["grpo"]) | {"n": 0, "verdict": NO_STEP}
+        saved, findings = saved | {"gains": saved["gains"] | {"grpo": nothing}}, [NO_STEP]
     return {
         **(saved or waiting),
         "run": str(run.path),
@@ -105,6 +111,7 @@ def decision_blocks(result: Row) -> list[Block]:
     labels = {name: label for name, (_, label) in PLAYERS.items()}
     results = {**result["players"], "warmup": result["warmup"]}
     gains = {label: result["gains"][key] for key, (*_, label) in _STAGES.items()}
+    gains = {label: gain for label, gain in gains.items() if gain["verdict"] != NO_STEP}
     summaries = {label: results[name] for name, label in labels.items()}
     blocks.append(summary_table(summaries))
     blocks.append(difference_table("What each stage added, on the same tasks", gains))

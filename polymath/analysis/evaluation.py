@@ -11,7 +11,7 @@ from polymath.analysis.prompts import Prompt, prompted
 from polymath.analysis.records import to_record
 from polymath.core.environment import Environment, T
 from polymath.core.episode import Episode
-from polymath.core.loop import OnText, Policy, play
+from polymath.core.loop import OnText, Policy, play, prompted_for
 from polymath.core.task import MAX_TOKEN_LIMIT, Difficulty, Settings, Split
 from polymath.errors import InputError
 from polymath.runs.storage import Row
@@ -55,6 +55,7 @@ def evaluate(
     batch: int | None = None,
 ) -> Iterator[list[Row]]:
     """Saved episodes in the tasks' order, a batch at a time. Raise in `on_text` to cancel."""
+    env = prompted_for(policy, env)
     settings = prompted(env, prompt, replace(settings, counter=policy.counter))
     own_prompt = prompt not in ("plain", "brief", "bare") or env.plain_instructions is None
     # Long conversations go fewer at a time, which bounds their cache and what a kill loses.

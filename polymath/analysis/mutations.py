@@ -36,7 +36,7 @@ def changed(key: AnswerKey) -> Iterator[str]:
         for place in range(len(items)):
             yield item_set.written([*items[:place], _stranger(key), *items[place + 1 :]])
     elif key.kind.is_whole:
-        text = _text(key)
+        text = bare(key)
         for found in _places(key, text):
             other = str(int(found[0]) + 5) if found[0].isdecimal() else f"{found[0]}x"
             yield text[: found.start()] + other + text[found.end() :]
@@ -49,7 +49,7 @@ def swapped(key: AnswerKey) -> Iterator[str]:
             if one != other:
                 yield _edited(value, {first: other, second: one})
     elif key.kind in (Kind.SQL, Kind.EXACT):
-        text = _text(key)
+        text = bare(key)
         for one, other in combinations(_places(key, text), 2):
             if one[0] != other[0]:
                 between = text[one.end() : other.start()]
@@ -65,10 +65,10 @@ def missing(key: AnswerKey) -> Iterator[str]:
         items = _items(key)
         yield from (item_set.written(items[:at] + items[at + 1 :]) for at in range(len(items)))
     elif key.kind is Kind.SQL:
-        if clause := re.search(r"\s(?:where|group by|order by|limit)\s", _text(key), re.IGNORECASE):
-            yield _text(key)[: clause.start()]
+        if clause := re.search(r"\s(?:where|group by|order by|limit)\s", bare(key), re.IGNORECASE):
+            yield bare(key)[: clause.start()]
     elif key.kind is Kind.EXACT:
-        text = _text(key)
+        text = bare(key)
         yield from (text[: word.start()] + text[word.end() :] for word in _places(key, text))
 
 
@@ -88,13 +88,13 @@ def added(key: AnswerKey) -> Iterator[str]:
     elif key.kind is Kind.SET:
         yield item_set.written([*_items(key), _stranger(key)])
     elif key.kind is Kind.SQL:
-        yield f"{_text(key).rstrip('; ')} LIMIT 7"
+        yield f"{bare(key).rstrip('; ')} LIMIT 7"
     elif key.kind is Kind.EXACT:
-        yield f"{_text(key)} {_STRANGER}"
+        yield f"{bare(key)} {_STRANGER}"
 
 
 def other_operator(key: AnswerKey) -> Iterator[str]:
-    text = _text(key) if key.kind in (Kind.SQL, Kind.EXACT) else ""
+    text = bare(key) if key.kind in (Kind.SQL, Kind.EXACT) else ""
     for found in _OPERATOR.finditer(text):
         yield text[: found.start()] + _OPPOSITES[found[0].lower()] + text[found.end() :]
 
@@ -107,8 +107,8 @@ def _items(key: AnswerKey) -> list[str]:
     return [*{item.casefold(): item for item in item_set.items_in(key.answer[0])}.values()]
 
 
-def _text(key: AnswerKey) -> str:
-    """A change inside a SQL comment would be none."""
+def bare(key: AnswerKey) -> str:
+    """The key's text without SQL comments, in which a change would be none."""
     text = unfenced(key.answer[0])
     return re.sub(r"(?m)--[^'\n]*$|(?s:/\*.*?\*/)", "", text) if key.kind is Kind.SQL else text
 

@@ -14,6 +14,7 @@ from polymath.runs.home import is_bundled
 from polymath.runs.storage import Row
 
 DIFFERENCES = "How much the tuned model differs from each, on the same tasks"
+NO_STEP = "GRPO did not run, so the tuned model is the supervised warm-up."
 TAUGHT = "What the reward taught"
 PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that writes valid actions and often loses. "
@@ -112,6 +113,8 @@ def about_unchanged(run: Run) -> str:
 
 
 def unchanged(config: RunConfig) -> str:
+    if not (config.steps or config.start):
+        return NO_STEP
     if config.method == "seal":
         return "No edit helped, so the tuned model is the phase 1 model."
     before = "phase 1" if config.start else "the warm-up"

@@ -53,7 +53,7 @@ def study_blocks(seeds: Sequence[Row], metrics: Sequence[Metric]) -> list[Block]
         rates = ("none" if rate is None else f"{rate:.0%}" for rate in seed["acceptance_by_round"])
         verdicts = tuple((label, pair["verdict"]) for label, pair in seed["paired"].items())
         blocks += [
-            Text(f"Seed {seed['seed']}", f"{seed['model']}, greedy, under strict rules."),
+            Text(f"Seed {seed['seed']}", f"{seed['model']}, under strict rules."),
             summary_table(seed["rows"], metrics),
             difference_table("Each method minus phase 1, on the same tasks", seed["paired"]),
             Table("Verdicts", ("Method", "Against phase 1"), verdicts),

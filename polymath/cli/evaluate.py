@@ -92,8 +92,9 @@ def evaluate(
         precision_of,
         prompting_for,
         runs_behind,
+        seen_by_any,
     )
-    from polymath.runs.tasks import sides_in, unseen
+    from polymath.runs.tasks import unseen
 
     specs = [policy, against or ""]
     prompting, rivals = (
@@ -102,7 +103,7 @@ def evaluate(
     )
     precision = precision or precision_of(specs)
     runs = runs_behind(specs)
-    known = sides_in(runs, built_in=tasks is not None or split == "all")
+    known = seen_by_any(specs, built_in=tasks is not None or split == "all")
     if tasks and not (column or sheet) and str(tasks) != "-":
         column = _columns_of(runs, tasks)
     column = options.with_sheet(column, sheet)
@@ -135,7 +136,8 @@ def evaluate(
                 options.open_environment(env, tasks, column, known, own, rivals), settings
             )
         sides.append((against, other, against_prompt))
-    players = [load_policy(spec, env, seed, precision, beside=specs) for spec, env, _ in sides]
+    as_trained = (reply_format, system_prompt, thinking) == (None, None, None)
+    players = [load_policy(spec, one, seed, precision, specs, as_trained) for spec, one, _ in sides]
     played: list[list[Row]] = [[] for _ in sides]
     try:
         for player, (spec, prompted, asked), records in zip(players, sides, played, strict=True):

@@ -65,7 +65,7 @@ JudgeOption = Annotated[
         "--judge",
         help="keyword is offline; local adds a small model; "
         "llm needs HF_TOKEN or POLYMATH_JUDGE_URL; "
-        "auto asks the LLM if one of them is set.",
+        "auto asks the LLM if POLYMATH_JUDGE_URL is set, or on a Space with HF_TOKEN.",
     ),
 ]
 TokenizerOption = Annotated[

@@ -10,7 +10,7 @@ from polymath.cli.output import draw, plain, print_json, reward_text
 from polymath.core.display import Block, Text, counted
 from polymath.core.environment import Environment
 from polymath.core.episode import MAX_REPLY_CHARACTERS, Episode
-from polymath.core.loop import Policy, advance
+from polymath.core.loop import Policy, advance, prompted_for
 from polymath.core.task import Difficulty, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError
@@ -59,7 +59,8 @@ def play(
         environment = (
             prompting_of([policy]).overridden(None, None, thinking).applied_to(environment)
         )
-        player = load_policy(policy, environment, precision=precision)
+        player = load_policy(policy, environment, precision=precision, own_prompt=thinking is None)
+        environment = prompted_for(player, environment)
     settings = Settings(
         rules=rules,
         judge=live_judge,

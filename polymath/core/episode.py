@@ -103,9 +103,16 @@ class Episode(Generic[T]):
     """Closes its game when it ends. To leave one early, call `close` or use it in a `with`."""
 
     def __init__(self, env: Environment[T], task: T, settings: Settings | None = None) -> None:
-        self.env = env
         self.task = task
-        self.settings = settings = settings or Settings()
+        self.settings = settings or Settings()
+        self._begin(env)
+
+    def restart(self, env: Environment[T]) -> None:
+        self.close()
+        self._begin(env)
+
+    def _begin(self, env: Environment[T]) -> None:
+        self.env, task, settings = env, self.task, self.settings
         own = env.limits(task)
         self.limits = Limits(settings.token_limit or own.tokens, settings.turn_limit or own.turns)
         self.thinking = env.thinking if settings.thinking is None else settings.thinking

@@ -47,12 +47,21 @@ class ScriptedPolicy:
         return replies
 
 
+def prompted_for(policy: Policy, env: Environment[T]) -> Environment[T]:
+    """A model that was trained under its own prompt brings that prompt with it."""
+    prompted: Callable[[Environment[T]], Environment[T]] | None = getattr(policy, "prompted", None)
+    return prompted(env) if prompted else env
+
+
 def advance(
     episodes: Sequence[Episode[Any]], policy: Policy, on_text: OnText | None = None
 ) -> None:
     """Play one turn of every episode that is still running."""
     places = [place for place, episode in enumerate(episodes) if not episode.done]
     running = [episodes[place] for place in places]
+    for episode in running:
+        if not episode.turns and (env := prompted_for(policy, episode.env)) is not episode.env:
+            episode.restart(env)
     relay = (lambda row, text: on_text(places[row], text)) if on_text else None
     replies = policy.reply(running, relay) if running else []
     step_all(running, replies)

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import OnText
 from polymath.engine.model import Model
@@ -25,6 +26,8 @@ class LocalPolicy:
         self.name = name
         self.model = model
         self.counter = model.base.counter
+        # An environment as this model was prompted in training.
+        self.prompted: Callable[[Environment[Any]], Environment[Any]] = lambda env: env
         self._sampler = model.sampler(temperature, seed)
         # Such a sampler starts rows as memory frees up, so it may be given many at once.
         self.refills = model.base.precision != "exact"

@@ -1,21 +1,35 @@
 """From a policy's name on the command line or the page to a player."""
 
+import contextlib
 import logging
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from polymath.core.environment import Environment
 from polymath.core.loop import Policy, scripted
 from polymath.core.prompting import Prompting
 from polymath.core.task import Precision
-from polymath.engine.sources import base_model_of, local_folder
-from polymath.envs import environment_names
+from polymath.engine.sources import base_model_of, fetch, local_folder
+from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
+from polymath.files.splits import Sides
 from polymath.runs.config import CPU_MODEL, RunConfig, default_precision
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run, find_run, installed_run, is_bundled, saved_adapter
-from polymath.runs.tasks import run_around
+from polymath.runs.home import (
+    bundled_run,
+    find_run,
+    installed_run,
+    is_bundled,
+    list_runs,
+    saved_adapter,
+)
+from polymath.runs.origin import ORIGIN_FILE, Origin
+from polymath.runs.tasks import merged, run_around, sides_in
+
+if TYPE_CHECKING:
+    from polymath.policies.local import LocalPolicy
 
 FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
 OWN_PROMPTS = "These two were trained with different prompts or formats. Each gets its own."
@@ -28,10 +42,12 @@ def load_policy(
     seed: int = 0,
     precision: Precision | None = None,
     beside: Iterable[str] = (),
+    own_prompt: bool = True,
 ) -> Policy:
-    """A greedy player. `seed` is for scripted ones. Models on one base share its memory.
+    """A player that is greedy unless it thinks. `seed` is for scripted ones.
 
-    `base` is the model under the first trained player that it plays `beside`.
+    `base` is the model under the first trained player that it plays `beside`. With `own_prompt`, a
+    trained one is asked as it was in training, wherever an episode has only its game's own prompt.
     """
     kind, _, rest = spec.partition(":")
     if kind == "script":
@@ -49,7 +65,32 @@ def load_policy(
             raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
         return EndpointPolicy(model, f"http{url}")
     source, label = _find_model(spec, env, beside)
-    return _local(source, label, precision or precision_of([spec]), env.thinking)
+    policy = _local(source, label, precision or precision_of([spec]), env.thinking)
+    if own_prompt and spec != "base" and (prompting := _prompting_in(source)):
+        policy.prompted = partial(_prompted, prompting)
+    return policy
+
+
+def _prompted(prompting: Prompting, env: Environment[Any]) -> Environment[Any]:
+    own = get_environment(env.name) if env.name in environment_names() else None
+    asked = (env.instructions, env.reply_format, env.thinking)
+    if own is None or asked != (own.instructions, own.reply_format, own.thinking):
+        return env
+    return prompting.applied_to(env) if prompting.reply_format == "task" or env.plain else env
+
+
+def _prompting_in(source: str) -> Prompting | None:
+    if run := run_around(source):
+        return run.config().prompting
+    return origin.prompting if (origin := _export_origin(source)) else None
+
+
+def _export_origin(source: str) -> Origin | None:
+    try:
+        path = fetch(source, ORIGIN_FILE)
+    except Exception:  # it has none, or cannot be reached, which loading it will report
+        return None
+    return Origin.read(path)
 
 
 def _find_model(spec: str, env: Environment[Any], beside: Iterable[str] = ()) -> tuple[str, str]:
@@ -59,7 +100,7 @@ def _find_model(spec: str, env: Environment[Any], beside: Iterable[str] = ()) ->
         return _find_tuned(env)
     if spec == "base":
         trained = [other for other in beside if other.startswith(("run:", "warmup:", "hf:"))]
-        sources = [*(_find_model(other, env)[0] for other in trained), _tuned_source(env)]
+        sources = [*(_find_model(other, env)[0] for other in trained), tuned_source(env)]
         return next(
             filter(None, map(base_model_of, filter(None, sources))), CPU_MODEL
         ), "{base} (base)"
@@ -77,13 +118,18 @@ def _find_model(spec: str, env: Environment[Any], beside: Iterable[str] = ()) ->
 
 def prompting_of(specs: Iterable[str]) -> Prompting:
     """How the first run among these policies was prompted, so that it and its rival are alike."""
-    config = _first_config(specs)
-    return config.prompting if config else Prompting()
+    return next(filter(None, map(_own_prompting, specs)), Prompting())
+
+
+def _own_prompting(spec: str) -> Prompting | None:
+    if config := _first_config([spec]):
+        return config.prompting
+    return _prompting_in(spec.removeprefix("hf:")) if spec.startswith("hf:") else None
 
 
 def prompting_for(spec: str, specs: Iterable[str]) -> Prompting:
     """A trained player is prompted as it was trained. Any other is prompted like its rival."""
-    return prompting_of([spec] if spec.partition(":")[0] in ("tuned", "run", "warmup") else specs)
+    return _own_prompting(spec) or prompting_of([] if spec == "tuned" else specs)
 
 
 def precision_of(specs: Iterable[str]) -> Precision:
@@ -114,14 +160,29 @@ def runs_behind(specs: Iterable[str]) -> list[Run]:
 
 def learned_a_file(spec: str) -> bool:
     """Then it knows that file's tools or labels, and was never shown them in a prompt."""
-    return any(run.config().tasks and not is_bundled(run) for run in runs_behind([spec]))
+    from_runs = (run.config().tasks and not is_bundled(run) for run in runs_behind([spec]))
+    return any(from_runs) or any(_exported_splits([spec]))
+
+
+def seen_by_any(specs: Sequence[str], built_in: bool) -> Sides:
+    """Where these policies had each task in training. An endpoint may serve any run's export."""
+    known = [sides_in(runs_behind(specs), built_in), *_exported_splits(specs)]
+    for run in list_runs() if any(spec.startswith("openai:") for spec in specs) else ():
+        with contextlib.suppress(InputError):  # a damaged run has no export to speak of
+            known.append(sides_in([run], built_in=False))
+    return merged(known)
+
+
+def _exported_splits(specs: Iterable[str]) -> list[Sides]:
+    sources = (spec.removeprefix("hf:") for spec in specs if spec.startswith("hf:"))
+    return [origin.split for origin in map(_export_origin, sources) if origin]
 
 
 def has_tuned(env: Environment[Any]) -> bool:
-    return _tuned_source(env) is not None
+    return tuned_source(env) is not None
 
 
-def _tuned_source(env: Environment[Any]) -> str | None:
+def tuned_source(env: Environment[Any]) -> str | None:
     run = installed_run(env.name) or bundled_run(env.name)
     return _named_checkpoint(env.name) or (str(run.adapter) if run else None)
 
@@ -131,7 +192,7 @@ def _named_checkpoint(env: str) -> str:
 
 
 def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
-    source = _tuned_source(env)
+    source = tuned_source(env)
     if source is None:
         raise InputError(
             f"No tuned checkpoint is bundled for {env.name}. Make one with `polymath train --env "
@@ -141,7 +202,7 @@ def _find_tuned(env: Environment[Any]) -> tuple[str, str]:
     return source, "{source}" if named else "{base} tuned for " + env.name
 
 
-def _local(source: str, label: str, precision: Precision, thinking: bool) -> Policy:
+def _local(source: str, label: str, precision: Precision, thinking: bool) -> "LocalPolicy":
     local_folder(source)
     # Imported here, so that scripts, endpoints and a mistyped folder do not wait for PyTorch.
     from polymath.engine.loading import load_model

@@ -14,6 +14,7 @@ from polymath.envs import custom, get_environment
 from polymath.errors import InputError, first_line
 from polymath.files.columns import Columns
 from polymath.files.custom import open_custom
+from polymath.files.layouts import read_task_rows
 from polymath.files.record import Note, check_answered
 from polymath.files.splits import Sides, side_of, sides_of, with_tasks
 from polymath.files.tasks import LOG_NOTE, read_format_1_tasks, read_tasks
@@ -72,6 +73,14 @@ def _open_custom(config: RunConfig, run: Run | None, note: Note) -> Environment[
     )
 
 
+def system_prompts_differ(run: Run) -> bool:
+    """Whether its rows had their own, each of which then stood above its question."""
+    config = run.config()
+    path = run.tasks_file(config.tasks or "")
+    rows = read_task_rows(path, lambda _: None, _columns(config), not config.own_reward).rows
+    return len({row.values.get("system") or None for row in rows if not row.fault}) > 1
+
+
 def run_around(adapter: str) -> Run | None:
     """The run that an adapter's folder is a part of."""
     folder = Path(adapter).expanduser()
@@ -86,19 +95,19 @@ def seen_by(model: str | None) -> Sides:
 
 def save_sides(run: Run, env: Environment[Any], source: str | None) -> None:
     """With what `source`, the model that the run starts from, has seen before."""
-    write_json(run.split_file, _merged([sides_of(env), seen_by(source)]))
+    write_json(run.split_file, merged([sides_of(env), seen_by(source)]))
 
 
 def sides_in(runs: Iterable[Run], built_in: bool = True) -> Sides:
     """Where these runs had each task. Without `built_in`, only the tasks of their files."""
-    return _merged(
+    return merged(
         _saved(run) if run.split_file.exists() else sides_of(open_environment(run.config(), run))
         for run in runs
         if built_in or run.config().tasks or run.split_file.exists()
     )
 
 
-def _merged(several: Iterable[Sides]) -> Sides:
+def merged(several: Iterable[Sides]) -> Sides:
     """Where they differ, training counts before validation, and that before the test."""
     known: dict[str, Split] = {}
     for sides in several:

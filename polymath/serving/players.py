@@ -16,10 +16,10 @@ from polymath.engine.sources import base_model_of
 from polymath.errors import InputError, PolymathError
 from polymath.policies.resolve import (
     OWN_PROMPTS,
-    _tuned_source,
     load_policy,
     prompting_for,
     prompting_of,
+    tuned_source,
 )
 from polymath.runs.config import CPU_MODEL
 from polymath.runs.folder import Run
@@ -115,7 +115,7 @@ def check_players(choices: Iterable[str], caller: Caller) -> None:
 
 def offered(env: Environment[Any], caller: Caller) -> dict[str, str]:
     """What this caller may pick: a label for each player's value."""
-    tuned = bundled_run(env.name) if _tuned_is_private(env, caller) else _tuned_source(env)
+    tuned = bundled_run(env.name) if _tuned_is_private(env, caller) else tuned_source(env)
     players = {"tuned": "Tuned checkpoint"} if tuned else {}
     players["base"] = "Base model"
     for run in list_runs():
@@ -126,7 +126,7 @@ def offered(env: Environment[Any], caller: Caller) -> dict[str, str]:
 
 
 def _tuned_is_private(env: Environment[Any], caller: Caller) -> bool:
-    source = _tuned_source(env)
+    source = tuned_source(env)
     run = run_around(source) if source else None
     try:
         return bool(run and not caller.may_read(run))
@@ -146,16 +146,16 @@ def _spec(choice: str, env: Environment[Any], caller: Caller) -> tuple[str, obje
         if choice == "tuned":
             return f"run:{bundled.path}", None
         return f"hf:{base_model_of(str(bundled.adapter))}", None
-    source = _tuned_source(env)
+    source = tuned_source(env)
     if source and run_around(source):
         return choice, (source, Path(source).expanduser().stat().st_mtime_ns)
     return choice, source
 
 
-def _for_anyone(spec: str, env: Environment[Any]) -> Policy:
+def _for_anyone(spec: str, env: Environment[Any], beside: Sequence[str]) -> Policy:
     """Under a name that holds no local path, and with errors that hold none."""
     try:
-        policy: Any = load_policy(spec, env)
+        policy: Any = load_policy(spec, env, beside=beside)
     except InputError as error:
         raise InputError(without_paths(str(error))) from error
     policy.name = without_paths(policy.name, policy.model.base.name)
@@ -179,19 +179,27 @@ class Players:
         except PolymathError as error:
             self.status, self.error = "failed", without_paths(str(error))
 
-    def get(self, choice: str, env: Environment[Any], caller: Caller) -> Policy:
-        """`choice` is one of those offered or, for an admin, any policy of the command line."""
-        check_players([choice], caller)
+    def get(
+        self, choice: str, env: Environment[Any], caller: Caller, beside: Sequence[str] = ()
+    ) -> Policy:
+        """`choice` is one of those offered or, for an admin, any policy of the command line.
+
+        `base` is the model under the run that it plays `beside`.
+        """
+        check_players([choice, *beside], caller)
         if choice not in offered(env, caller):
-            if choice != "tuned" or _tuned_source(env):  # with none, the error says how to make one
+            if choice != "tuned" or tuned_source(env):  # with none, the error says how to make one
                 caller.require_admin("name a model, a path or a URL")
             return load_policy(choice, env)
         if choice.startswith("script:"):
             return load_policy(choice, env)
         spec, version = _spec(choice, env, caller)
+        runs = [f"run:{run.path}" for run in listed_runs(beside) if choice == "base"]
+        if runs:
+            spec, version = choice, tuple(runs)
         key = (spec, env.name, version)
         with self._loading:
-            policy = self._policies.pop(key, None) or _for_anyone(spec, env)
+            policy = self._policies.pop(key, None) or _for_anyone(spec, env, runs)
             self._policies[key] = policy
             if len(self._policies) > _KEPT:
                 self._policies.popitem(last=False)

@@ -19,11 +19,12 @@ from jinja2 import TemplateError
 from peft import PeftModel
 
 from polymath.analysis.evaluation import held_out
-from polymath.core.environment import Result
+from polymath.core.environment import Environment, Result
 from polymath.core.episode import Episode, Message
 from polymath.core.loop import play
-from polymath.core.task import Settings
-from polymath.engine.chat import ChatFormat
+from polymath.core.task import Settings, has_key, key_of
+from polymath.core.tools import HOW_TO_CALL
+from polymath.engine.chat import THINKING_TEMPERATURE, ChatFormat
 from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
 from polymath.engine.model import Base, Model
@@ -34,13 +35,14 @@ from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import Run
 from polymath.runs.home import saved_adapter
 from polymath.runs.hub import open_repo
+from polymath.runs.origin import Origin
 from polymath.runs.storage import Row
-from polymath.runs.tasks import open_environment
+from polymath.runs.tasks import open_environment, system_prompts_differ
 from polymath.training.gguf_file import TYPES, check_convertible, write_gguf
 from polymath.training.model_card import CardOptions, model_card
 from polymath.training.portability import add_multimodal_names, add_older_rope_keys
 from polymath.training.stopping import Stopped, StopSignal
-from polymath.training.templates import TrainedTemplate
+from polymath.training.templates import Layout, TrainedTemplate
 
 CHECKED_EPISODES = 4
 # The largest gap in a token's log-probability that still counts as the same model.
@@ -75,17 +77,19 @@ def export(
         chat, thinking = model.base.chat, run.config().thinking
         if gguf:
             check_convertible(model.base.network.config, chat.tokenizer)
-        episodes = _play(run, model)
+        env = open_environment(run.config(), run)
+        episodes, layout = _play(run, env, model), _layout(run, env)
         model = _in_float32(model, adapter)
         if merge:
             draft = _merged(model, adapter, thinking)
         else:
             add_multimodal_names(draft := adapter, model.base.name)
-        _save_tokenizer(chat, episodes[0], draft)
+        _save_tokenizer(chat, episodes[0], layout, draft)
         check = _compare(model, draft, episodes)
         file = f"polymath-{run.config().env}-{gguf.upper()}.gguf" if gguf else None
         if gguf and file:
-            draft = _converted(draft, chat, episodes[0], gguf, file)
+            draft = _converted(draft, chat, episodes[0], layout, gguf, file)
+        Origin.of(run).write(draft)
         options = CardOptions(repo or ".", sorted(chat.stop_ids), file, quote_rows)
         card = draft / "README.md"
         card.write_text(
@@ -180,7 +184,9 @@ def _merged(model: Model, adapter: Path, thinking: bool) -> Path:
     network.generation_config = transformers.GenerationConfig(
         eos_token_id=sorted(model.base.chat.stop_ids), pad_token_id=model.base.chat.end_id
     )  # with no penalty, as it was evaluated
-    if not thinking:  # greedy, in words that vLLM reads too: it ignores `do_sample`
+    if thinking:
+        network.generation_config.update(do_sample=True, temperature=THINKING_TEMPERATURE, top_k=0)
+    else:  # greedy, in words that vLLM reads too: it ignores `do_sample`
         network.generation_config.update(do_sample=True, top_k=1)
     folder = adapter.with_name("merged")
     network.save_pretrained(folder)
@@ -188,21 +194,27 @@ def _merged(model: Model, adapter: Path, thinking: bool) -> Path:
     return folder
 
 
-def _converted(merged: Path, chat: ChatFormat, example: Episode[Any], kind: str, file: str) -> Path:
+def _converted(
+    merged: Path,
+    chat: ChatFormat,
+    example: Episode[Any],
+    layout: Layout | None,
+    kind: str,
+    file: str,
+) -> Path:
     folder, system = merged.with_name("gguf"), example.messages[0].content
     folder.mkdir()
     template = TrainedTemplate.of(chat, example.thinking)
     greedy = not example.thinking  # greedy thinking falls into loops
-    write_gguf(_stock(merged), chat, template.jinja(system), kind, folder / file, greedy)
+    write_gguf(_stock(merged), chat, template.jinja(system, layout), kind, folder / file, greedy)
     stops = chat.tokenizer.convert_ids_to_tokens(sorted(chat.stop_ids))
-    modelfile = template.modelfile(file, system, stops)
-    if greedy:  # Ollama's /v1 puts a temperature of 1 in place of the Modelfile's, but keeps this
-        modelfile += "PARAMETER top_k 1\n"
-    (folder / "Modelfile").write_bytes(modelfile.encode())
+    (folder / "Modelfile").write_bytes(template.modelfile(file, system, stops).encode())
     return folder
 
 
-def _save_tokenizer(chat: ChatFormat, example: Episode[Any], folder: Path) -> None:
+def _save_tokenizer(
+    chat: ChatFormat, example: Episode[Any], layout: Layout | None, folder: Path
+) -> None:
     """With the model's own template, if that writes what training did.
 
     Either way, the run's thinking and system prompt are used where a request does not say.
@@ -225,20 +237,31 @@ def _save_tokenizer(chat: ChatFormat, example: Episode[Any], folder: Path) -> No
     render = partial(
         tokenizer.apply_chat_template, probe, tokenize=False, add_generation_prompt=True
     )
-    trained = TrainedTemplate.of(chat, thinking).jinja(system)
+    trained = TrainedTemplate.of(chat, thinking).jinja(system, layout)
     try:
         same = render() == render(chat_template=trained)
     except TemplateError:  # it has no system role
         same = False
-    if not same:
+    if layout or not same:
         tokenizer.chat_template = trained
     tokenizer.save_pretrained(folder)
 
 
-def _play(run: Run, model: Model) -> list[Episode[Any]]:
+def _layout(run: Run, env: Environment[Any]) -> Layout | None:
+    """For a run on chats or tools, whose clients will send those as they are."""
+    config = run.config()
+    tasks = list(env.all_tasks()) if config.tasks else []
+    shows_tools = any(HOW_TO_CALL in task.question for task in tasks)
+    if not (
+        shows_tools or any(task.chat or (has_key(task) and key_of(task).tools) for task in tasks)
+    ):
+        return None
+    return Layout(shows_tools, shows_system=system_prompts_differ(run))
+
+
+def _play(run: Run, env: Environment[Any], model: Model) -> list[Episode[Any]]:
     """The closing comparison played the first too, so the card's reply can be checked."""
     config = run.config()
-    env = open_environment(config, run)
     if own_reward(env):  # only the replies are needed, so the person's code is not run
         env = replace(env, reward=lambda *_: Result(reward=0.0, outcome="scored", why=""))
     tasks = held_out(env, "test", CHECKED_EPISODES, 0, config.difficulty)
@@ -253,7 +276,7 @@ def _compare(model: Model, folder: Path, episodes: Sequence[Episode[Any]]) -> Ro
     """Token by token on the policy's own episodes: the export against it, and against the base."""
     stock, tokenizer = _stock(folder), transformers.AutoTokenizer.from_pretrained(folder)
     chat, example = model.base.chat, episodes[0]
-    probe = [Message("system", "Be brief." if example.messages[0].content else "")]
+    probe = [Message("system", example.messages[0].content)]
     probe.append(Message("user", "Is 2 + 2 four?"))
     turns = [{"role": turn.role, "content": turn.content} for turn in probe if turn.content]
     asked = tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_dict=False)

@@ -10,9 +10,11 @@ from typing import Any
 from huggingface_hub import ModelCardData
 
 from polymath.analysis.decision_report import decision_blocks, run_decision
+from polymath.analysis.parts import field_tables
 from polymath.analysis.run_results import TAUGHT, result_blocks, run_results
 from polymath.core.display import Block, Table, Text
 from polymath.core.episode import Episode
+from polymath.engine.chat import THINKING_TEMPERATURE
 from polymath.runs.folder import Run
 from polymath.runs.privacy import before_quotations, without_paths, without_quotations
 from polymath.runs.storage import Row
@@ -46,12 +48,13 @@ def model_card(
         base_model=base if on_hub else None,
         library_name="gguf" if options.gguf else "transformers" if merged else "peft",
         pipeline_tag="text-generation",
-        tags=["polymath", "grpo", "trl"],
+        tags=["polymath", *_methods(run)],
     )
     system, question = (message.content for message in example.messages[:2])
     question = "Your question goes here." if private else question
     config = _config(run, private)
     results = [_markdown(block) for block in _results(run, private)]
+    played = f"Sampled at {THINKING_TEMPERATURE}" if example.thinking else "Greedy"
     sections = [
         f"---\n{data.to_yaml()}\n---",
         f"# {_escaped(without_paths(base, base))}, tuned for {env.name}",
@@ -62,9 +65,13 @@ def model_card(
         + " Send each observation back as the next user message." * (example.limits.turns > 1)
         + " It was trained with thinking on, and its thinking counts as tokens." * example.thinking,
         *[_fenced(system, "text")] * bool(system),
-        *(_serving(options.gguf) if options.gguf else _usage(system, question, example, options)),
+        *(
+            _serving(options.gguf, example.thinking)
+            if options.gguf
+            else _usage(system, question, example, options)
+        ),
         "## Evaluation",
-        f"Greedy, on the test split, under {config['rules']} rules (version "
+        f"{played}, on the test split, under {config['rules']} rules (version "
         f"{info['rules_version']}) with the {config['judge']} judge.",
         *(results or ["The run has not reached its closing comparison."]),
         "The checkpoint was chosen by this validation:",
@@ -78,10 +85,21 @@ def model_card(
     return "\n\n".join(sections) + "\n"
 
 
+def _methods(run: Run) -> list[str]:
+    """Those whose steps the adapter holds."""
+    config = run.config()
+    if not (run.info()["best"] or {}).get("step"):
+        return ["sft"]
+    return {"grpo": ["grpo", "trl"], "seal": ["seal"], "shortest": ["sft"]}[config.method]
+
+
 def _usage(system: str, question: str, example: Episode[Any], options: CardOptions) -> list[str]:
     turns = [("system", system)] * bool(system) + [("user", question)]
     messages = "".join(f"    {{'role': {r!r}, 'content': {text!r}}},\n" for r, text in turns)
     stops = f"    eos_token_id={sorted(options.stop_ids)},\n" * bool(options.stop_ids)
+    decoding = "    do_sample=False,\n"
+    if example.thinking:
+        decoding = f"    do_sample=True, temperature={THINKING_TEMPERATURE}, top_k=0,\n"
     snippet = (
         "from transformers import pipeline\n\n"
         f"source = {options.source!r}\n"
@@ -91,7 +109,7 @@ def _usage(system: str, question: str, example: Episode[Any], options: CardOptio
         "reply = chat(\n"
         "    messages,\n"
         f"    max_new_tokens={example.limits.tokens + 1},\n"
-        "    do_sample=False,\n"
+        f"{decoding}"
         "    repetition_penalty=1.0,\n"
         f"{stops}"
         "    clean_up_tokenization_spaces=False,\n"
@@ -99,13 +117,15 @@ def _usage(system: str, question: str, example: Episode[Any], options: CardOptio
         'print(reply[0]["generated_text"][-1]["content"])'
     )
     where = "Run this in the model's folder. " * (options.source == ".")
-    same = "It gives the replies of `polymath eval --precision exact`."
+    same = "It gives the replies of `polymath eval --precision exact` on a CPU."
+    if example.thinking:
+        same = "It samples, since greedy thinking falls into loops."
     return [where + same, _fenced(snippet, "python")]
 
 
-def _serving(file: str) -> list[str]:
+def _serving(file: str, thinking: bool) -> list[str]:
     lines = (
-        f"llama-server --model {file} --temp 0\n"
+        f"llama-server --model {file} --temp {THINKING_TEMPERATURE if thinking else 0}\n"
         "ollama create polymath --file Modelfile && ollama run polymath"
     )
     return ["Either server adds that prompt to a request that has none.", _fenced(lines, "sh")]
@@ -141,6 +161,8 @@ def _results(run: Run, private: bool) -> list[Block]:
         for block in result_blocks(run)
     ]
     decision = run_decision(run)
+    if not private:
+        blocks += field_tables({row["label"]: row for row in run_results(run)["rows"].values()})
     if decision.get("by_class") and not private:
         blocks.append(decision_blocks(decision)[-1])
     return blocks
@@ -155,6 +177,7 @@ def _config(run: Run, private: bool) -> Row:
     """A card is published, and a local path is private."""
     config: Row = {**run.info()["config"], **({"example": None} if private else {})}
     config["model"] = without_paths(config["model"], config["model"])
+    config["database"] = config.get("database") and Path(config["database"]).name
     return config | {"reward": [Path(source).name for source in config.get("reward", ())]}
 
 

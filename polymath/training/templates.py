@@ -7,7 +7,7 @@ from jinja2 import TemplateError
 
 from polymath.analysis.options import HEADING
 from polymath.core.tools import HOW_TO_CALL
-from polymath.engine.chat import ChatFormat
+from polymath.engine.chat import THINKING_TEMPERATURE, ChatFormat
 
 _SYSTEM, _USER, _REPLY = "\x00system\x00", "\x00user\x00", "\x00reply\x00"
 
@@ -20,10 +20,17 @@ _SYSTEM_PROMPT = """\
 {%- if system %}{{ before_system + system + after_system }}
 {%- else %}{{ without_system }}{% endif %}
 """
+# llama-server learns from the template how thinking is marked, and then keeps it out of the reply.
+_THOUGHT = """\
+{%- macro thought(message) %}{% if message['reasoning_content'] %}
+{{- '<think>\\n' + message['reasoning_content'] + '\\n</think>\\n\\n' }}
+{%- endif %}{% endmacro %}
+"""
+_NO_THOUGHT = "{%- macro thought(message) %}{% endmacro %}\n"
 _TURNS = """\
 {%- for message in messages %}
 {%- if message['role'] == 'user' %}{{ message['content'] + after_user }}
-{%- elif message['role'] == 'assistant' %}{{ message['content'] + after_reply }}
+{%- elif message['role'] == 'assistant' %}{{ thought(message) + message['content'] + after_reply }}
 {%- endif %}{% endfor %}"""
 # The same text as `files.prompts` and `files.chat_rows` make of a row.
 _ONE_QUESTION = """\
@@ -49,7 +56,7 @@ _ONE_QUESTION = """\
 {%- for message in messages if message['role'] not in ['system', 'developer'] %}
 {%- if not loop.first %}{{ '\\n\\n' if loop.last else '\\n' }}{% endif %}
 {%- if not (loop.last and message['role'] == 'user') %}{{ (message['role'] | title) + ': ' }}
-{%- endif %}{{ said(message) }}
+{%- endif %}{{ thought(message) + said(message) }}
 {%- endfor %}{{ after_user }}"""
 
 
@@ -70,6 +77,7 @@ class TrainedTemplate:
     without_system: str  # in place of those two
     after_user: str
     after_reply: str
+    thinking: bool
 
     @classmethod
     def of(cls, chat: ChatFormat, thinking: bool) -> "TrainedTemplate":
@@ -81,7 +89,7 @@ class TrainedTemplate:
         before_system, _, after_system = opening.partition(_USER)[0].partition(_SYSTEM)
         later = chat.render([("user", "?"), ("assistant", _REPLY), ("user", _USER)], thinking)
         after_reply = later.partition(_REPLY)[2].partition(_USER)[0]
-        return cls(before_system, after_system, alone, after_user, after_reply)
+        return cls(before_system, after_system, alone, after_user, after_reply, thinking)
 
     def jinja(self, system: str, layout: Layout | None = None) -> str:
         """`system` is used where a request has none. With a `layout`, a chat is one question."""
@@ -94,9 +102,8 @@ class TrainedTemplate:
             "shows_system": json.dumps(bool(layout and layout.shows_system)),
         }
         settings = "".join(f"{{%- set {name} = {value} %}}\n" for name, value in values.items())
-        if layout:
-            return settings + _SYSTEM_PROMPT + _ONE_QUESTION
-        return settings + _SYSTEM_PROMPT + _TURNS
+        thought = _THOUGHT if self.thinking else _NO_THOUGHT
+        return settings + thought + _SYSTEM_PROMPT + (_ONE_QUESTION if layout else _TURNS)
 
     def modelfile(self, gguf: str, system: str, stops: list[str]) -> str:
         """For Ollama, whose templates are Go's."""
@@ -116,7 +123,11 @@ class TrainedTemplate:
         lines = [f"FROM ./{gguf}", f'TEMPLATE """{template}"""']
         lines += [f'SYSTEM """{system}"""'] if system and fits else []
         lines += [f'PARAMETER stop "{stop}"' for stop in stops]
-        return "\n".join([*lines, "PARAMETER temperature 0", "PARAMETER repeat_penalty 1", ""])
+        if self.thinking:
+            lines.append(f"PARAMETER temperature {THINKING_TEMPERATURE}")
+        else:  # Ollama's /v1 puts a temperature of 1 in place of this one, but keeps the top_k
+            lines += ["PARAMETER temperature 0", "PARAMETER top_k 1"]
+        return "\n".join([*lines, "PARAMETER repeat_penalty 1", ""])
 
 
 def _literal(text: str) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 import plotly.graph_objects as go
 
 from polymath.analysis.breakdown import main_classes
-from polymath.analysis.comparison import compare
+from polymath.analysis.comparison import compare, cut_off, on_shared_tasks
 from polymath.analysis.decision_report import PLAYERS, run_decision
 from polymath.analysis.run_results import about_unchanged, about_warmup
 from polymath.analysis.summary import correct_any_format, summarise
@@ -51,8 +51,10 @@ def decision(
     first, second = (evaluations[label] for label in labels)
     names = [_NAMES.get(label, f"“{label}”") for label in labels]
     pair = compare(first, second, (names[0], names[1]))
-    ours, theirs = (_result(side, pair["mostly_format"]) for side in (first, second))
-    sentence = f"{pair['verdict'].removesuffix('.')} ({ours}, against {theirs})."
+    ours, theirs = (_result(side, pair["mostly_format"]) for side in on_shared_tasks(first, second))
+    cut = "".join(map(cut_off, names, on_shared_tasks(first, second)))
+    claim = pair["verdict"].removesuffix(cut).removesuffix(".")
+    sentence = f"{claim} ({ours}, against {theirs}).{cut}"
     caveats = [*notes, *pair["caveats"], *_tiers_lost(first, second)]
     if run and run.info()["best"]["step"] == 0:
         caveats.append(about_unchanged(run))
@@ -84,7 +86,7 @@ def _how_sure(saved: Row) -> list[str]:
 
 def _tiers_lost(first: Sequence[Row], second: Sequence[Row]) -> list[str]:
     """A mean can hide a clear loss on the harder tasks."""
-    lost = []
+    lost, (first, second) = [], on_shared_tasks(first, second)
     for tier in DIFFICULTIES:
         one, other = ([r for r in side if r["difficulty"] == tier] for side in (first, second))
         if one and other and len(one) < len(first):

@@ -55,7 +55,15 @@ CASES = [
     (
         ("I was charged twice.", "billing", TEAMS),
         ["Billing.", "Category: billing", "This one is for billing.", "It is a billing question."],
-        ["fraud/billing/refunds", "fraud, billing", "billing fraud refunds", "fraud or billing", "fraud\nbilling\nrefunds", "It is fraud/billing.", "It is billing, fraud, refunds"],
+        [
+            "fraud/billing/refunds",
+            "fraud, billing",
+            "billing fraud refunds",
+            "fraud or billing",
+            "fraud\nbilling\nrefunds",
+            "It is fraud/billing.",
+            "It is billing, fraud, refunds",
+        ],
     ),
     (
         ("List every place: we drove through Lyon, Dijon and Metz.", "Lyon, Dijon", {}),

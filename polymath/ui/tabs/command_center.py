@@ -195,7 +195,7 @@ class CommandCenter:
         board, turns = drawn[self._board], 0
 
         def load(player: str) -> Any:
-            return self._site.players.get(player, match.env, call.caller)
+            return self._site.players.get(player, match.env, call.caller, match.terms.players)
 
         with contextlib.suppress(Cancelled):
             for _ in match.play(load, to_the_end):

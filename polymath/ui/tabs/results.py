@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 
 from polymath.analysis import evaluation
 from polymath.analysis.comparison import NOT_IN_EPISODES, compare, run_differences
+from polymath.analysis.parts import field_tables
 from polymath.analysis.records import save_records
 from polymath.analysis.rescoring import rescore, strict_verdicts
 from polymath.analysis.run_results import about_warmup, final_episodes, metrics_of
@@ -231,7 +232,7 @@ class Results:
 
         def work(check: Callable[[], None]) -> None:
             nonlocal activity
-            load = partial(self._site.players.get, caller=call.caller)
+            load = partial(self._site.players.get, caller=call.caller, beside=names)
             sides = [*zip(map(load, names, games), games, prompts, strict=True)]
             for place, (policy, game, prompt) in enumerate(sides, start=1):
                 label = f"{place}. {policy.name}" + f", {_PROMPTS[prompt]}" * (prompt != "task")
@@ -303,6 +304,7 @@ class Results:
             Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
             summary_table(summaries, metrics),
             difference_table(f"How much “{first}” differs from each, on the same tasks", paired),
+            *field_tables(summaries),
         ]
         own = run if call[self._rules] == _AS_PLAYED else None
         figures = [*charts(evaluations, own), tokens_by_difficulty(summaries)]

@@ -1,0 +1,37 @@
+"""How a model was prompted in training and which tasks it saw: from its run, or from its export."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from polymath.core.prompting import Prompting
+from polymath.errors import InputError, first_line
+from polymath.files.splits import Sides
+from polymath.runs.folder import Run
+from polymath.runs.storage import write_json
+from polymath.runs.tasks import sides_in
+
+ORIGIN_FILE = "polymath.json"
+
+
+@dataclass(frozen=True)
+class Origin:
+    prompting: Prompting
+    split: Sides  # of a task file, by each question's hash
+
+    @classmethod
+    def of(cls, run: Run) -> "Origin":
+        return cls(run.config().prompting, sides_in([run], built_in=False))
+
+    @classmethod
+    def read(cls, path: Path) -> "Origin":
+        try:
+            saved = json.loads(path.read_bytes())
+            return cls(Prompting(**saved["prompting"]), dict(saved["split"]))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({first_line(error)}). Export again.") from error
+
+    def write(self, folder: Path) -> None:
+        """A run on a game's own tasks and prompt has nothing to tell."""
+        if self != Origin(Prompting(), {}):
+            write_json(folder / ORIGIN_FILE, asdict(self))
