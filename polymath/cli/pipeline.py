@@ -39,6 +39,7 @@ def pipeline(
     """Baseline, GRPO under classic rules, then SEAL and two controls, with a table and plots."""
     from polymath.analysis.study import study, study_blocks
     from polymath.runs.storage import replace_file, write_json
+    from polymath.training import launch
     from polymath.training.pipeline import Unfinished, run_seed
     from polymath.training.plan import Plan
     from polymath.ui.report import study_page
@@ -57,16 +58,19 @@ def pipeline(
     }
     configs = [configure(env, preset, seed=seed, **own) for seed in dict.fromkeys(seeds or [0])]
     changes = {"steps": rounds, "warmup_steps": writer_steps}
-    # SEAL's settings are checked now, and not after phase 1 has been paid for.
-    metrics = Plan.of(sequel(configs[0], str(out), "seal", **changes)).env.metrics
-    for config in configs:
-        try:
-            folder = out / f"seed-{config.seed}"
-            runs = run_seed(config, folder, changes, not parallel, learning_rate)
-        except Unfinished:
-            note("Stopped and saved. The same command goes on from here.")
+    with launch.joined() as leads:
+        if not leads:
             return
-        studies.append(study(runs, metrics))
+        # SEAL's settings are checked now, and not after phase 1 has been paid for.
+        metrics = Plan.of(sequel(configs[0], str(out), "seal", **changes)).env.metrics
+        for config in configs:
+            try:
+                folder = out / f"seed-{config.seed}"
+                runs = run_seed(config, folder, changes, not parallel, learning_rate)
+            except Unfinished:
+                note("Stopped and saved. The same command goes on from here.")
+                return
+            studies.append(study(runs, metrics))
     blocks = study_blocks(studies, metrics)
     write_json(out / "results.json", {"seeds": studies})
     replace_file(out / "results.html", study_page(studies, blocks).encode())

@@ -41,11 +41,14 @@ def seal(
 ) -> None:
     """Shorten a finished run's reasoning with edits that the model writes, as a new run."""
     from polymath.runs.home import find_run, new_run
-    from polymath.training import worker
+    from polymath.training import launch, worker
 
-    first = find_run(folder)
-    changes = {name: context.params[name] for name in SEQUEL_FIELDS}
-    config = sequel(first.config(), str(first.path), control or "seal", **changes)
-    run = Run(out.expanduser().resolve()) if out else new_run(config)
-    worker.train(config, run, alone=not parallel)
+    with launch.joined() as leads:
+        if not leads:
+            return
+        first = find_run(folder)
+        changes = {name: context.params[name] for name in SEQUEL_FIELDS}
+        config = sequel(first.config(), str(first.path), control or "seal", **changes)
+        run = Run(out.expanduser().resolve()) if out else new_run(config)
+        worker.train(config, run, alone=not parallel)
     report_run(run, as_json)

@@ -16,6 +16,7 @@ from polymath.engine.model import Base, Model
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import read_lines, write_lines
+from polymath.training import team
 from polymath.training.job import Job
 
 _TWINS = {"final": "warmup", "warmup": "final"}  # the same weights, where no step beat the warm-up
@@ -31,7 +32,7 @@ class Contestant:
         model = Model.of(base)
         if self.adapter:
             model = load_model(str(self.adapter), precision=base.precision)
-        return LocalPolicy(f"{base.name} {self.label}", model)
+        return team.policy(f"{base.name} {self.label}", model)
 
 
 def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:

@@ -182,7 +182,7 @@ def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
 
 
 def _own_answers(job: Job, tasks: Sequence[Task], wordy: bool = False) -> Iterator[list[Row]]:
-    policy = job.policy()  # the adapter is still zero, so this is the base model
+    policy = job.team_policy()  # the adapter is still zero, so this is the base model
     asked = _BE_WORDY if wordy else job.env.plain_instructions
     plain = replace(job.settings, judge=KeywordJudge(), instructions=asked)
     batch = batch_size(policy, job.env)

@@ -1,36 +1,51 @@
 """A process past the first: it samples and differentiates for the leader, and writes nothing."""
 
+import contextlib
 import sys
 import tempfile
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from datasets import Dataset
-from torch import distributed
+from peft import set_peft_model_state_dict
 
-from polymath.engine.sampler import Sample
+from polymath.engine.chat import Transcript
+from polymath.engine.model import Model
 from polymath.runs.config import RunConfig
+from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.checkpoints import Tensors
 from polymath.training.grpo import episode_reward
-from polymath.training.learner import Learner, trainable
+from polymath.training.learner import imitation_gradient, trainable
 from polymath.training.trainer import LeanGRPOTrainer, grpo_arguments
 
 
 def help_the_leader() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        team.serve(Helper(scratch))
+    """Do its requests until it has gone."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(team.PeerLost):
+        helper = Helper(scratch)
+        tasks: dict[str, Callable[..., None]] = {
+            "load": helper.load,
+            "take_adapter": helper.take_adapter,
+            "begin_sampling": helper.begin_sampling,
+            "clear_cache": helper.clear_cache,
+            "sample": helper.sample,
+            "imitate": helper.imitate,
+            "learn": helper.learn,
+        }
+        while True:
+            task, arguments = team.next_request()
+            tasks[task](**arguments)
 
 
 class Helper:
-    """Each public method is a task that `team.share` may name."""
+    """Each method joins the collectives that the leader calls after its request."""
 
     def __init__(self, scratch: str) -> None:
         self._scratch = scratch
 
-    def load(self, source: str, config: RunConfig) -> None:
-        self._learner = Learner(trainable(source, config))
-        model = self._learner.model
+    def load(self, source: str, saved_config: Row) -> None:
+        config = RunConfig.from_json(saved_config)
+        self._model = self._adapted = model = trainable(source, config)
         device = model.network.device.type
         self._trainer = LeanGRPOTrainer(
             model,
@@ -40,21 +55,32 @@ class Helper:
             train_dataset=Dataset.from_dict({"prompt": [""]}),
             reward_funcs=episode_reward,
         )
-        print(f"Process {distributed.get_rank()} is helping, on {device}.", file=sys.stderr)
+        print(f"Process {team.rank()} is helping, on {device}.", file=sys.stderr)
 
-    def take_weights(self, weights: Tensors) -> str:
-        self._learner.restore(weights, {})
-        return self._learner.digest()
+    def take_adapter(self, tensors: Tensors | None = None) -> None:
+        """Every adapter of a run has the same shape. With none, the base model plays."""
+        if tensors:
+            self._model = self._adapted
+            set_peft_model_state_dict(self._model.network, tensors)
+        else:
+            self._model = Model.of(self._adapted.base)
+        self._model.network.eval()
+        team.check_adapters_match(self._model)
 
     def begin_sampling(self, temperature: float, seed: str) -> None:
-        self._sampler = self._learner.model.sampler(temperature, seed)
+        self._sampler = self._model.sampler(temperature, f"{seed}/{team.rank()}")
 
-    def sample(self, prompts: Sequence[Sequence[int]], limits: Sequence[int]) -> list[Sample]:
-        return self._sampler.sample(prompts, limits)
+    def clear_cache(self) -> None:
+        self._sampler.cache.clear()
 
-    def learn(self, batch: dict[str, Any], rows: Sequence[int]) -> tuple[float, Tensors]:
-        self._learner.optimiser.zero_grad()
-        loss = self._trainer.learn(batch, rows)
+    def sample(self, shares: Sequence[Row]) -> None:
+        team.sample_share(self._sampler, shares)
+
+    def imitate(self, examples: Sequence[list[list[int]]], token_budget: int | None) -> None:
+        transcripts = [Transcript(ids, mask) for ids, mask in examples]
+        imitation_gradient(self._model, transcripts, token_budget, shared=True)
+
+    def learn(self, tensors: Tensors) -> None:
+        self._model.network.zero_grad()
+        self._trainer.learn(tensors)
         self._trainer.forget_metrics()
-        weights = self._learner.parameters.items()
-        return loss, {name: w.grad.cpu() for name, w in weights if w.grad is not None}

@@ -13,7 +13,6 @@ from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
 from polymath.core.task import Settings, Task
 from polymath.engine.process import release_memory
-from polymath.errors import PolymathError
 from polymath.grading.judge import KeywordJudge
 from polymath.policies.local import LocalPolicy
 from polymath.runs.config import MOST_STEPS
@@ -64,21 +63,13 @@ class Job:
         play(episodes, scripted(self.env))
         return episodes
 
-    def policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
-        name = f"{self.model.base.name} in training"
-        return LocalPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")
+    def policy(self) -> LocalPolicy:
+        """Greedy, on this process alone."""
+        return LocalPolicy(f"{self.model.base.name} in training", self.model)
 
-    def team_policy(self, temperature: float, seed: str) -> LocalPolicy:
-        """One that samples on every process. The helpers get today's weights first."""
-        if team.size() == 1:
-            return self.policy(temperature, seed)
-        parts = [(self.learner.weights(),)] * team.size()
-        digests = team.share("take_weights", parts, lambda _: self.learner.digest())
-        _LOG.info("weights by process: %s", " ".join(digests))
-        if len(set(digests)) > 1:
-            raise PolymathError("The processes hold different weights. Give each the same model.")
+    def team_policy(self, temperature: float = 0.0, seed: str = "") -> LocalPolicy:
         name = f"{self.model.base.name} in training"
-        return team.TeamPolicy(name, self.model, temperature, f"{self.config.seed}/{seed}")
+        return team.policy(name, self.model, temperature, f"{self.config.seed}/{seed}")
 
     def announce(self, activity: str) -> None:
         _LOG.info("%s", activity)

@@ -3,12 +3,18 @@
 import contextlib
 import os
 import signal
+import socket
 from collections.abc import Iterator
 from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import psutil
 
 # Under these, TRL would wrap the model for DDP and expect every process to be running the trainer.
 _LAUNCHER_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")
-_PATIENCE = timedelta(days=7)  # a helper waits through the warm-up and every validation
+_PATIENCE = timedelta(days=7)  # a helper waits while the leader scores or probes
+_LOOPBACK = "127.0.0.1"
 
 
 @contextlib.contextmanager
@@ -20,7 +26,8 @@ def joined() -> Iterator[bool]:
     if os.environ.get("WORLD_SIZE", "1") == "1" or "MASTER_ADDR" not in os.environ:
         yield True
         return
-    leads, local = os.environ["RANK"] == "0", int(os.environ.get("LOCAL_RANK", "0"))
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    leads, local = rank == 0, int(os.environ.get("LOCAL_RANK", "0"))
     if not leads:  # a stop is the leader's to handle, and a helper ends when the leader has
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
@@ -29,8 +36,14 @@ def joined() -> Iterator[bool]:
     os.environ["CUDA_VISIBLE_DEVICES"] = "".join(own)
     from torch import distributed
 
+    store = None
+    if _on_one_machine():
+        os.environ["GLOO_SOCKET_IFNAME"] = _loopback_interface()  # or it takes the host name's
+        store = _local_store(leads, size)
     # Gloo even with GPUs: an adapter is only megabytes, and it notices a lost peer at once.
-    distributed.init_process_group("gloo", timeout=_PATIENCE)
+    distributed.init_process_group(
+        "gloo", timeout=_PATIENCE, store=store, rank=rank, world_size=size
+    )
     for name in _LAUNCHER_VARIABLES:
         os.environ.pop(name, None)
     try:
@@ -41,3 +54,27 @@ def joined() -> Iterator[bool]:
         yield leads
     finally:
         distributed.destroy_process_group()
+
+
+def _on_one_machine() -> bool:
+    if here := os.environ.get("LOCAL_WORLD_SIZE"):
+        return here == os.environ["WORLD_SIZE"]
+    return os.environ["MASTER_ADDR"] in (_LOOPBACK, "localhost", "::1")
+
+
+def _loopback_interface() -> str:
+    interfaces = psutil.net_if_addrs().items()
+    return next(name for name, own in interfaces if any(a.address == _LOOPBACK for a in own))
+
+
+def _local_store(leads: bool, size: int) -> Any:
+    """Where the processes find each other. PyTorch's usual store is open on every interface."""
+    from torch import distributed
+
+    if error_file := os.environ.get("TORCHELASTIC_ERROR_FILE"):
+        # The launcher makes a private folder for each attempt, with a subfolder for each rank.
+        return distributed.FileStore(str(Path(error_file).parents[1] / "rendezvous"), size)
+    port = int(os.environ["MASTER_PORT"])
+    hosts = leads and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
+    listener = socket.create_server((_LOOPBACK, port)).detach() if hosts else None
+    return distributed.TCPStore(_LOOPBACK, port, size, hosts, master_listen_fd=listener)

@@ -1,6 +1,5 @@
 """The adapter that is being trained, with its optimiser."""
 
-import hashlib
 import json
 import math
 from collections import defaultdict
@@ -18,6 +17,7 @@ from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.errors import InputError, PolymathError
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import replace_file
+from polymath.training import team
 from polymath.training.checkpoints import Tensors
 
 MAX_GRADIENT_NORM = 1.0
@@ -39,6 +39,23 @@ def check_gradient(norm: float) -> None:
         raise PolymathError("Training diverged. Start a run with a lower learning rate.")
 
 
+def imitation_gradient(
+    model: Model, examples: Sequence[Transcript], token_budget: int | None, shared: bool
+) -> float:
+    """The examples' mean loss a token. If `shared`, every process must call it."""
+    tokens = sum(sum(example.mask) for example in examples)
+    own = team.my_share(examples) if shared else examples
+    model.network.zero_grad()
+
+    def backward(rows: list[int]) -> float:
+        part = -model.logprobs([own[row] for row in rows], budget=token_budget).sum() / tokens
+        part.backward()
+        return part.item()
+
+    loss = model.accumulate(own, token_budget, backward)
+    return team.sum_gradients(model, loss) if shared else loss
+
+
 class Learner:
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -49,27 +66,24 @@ class Learner:
     def set_learning_rate(self, rate: float) -> None:
         self.optimiser.param_groups[0]["lr"] = rate
 
-    def imitate(self, examples: Sequence[Transcript], token_budget: int | None) -> float:
-        """The examples' mean loss a token. Its clipped gradient is left for `optimiser.step`."""
-        tokens = sum(sum(example.mask) for example in examples)
-        self.optimiser.zero_grad()
+    def imitate(
+        self, examples: Sequence[Transcript], token_budget: int | None, shared: bool = False
+    ) -> float:
+        """The examples' mean loss a token. Its clipped gradient is left for `optimiser.step`.
 
-        def backward(rows: list[int]) -> float:
-            batch = [examples[row] for row in rows]
-            part = -self.model.logprobs(batch, budget=token_budget).sum() / tokens
-            part.backward()
-            return part.item()
-
-        loss = self.model.accumulate(examples, token_budget, backward)
+        If `shared`, they are dealt out among the processes of a run.
+        """
+        if shared:
+            team.send_adapter(self.model)
+            rows = [(example.ids, example.mask) for example in examples]
+            team.request("imitate", examples=rows, token_budget=token_budget)
+        loss = imitation_gradient(self.model, examples, token_budget, shared)
         norm = torch.nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM)
         check_gradient(float(norm))
         return loss
 
     def weights(self) -> Tensors:
         return {name: weight.detach().cpu().clone() for name, weight in self.parameters.items()}
-
-    def digest(self) -> str:
-        return hashlib.sha256(safetensors.torch.save(self.weights())).hexdigest()[:16]
 
     def optimiser_state(self) -> Tensors:
         return {

@@ -15,7 +15,7 @@ def train_on_shortest(job: Job) -> None:
         rollout = sample_groups(job, pool)
         chosen = _shortest_correct(rollout, job.config.group_size)
         examples = [job.model.base.chat.transcript(rollout.episodes[row]) for row in chosen]
-        loss = learner.imitate(examples, job.config.token_budget)
+        loss = learner.imitate(examples, job.config.token_budget, shared=True)
         job.begin_update()
         learner.optimiser.step()
         finish_step(job, rollout, [float(r in chosen) for r in range(len(rollout.scores))], loss)

@@ -58,7 +58,8 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     name = plan.config.model or (GPU_MODEL if best_device().startswith("cuda") else CPU_MODEL)
     run.update(activity=f"Loading {name}")
     source = run.start_model() or name
-    model, *_ = team.share("load", [(source, plan.config)] * team.size(), trainable)
+    team.request("load", source=source, saved_config=plan.config.to_json())
+    model = trainable(source, plan.config)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
     settled: dict[str, Any] = {"model": name}

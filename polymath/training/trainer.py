@@ -112,29 +112,22 @@ class LeanGRPOTrainer(GRPOTrainer):
         model.train()
         batch = self._prepare_inputs(inputs)
         self._step += 1
-        sizes = batch["advantages"].abs().reshape(len(batch["advantages"]), -1).amax(dim=1)
-        useful = (sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
-        portable = {key: value.cpu() for key, value in batch.items()}
-        shares = torch.tensor(useful, dtype=torch.long).tensor_split(team.size())
-        parts = [(portable, rows.tolist()) for rows in shares]
-        self.loss, *helped = team.share("learn", parts, self.learn)
-        for name, weight in self._policy.network.named_parameters():
-            if not weight.requires_grad:
-                continue
-            if weight.grad is None:
+        team.send_adapter(self._policy)
+        team.request("learn", batch)
+        self.loss = self.learn(batch)
+        for weight in self._policy.network.parameters():
+            if weight.requires_grad and weight.grad is None:
                 weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
-            for _, gradients in helped:
-                if name in gradients:
-                    weight.grad += gradients[name].to(weight.device)
-        self.loss += sum(loss for loss, _ in helped)
         self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
         return torch.tensor(self.loss, device=self.args.device)
 
-    def learn(self, batch: dict[str, Tensor], rows: Sequence[int]) -> float:
-        """Add these rows' part of the batch's gradient, and return their part of its loss."""
+    def learn(self, batch: dict[str, Tensor]) -> float:
+        """The batch's loss, with its gradient left on the weights. Every process must call it."""
         self._policy.network.train()
         self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
         batch = {key: value.to(self.args.device) for key, value in batch.items()}
+        sizes = batch["advantages"].abs().reshape(len(batch["advantages"]), -1).amax(dim=1)
+        rows = team.my_share((sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist())
         transcripts = [_transcript(batch, row) for row in rows]
         self._gaps = []
 
@@ -148,7 +141,8 @@ class LeanGRPOTrainer(GRPOTrainer):
             self.accelerator.backward(part_loss)
             return float(part_loss.item())
 
-        return self._policy.accumulate(transcripts, self._token_budget, backward)
+        loss = self._policy.accumulate(transcripts, self._token_budget, backward)
+        return team.sum_gradients(self._policy, loss)
 
     def _get_per_token_logps_and_entropies(self, *_: Any, **__: Any) -> tuple[Tensor, Tensor, None]:
         assert self._part is not None

@@ -76,7 +76,7 @@ def is_best(line: Row, best: Row | None, earlier: Sequence[Row], slack: float) -
 def _play(job: Job, rules: Rules) -> Row:
     settings = replace(job.training_settings, rules=rules)
     path = job.run.checkpoints / f"validation-{job.place.steps}-{rules}.jsonl"
-    policy = job.policy()
+    policy = job.team_policy()
     records = job.collect(
         path, job.plan.validation, lambda tasks: evaluate(job.env, policy, tasks, settings)
     )

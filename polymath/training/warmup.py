@@ -41,7 +41,7 @@ def _batch(examples: Sequence[Transcript], step: int, size: int, seed: int) -> l
 
 def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
     config, learner, began = job.config, job.learner, time.perf_counter()
-    loss = learner.imitate(batch, config.token_budget)
+    loss = learner.imitate(batch, config.token_budget, shared=True)
     decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup_steps)
     learner.set_learning_rate(config.warmup_learning_rate * min(1, step / _RAMP_STEPS) * decay)
     job.begin_update()

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 
 from polymath.errors import InputError, PolymathError
 from polymath.runs import control
@@ -98,7 +99,7 @@ def test_every_step_that_these_tests_break_off_changes_the_weights(run, config, 
     digests, finish = [], Job.finish_update
 
     def noting(job, *given):
-        digests.append(job.learner.digest())
+        digests.append(safetensors.torch.save(job.learner.weights()))
         finish(job, *given)
 
     monkeypatch.setattr(Job, "finish_update", noting)

@@ -9,8 +9,8 @@ from polymath.analysis.evaluation import evaluate
 from polymath.core.episode import Episode, Message
 from polymath.core.task import Task
 from polymath.errors import ScoringError
-from polymath.policies.local import LocalPolicy
 from polymath.runs.storage import Row
+from polymath.training import team
 from polymath.training.checkpoints import Tensors
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable
@@ -35,7 +35,7 @@ class Solver:
     def play(self, tasks: Sequence[Task], kept_in: Path) -> list[Row]:
         """Greedy episodes, which are read back if `kept_in` already has them."""
         job = self._job
-        policy = LocalPolicy(f"{job.model.base.name} in training", self._learner.model)
+        policy = team.policy(f"{job.model.base.name} in training", self._learner.model)
         records = job.collect(
             kept_in, tasks, partial(evaluate, job.env, policy, settings=job.settings)
         )
@@ -65,7 +65,7 @@ class Solver:
         learner.set_learning_rate(job.config.inner_learning_rate)
         try:
             for _ in range(job.config.inner_steps):
-                learner.imitate(examples, job.config.token_budget)
+                learner.imitate(examples, job.config.token_budget, shared=True)
                 learner.optimiser.step()
             yield
         finally:

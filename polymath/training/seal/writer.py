@@ -57,7 +57,8 @@ def _own_solutions(job: Job, tasks: Sequence[Task]) -> dict[str, str]:
     """For a file of bare answers. A wrong solution shows how to shorten as well as a right one."""
     job.announce("Collecting phase 1's solutions")
     offline = job.offline(job.settings)
-    solve = partial(evaluate, job.env, job.policy(), settings=offline)  # the writer is untrained
+    policy = job.team_policy()  # the writer is still phase 1's model
+    solve = partial(evaluate, job.env, policy, settings=offline)
     rows = job.collect(job.run.demonstrations_file, tasks, solve)
     return {task.id: row["replies"][0] for task, row in zip(tasks, rows, strict=True)}
 
@@ -88,6 +89,6 @@ def reinforce(job: Job, kept: Sequence[Row]) -> float:
     examples = [chat.encode(conversation(row["request"], row["applied"])) for row in latest]
     writer.set_learning_rate(job.config.learning_rate)
     for _ in range(_OUTER_STEPS):
-        loss = writer.imitate(examples, job.config.token_budget)
+        loss = writer.imitate(examples, job.config.token_budget, shared=True)
         writer.optimiser.step()
     return loss
