@@ -1,5 +1,6 @@
 """`polymath train`."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -57,7 +58,10 @@ def train(
     example: ExampleOption = None,
     reply_format: ReplyFormatOption = None,
     system_prompt: SystemPromptOption = None,
-    steps: Annotated[int | None, typer.Option(help="GRPO steps after the warm-up.")] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(help="GRPO steps after the warm-up. With --resume, as few as it has done."),
+    ] = None,
     minutes: Annotated[
         float | None,
         typer.Option(help="Take as many steps as fit, with the whole run in this time."),
@@ -200,7 +204,8 @@ def train(
                 rename(run, name)
             worker.resume(run, steps, alone=not parallel)
         else:
-            worker.train(config, run, alone=not parallel, name=name)
+            own_rate = warmup_learning_rate is not None
+            worker.train(config, run, alone=not parallel, name=name, own_rate=own_rate)
     report_run(run, as_json)
     if install and run.status() == "finished":
         install_run(run)
@@ -216,9 +221,12 @@ def report_run(run: Run, as_json: bool) -> None:
         print_json({**decision, **run.summary(), "results": run_results(run)})
     elif run.status() == "finished":
         draw(decision_blocks(decision) if decision else result_blocks(run))
-        print(f"Play it as run:{run.path}")
+        print("Play it as", shlex.quote(f"run:{run.path}"))
     if run.status() == "stopped":
-        note(f"Stopped and saved. Continue with `polymath train --resume {run.path}`.")
+        note(
+            f"Stopped and saved. Continue with `{run.resume_command}`, or add "
+            f"`--steps {len(run.steps())}` to finish it where it stands."
+        )
 
 
 def _read_weights(weights: str) -> dict[str, Any]:

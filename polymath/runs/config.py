@@ -26,7 +26,6 @@ from polymath.errors import InputError
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LARGER_CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
-GPU_WARMUP_RATE = 5e-4
 DEFAULT_PRESET = "quick"
 DEFAULT_GAME = "budget"  # on the Training tab, since GRPO improves it within that preset's time
 DEFAULT_MINUTES = 15.0  # of `shorten`
@@ -133,6 +132,21 @@ class RunConfig:
             raise InputError("Your own reward has no classic rules and no SEAL. Leave that out.")
         if not set(self.report_to) <= set(TRACKERS):
             raise InputError(f"--report-to must be one of: {', '.join(TRACKERS)}.")
+
+    def check_flags_apply(self) -> None:
+        """For a new run. A saved one may have these pairs, and so may its sequels."""
+        if self.start:
+            return
+        if self.credit_by_turn and self.scale_advantages:
+            raise InputError(
+                "--credit-by-turn already divides each turn's advantage by its spread. "
+                "Leave --scale-advantages out."
+            )
+        if self.length_weight is not None and self.weights is not None and not self.own_reward:
+            raise InputError(
+                "--length-weight trains on correctness and length alone, so --weights would "
+                "teach nothing. Leave one of the two out."
+            )
 
     @property
     def own_reward(self) -> bool:
@@ -308,7 +322,7 @@ PRESETS = {
     ),
     "qwen": Preset(
         f"The full preset on {GPU_MODEL}. Meant for a GPU.",
-        {**_FULL, "model": GPU_MODEL, "warmup_learning_rate": GPU_WARMUP_RATE},
+        {**_FULL, "model": GPU_MODEL},
     ),
 }
 

@@ -3,18 +3,20 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import psutil
 from filelock import FileLock, Timeout
 
-from polymath.errors import InputError
+from polymath.errors import InputError, PolymathError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import active_run, check_not_bundled, home, link_to, new_run
@@ -26,11 +28,19 @@ _PROBE_DEADLINE = 1800.0
 _POLL = 0.05
 # So that the page answers while a run has both cores. Windows has classes in place of numbers.
 _NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
+_PREPARING: ContextVar[Run | None] = ContextVar("preparing", default=None)
+
+
+class _Terminated(BaseException):
+    """Not an `Exception`, so that no library takes it for a failure of its own."""
 
 
 @contextlib.contextmanager
 def claim(run: Run, alone: bool = True) -> Iterator[None]:
     """Be the run's one writer and, if `alone`, the only run under this home folder."""
+    if _PREPARING.get() == run:  # it is ours already
+        yield
+        return
     check_not_bundled(run)
     with contextlib.ExitStack() as held:
         try:
@@ -57,6 +67,37 @@ def delete(run: Run) -> None:
         run.info_file.unlink()  # first, so that no worker can resume what is left
     shutil.rmtree(run.path)
     link_to(run).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def preparing(run: Run, alone: bool = True) -> Iterator[None]:
+    """Claim a run before it is made, so that `stop` can end the work that leads up to it.
+
+    The worker may be called inside. If no run comes of it, the folder is left as it was found.
+    """
+
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    new = not run.path.exists()
+    try:
+        with contextlib.ExitStack() as held:
+            if threading.current_thread() is threading.main_thread():
+                before = signal.signal(signal.SIGTERM, terminate)
+                held.callback(signal.signal, signal.SIGTERM, before)
+            held.enter_context(claim(run, alone))
+            held.callback(_PREPARING.reset, _PREPARING.set(run))
+            yield
+    except _Terminated:
+        if run.info_file.exists():
+            raise PolymathError(f"Stopped. Continue with `{run.resume_command}`.") from None
+        raise PolymathError("Stopped before training began, so there is no run.") from None
+    finally:
+        if not (run.info_file.exists() or run.worker()):
+            with contextlib.suppress(OSError):
+                (run.path / ".lock").unlink(missing_ok=True)
+                if new:
+                    run.path.rmdir()
 
 
 def check_none_training() -> None:
@@ -134,7 +175,8 @@ def stop(run: Run, deadline: float = STOP_DEADLINE) -> bool:
         if not _ends(run, deadline):
             worker.kill()
             _ends(run, STOP_DEADLINE)
-    if run.status() == "interrupted":  # it goes on from its last checkpoint all the same
+    # One that was killed goes on from its last checkpoint all the same.
+    if run.info_file.exists() and run.status() == "interrupted":
         with claim(run, alone=False):
             run.update(status="stopped", activity="")
     return True

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 import statistics
 import time
 from dataclasses import dataclass
@@ -58,6 +59,10 @@ class Run:
             return self.name_file.read_text("utf-8", "replace").strip() or self.path.name
         except OSError:
             return self.path.name
+
+    @property
+    def resume_command(self) -> str:
+        return shlex.join(["polymath", "train", "--resume", str(self.path)])
 
     @property
     def name_file(self) -> Path:

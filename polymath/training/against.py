@@ -64,11 +64,9 @@ def train_against(
         seed=seed,
     )
     run = Run(Path(out).expanduser().resolve()) if out else new_run(config)
-    worker.train(config, run, alone)
+    worker.train(config, run, alone, own_rate=False)
     if run.status() != "finished":
-        raise InputError(
-            f"The run was stopped. Continue with `polymath train --resume {run.path}`."
-        )
+        raise InputError(f"The run was stopped. Continue with `{run.resume_command}`.")
     result = learning(run, open_environment(run.config(), run), gameable)
     run.update(learning=result)
     return result

@@ -37,6 +37,7 @@ class Place:
     curriculum: Progress = field(default_factory=Progress)
     tightening: Progress = field(default_factory=Progress)
     best: Row | None = None  # the best line of validation.jsonl
+    term_changes: int = 0  # as run.json counted them when `best` was chosen
 
 
 @dataclass(frozen=True)

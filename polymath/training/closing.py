@@ -1,6 +1,6 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,13 @@ from polymath.analysis.evaluation import evaluate
 from polymath.analysis.prompts import Prompt, best_prompt, rivals
 from polymath.core.display import counted
 from polymath.core.environment import Environment
+from polymath.core.task import Task
 from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
+from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
 from polymath.runs.folder import EVALUATIONS, Run
-from polymath.runs.storage import read_lines, write_lines
+from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training import team
 from polymath.training.job import Job
 
@@ -38,16 +40,19 @@ class Contestant:
 def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
     """The rows that a trained run plays, by their names in `EVALUATIONS`."""
     config, rows = run.config(), {"final": Contestant("tuned", run.adapter)}
-    if config.start:  # a sequel has the other rows from the run before it
-        return rows
-    rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
-    if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
-        rows["last"] = Contestant("after its last step", run.last_adapter)
+    if config.start:  # it has its other rows from the run before, if their terms are the same
+        rows["start"] = Contestant("after phase 1", run.start_adapter)
+    else:
+        rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
+        if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
+            rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)")
     if config.decide:
         tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
         named = Contestant("(base)", run.start_model())  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
+    if config.start and run.evaluation_file("prompt").exists():
+        return rows
     rows["base_brief"] = Contestant("(base)", prompt="brief")
     if env.plain_instructions is not None:
         rows["base_plain"] = Contestant("(base)", prompt="plain")
@@ -75,7 +80,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         if name == "last":
             job.learner.write_adapter(run.last_adapter, job.learner.weights())
         path = run.evaluation_file(name)
-        if path.exists():
+        if _is_scored(path):
             continue
         job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {EVALUATIONS[name]}")
         policy = contestant.policy(job.model.base)
@@ -83,17 +88,55 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         if (
             untrained
             and name in _TWINS
+            and not path.exists()
             and (played := read_lines(run.evaluation_file(_TWINS[name])))
         ):
             write_lines(path, ({**record, "policy": policy.name} for record in played))
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
-        job.collect(path, tasks, play)
+        _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
 
 
 def _try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.prompt_tasks]
     policy = Contestant("(base)", job.run.start_model()).policy(job.model.base)
-    for prompt in (name for name in rivals(job.env) if not job.run.prompt_file(name).exists()):
+    for prompt in (name for name in rivals(job.env) if not _is_scored(job.run.prompt_file(name))):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
-        job.collect(job.run.prompt_file(prompt), tasks, play)
+        _collect(job, job.run.prompt_file(prompt), tasks, play, f"the prompt “{prompt}”")
+
+
+def _is_scored(path: Path) -> bool:
+    return path.exists() and not _errors(read_lines(path))
+
+
+def _errors(records: Sequence[Row]) -> list[Row]:
+    return [record for record in records if record["outcome"] == "error"]
+
+
+def _collect(
+    job: Job,
+    path: Path,
+    tasks: Sequence[Task],
+    play: Callable[[Sequence[Task]], Iterable[list[Row]]],
+    player: str,
+) -> None:
+    """An episode that cannot be scored stops the run, and is played again when it resumes.
+
+    A few that fail once more are left out, or one odd reply would keep the run from ever ending.
+    """
+    resumed = path.exists()
+    records = job.collect(path, tasks, play)
+    if resumed:
+        failed = {record["task"] for record in _errors(records)}
+        batches = play([task for task in tasks if task.id in failed])
+        again = {record["task"]: record for batch in batches for record in batch}
+        records = [again.get(record["task"], record) for record in records]
+        write_lines(path, records)
+    if not (errors := _errors(records)):
+        return
+    if resumed:
+        job.warned.add("test_failed_again")
+    failure = f"Scoring failed on {len(errors)} of {counted(len(records), 'task')} for {player}"
+    if "test_failed_again" not in job.warned or 2 * len(errors) >= len(records):
+        raise ScoringError(f"{failure}, so the run stopped. {errors[0]['why']} {job.way_on}")
+    job.note(f"{failure}, which the comparison leaves out. {errors[0]['why']}")

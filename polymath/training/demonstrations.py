@@ -15,7 +15,7 @@ from polymath.core.episode import Episode, Message
 from polymath.core.loop import ScriptedPolicy, play, replayed
 from polymath.core.task import MAX_TOKEN_LIMIT, Task
 from polymath.engine.chat import Transcript
-from polymath.errors import InputError
+from polymath.errors import InputError, ScoringError
 from polymath.grading.judge import KeywordJudge
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
@@ -35,24 +35,20 @@ def demonstrations(job: Job) -> list[Transcript]:
         return _novice(job) if job.env.novice else _wordy(job)
     if job.config.warmup == "drills":
         return _drills(job)
-    config, source = job.config, _source(job)
+    config = job.config
     # A format 1 run may be resuming, with its tasks already chosen.
     own_file = config.tasks and job.run.info()["format_version"] > 1
     classes = answer_classes(job.env, job.plan.train) if own_file else {}
     tasks = job.plan.train[: config.demonstrated]
     shown = {None, *(classes.get(task.id) for task in tasks)}
     tasks += {classes[t.id]: t for t in job.plan.train if classes.get(t.id) not in shown}.values()
+    source = _source(job, tasks)
     job.announce(
         "Playing the reference answers"
         if source is _gold
         else "Collecting the model's own right replies"
     )
     rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
-    if source is _gold and config.warmup == "usual" and _lacks_working(job, rows):
-        job.note(
-            "These tasks have no worked solutions, so the warm-up teaches bare answers, which "
-            "costs a small model its arithmetic. --warmup sampled uses the model's own working."
-        )
     if source is not _gold and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
     offline = job.offline(job.settings)
@@ -114,14 +110,21 @@ def _drills(job: Job) -> list[Transcript]:
     return [job.model.base.chat.transcript(one) for one in episodes if one.score().correct]
 
 
-def _lacks_working(job: Job, rows: Sequence[Row]) -> bool:
-    return bool(job.env.shortenings) and all("\n" not in row["replies"][0] for row in rows)
-
-
-def _source(job: Job) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
-    if job.config.warmup == "usual" and job.env.plain_instructions is not None:
+def _source(
+    job: Job, tasks: Sequence[Task]
+) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
+    if job.config.warmup != "usual":
+        return _sampled if job.config.warmup == "sampled" else _gold
+    if job.env.plain_instructions is not None:
         return _own_answers
-    return _sampled if job.config.warmup == "sampled" else _gold
+    # Bare answers to problems that need working would cost a small model its arithmetic.
+    return _sampled if _lacks_working(job, tasks) else _gold
+
+
+def _lacks_working(job: Job, tasks: Sequence[Task]) -> bool:
+    if not (job.config.tasks and job.env.shortenings):
+        return False
+    return all("\n" not in episode.turns[0].reply for episode in job.gold_play(tasks))
 
 
 def _filled_in(
@@ -147,7 +150,12 @@ def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
         some = tasks[start : start + batch]
         groups = [[Episode(job.env, task, settings) for _ in range(SAMPLES)] for task in some]
         policy = job.team_policy(SAMPLING_TEMPERATURE, f"demonstrations/{some[0].id}")
-        play([episode for group in groups for episode in group], policy)
+        scores = play([episode for group in groups for episode in group], policy)
+        if len(some) > 1 and all(score.outcome == "error" for score in scores):
+            raise ScoringError(
+                f"Scoring kept failing in the warm-up, so the run stopped. {scores[0].why} "
+                f"{job.way_on}"
+            )
         ranked = (
             sorted(group, key=_rank if job.config.own_reward else _length) for group in groups
         )

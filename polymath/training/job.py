@@ -50,7 +50,8 @@ class Job:
         """After scoring has failed."""
         if self.config.reward:
             return (
-                "A run keeps its reward as it was, so if the reward needs fixing, start a new run."
+                "Resume the run if the cause has passed. A run keeps its reward as it was, so if "
+                "the reward needs fixing, start a new run."
             )
         return "Fix this, then resume the run."
 

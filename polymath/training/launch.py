@@ -69,12 +69,12 @@ def _loopback_interface() -> str:
 
 def _local_store(leads: bool, size: int) -> Any:
     """Where the processes find each other. PyTorch's usual store is open on every interface."""
-    from torch import distributed
+    from torch.distributed import FileStore, TCPStore  # type: ignore[attr-defined]
 
     if error_file := os.environ.get("TORCHELASTIC_ERROR_FILE"):
         # The launcher makes a private folder for each attempt, with a subfolder for each rank.
-        return distributed.FileStore(str(Path(error_file).parents[1] / "rendezvous"), size)
+        return FileStore(str(Path(error_file).parents[1] / "rendezvous"), size)
     port = int(os.environ["MASTER_PORT"])
     hosts = leads and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
     listener = socket.create_server((_LOOPBACK, port)).detach() if hosts else None
-    return distributed.TCPStore(_LOOPBACK, port, size, hosts, master_listen_fd=listener)
+    return TCPStore(_LOOPBACK, port, size, hosts, master_listen_fd=listener)

@@ -21,6 +21,8 @@ from polymath.training import team
 from polymath.training.checkpoints import Tensors
 
 MAX_GRADIENT_NORM = 1.0
+_LARGE_MODEL = 400_000_000  # parameters: between SmolLM2-360M and Qwen2.5-0.5B
+_LARGE_WARMUP_RATE = 5e-4
 
 
 def trainable(name: str, config: RunConfig) -> Model:
@@ -32,6 +34,12 @@ def trainable(name: str, config: RunConfig) -> Model:
     if model.network.active_peft_config.peft_type != "LORA":
         raise InputError(f"{name} is not a LoRA adapter. Merge it into its model and train that.")
     return model
+
+
+def warmup_rate(model: Model, rate: float) -> float:
+    """For this model, a warm-up rate that was chosen for SmolLM2's small ones."""
+    large = model.base.network.num_parameters() >= _LARGE_MODEL
+    return min(rate, _LARGE_WARMUP_RATE) if large else rate
 
 
 def check_gradient(norm: float) -> None:

@@ -45,7 +45,8 @@ def _finish(config: RunConfig, run: Run, alone: bool) -> Run:
     else:
         saved = run.config()
         # A run fills these in or renames them as it goes.
-        own = {name: getattr(saved, name) for name in ("start", "tasks", "time_limit")}
+        settled = ("start", "tasks", "time_limit", "warmup_learning_rate")
+        own = {name: getattr(saved, name) for name in settled}
         own |= {"model": saved.model} if config.model is None or Path(config.model).exists() else {}
         own |= {"steps": saved.steps} if config.time_limit else {}
         if replace(config, **own) != saved:

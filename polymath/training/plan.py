@@ -1,6 +1,10 @@
 """What a run trains on, checked before any model is loaded, and the folder's first files."""
 
 import platform
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata, util
@@ -19,7 +23,7 @@ from polymath.core.curriculum import Phase
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import scripted, step_all
-from polymath.core.task import SPLITS, Settings, Task
+from polymath.core.task import SPLITS, Settings, Split, Task
 from polymath.engine.sources import ADAPTER_CONFIG
 from polymath.envs.custom import own_reward
 from polymath.errors import InputError
@@ -84,14 +88,13 @@ class Plan:
             config = replace(config, system_prompt=reward.system_prompt, reply_format="plain")
             if not env.has_gold and config.warmup != "sampled":
                 config = replace(config, warmup_steps=0, warmup_epochs=None)
-        tier = config.difficulty
-        train = held_out(env, "train", len(env.tasks("train")), config.seed, tier)
-        # Every seed is validated and tested on the same tasks, so that runs can be paired.
-        validation = held_out(env, "validation", config.validation_tasks, 0, tier)
-        test = held_out(env, "test", config.test_tasks, 0, tier)
-        if config.decide:  # side by side, questions on one passage share its computation
-            test.sort(key=attrgetter("question"))
-        return cls(config, env, settings, train, validation, test)
+        return cls(config, env, settings, *_choose_tasks(config, env, env))
+
+    def within(self, env: Environment[Any]) -> "Plan":
+        """On `env`, which is this plan's environment without some of its tasks."""
+        if env is self.env:
+            return self
+        return Plan(self.config, env, self.settings, *_choose_tasks(self.config, self.env, env))
 
     def check_gold(self, settings: Settings) -> None:
         """A reward that the gold player cannot win would be paid for and teach nothing."""
@@ -129,6 +132,25 @@ class Plan:
         }
 
 
+def _choose_tasks(
+    config: RunConfig, whole: Environment[Any], kept: Environment[Any]
+) -> tuple[list[Task], list[Task], list[Task]]:
+    """In the order that `whole` gives, so that a task left out moves no other."""
+
+    def chosen(split: Split, seed: int) -> list[Task]:
+        ids = {task.id for task in held_out(kept, split, sys.maxsize, seed, config.difficulty)}
+        ordered = held_out(whole, split, sys.maxsize, seed, config.difficulty)
+        return [task for task in ordered if task.id in ids]
+
+    train = chosen("train", config.seed)
+    # Every seed is validated and tested on the same tasks, so that runs can be paired.
+    validation = chosen("validation", 0)[: config.validation_tasks]
+    test = chosen("test", 0)[: config.test_tasks]
+    if config.decide:  # side by side, questions on one passage share its computation
+        test.sort(key=attrgetter("question"))
+    return train, validation, test
+
+
 def check_is_new(run: Run) -> None:
     if run.info_file.exists():
         raise InputError(f"{run.path} already holds a run. Use --resume, or another --out.")
@@ -138,16 +160,33 @@ def check_is_new(run: Run) -> None:
         raise InputError(f"{run.path} is not an empty folder. Choose another --out.")
 
 
+@contextmanager
+def undone_on_failure(run: Run) -> Iterator[None]:
+    """Half of a new run's files would make `check_is_new` refuse the next try."""
+    before = set(run.path.iterdir())
+    try:
+        yield
+    except BaseException:
+        for path in set(run.path.iterdir()) - before:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+        raise
+
+
 def _copy_adapter(adapter: Path, run: Run) -> None:
     for path in adapter.glob("[!.]*"):
         replace_file(run.start_adapter / path.name, path.read_bytes())
 
 
-def _inherit(first: Run, run: Run) -> None:
+def _inherit(first: Run, run: Run, identity: Row) -> None:
     """Copy what a sequel needs, so that it resumes and reads whole without the run before it."""
     _copy_adapter(first.adapter, run)
     if tasks := first.config().tasks:
         replace_file(run.tasks_file(tasks), first.tasks_file(tasks).read_bytes())
+    if any(first.info()[key] != now for key, now in identity.items()):
+        return  # its results were scored on other terms, so this run plays its own
     evaluations = first.evaluations()
     evaluations["start"] = evaluations.pop("final")
     for name, records in evaluations.items():
@@ -160,7 +199,7 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
     if config.start:
         first = Run(Path(config.start))
         version = first.info()["format_version"]  # which says how its task file is read
-        _inherit(first, run)
+        _inherit(first, run, plan.identity())
         config = replace(config, start=first.name)
     elif config.tasks:
         replace_file(run.tasks_file(config.tasks), read_bytes(config.tasks))

@@ -5,26 +5,31 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from polymath.analysis.evaluation import _with_room
+from polymath.analysis.prompts import Prompt, rivals
 from polymath.analysis.task_set import too_small
+from polymath.core.task import Task
 from polymath.engine.hardware import best_device, processor
-from polymath.runs.config import CPU_MODEL, GPU_MODEL, GPU_WARMUP_RATE, configure
+from polymath.engine.model import Model
+from polymath.files.record import Note
+from polymath.runs.config import CPU_MODEL, GPU_MODEL
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.closing import compare_before_and_after, play_baselines
+from polymath.training.context import within_context
 from polymath.training.demonstrations import demonstrations
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
-from polymath.training.learner import Learner, trainable
+from polymath.training.learner import Learner, trainable, warmup_rate
 from polymath.training.plan import Plan
 from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.shortest import train_on_shortest
 from polymath.training.stopping import Stopped, StopSignal
+from polymath.training.terms import choose_best_again, set_old_results_aside
 from polymath.training.validation import validate_if_due
 from polymath.training.warmup import warm_up
-
-_IDENTITY = {"rules_version": "rules", "prompt_hash": "prompt", "tasks_hash": "task set"}
 
 
 def run_stages(run: Run, plan: Plan, stop: StopSignal) -> None:
@@ -40,6 +45,7 @@ def run_stages(run: Run, plan: Plan, stop: StopSignal) -> None:
 
 
 def _train(job: Job) -> None:
+    choose_best_again(job)
     if job.config.method == "seal":
         warm_up(job, edit_demonstrations)
         train_seal(job)
@@ -62,15 +68,17 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     model = trainable(source, plan.config)
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
+    info, notes = run.info(), list[str]()
     settled: dict[str, Any] = {"model": name}
-    if plan.config.model is None and name == GPU_MODEL:  # a preset's rate is for the small model
-        preset = configure(plan.config.env, plan.config.preset)
-        if plan.config.warmup_learning_rate == preset.warmup_learning_rate:
-            settled["warmup_learning_rate"] = GPU_WARMUP_RATE
-    job = Job(run, replace(plan, config=replace(run.config(), **settled)), Learner(model), stop)
+    if info.get("fit_warmup_rate"):
+        settled["warmup_learning_rate"] = warmup_rate(model, plan.config.warmup_learning_rate)
+    fitting = _fit_to_context(plan, model, notes.append)
+    job = Job(run, replace(fitting, config=replace(run.config(), **settled)), Learner(model), stop)
     kernels = {"processor": processor(model.network.device), **asdict(model.kernels)}
-    plan.check_gold(job.settings)  # again, since this model's tokenizer may count more
-    info = run.info()
+    fitting.check_gold(job.settings)  # again, since this model's tokenizer may count more
+    skipped = sorted(_ids(plan) - _ids(fitting))
+    # Until a model has been loaded, nothing can have been scored on the tasks that it skips.
+    skipped_before = info.get("skipped", []) if info["tokenizer"] else skipped
     run.update(
         config={**info["config"], **settled},
         tokenizer=model.base.counter.name,
@@ -78,6 +86,7 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
         path=model.path,
         kernels=kernels,
         processes=team.size(),
+        skipped=skipped_before,
     )
     job.announce(
         f"Loaded {name} on {model.network.device.type}, on the {model.path} path, "
@@ -89,13 +98,37 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
             f"{kernels['processor']}, {_arithmetic(kernels)}. It goes on, but rounds differently, "
             "so it will not end exactly as it would have."
         )
-    for key, now in plan.identity().items():
-        if info[key] != now:
-            job.note(f"The {_IDENTITY[key]} changed between this run's start and its resumption.")
+    for message in notes:
+        job.note(message)
     if plan.config.tasks and "preparation" not in info and (warning := too_small(plan.env)):
         job.note(warning)
     job.resume()
+    set_old_results_aside(job, run.info(), {**plan.identity(), "skipped": skipped})
     return job
+
+
+def _fit_to_context(plan: Plan, model: Model, note: Note) -> Plan:
+    """Under each prompt that the run plays, and with the longest reply that it allows."""
+    config, env = plan.config, plan.env
+    prompts: list[Prompt] = rivals(env) if config.decide else ["brief"]
+    if config.warmup == "sampled" or (
+        config.warmup == "usual" and config.tasks and env.shortenings
+    ):
+        prompts.append("examples")
+
+    def reply_tokens(task: Task) -> int:
+        tested = config.token_limit or env.limits(task).tokens
+        trained = config.training_token_limit or tested
+        if env.plain_instructions is not None:
+            tested = _with_room(env, task, plan.settings).token_limit or tested
+        return max(tested, 2 * trained if config.tighten else trained)
+
+    settings = replace(plan.settings, counter=model.base.counter)
+    return plan.within(within_context(env, model, settings, prompts, reply_tokens, note))
+
+
+def _ids(plan: Plan) -> set[str]:
+    return {task.id for task in plan.env.all_tasks()}
 
 
 def _arithmetic(kernels: Row) -> str:

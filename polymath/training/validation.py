@@ -10,9 +10,11 @@ from polymath.analysis.evaluation import evaluate
 from polymath.analysis.summary import summarise
 from polymath.core.display import counted
 from polymath.core.task import Rules
+from polymath.engine.model import Model
 from polymath.errors import ScoringError
+from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, append_line
-from polymath.training import schedule
+from polymath.training import schedule, team
 from polymath.training.checkpoints import Place, Tensors
 from polymath.training.job import Job
 from polymath.training.replay import replay_if_due
@@ -21,18 +23,14 @@ _LOG = logging.getLogger(__name__)
 
 
 def validate_if_due(job: Job) -> Row | None:
-    config, step = job.config, job.place.steps
+    step = job.place.steps
     replay_if_due(job)
     if job.place.validated == step or not _is_due(job):
         return None
     job.save()
     job.announce(f"Validating on {counted(len(job.plan.validation), 'held-out task')}")
-    began = time.perf_counter()
-    own = _play(job, config.rules)
-    strict = own if config.rules == "strict" else _play(job, "strict")
-    line = validation_line(job, step, own, strict, time.perf_counter() - began)
-    slack = 1.0 if config.length_weight is None else config.tolerance
-    best = is_best(line, job.place.best, job.run.validations(), slack)
+    line = validate(job, job.model, step)
+    best = is_best(line, job.place.best, job.run.validations(), accuracy_slack(job.config))
     earlier = job.place.best
     if earlier and earlier["step"] <= job.run.info().get("finished_at_step", -1):
         # A finished run's adapter may be in use, so a tie does not replace it.
@@ -48,6 +46,21 @@ def validate_if_due(job: Job) -> Row | None:
             job.warned.add(finding.kind)
             _LOG.warning("Warning: %s", finding.message)
     return line
+
+
+def validate(job: Job, model: Model, step: int) -> Row:
+    """The line of validation.jsonl for `model`, which has the weights of that step."""
+    began, rules = time.perf_counter(), job.config.rules
+    own = _play(job, model, step, rules)
+    strict = own if rules == "strict" else _play(job, model, step, "strict")
+    return validation_line(job, step, own, strict, time.perf_counter() - began)
+
+
+def accuracy_slack(config: RunConfig) -> float:
+    """The accuracy that a checkpoint may give up for a higher reward."""
+    if config.length_weight is None and config.method != "seal":
+        return 1.0
+    return config.tolerance
 
 
 def _is_due(job: Job) -> bool:
@@ -73,10 +86,11 @@ def is_best(line: Row, best: Row | None, earlier: Sequence[Row], slack: float) -
     return bool(line["accuracy"] >= floor and line["reward"] >= best["reward"])
 
 
-def _play(job: Job, rules: Rules) -> Row:
-    settings = replace(job.training_settings, rules=rules)
-    path = job.run.checkpoints / f"validation-{job.place.steps}-{rules}.jsonl"
-    policy = job.team_policy()
+def _play(job: Job, model: Model, step: int, rules: Rules) -> Row:
+    limited = job.settings if job.config.method == "seal" else job.training_settings
+    settings = replace(limited, rules=rules)
+    path = job.run.checkpoints / f"validation-{step}-{rules}.jsonl"
+    policy = team.policy(f"{model.base.name} in training", model)
     records = job.collect(
         path, job.plan.validation, lambda tasks: evaluate(job.env, policy, tasks, settings)
     )

@@ -14,14 +14,15 @@ from pathlib import Path
 from polymath.core.display import counted
 from polymath.engine import process
 from polymath.errors import InputError, PolymathError, first_line
-from polymath.runs.config import RunConfig
+from polymath.runs.config import RunConfig, sequel
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
 from polymath.runs.home import remember, rename
 from polymath.runs.storage import Row
-from polymath.training.plan import Plan, check_is_new, create
+from polymath.training.plan import Plan, check_is_new, create, undone_on_failure
 from polymath.training.stopping import Stopped, StopSignal
 
+_RESERVE = ".reserve"
 _RESERVE_BYTES = 64 * 1024  # freed on a full disk, so that the run can still say what happened
 _BAR = 20  # characters
 _LOG = logging.getLogger(__name__)
@@ -33,11 +34,15 @@ def train(
     alone: bool = True,
     prepared: Row | None = None,
     name: str | None = None,
+    own_rate: bool | None = None,
 ) -> None:
     """Train until the run is finished or stopped. A failure is recorded, then raised.
 
     `prepared` goes into `run.json`: what a caller has found out and told, and the time it took.
+    A large model gets a lower warm-up rate unless the config's is the user's `own_rate`, which by
+    default is any but its preset's.
     """
+    config.check_flags_apply()
     check_is_new(run)
     first = Run(Path(config.start)) if config.start else None
     if first and first.status() != "finished":
@@ -46,35 +51,61 @@ def train(
         )
     plan = Plan.of(config, first, _LOG.debug if prepared else _LOG.warning)
     plan.check_gold(plan.settings)
+    if own_rate is None:
+        usual = sequel(config, config.start) if config.start else config.usual()
+        own_rate = config.warmup_learning_rate != usual.warmup_learning_rate
     stop = StopSignal()
-    with stop.listening(), claim(run, alone):
-        check_is_new(run)  # again, now that nobody else can be starting here
-        if name:
-            rename(run, name)
-        create(run, plan, prepared)
+    with stop.listening(), contextlib.ExitStack() as held:
+        try:
+            held.enter_context(claim(run, alone))
+            check_is_new(run)  # again, now that nobody else can be starting here
+            with undone_on_failure(run):
+                if name:
+                    rename(run, name)
+                create(run, plan, {**(prepared or {}), "fit_warmup_rate": not own_rate})
+                _reserve_space(run)
+        except OSError as error:
+            if not _is_full_disk(error):
+                raise
+            raise PolymathError(
+                "The disk is full, so no run was made. Free some space, then start it again."
+            ) from error
         _work(run, plan, stop)
 
 
 def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
-    """Go on from the last checkpoint, to `steps` steps in all if that is given."""
+    """Go on from the last checkpoint, to `steps` steps in all if that is given.
+
+    With the steps that it has done, it is tested and finished where it stands.
+    """
     stop = StopSignal()
     with stop.listening(), claim(run, alone):
-        config = run.config()
-        if steps is not None and steps < config.steps:
-            has = counted(config.steps, "step")
-            raise InputError(f"Run {run.name} has {has}. --steps can only add more.")
-        if run.info()["status"] == "finished" and steps in (None, config.steps):
+        config, done = run.config(), len(run.steps())
+        if steps is not None and steps < done:
+            raise InputError(
+                f"Run {run.name} has done {counted(done, 'step')}. Give --steps {done} to finish "
+                "it there, or more to go on."
+            )
+        finished = run.info()["status"] == "finished"
+        if finished and steps in (None, config.steps) and not _has_unscored_tests(run):
             return
         _check_can_go_on(run)
-        if run.info()["status"] == "finished":
+        if finished:
             run.update(finished_at_step=config.steps)
-        if steps not in (None, config.steps):
-            config = replace(config, steps=steps or 0, time_limit=None, minutes=None)
+        if steps is not None:
+            config = replace(config, steps=steps, time_limit=None, minutes=None)
+        if steps == 0 and (warmed := len(run.metrics())) < config.warmup_steps:
+            tasks = config.demonstrated  # which its saved examples were made from
+            config = replace(config, warmup_steps=warmed, warmup_epochs=None, warmup_tasks=tasks)
         plan = Plan.of(config, run)
         run.update(
             status="running", activity="Resuming", error=None, since=None, config=config.to_json()
         )
         _work(run, plan, stop)
+
+
+def _has_unscored_tests(run: Run) -> bool:
+    return any(row["outcome"] == "error" for rows in run.evaluations().values() for row in rows)
 
 
 def _check_can_go_on(run: Run) -> None:
@@ -98,12 +129,11 @@ def _check_can_go_on(run: Run) -> None:
 
 def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
     process.prepare()
-    reserve = run.path / ".reserve"
     ending: dict[str, str] = {"status": "failed"}
     try:
         run.update(since=time.time())
         remember(run)
-        reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would compress to nothing
+        _reserve_space(run)
         with _logging_to(run):
             _LOG.info("Run folder: %s", run.path)
             # A stop waits for this: an exception inside a native library's import can abort.
@@ -122,15 +152,23 @@ def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
         ending["error"] = str(failure)
         raise failure from error
     finally:
-        reserve.unlink(missing_ok=True)
+        (run.path / _RESERVE).unlink(missing_ok=True)
         run.update(**ending, activity="", seconds=round(run.seconds(), 1), since=None)
+
+
+def _reserve_space(run: Run) -> None:
+    (run.path / _RESERVE).write_bytes(os.urandom(_RESERVE_BYTES))  # zeros would compress to nothing
+
+
+def _is_full_disk(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _explained(error: Exception, run: Run) -> PolymathError:
     if isinstance(error, PolymathError):
         return error
     again = f"`polymath train --resume {shlex.quote(run.name)}`"
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if _is_full_disk(error):
         return PolymathError(f"The disk is full. Free some space, then run {again}.")
     return PolymathError(
         f"The run failed with {type(error).__name__}: {first_line(error).rstrip('.')}. "

@@ -4,12 +4,14 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+import torch
+import transformers
 
 from polymath.analysis.run_results import about_warmup
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
-from polymath.training import worker
+from polymath.training import learner, worker
 from polymath.training.demonstrations import demonstrations
 from polymath.training.plan import Plan, create
 from polymath.training.rewards import group_rewards, has_signal
@@ -17,7 +19,7 @@ from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.stages import open_job
 from polymath.training.stopping import StopSignal
 from polymath.training.validation import is_best
-from tests.support.command import jsonl
+from tests.support.command import jsonl, polymath
 
 
 def score(tokens, correct=True, cut_short=False, reward=0.5):
@@ -64,6 +66,51 @@ def test_uniform_groups_are_replaced_and_still_counted(redrawn):
     assert any(episode["advantage"] for episode in redrawn.episodes(3))
 
 
+@pytest.mark.parametrize(
+    ("architecture", "shape", "rate"),
+    [
+        ("qwen2", (151936, 896, 4864, 24, 14, 2), 5e-4),  # Qwen2.5-0.5B
+        ("llama", (49152, 960, 2560, 32, 15, 5), 1e-3),  # SmolLM2-360M
+    ],
+)
+def test_the_warm_up_rate_is_lower_from_qwens_size_up(architecture, shape, rate):
+    names = ("vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers")
+    sizes = dict(zip((*names, "num_attention_heads", "num_key_value_heads"), shape, strict=True))
+    config = transformers.AutoConfig.for_model(architecture, **sizes, tie_word_embeddings=True)
+    with torch.device("meta"):
+        network = transformers.AutoModelForCausalLM.from_config(config)
+    model = SimpleNamespace(base=SimpleNamespace(network=network))
+    assert [learner.warmup_rate(model, given) for given in (1e-3, 1e-4)] == [rate, 1e-4]
+
+
+@pytest.mark.parametrize(
+    ("flags", "rate"), [((), 5e-4), (("--warmup-learning-rate", 1.5e-3), 1.5e-3)]
+)
+def test_a_large_model_that_is_named_gets_its_rate_unless_one_is_given(
+    tiny, tmp_path, monkeypatch, flags, rate
+):
+    monkeypatch.setattr(learner, "_LARGE_MODEL", 1000)
+    small = ("--env", "lottery", "--preset", "smoke", "--steps", 0, "--model", tiny())
+    assert polymath("train", *small, *flags, "--out", tmp_path / "run").code == 0
+    assert Run(tmp_path / "run").config().warmup_learning_rate == rate
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        {"credit_by_turn": True, "scale_advantages": True},
+        {"length_weight": 0.2, "weights": {"right": 0.5, "brief": 0.5}},
+    ],
+)
+def test_a_flag_that_another_would_void_is_refused_but_a_saved_run_resumes(config, tmp_path, pair):
+    config, run = replace(config, steps=1, **pair), Run(tmp_path / "run")
+    ran = polymath(*config.arguments(), "--out", run.path)
+    assert (ran.code, "Leave" in ran.err, run.path.exists()) == (2, True, False)
+    create(run, Plan.of(config))
+    worker.resume(run)
+    assert run.status() == "finished"
+
+
 def warm_up_examples(config, folder):
     run, plan = Run(folder / "run"), Plan.of(config)
     create(run, plan)
@@ -82,12 +129,12 @@ def test_a_format_only_warm_up_keeps_the_real_models_wrong_and_overlong_replies(
     assert "taught only the format" in about_warmup(job.run)[0]
 
 
-def test_on_sums_with_no_working_the_warm_up_warns_and_seal_edits_the_models_own(tiny, tmp_path):
+def test_on_sums_with_no_working_the_warm_up_and_seal_use_the_models_own(tiny, tmp_path):
     rows = [{"question": f"What is {n} plus {n + 1}?", "answer": 2 * n + 1} for n in range(2, 22)]
     (tmp_path / "sums.jsonl").write_text(jsonl(*rows))
     own = {"tasks": str(tmp_path / "sums.jsonl"), "model": tiny(), "token_limit": 12}
     job, _ = warm_up_examples(configure("math", "smoke", **own), tmp_path)
-    assert "--warmup sampled" in job.run.info()["notes"][-1]
+    assert {row["source"] for row in read_lines(job.run.demonstrations_file)} == {"own"}
 
     job.run.demonstrations_file.unlink()
     lessons = [job.model.base.chat.decode(one.ids) for one in edit_demonstrations(job)]

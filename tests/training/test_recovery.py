@@ -1,6 +1,8 @@
 """However a run is broken off, resuming it gives what an unbroken run gives."""
 
+import errno
 import itertools
+import re
 import shlex
 import shutil
 import signal
@@ -15,12 +17,12 @@ import safetensors.torch
 from polymath.errors import InputError, PolymathError
 from polymath.runs import control
 from polymath.runs.folder import Run
-from polymath.training import checkpoints, worker
+from polymath.training import checkpoints, stages, worker
 from polymath.training.job import Job
 from polymath.training.learner import Learner
 from polymath.training.trainer import LeanGRPOTrainer
 from tests.support.app import ROOT, wait_for
-from tests.support.command import polymath
+from tests.support.command import jsonl, polymath
 
 _CLOCKED = ("seconds", "sampling_seconds", "memory_mb")
 
@@ -191,11 +193,57 @@ def test_a_full_disk_fails_the_run_in_plain_words_and_it_resumes(stopped, unbrok
 
 def test_a_finished_run_can_be_given_more_steps(run, config, unbroken):
     worker.train(replace(config, steps=3), run)
-    with pytest.raises(InputError, match="only add more"):
+    with pytest.raises(InputError, match="has done 3 steps"):
         worker.resume(run, steps=2)
     worker.resume(run, steps=6)
     assert untimed(run.metrics()) == untimed(unbroken.metrics())
     assert run.info()["best"]["reward"] == unbroken.info()["best"]["reward"]
+
+
+def test_a_stopped_run_is_finished_where_it_stands_by_the_command_it_prints(
+    config, tmp_path, monkeypatch
+):
+    run = Run(tmp_path / "Application Support" / "run")
+    with monkeypatch.context() as patch:
+        interrupt(patch, LeanGRPOTrainer, "training_step", 3)
+        told = polymath(*replace(config, minutes=30).arguments(), "--out", run.path).err
+    command, ending = re.findall(r"`(.*?)`", told)[-2:]
+    ran = polymath(*shlex.split(f"{command} {ending}")[1:])
+    assert (ran.code, run.status(), len(run.steps())) == (0, "finished", 2), ran.err
+    assert run.validations()[-1]["step"] == 2
+    assert shlex.split(ran.out.splitlines()[-1])[-1] == f"run:{run.path}"
+
+
+def test_a_run_stopped_in_its_warm_up_is_finished_there(run, config, monkeypatch):
+    with monkeypatch.context() as patch:
+        interrupt(patch, Learner, "set_learning_rate", 3)
+        worker.train(replace(config, warmup_epochs=2), run)
+    stood = checkpoints.load_latest(run.checkpoints)[0].weights
+    worker.resume(run, steps=0)
+    assert (run.status(), run.progress().done, run.progress().total) == ("finished", 2, 2)
+    best = checkpoints.load_latest(run.checkpoints)[0].best_weights
+    assert all(best[name].equal(weight) for name, weight in stood.items())
+
+
+@pytest.mark.parametrize("file", ["worker.json", "split.json", "run.json", ".reserve"])
+def test_a_full_disk_at_the_start_leaves_a_folder_that_the_next_try_takes(
+    run, config, tmp_path, monkeypatch, file
+):
+    rows = [{"question": f"Riddle {n}?", "answer": "yes"} for n in range(12)]
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    config, opening = replace(config, tasks=str(tmp_path / "rows.jsonl")), Path.open
+
+    def full(path, mode="r", *given, **named):
+        if file in path.name and "w" in mode:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return opening(path, mode, *given, **named)
+
+    with monkeypatch.context() as patch, pytest.raises(PolymathError, match="no run was made"):
+        patch.setattr(Path, "open", full)
+        worker.train(config, run, name="First try")
+    monkeypatch.setattr(stages, "run_stages", lambda *_: None)
+    worker.train(config, run)
+    assert (run.status(), run.name) == ("finished", "run")
 
 
 @pytest.mark.slow
