@@ -127,8 +127,12 @@ class LeanGRPOTrainer(GRPOTrainer):
         self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
         batch = {key: value.to(self.args.device) for key, value in batch.items()}
         sizes = batch["advantages"].abs().reshape(len(batch["advantages"]), -1).amax(dim=1)
-        rows = team.my_share((sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist())
-        transcripts = [_transcript(batch, row) for row in rows]
+        useful = (sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
+        by_row = {row: _transcript(batch, row) for row in useful}
+        # TRL's shuffle would part a group, and would deal otherwise once the run has resumed.
+        useful.sort(key=lambda row: (by_row[row].ids, batch["advantages"][row].tolist()))
+        rows = team.my_share(useful)
+        transcripts = [by_row[row] for row in rows]
         self._gaps = []
 
         def backward(places: list[int]) -> float:

@@ -91,7 +91,8 @@ def test_a_large_model_that_is_named_gets_its_rate_unless_one_is_given(
 ):
     monkeypatch.setattr(learner, "_LARGE_MODEL", 1000)
     small = ("--env", "lottery", "--preset", "smoke", "--steps", 0, "--model", tiny())
-    assert polymath("train", *small, *flags, "--out", tmp_path / "run").code == 0
+    ran = polymath("train", *small, *flags, "--token-limit", 14, "--out", tmp_path / "run")
+    assert ran.code == 0, ran.err
     assert Run(tmp_path / "run").config().warmup_learning_rate == rate
 
 

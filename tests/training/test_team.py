@@ -20,6 +20,8 @@ from polymath.runs.storage import read_lines
 from polymath.training import worker
 from tests.support.app import ROOT, wait_for
 from tests.support.chat_server import free_port
+from tests.support.tiny_models import WIDE
+from tests.training.test_recovery import assert_same
 
 # The command, without pickled collectives, and with a log of the rows that its process works on.
 WATCHED = """
@@ -70,6 +72,12 @@ def started_by_hand(arguments, logs):
         yield both
 
 
+def finish(both):
+    for one in both:
+        output = one.communicate()[0]
+        assert one.returncode == 0, output
+
+
 def sockets(process):
     return psutil.Process(process).net_connections("tcp")
 
@@ -103,8 +111,7 @@ def test_two_processes_share_every_stage_on_loopback_and_end_as_one_would(config
     with started_by_hand([*config.arguments(), "--out", shared.path], tmp_path) as both:
         wait_for(lambda: shared.info_file.exists() or both[0].poll() is not None)
         opened = [connection for one in both for connection in sockets(one.pid)]
-        for one in both:
-            assert (output := one.communicate()[0]) and one.returncode == 0, output
+        finish(both)
     assert opened and all(map(on_loopback, opened))
     worker.train(config, alone)
 
@@ -123,6 +130,21 @@ def test_two_processes_share_every_stage_on_loopback_and_end_as_one_would(config
     assert work["learned"] > config.warmup_steps
     # Two validations, three prompts, and at least three rows of the comparison.
     assert work["greedy"] >= 2 * 1 + 3 * 1 + 3 * 3
+
+
+@pytest.mark.slow
+def test_a_killed_leader_frees_its_helper_and_resumes_to_the_same_adapter(config, tiny, tmp_path):
+    config = replace(config, model=tiny(**WIDE), learning_rate=1e-3)  # rounding shows any change
+    unbroken, run = Run(tmp_path / "unbroken"), Run(tmp_path / "run")
+    with started_by_hand([*config.arguments(), "--out", unbroken.path], tmp_path) as both:
+        finish(both)
+    with started_by_hand([*config.arguments(), "--out", run.path], tmp_path) as (leader, helper):
+        wait_for(lambda: len(run.steps()) > 3)
+        leader.kill()
+        finish([helper])
+    with started_by_hand(["train", "--resume", run.path], tmp_path) as both:
+        finish(both)
+    assert_same(run, unbroken)
 
 
 @pytest.mark.slow
