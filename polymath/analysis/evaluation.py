@@ -62,7 +62,7 @@ def evaluate(
     batch = batch or batch_size(policy, env) // (2 if env.multi_turn else 1)
     for start in range(0, len(tasks), batch):
         episodes = [
-            Episode(env, task, settings if own_prompt else _with_room(env, task, settings))
+            Episode(env, task, settings if own_prompt else with_room(env, task, settings))
             for task in tasks[start : start + batch]
         ]
         begin_batch(policy)
@@ -84,9 +84,10 @@ def evaluate(
 
 def batch_size(policy: Policy, env: Environment[Any]) -> int:
     """A batch ends with its longest reply, so a player that keeps itself full gets larger ones."""
+    batch = BATCH * int(getattr(policy, "processes", 1))
     if not getattr(policy, "refills", False):
-        return BATCH
-    return BATCH * (2 if env.multi_turn else 4)
+        return batch
+    return batch * (2 if env.multi_turn else 4)
 
 
 def begin_batch(policy: Policy) -> None:
@@ -117,6 +118,6 @@ def _prompt_tokens(episode: Episode[Any]) -> int:
     return sum(episode.settings.counter.count(message.content) for message in opening)
 
 
-def _with_room(env: Environment[T], task: T, settings: Settings) -> Settings:
+def with_room(env: Environment[T], task: T, settings: Settings) -> Settings:
     room = min(MAX_TOKEN_LIMIT, _ROOM_TO_FINISH * env.limits(task).tokens)
     return replace(settings, token_limit=settings.token_limit or room)

@@ -49,7 +49,7 @@ def by_field(records: Sequence[Row]) -> Row:
 def field_tables(summaries: Mapping[str, Row]) -> list[Table]:
     """One, if the summaries have fields, with a column for each under its label."""
     columns = [summary.get("by_field", {}) for summary in summaries.values()]
-    fields = max(columns, key=len, default={})
+    fields: Row = max(columns, key=len, default={})
     rows = tuple(
         (
             f"{name:.60}",

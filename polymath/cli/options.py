@@ -163,7 +163,7 @@ def open_environment(
     """The environment that `--env`, `--tasks`, `--column` and `--reward` name."""
     columns, prompting = parse_columns(column), prompting or Prompting()
     if column and tasks is None:
-        raise InputError("--column names a column of a task file. Give the file with --tasks.")
+        raise InputError("--column and --sheet are for a task file. Give the file with --tasks.")
     if reward or name == custom.NAME:
         prompt = prompting.system_prompt
         game = open_custom(

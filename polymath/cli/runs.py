@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -72,14 +73,19 @@ def _show(folder: str, as_json: bool) -> None:
 def stop(folder: RunArgument) -> None:
     """Stop a run and save it."""
     from polymath.runs import control
+    from polymath.runs.folder import Run
     from polymath.runs.home import find_run
 
+    early = Run(Path(folder).expanduser().resolve())
+    if not early.info_file.exists() and control.stop(early):
+        print("Stopped before training began.")
+        return
     run = find_run(folder)
     if not control.stop(run):
         note("It had no worker to stop.")
     told = f"Run {run.name} is {run.status()}."
     if run.status() != "finished":
-        told += f" `polymath train --resume {shlex.quote(str(run.path))}` continues it."
+        told += f" `{run.resume_command}` continues it."
     print(plain(told))
 
 

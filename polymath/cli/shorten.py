@@ -1,5 +1,6 @@
 """`polymath shorten`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from polymath.cli import options
 from polymath.cli.output import draw, note, plain, print_json
 from polymath.files.columns import parse_columns
 from polymath.runs.config import DEFAULT_MINUTES
+from polymath.runs.folder import Run
 
 
 def shorten(
@@ -67,6 +69,6 @@ def shorten(
     else:
         draw(decision_blocks(result))
     if result.get("status") == "stopped":
-        note(f"Stopped and saved. Continue with `polymath train --resume {result['run']}`.")
+        note(f"Stopped and saved. Continue with `{Run(Path(result['run'])).resume_command}`.")
     elif result["decision"] == "model" and not as_json:
-        print(plain(f"Export it with `polymath export {result['run']} --out DIR`."))
+        print(plain(f"Export it with `polymath export {shlex.quote(result['run'])} --out DIR`."))

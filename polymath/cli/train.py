@@ -9,6 +9,7 @@ import typer
 
 from polymath.cli.options import (
     ColumnOption,
+    DatabaseOption,
     ExampleOption,
     OutOption,
     ParallelOption,
@@ -16,11 +17,13 @@ from polymath.cli.options import (
     ReplyFormatOption,
     RewardOption,
     RubricOption,
+    SheetOption,
     SystemPromptOption,
     TasksOption,
     ThinkingOption,
     TokenLimitOption,
     TurnLimitOption,
+    with_sheet,
 )
 from polymath.cli.output import draw, note, print_json
 from polymath.core.prompting import Prompting
@@ -53,6 +56,8 @@ def train(
     ] = None,
     tasks: TasksOption = None,
     column: ColumnOption = None,
+    sheet: SheetOption = None,
+    database: DatabaseOption = None,
     reward: RewardOption = None,
     rubric: RubricOption = None,
     example: ExampleOption = None,
@@ -174,12 +179,13 @@ def train(
         raise InputError("Give --env or --reward to start a run, or --resume to go on with one.")
     elif minutes and steps is not None:
         raise InputError("--minutes decides the number of steps. Leave one of the two out.")
-    elif given.pop("column", None) and not tasks:
-        raise InputError("--column names a column of a task file. Give the file with --tasks.")
+    elif with_sheet(given.pop("column", None), given.pop("sheet", None)) and not tasks:
+        raise InputError("--column and --sheet are for a task file. Give the file with --tasks.")
     else:
         given |= {
             "env": env or custom.NAME,
-            "columns": parse_columns(column) or None,
+            "columns": parse_columns(with_sheet(column, sheet)) or None,
+            "database": database and str(database),
             "tasks": tasks and str(tasks),
             "report_to": tuple(report_to or ()),
             "weights": weights and _read_weights(weights),

@@ -138,7 +138,7 @@ def _call(given: Any) -> dict[str, Any]:
     call = (given.get("function") or given) if isinstance(given, Mapping) else None
     if not isinstance(call, Mapping) or not isinstance(call.get("name"), str):
         raise InputError("A tool call must be an object with a name and arguments.")
-    arguments = next(filter(None, map(call.get, ("arguments", "parameters", "input"))), {})
+    arguments: Any = next(filter(None, map(call.get, ("arguments", "parameters", "input"))), {})
     return {"name": call["name"], "arguments": _parsed(arguments, "A tool call's arguments")}
 
 

@@ -156,7 +156,8 @@ def _arranged(
             del row["context"]
     if not isinstance(row.get("system", ""), str):
         row["system"] = None
-    question, answer = row.get("question"), row.get("answer")
+    question: Any = row.get("question")
+    answer: Any = row.get("answer")
     if isinstance(question, dict):
         row["question"] = next((question[key] for key in _QUESTION_KEYS if key in question), None)
     if answer in (None, "") and not is_chat(question):  # a prompt, beside the whole conversation

@@ -31,7 +31,7 @@ def at_path(values: Mapping[str, Any], path: str) -> Any:
 
 def with_named_paths(values: Mapping[str, Any], columns: Columns) -> Mapping[str, Any]:
     """With a column for each name that is a path, a sum of columns, or a kind of answer."""
-    found = {}
+    found: dict[str, Any] = {}
     for field, name in columns.items():
         if not name or field in FILE_SETTINGS or plain_name(name) in map(plain_name, values):
             continue

@@ -56,6 +56,7 @@ class RunConfig:
     example: str | None = None  # of a reply that it pays for, where its form cannot be guessed
     tasks: str | None = None  # the name of the user's task file, which is copied into the run
     columns: Mapping[str, str] | None = None  # of that file, by field
+    database: str | None = None  # a SQLite file, on which SQL answers are run
     reply_format: ReplyFormat = "task"
     system_prompt: str | None = None
     thinking: bool = False
@@ -105,7 +106,7 @@ class RunConfig:
     report_to: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("env", "preset", "model", "tasks", "start", "system_prompt"):
+        for name in ("env", "preset", "model", "tasks", "database", "start", "system_prompt"):
             if not isinstance(getattr(self, name), str | os.PathLike | None):
                 raise InputError(f"{flag(name)} must be text.")
         for name, (least, most) in _RANGES.items():

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from polymath.errors import InputError, PolymathError
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
-from polymath.runs.home import active_run, check_not_bundled, home, link_to, new_run
+from polymath.runs.home import active_run, check_not_bundled, home, new_run
 from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
@@ -57,16 +57,6 @@ def claim(run: Run, alone: bool = True) -> Iterator[None]:
         )
         held.callback(run.worker_file.unlink, missing_ok=True)
         yield
-
-
-def delete(run: Run) -> None:
-    """Remove its whole folder. Runs that went on from it have their own copies."""
-    if run.worker():
-        raise InputError(f"Run {run.name} is training. Stop it before you delete it.")
-    with claim(run, alone=False):
-        run.info_file.unlink()  # first, so that no worker can resume what is left
-    shutil.rmtree(run.path)
-    link_to(run).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

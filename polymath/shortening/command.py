@@ -23,7 +23,7 @@ from polymath.runs.config import (
     RunConfig,
     default_precision,
 )
-from polymath.runs.control import check_none_training
+from polymath.runs.control import check_none_training, preparing
 from polymath.runs.folder import Run
 from polymath.runs.home import model_source, new_run
 from polymath.runs.storage import Row
@@ -68,7 +68,7 @@ def shorten(
         minutes=minutes,
         seed=seed,
         columns=dict(columns or {}) or None,
-        database=database and str(database),
+        database=None if database is None else str(database),
         system_prompt=system_prompt,
         reward=(reward,) if isinstance(reward, str) else tuple(reward),
         rubric=rubric,
@@ -77,8 +77,20 @@ def shorten(
         precision=precision or default_precision(),
         judge="keyword" if rubric is None else "llm",
     )
-    run = Run(Path(out).expanduser().resolve()) if out else None
+    run = Run(Path(out).expanduser().resolve()) if out else new_run(replace(config, env="shorten"))
     _check_can_start(config, model, None if dry_run else run, alone and not dry_run)
+    if dry_run:
+        return _shorten(config, model, None, alone, began, tell)
+    with preparing(run, alone):
+        tell(f"Run folder: {run.path}")
+        return _shorten(config, model, run, alone, began, tell)
+
+
+def _shorten(
+    config: RunConfig, model: str | None, run: Run | None, alone: bool, began: float, tell: Note
+) -> Row:
+    """With no `run`, it ends after the probe."""
+    minutes, seed, thinking = config.minutes or 0, config.seed, config.thinking
     intake = (take_in_own if config.own_reward else take_in)(config, seen_by(model), tell)
     if thinking:
         asked, env = replace(intake.prompting, thinking=True), with_thinking(intake.env, True)
@@ -86,11 +98,12 @@ def shorten(
 
     process.prepare()
     from polymath.shortening import probe, recipe  # they bring PyTorch
+    from polymath.training.gguf_file import export_limits
 
     for name in [model] if model else _candidates(minutes):
         tell(f"Probing {name}")
         loaded = None  # so that two models are never held at once
-        found, loaded = probe.probe(intake, name, seed, config.precision)
+        found, loaded = probe.probe(intake, name, seed, config.precision, tell)
         tell(_findings(found))
         if found.learnable:
             break
@@ -98,7 +111,10 @@ def shorten(
     values = recipe.recipe(intake, found, 60 * minutes - spent)
     needed = max(minutes, (spent + recipe.least_seconds(values, found)) / 60)
     forecast = f"about {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
-    warnings = list(intake.warnings)
+    assert loaded is not None
+    warnings = [*intake.warnings, *export_limits(loaded)]
+    for limit in export_limits(loaded):
+        tell(limit)
     if found.learnable and needed > _OVERRUN * minutes:
         smaller = ", or a smaller --model" * (found.model != CPU_MODEL)
         warnings.append(
@@ -107,7 +123,7 @@ def shorten(
         )
     report = {**asdict(found), "minutes": round(needed, 2), "seconds": round(spent, 1)}
     preparation = {"probe": report, "audit": intake.audit, "warnings": warnings}
-    if dry_run or not found.learnable:
+    if run is None or not found.learnable:
         ready = f"Nothing was trained: a run with {found.model} would take {forecast}."
         summary = ready if found.learnable else _what_to_try(intake, found)
         stop: Row = {"decision": "unclear", "summary": summary, "run": None, "players": {}}
@@ -115,8 +131,8 @@ def shorten(
 
     tell(f"The run will take {forecast}.")
     config = replace(config, env=intake.env.name, **asdict(intake.prompting), **values)
-    run = run or new_run(config)
-    worker.train(config, run, alone, {"preparation": preparation, "seconds": round(spent, 1)})
+    prepared = {"preparation": preparation, "seconds": round(spent, 1)}
+    worker.train(config, run, alone, prepared, own_rate=False)
     del loaded  # kept until now, so that the worker did not load it again
     return run_decision(run)
 

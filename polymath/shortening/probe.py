@@ -17,9 +17,11 @@ from polymath.core.task import MAX_TOKEN_LIMIT, Precision, Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
 from polymath.envs.custom import own_reward
+from polymath.files.record import Note
 from polymath.policies.local import LocalPolicy
 from polymath.runs.config import RunConfig
 from polymath.shortening.intake import Intake
+from polymath.training.context import within_context
 from polymath.training.demonstrations import SAMPLES, SAMPLING_TEMPERATURE
 from polymath.training.learner import Learner, trainable
 from polymath.training.rewards import group_rewards, has_signal, less_for_length
@@ -57,18 +59,20 @@ class Probe:
     memory_mb: int
 
 
-def probe(intake: Intake, name: str, seed: int, precision: Precision) -> tuple[Probe, Model]:
+def probe(
+    intake: Intake, name: str, seed: int, precision: Precision, tell: Note
+) -> tuple[Probe, Model]:
     """With the loaded model, which a run that follows will share."""
     env = intake.env
     model = trainable(name, RunConfig(env=env.name, thinking=env.thinking, precision=precision))
     model.sampler()  # packs the weights, which is no part of a reply's time
-    tasks, settings = (
-        held_out(env, "train", _MOST_GROUPS, seed),
-        Settings(counter=model.base.counter, judge=intake.judge),
-    )
+    settings = Settings(counter=model.base.counter, judge=intake.judge)
+    base_limit = THINKING_TOKENS if env.thinking else _BASE_LIMIT
+    room = max(_MOST_SAMPLING_LIMIT, base_limit)
+    env = within_context(env, model, settings, ["examples"], lambda task: room, tell)
+    intake, tasks = replace(intake, env=env), held_out(env, "train", _MOST_GROUPS, seed)
 
     began = time.perf_counter()
-    base_limit = THINKING_TOKENS if env.thinking else _BASE_LIMIT
     limited = prompted(env, "options", replace(settings, token_limit=base_limit))
     episodes = [Episode(env, task, limited) for task in tasks[:_BASE_TASKS]]
     base = play(episodes, LocalPolicy(name, model))

@@ -8,7 +8,7 @@ from typing import Any
 
 from polymath.analysis.decision_report import weigh
 from polymath.analysis.evaluation import evaluate
-from polymath.analysis.prompts import Prompt, best_prompt, rivals
+from polymath.analysis.prompts import Prompt, best_prompt, rivals, untrained_prompt
 from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.core.task import Task
@@ -46,10 +46,10 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
         rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
         if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
             rows["last"] = Contestant("after its last step", run.last_adapter)
-    rows["base"] = Contestant("(base)")
+    rows["base"] = Contestant("(base)", prompt=untrained_prompt(env))
     if config.decide:
         tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
-        named = Contestant("(base)", run.start_model())  # which may be an adapter itself
+        named = replace(rows["base"], adapter=run.start_model())  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
     if config.start and run.evaluation_file("prompt").exists():
         return rows

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from polymath.engine.chat import ChatFormat
 from polymath.engine.decoder import why_unsupported
+from polymath.engine.model import Model
 from polymath.errors import InputError
 
 TYPES = {
@@ -30,6 +31,12 @@ _SPLITTERS = {
     (_WORDS % "", "ByteLevel"): "qwen2",
     (_WORDS % "{1,3}", "ByteLevel"): "llama-bpe",
 }
+
+
+def export_limits(model: Model) -> list[str]:
+    """To be said before training, while another model can still be chosen."""
+    why = why_not_convertible(model.base.network.config, model.base.chat.tokenizer)
+    return [why] if why else []
 
 
 def why_not_convertible(config: Any, tokenizer: Any) -> str | None:

@@ -24,6 +24,7 @@ from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Reply
 from polymath.core.loop import scripted, step_all
 from polymath.core.task import SPLITS, Settings, Split, Task
+from polymath.database.judge import with_database
 from polymath.engine.sources import ADAPTER_CONFIG
 from polymath.envs.custom import own_reward
 from polymath.errors import InputError
@@ -77,7 +78,7 @@ class Plan:
             config = replace(config, weights=validate_weights(env, config.weights))
         settings = Settings(
             rules=config.rules,
-            judge=choose_judge(cast(JudgeChoice, config.judge)),
+            judge=with_database(choose_judge(cast(JudgeChoice, config.judge)), config.database),
             token_limit=config.token_limit,
             turn_limit=config.turn_limit,
             weights=config.weights,
@@ -209,6 +210,8 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
         if (adapter / ADAPTER_CONFIG).exists():
             _copy_adapter(adapter, run)
             config = replace(config, model=str(adapter))
+    if config.database:  # it may be large, so it is not copied
+        config = replace(config, database=str(Path(config.database).expanduser().resolve()))
     if config.tasks:
         save_sides(run, plan.env, str(first.adapter) if config.start else config.model)
     if reward := own_reward(plan.env):

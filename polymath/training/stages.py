@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.evaluation import _with_room
+from polymath.analysis.evaluation import with_room
 from polymath.analysis.prompts import Prompt, rivals
 from polymath.analysis.task_set import too_small
 from polymath.core.task import Task
@@ -19,6 +19,7 @@ from polymath.training import team
 from polymath.training.closing import compare_before_and_after, play_baselines
 from polymath.training.context import within_context
 from polymath.training.demonstrations import demonstrations
+from polymath.training.gguf_file import export_limits
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable, warmup_rate
@@ -98,6 +99,8 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
             f"{kernels['processor']}, {_arithmetic(kernels)}. It goes on, but rounds differently, "
             "so it will not end exactly as it would have."
         )
+    if "preparation" not in info:
+        notes += export_limits(model)
     for message in notes:
         job.note(message)
     if plan.config.tasks and "preparation" not in info and (warning := too_small(plan.env)):
@@ -120,7 +123,7 @@ def _fit_to_context(plan: Plan, model: Model, note: Note) -> Plan:
         tested = config.token_limit or env.limits(task).tokens
         trained = config.training_token_limit or tested
         if env.plain_instructions is not None:
-            tested = _with_room(env, task, plan.settings).token_limit or tested
+            tested = with_room(env, task, plan.settings).token_limit or tested
         return max(tested, 2 * trained if config.tighten else trained)
 
     settings = replace(plan.settings, counter=model.base.counter)

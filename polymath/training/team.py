@@ -141,7 +141,11 @@ class TeamPolicy(LocalPolicy):
             owner = self._owners.setdefault(episode.task.id, len(self._owners) % self.processes)
             dealt[owner].append(row)
         shares = [
-            {"prompts": [prompts[row] for row in rows], "limits": [limits[row] for row in rows]}
+            {
+                "prompts": [prompts[row] for row in rows],
+                "limits": [limits[row] for row in rows],
+                "thinking": self._thinking_rows([episodes[row] for row in rows]),
+            }
             for rows in dealt
         ]
         request("sample", shares=shares)

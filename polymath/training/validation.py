@@ -1,4 +1,4 @@
-"""Greedy play on held-out tasks during a run. The best result so far is the run's adapter."""
+"""Play on held-out tasks during a run. The best result so far is the run's adapter."""
 
 import logging
 import time
