@@ -59,7 +59,7 @@ def with_choices(
     listed = next((v for row in rows if isinstance(v := row.values.get("choices"), list)), [])
     whole = all(type(answer) is int for _, answer in pairs) and int not in map(type, listed)
     ways = [_by_label, *counting, _by_text] if whole else [_by_label, _by_text, *counting]
-    matched = {way: sum(way(*pair) is not None for pair in pairs) for way in ways}
+    matched: dict[_Way, int] = {way: sum(way(*pair) is not None for pair in pairs) for way in ways}
     best: _Way = max(ways, key=matched.__getitem__)
     equals = [way for way in (*counting, _by_text) if matched[way] == matched[best]]
     if numbered is not None and counting[0] in equals and counting[1] in equals:

@@ -33,12 +33,6 @@ _SPLITTERS = {
 }
 
 
-def export_limits(model: Model) -> list[str]:
-    """To be said before training, while another model can still be chosen."""
-    why = why_not_convertible(model.base.network.config, model.base.chat.tokenizer)
-    return [why] if why else []
-
-
 def why_not_convertible(config: Any, tokenizer: Any) -> str | None:
     """Why a model cannot be written as GGUF, or None if it can. It needs no weights."""
     if why := why_unsupported(config, "cpu"):
@@ -48,6 +42,15 @@ def why_not_convertible(config: Any, tokenizer: Any) -> str | None:
     if not _splitter(_tokenizer(tokenizer)):
         return "its tokenizer is of an unknown kind"
     return None
+
+
+def export_limits(model: Model) -> list[str]:
+    """To be said before training, while another model can still be chosen."""
+    try:
+        check_convertible(model.base.network.config, model.base.chat.tokenizer)
+    except InputError as error:
+        return [str(error)]
+    return []
 
 
 def check_convertible(config: Any, tokenizer: Any) -> None:
