@@ -1,7 +1,9 @@
 """From a grid of text cells to rows: find the header, and keep every value as it was typed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +14,7 @@ from polymath.files.list_cells import as_chat, as_list
 from polymath.files.record import Caution, Note, Row, at_line
 from polymath.files.suspicions import misplaced_separator
 
+_MOST_SHIFTED = 0.2  # of the rows; with more, that is how the file is written
 _LISTS = ("answer", "keywords", "replies", "choices")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how a spreadsheet is told to leave 007 alone
 
@@ -85,16 +88,8 @@ def grid_rows(
             row[name] = as_list(row[name], lists[name]) if isinstance(row[name], str) else row[name]
         return blank | row
 
-    def doubt(line: int, cells: Sequence[str], row: dict[str, Any]) -> str | None:
-        if separated:
-            found = misplaced_separator(row.get(question), row.get(answer))
-            return found and Caution(f"{source}, {unit} {line}: {found}")
-        # In a sheet, a remark beside the table cannot be the end of a split value.
-        if any(map(str.strip, cells[len(header) :])):
-            return f"{source}: cells under no header were ignored, the first on {unit} {line}."
-        return None
-
-    told = False  # one note is enough to make a person look
+    rows, shifted = list[Row](), dict[int, str]()
+    remarked = separated  # in a sheet, a remark beside the table cannot be the end of a split value
     for line, cells in chain(top[place + written :], rest):
         if at_line(source, unit, line, repeats_header, cells):
             note(f"{source}: {unit} {line} repeats the header, and was skipped.")
@@ -102,12 +97,33 @@ def grid_rows(
         try:
             row = values(cells)
         except InputError as error:
-            yield Row(source, line, {}, unit, fault=str(error))
+            rows.append(Row(source, line, {}, unit, fault=str(error)))
             continue
-        if not told and (remark := doubt(line, cells, row)):
-            note(remark)
-            told = True
-        yield Row(source, line, row, unit)
+        if separated and (found := misplaced_separator(row.get(question), row.get(answer))):
+            shifted[len(rows)] = found
+        if not remarked and any(map(str.strip, cells[len(header) :])):
+            note(f"{source}: cells under no header were ignored, the first on {unit} {line}.")
+            remarked = True
+        rows.append(Row(source, line, row, unit))
+    yield from _without_shifted(rows, shifted, answer, note)
+
+
+def _without_shifted(
+    rows: list[Row], shifted: dict[int, str], answer: str, note: Note
+) -> list[Row]:
+    """A label may end in a question mark, and in some files every answer does."""
+    if not shifted:
+        return rows
+    uses = Counter(str(row.values.get(answer)) for row in rows)
+    cells = {at: str(rows[at].values.get(answer)) for at in shifted}
+    odd = [at for at, cell in cells.items() if uses[cell] == 1 or not cell.endswith("?")]
+    if len(odd) > _MOST_SHIFTED * len(rows):
+        first = rows[odd[0]]
+        note(Caution(f"{first.source}, {first.unit} {first.line}: {shifted[odd[0]]}"))
+        return rows
+    for at in odd:
+        rows[at] = replace(rows[at], fault=shifted[at])
+    return rows
 
 
 def _title(cell: str) -> str:

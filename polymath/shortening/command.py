@@ -82,7 +82,8 @@ def shorten(
     if dry_run:
         return _shorten(config, model, None, alone, began, tell)
     with preparing(run, alone):
-        tell(f"Run folder: {run.path}")
+        if not out:  # `polymath stop` needs it
+            tell(f"The run will be in {run.path}")
         return _shorten(config, model, run, alone, began, tell)
 
 

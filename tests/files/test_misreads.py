@@ -194,3 +194,9 @@ def test_parquet_values_are_read_as_they_were_meant(read, answers, shown):
     table = pyarrow.table({"question": ["a"], "answer": answers, "expires": never})
     pyarrow.parquet.write_table(table, out := io.BytesIO())
     assert read(out.getvalue()) == [("a", shown)]
+
+
+def test_a_row_that_a_separator_shifted_is_skipped_but_a_label_may_ask(read):
+    sound = "".join(f"Row {n},{'lost?' if n < 2 else 'found'},\n" for n in range(9))
+    assert len(read(f"question,answer,notes\n{sound}What is 1,000 + 1?,1001")) == 9
+    assert "skipped 1 of 10 rows that cannot be read (line 11)" in read.notes[0]
