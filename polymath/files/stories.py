@@ -7,12 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
 from polymath.core.task import Task
+from polymath.core.tools import HOW_TO_CALL
 
 Link = tuple[int, int]  # the places of two tasks
 
 _WORD = re.compile(r"[^\W_]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LAST_STOP = re.compile(r".*[.!,]\s", re.DOTALL)
+_TOOLS = re.compile(rf"{re.escape(HOW_TO_CALL)}.*\n\n")
 _WORDS_AT_AN_END = 20
 _FEWEST_STORY_WORDS = 6
 _SIMILAR = 0.5  # the cosine of two stories' words, each weighed by its rarity
@@ -31,7 +33,7 @@ def stem(task: Task) -> str:
 
 def passage(task: Task) -> tuple[str, str, str]:
     """Three marks of it: what stands above the question, and how a long text opens and closes."""
-    text = "" if _has_history(task) else stem(task).casefold()
+    text = _told(task).casefold()
     above = text.rpartition("\n\n")[0] or text.rpartition("\n")[0]
     words = _WORD.findall(text) if text.count(" ") > _WORDS_AT_AN_END else []
     ends = (words[:_WORDS_AT_AN_END], words[-_WORDS_AT_AN_END:])
@@ -50,9 +52,7 @@ def same_passage(tasks: Sequence[Task], classes: Mapping[str, str]) -> Iterator[
 
 def story(task: Task) -> str:
     """The words before the task's question, without their numbers."""
-    if _has_history(task):
-        return ""
-    told, _, question = stem(task).rpartition("\n\n")
+    told, _, question = _told(task).rpartition("\n\n")
     if not told and (sentences := _LAST_STOP.match(question.rstrip())):
         told = sentences[0]
     words = _LETTERS.findall(told.casefold())
@@ -91,9 +91,10 @@ def similar_story(stories: Sequence[str]) -> Iterator[Link]:
             yield places[told[first]], places[told[second]]
 
 
-def _has_history(task: Task) -> bool:
-    """A later turn goes where its chat's first one does, and many chats open alike."""
-    return bool(task.chat) and "\nAssistant: " in task.question
+def _told(task: Task) -> str:
+    """Tools are no passage. Nor are earlier turns: a turn goes where its chat's first one does."""
+    has_history = task.chat and "\nAssistant: " in task.question
+    return "" if has_history else _TOOLS.sub("", stem(task))
 
 
 def _alike(texts: Sequence[str]) -> list[list[int]]:

@@ -29,6 +29,7 @@ RUBRIC = (
 )
 _UNSPACED_DIGIT = re.compile(r"(?<=[\u3040-\u9fff])(?=\d)|(?<=\d)(?=[\u3040-\u9fff])")
 _LISTED = re.compile(r"[,;/|&] ?\0|\0 ?[/|&]|\0[,;] ?\w+\W*(?:$|[,;])")  # the label is \0
+_LEADS_A_LIST = re.compile(r"(?:[,;] ?\w+){2,}\W*")
 _MOST_QUOTED = 2  # sentences of the context
 _WHOLE = {
     Kind.JSON: json_value.verdict,
@@ -147,10 +148,9 @@ def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
 def _is_another_label(key: AnswerKey, reply: Statement, span: Span) -> bool:
     """Whether a label stands among guesses that are no labels, as in "Quito/Lima/Cusco"."""
     alone = replace(key, answer=(span.of(reply.text),), kind=Kind.TEXT, options=())
-    found = phrase.match(alone, reply)
+    found, (before, after) = phrase.match(alone, reply), reply.around(span)
     if found is None or found.fault not in (Fault.SEVERAL, Fault.ANOTHER):
-        return False
-    before, after = reply.around(span)
+        return bool(_LEADS_A_LIST.fullmatch(after))
     in_a_sentence = not (AUXILIARIES | PRONOUNS).isdisjoint(normalise(before + after).split())
     return not in_a_sentence or bool(_LISTED.search(f"{before}\0{after}"))
 

@@ -33,6 +33,7 @@ _TURNS = """\
 {%- elif message['role'] == 'assistant' %}{{ thought(message) + message['content'] + after_reply }}
 {%- endif %}{% endfor %}"""
 # The same text as `files.prompts` and `files.chat_rows` make of a row.
+# llama-server tries a template out with a list of tools that holds a null.
 _ONE_QUESTION = """\
 {%- macro compact(value) %}{{ value | tojson(ensure_ascii=false, separators=[',', ':']) }}
 {%- endmacro %}
@@ -47,7 +48,7 @@ _ONE_QUESTION = """\
 {%- endfor %}{{ ']' if calls | length > 1 else '' }}
 {%- endmacro %}
 {%- if shows_system and asked != default_system %}{{ (asked | trim) + '\\n\\n' }}{% endif %}
-{%- if shows_tools and tools %}{{ how_to_call + '[' }}
+{%- if shows_tools and tools and tools[0] %}{{ how_to_call + '[' }}
 {%- for tool in tools %}{{ '{"name":' + compact(tool['function']['name']) }}
 {%- for key in ['description', 'parameters'] if tool['function'][key] %}
 {{- ',"' + key + '":' + compact(tool['function'][key]) }}

@@ -173,3 +173,32 @@ def test_a_table_gives_a_means_interval_only_on_enough_tasks(tasks, shown):
     cells = dict(summary_table({"verbose": summarise(records)}).rows)
     assert "(" in cells["Accuracy"]
     assert ("(" in cells["Tokens per correct answer"]) == shown
+
+
+def test_a_verdict_says_where_a_limit_cost_a_player_its_answers():
+    gold, cut = played(BUDGET, "gold"), played(BUDGET, lambda *_: "Let me see. " * 9, token_limit=4)
+    assert "The second hit a limit on 20 of the 20 tasks" in compare(gold, cut)["verdict"]
+    assert "limit" not in compare(gold, played(BUDGET, "clueless"))["verdict"]
+
+
+def test_a_summary_counts_valid_replies_right_tools_and_each_field():
+    key = {"name": "hold", "arguments": {"item": "B-1", "days": 7}}
+    replies = [
+        key,
+        {"name": "hold", "arguments": {"item": "B-1", "days": 8}},
+        {"name": "hold", "arguments": {"item": "B-1", "days": 7, "fee": 0}},
+        {"name": "renew", "arguments": {"item": "B-1", "days": 7}},
+    ]
+    texts = iter([*map(json.dumps, replies), '{"name": "hold"'])
+    rows = ({"question": f"Hold {n}?", "answer": key} for n in range(5))
+    player = ScriptedPolicy(
+        "script", lambda *_: f"<budget>60</budget><answer>{next(texts)}</answer>"
+    )
+    (records,) = evaluate(BUDGET, player, [*map(BUDGET.read_task, rows)], Settings())
+    summary = summarise(records)
+    shares = ("accuracy", "valid", "right_tool", "invented_field")
+    assert [summary[name] for name in shares] == [0.2, 0.8, 0.6, 0.2]
+    assert {name: row["accuracy"] for name, row in summary["by_field"].items()} == {
+        "item": 0.6,
+        "days": 0.4,
+    }

@@ -138,7 +138,7 @@ def test_choices_with_odd_labels_are_still_lettered(tasks):
     ids=["prose", "it decides the answer"],
 )
 def test_training_waits_to_be_told_whether_an_unread_column_is_needed(tmp_path, row):
-    (path := tmp_path / "rows.jsonl").write_text(jsonl(*map(row, range(40))))
+    (path := tmp_path / "rows.jsonl").write_text(jsonl(*map(row, range(120))))
 
     def first_task(start, context):
         config = configure("budget", tasks=str(path), columns={"context": context})

@@ -66,11 +66,12 @@ def test_the_kind_is_inferred_from_the_key(kind, answers):
         (CALL["arguments"], "bad_format"),
         (f"Sure: {json.dumps(CALL)}", "bad_format"),
         (json.dumps(CALL) * 2, "bad_format"),
-        (json.dumps(CALL).replace('"room"', '"room": "hall", "room"'), "bad_format"),
+        (json.dumps(CALL).replace('"room"', '"room": "hall", "room"'), "correct"),
+        (json.dumps(CALL).replace("}}", ', "room": "hall"}}'), "partial"),
         (json.dumps(CALL).replace("20", "NaN"), "bad_format"),
         ("[" * 3000, "bad_format"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_call_is_correct_only_if_it_is_wholly_right(reply, outcome):
     scored = score(CALL, reply, tools=TOOLS)
@@ -204,4 +205,4 @@ def test_the_audit_attacks_each_kind_and_only_classic_rules_fail():
     replies = "".join(t.replies[0] for f in strict.families for t in f.trials)
     assert '"days":[1]' in replies or '"days":[5]' in replies
     classic = audit(env, Settings(rules="classic"), sample=None)
-    assert (classic.gameable, classic.gold_failures) == (True, ())
+    assert (classic.gameable, classic.gold_failures) == (True, [])

@@ -182,3 +182,10 @@ def test_bad_input_is_refused_before_the_probe(tmp_path, rows, flags, cause):
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
     ran = polymath("shorten", tmp_path / "rows.jsonl", *flags)
     assert (ran.code, cause in ran.err, "Probing" in ran.err) == (2, True, False)
+
+
+def test_a_model_that_cannot_become_gguf_is_named_before_training(tiny, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*parcels(range(20))))
+    flags = ["--model", tiny("gpt_neox"), "--dry-run", "--json", *COLUMNS]
+    (result,) = polymath("shorten", tmp_path / "rows.jsonl", *flags).lines
+    assert any("cannot be written as GGUF" in warning for warning in result["warnings"])

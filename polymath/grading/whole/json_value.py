@@ -18,11 +18,9 @@ _ARGUMENTS = ("arguments", "parameters")
 
 
 def parse(text: str) -> Any:
-    """Raises ValueError for what is not JSON, and for a key with two values, which is a hedge."""
+    """Raises ValueError for what is not JSON. Of a key given twice, only the last value counts."""
     try:
-        value = json.loads(
-            unfenced(text), object_pairs_hook=_object, parse_constant=_refuse, parse_float=_finite
-        )
+        value = json.loads(unfenced(text), parse_constant=_refuse, parse_float=_finite)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if any(len(path) > _MOST_DEPTH for path, _ in leaves(value)):
@@ -157,13 +155,6 @@ def _field(path: Path, is_call: bool) -> str:
 def _same(one: Any, other: Any) -> bool:
     """20.0 is 20, but true is not 1."""
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError("it gives one key twice")
-    return members
 
 
 def _refuse(constant: str) -> NoReturn:
