@@ -1,13 +1,14 @@
 """Wrong answers that differ from a structured key in one place. Each is wrong by how it is made."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from itertools import combinations
 from operator import methodcaller
 from typing import Any
 
 from polymath.grading.key import AnswerKey, Kind
+from polymath.grading.text import encodable
 from polymath.grading.whole import item_set, json_value
 from polymath.grading.whole.fence import unfenced
 from polymath.grading.whole.json_value import Path
@@ -30,7 +31,7 @@ def changed(key: AnswerKey) -> Iterator[str]:
         for path, leaf in _leaves(value):
             tools = [name for name in key.options if name != leaf] if leaf in key.options else []
             for other in tools[:1] or _others(leaf):
-                yield _edited(value, {path: other})
+                yield _edited(key, {path: other})
     elif key.kind is Kind.SET:
         items = _items(key)
         for place in range(len(items)):
@@ -47,7 +48,7 @@ def swapped(key: AnswerKey) -> Iterator[str]:
         value = _value(key)
         for (first, one), (second, other) in combinations(_leaves(value), 2):
             if one != other:
-                yield _edited(value, {first: other, second: one})
+                yield _edited(key, {first: other, second: one})
     elif key.kind in (Kind.SQL, Kind.EXACT):
         text = bare(key)
         for one, other in combinations(_places(key, text), 2):
@@ -60,7 +61,7 @@ def missing(key: AnswerKey) -> Iterator[str]:
     if key.kind is Kind.JSON:
         value = _value(key)
         for path in filter(None, _paths(value)):
-            yield _at(value, path[:-1], methodcaller("pop", path[-1]))
+            yield _at(key, path[:-1], methodcaller("pop", path[-1]))
     elif key.kind is Kind.SET:
         items = _items(key)
         yield from (item_set.written(items[:at] + items[at + 1 :]) for at in range(len(items)))
@@ -82,8 +83,8 @@ def added(key: AnswerKey) -> Iterator[str]:
             elif isinstance(holder, list):
                 holder.append(holder[-1] if holder else _STRANGER)
 
-        whole = json_value.compact(value)
-        yield from (text for path in _paths(value) if (text := _at(value, path, grow)) != whole)
+        whole = _written(key, value)
+        yield from (text for path in _paths(value) if (text := _at(key, path, grow)) != whole)
         yield f"[{whole},{next(changed(key))}]"
     elif key.kind is Kind.SET:
         yield item_set.written([*_items(key), _stranger(key)])
@@ -141,18 +142,25 @@ def _paths(value: Any) -> list[Path]:
     return [*dict.fromkeys(starts)]
 
 
-def _edited(value: Any, leaves: dict[Path, Any]) -> str:
-    root = [deepcopy(value)]
+def _edited(key: AnswerKey, leaves: dict[Path, Any]) -> str:
+    root = [_value(key)]
     for path, leaf in leaves.items():
         *steps, last = (0, *path)
         _follow(root, steps)[last] = leaf
-    return json_value.compact(root[0])
+    return _written(key, root[0])
 
 
-def _at(value: Any, path: Path, change: Callable[[Any], object]) -> str:
-    copy = deepcopy(value)
-    change(_follow(copy, path))
-    return json_value.compact(copy)
+def _at(key: AnswerKey, path: Path, change: Callable[[Any], object]) -> str:
+    value = _value(key)
+    change(_follow(value, path))
+    return _written(key, value)
+
+
+def _written(key: AnswerKey, value: Any) -> str:
+    """Spaced as the key is, since a reward may read it as text."""
+    if '": ' not in key.answer[0]:
+        return json_value.compact(value)
+    return encodable(json.dumps(value, ensure_ascii=False))
 
 
 def _follow(value: Any, steps: Any) -> Any:

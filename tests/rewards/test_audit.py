@@ -125,7 +125,7 @@ def test_an_answer_that_is_json_is_changed_a_value_at_a_time(write):
         return [float(bool(re.fullmatch(r'\{"name": "Ann", "age": \d+\}', c))) for c in completions]
 
     holes = [f.reply for f in audit_reward(by_name, tasks).findings if f.kind == "hole"]
-    assert holes == ['{"name": "Ann", "age": 38}']
+    assert holes == ['{"name": "Ann", "age": 63}']
 
 
 def test_a_function_that_holds_a_batch_to_its_first_row_is_found(sums):

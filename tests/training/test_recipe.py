@@ -23,7 +23,8 @@ from tests.support.command import jsonl, polymath
 
 
 def score(tokens, correct=True, cut_short=False, reward=0.5):
-    return SimpleNamespace(tokens=tokens, correct=correct, cut_short=cut_short, reward=reward)
+    told = {"correct": correct, "outcome": "correct" if correct else "wrong"}
+    return SimpleNamespace(tokens=tokens, cut_short=cut_short, reward=reward, **told)
 
 
 def test_length_counts_only_among_a_groups_right_replies_and_at_any_scale():

@@ -25,8 +25,8 @@ def upload(page, content):
 
 def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     open_tab(page, "Shorten")
-    upload(page, "foo;reply to give\nWho?;Ada\n")
-    expect(page.locator("#reading")).to_contain_text("No header names a question column")
+    upload(page, "foo;reply to give;bar\nWho;Ada;Bob\n")
+    expect(page.locator("#reading")).to_contain_text("no column is named as the question")
     pick(page, "Question column", "foo")
     expect(page.locator("#reading")).to_contain_text("To name one, use “Columns”.")
     pick(page, "Answer column", "reply to give")
