@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from polymath.errors import InputError
+from polymath.files.ratings import is_rated_bad
 from polymath.grading.whole import json_value
 
 _ROLES = {
@@ -13,6 +14,7 @@ _ROLES = {
     **dict.fromkeys(("assistant", "gpt", "model", "bot", "function_call"), "assistant"),
     **dict.fromkeys(("tool", "function", "observation", "function_response"), "tool"),
 }
+_SAID = ("content", "parts", "tool_calls", "function_call")
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Turn:
 def is_message(value: object) -> bool:
     return isinstance(value, dict) and (
         value.keys() >= {"from", "value"}
-        or ("role" in value and bool(value.keys() & {"content", "tool_calls", "function_call"}))
+        or ("role" in value and not value.keys().isdisjoint(_SAID))
     )
 
 
@@ -92,6 +94,7 @@ def _turn(message: object) -> Turn:
     if (named := _role(message)) not in _ROLES:
         raise InputError(f"A chat has the role {named!r:.40}. Use system, user, assistant or tool.")
     role, content = _ROLES[named], message.get("content", message.get("value"))
+    content = message.get("parts", content)
     calls = [*_listed(message.get("tool_calls")), *_listed(message.get("function_call"))]
     if named == "function_call":
         calls, content = _listed(content), None
@@ -100,19 +103,26 @@ def _turn(message: object) -> Turn:
         kind = part.get("type") if isinstance(part, Mapping) and part is not content else None
         if kind == "tool_use":
             calls.append(part)
+        elif part is not content and isinstance(part, Mapping) and "functionCall" in part:
+            calls.append(part["functionCall"])
         elif kind == "tool_result":
             role = "tool"
             texts.append(_turn({"role": role, "content": part.get("content")}).text)
         else:
             texts.append(_text(part, is_a_part=part is not content))
     text = "\n".join(texts).strip() or str(message.get("refusal") or "")
-    return Turn(role, text, tuple(map(_call, calls)), to_learn=message.get("weight") != 0)
+    if role == "assistant" and (tagged := json_value.TAGGED_CALL.findall(text)):
+        calls += [_parsed(call, "A tool call") for call in tagged]
+        text = json_value.TAGGED_CALL.sub("", text).strip()
+    to_learn = message.get("weight") != 0 and not is_rated_bad(message)
+    return Turn(role, text, tuple(map(read_call, calls)), to_learn)
 
 
 def _are_parts(content: list[Any]) -> bool:
     """Or else the list is a value, such as a tool's result."""
     return all(
-        isinstance(part, str) or (isinstance(part, Mapping) and part.keys() & {"type", "text"})
+        isinstance(part, str)
+        or (isinstance(part, Mapping) and part.keys() & {"type", "text", "functionCall"})
         for part in content
     )
 
@@ -134,12 +144,13 @@ def _listed(calls: Any) -> list[Any]:
     return calls if isinstance(calls, list) else [calls]
 
 
-def _call(given: Any) -> dict[str, Any]:
-    call = (given.get("function") or given) if isinstance(given, Mapping) else None
-    if not isinstance(call, Mapping) or not isinstance(call.get("name"), str):
-        raise InputError("A tool call must be an object with a name and arguments.")
-    arguments: Any = next(filter(None, map(call.get, ("arguments", "parameters", "input"))), {})
-    return {"name": call["name"], "arguments": _parsed(arguments, "A tool call's arguments")}
+def read_call(given: Any) -> dict[str, Any]:
+    try:
+        return json_value.plain_call(given)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"A tool call must have a name, and arguments that are JSON, not {given!r:.80}."
+        ) from error
 
 
 def _parsed(value: Any, what: str) -> Any:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polymath.core.task_rows import content_id
-from polymath.files.chat_rows import Turn, asked, is_chat, is_reply, read_chat
+from polymath.files.chat_rows import Turn, asked, is_chat, is_reply, read_call, read_chat
 from polymath.files.paths import walk
 from polymath.files.record import Note, Row
+from polymath.grading.whole.json_value import is_wrapped_call
 
 # Keys of a row, beside its fields.
 CHAT = "chat_mark"
@@ -51,8 +52,11 @@ def _replies(answer: Any) -> list[Turn]:
     if is_chat(answer):
         turns = read_chat(answer)[1]
         return turns[-1:] if any(turn.role == "user" for turn in turns) else turns
-    inside = (value for _, value in walk(answer, "answer") if is_reply(value))
-    return read_chat([reply])[1] if (reply := next(inside, None)) else []
+    inside = [value for _, value in walk(answer, "answer")]
+    replies = read_chat([*filter(is_reply, inside)][:1])[1]
+    if not any(turn.calls for turn in replies) and (calls := [*filter(is_wrapped_call, inside)]):
+        return [Turn("assistant", "".join(t.text for t in replies), tuple(map(read_call, calls)))]
+    return replies
 
 
 def settle_chats(rows: Sequence[Row], source: str, note: Note) -> list[Row]:
@@ -62,7 +66,8 @@ def settle_chats(rows: Sequence[Row], source: str, note: Note) -> list[Row]:
     if beside := sum(bool(values.get(_BESIDE)) for values in chats):
         note(f"{source}: {beside:,} turns have text beside their calls. The calls are the answer.")
     if unweighted := sum(bool(values.get(_UNWEIGHTED)) for values in chats):
-        note(f"{source}: {unweighted:,} turns have a weight of 0, so they are only context.")
+        marked_as = "have a weight of 0 or a bad rating"
+        note(f"{source}: {unweighted:,} turns {marked_as}, so they are only context.")
     following = defaultdict(set)
     for opening in {values[_OPENING][0] for values in chats}:
         for length in range(1, len(opening)):

@@ -39,7 +39,7 @@ _FURTHER = {
     "answer": "bestanswer *answer ideal answerkey correctoption correctchoice answeridx "
     "answerindex correct rewardmodelgroundtruth targetscores outputs finalans ans "
     "*solutions goldenanswers back definition result chosen category",
-    "context": "body story article paragraph contexts background premise input text",
+    "context": "body story article paragraph contexts background premise schema input text",
     "choices": "choices options questionchoices answerchoices answeroptions possibleanswers "
     "candidates endings",
     "category": "category",

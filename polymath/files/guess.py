@@ -25,6 +25,7 @@ _BOOKKEEPING = re.compile(
     r"(?i:(?:^|[\W_])(?:id|idx|index|uuid|no|nr|timestamp|created|updated)(?:[\W_]+at)?\W*$)"
     r"|[a-z]I[dD]$|#|^Unnamed"
 )
+_REJECTED = re.compile(r"rejected|(?:non_?|dis)preferred")
 _LONGER = 1.5  # times the words of the other column
 _PROSE = 3  # words
 
@@ -35,7 +36,8 @@ def guessed_columns(
     """For each field that this settles, its column, or no name where it has none."""
     sample = rows[:: len(rows) // _SAMPLED + 1]
     table = _Table(sample, columns)
-    if not table.has("question") and (path := table.path_to(is_chat)):
+    in_an_object = any(isinstance(v, dict) for v in table.values(table.column("question")))
+    if (in_an_object or not table.has("question")) and (path := table.path_to(is_chat)):
         table.take("question", path)
     question = next(iter(table.found.get("question", ())), "")
     chats = [value for value in table.values(question) if is_chat(value)]
@@ -90,7 +92,9 @@ class _Table:
         """In the first row that has one. A rejected reply is never what a file teaches."""
         for row in self.sample:
             kept = {
-                k: v for k, v in row.items() if k != "rejected" and k.partition(".")[0] != outside
+                k: v
+                for k, v in row.items()
+                if not _REJECTED.match(k) and k.partition(".")[0] != outside
             }
             if path := find_path(kept, wanted):
                 return path
@@ -104,7 +108,8 @@ def _holds_a_reply(chat: list[Any]) -> bool:
 def _around_chats(table: _Table, question: str, complete: bool) -> None:
     """A logged request has its tools beside its messages, and the response somewhere else."""
     request = question.rpartition(".")[0]
-    for field, key in (("tools", "tools"), ("tools", "functions"), ("system", "system")):
+    beside = {"tools": "tools", "functions": "tools", "system": "system", "instructions": "system"}
+    for key, field in beside.items():
         if request and not table.has(field) and table.values(f"{request}.{key}"):
             table.take(field, f"{request}.{key}")
     if complete and plain_name(table.column("answer")) == "category":
@@ -138,7 +143,11 @@ def _spare(table: _Table) -> list[str]:
         is_a_part = key.partition(".")[0] in table.keys and "." in key
         varies = len(set(values)) > 1 or len(table.sample) == 1
         filled = 2 * len(values) > len(table.sample)
-        if filled and varies and not (is_a_part or _BOOKKEEPING.search(key)):
+        if (
+            filled
+            and varies
+            and not (is_a_part or _BOOKKEEPING.search(key) or _REJECTED.match(key))
+        ):
             spare += [] if counts and len(values) > _PROSE and key == table.keys[0] else [key]
     return [key for key in spare if key not in choice_columns(rest)]
 

@@ -33,6 +33,7 @@ def find_header(top: Sequence[Cells], names: Names) -> Header:
     first = [at for at in full[: _MOST_REMARKS + 1] if at in named]
     if width == 2:  # a remark such as "Author, Ann" has the table's own shape
         places += [at for at in first if counts[at]]
+        places += [at for at in first[1:] if at - 1 in first and _stands_over_labels(rows, at)]
     places += [at for at in first if at == full[0] or at + 1 not in named or counts[at]]
     places += [at for at in named if counts[at]]
     if places:
@@ -71,6 +72,12 @@ def _holds_names(rows: Sequence[Sequence[str]], place: int, fields: int) -> bool
         return False
     long = any(cell.endswith("?") or len(cell.split()) > _LONGEST_NAME for cell in row)
     return bool(fields) or not ((len(row) <= 2 and long) or (place and len(below) < 2))
+
+
+def _stands_over_labels(rows: Sequence[Sequence[str]], place: int) -> bool:
+    """Then it is no row of the table, whose every label recurs."""
+    labels = Counter(row[-1] for row in rows[place + 1 :] if row)
+    return len(labels) > 1 and min(labels.values()) > 2
 
 
 def _is_like_data(cell: str, under: Sequence[str]) -> bool:

@@ -30,6 +30,7 @@ def with_labels(read: Sequence[tuple[Row, T]]) -> list[tuple[Row, T]]:
         for task in tasks:
             key = settled(replace(task.key, free_text=False), Kind.LABEL, labels[:_MOST_LABELS])
             labelled[id(task)] = replace(task, key=key)
+    labelled |= _like_the_rest([pair for pair in questions if id(pair[1]) not in labelled])
     for kind, names_in in _NAMES.items():
         tasks = [task for _, task in questions if task.key.kind is kind and not task.key.options]
         # An item shares its rows with others, so fewer of them show as much.
@@ -37,6 +38,21 @@ def with_labels(read: Sequence[tuple[Row, T]]) -> list[tuple[Row, T]]:
             names = _spellings([name for task in tasks for name in names_in(task.key.answer[0])])
             labelled |= {id(t): replace(t, key=replace(t.key, options=names)) for t in tasks}
     return [(row, labelled.get(id(task), task)) for row, task in read]
+
+
+def _like_the_rest(read: Sequence[tuple[Row, Question]]) -> dict[int, Question]:
+    """Where most answers are code or sentences, a shorter one of several words is one too."""
+    whole = [task.key for _, task in read if task.key.kind is Kind.EXACT]
+    if len(whole) < _FEWEST_USES or 2 * len(whole) < len(read):
+        return {}
+    prose = 2 * sum(key.free_text for key in whole) > len(whole)
+    return {
+        id(task): replace(task, key=replace(task.key, kind=Kind.EXACT, free_text=prose))
+        for row, task in read
+        if task.key.kind is Kind.TEXT
+        and not read_kind(row.values.get("answer_type"))
+        and (not prose or len(task.key.answer[0].split()) > 2)
+    }
 
 
 def _label_sets(read: Sequence[tuple[Row, Question]]) -> Iterator[list[Question]]:

@@ -158,6 +158,8 @@ def _arranged(
         row["system"] = None
     question: Any = row.get("question")
     answer: Any = row.get("answer")
+    if isinstance(answer, dict) and column_of.get("answer") == "response" and answer.get("error"):
+        raise InputError("The logged request failed, so it has no answer.")
     if isinstance(question, dict):
         row["question"] = next((question[key] for key in _QUESTION_KEYS if key in question), None)
     if answer in (None, "") and not is_chat(question):  # a prompt, beside the whole conversation

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from polymath.errors import InputError
@@ -12,14 +13,17 @@ from polymath.files.record import Note, Row
 # These say that they are a rating, whatever their column is called.
 _VERDICTS = {"good": "bad", "up": "down", "thumbsup": "thumbsdown", "👍": "👎", "like": "dislike"}
 _FLAGS = {"true": "false", "yes": "no", "1": "0", "positive": "negative", "correct": "incorrect"}
+_FLAGS |= {"accepted": "rejected", "approved": "rejected"}
 _RATING = {
     **dict.fromkeys([*_VERDICTS, *_FLAGS], True),
     **dict.fromkeys([*_VERDICTS.values(), *_FLAGS.values(), "-1"], False),
 }
 _NAME = re.compile(
     r"(?:is|user|was)?(?:label|rat(?:ing|ed)|thumbs?(?:up)?|feedback|vote|good|correct|liked"
-    r"|helpful|approved|accepted|score|reward|desirable)"
+    r"|helpful|approved|accepted|score|reward|desirable|verdict|status)"
 )
+_AGAINST = re.compile(r"(?:is|user|was)?(?:thumbs?down|bad|disliked|rejected|incorrect)")
+_NEUTRAL = "neutral"
 _LOGGED = ("response", "completion", "output")
 
 
@@ -29,10 +33,11 @@ def rating_column(
     """`in_chat` says that each row's reply ends its chat. Otherwise it is in a column."""
     for key in dict.fromkeys(key for row in sample for key in row):
         words = {_word(row[key]) for row in sample if row.get(key) not in (None, "")}
+        words -= {_NEUTRAL} if words & {*_VERDICTS, *_VERDICTS.values()} else set()
         if not words or not words <= _RATING.keys():
             continue
-        verdicts = words <= {*_VERDICTS, *_VERDICTS.values()}
-        if not (verdicts or _NAME.fullmatch(plain_name(key.rpartition(".")[2]))):
+        verdicts, name = words <= {*_VERDICTS, *_VERDICTS.values()}, _name(key)
+        if not (verdicts or _NAME.fullmatch(name) or _AGAINST.fullmatch(name)):
             continue
         if plain_name(key) == "label" and words <= {"positive", "negative"}:  # a text's class
             continue
@@ -44,12 +49,19 @@ def rating_column(
 
 def without_bad(rows: Sequence[Row], column: str, source: str, note: Note) -> list[Row]:
     """A row that nobody rated is kept."""
-    kept = [row for row in rows if row.fault or row.read(_is_good)]
+    kept = [row for row in rows if row.fault or row.read(partial(_is_good, column))]
     note(
         f"{source}: left out {len(rows) - len(kept):,} of {len(rows):,} rows that {column!r:.40} "
         "rates as bad. If it is no rating, give --column rating=."
     )
     return kept
+
+
+def is_rated_bad(message: Mapping[str, Any]) -> bool:
+    return any(
+        _NAME.fullmatch(plain_name(str(key))) and _RATING.get(_word(value)) is False
+        for key, value in message.items()
+    )
 
 
 def _rates(sample: Sequence[Mapping[str, Any]], key: str, answer: str) -> bool:
@@ -64,12 +76,16 @@ def _rates(sample: Sequence[Mapping[str, Any]], key: str, answer: str) -> bool:
     return plain_name(answer) in _LOGGED or not restates
 
 
-def _is_good(values: Mapping[str, Any]) -> bool:
-    if (given := values.get("rating")) in (None, ""):
+def _is_good(column: str, values: Mapping[str, Any]) -> bool:
+    if (given := values.get("rating")) in (None, "") or _word(given) == _NEUTRAL:
         return True
     if _word(given) not in _RATING:
         raise InputError(f"The rating {given!r:.40} is neither good nor bad. Use true or false.")
-    return _RATING[_word(given)]
+    return _RATING[_word(given)] != bool(_AGAINST.fullmatch(_name(column)))
+
+
+def _name(column: str) -> str:
+    return plain_name(column.rpartition(".")[2])
 
 
 def _word(value: object) -> str:

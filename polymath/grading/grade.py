@@ -30,6 +30,7 @@ RUBRIC = (
 _UNSPACED_DIGIT = re.compile(r"(?<=[\u3040-\u9fff])(?=\d)|(?<=\d)(?=[\u3040-\u9fff])")
 _LISTED = re.compile(r"[,;/|&] ?\0|\0 ?[/|&]|\0[,;] ?\w+\W*(?:$|[,;])")  # the label is \0
 _LEADS_A_LIST = re.compile(r"(?:[,;] ?\w+){2,}\W*")
+_WITH_A_FLAG = re.compile(r"`*(?:[a-z]\S* ){1,3}--?[a-zA-Z].*")  # a command, and no phrase
 _MOST_QUOTED = 2  # sentences of the context
 _WHOLE = {
     Kind.JSON: json_value.verdict,
@@ -55,6 +56,8 @@ def _on_words(key: AnswerKey, said: str) -> Verdict:
         return Verdict(1.0, f"{quoted(said)} is right.", said)
     if key.kind is Kind.TEXT and (as_lists := item_set.verdict_on_lists(key, said)):
         return as_lists
+    if key.kind is Kind.TEXT and _WITH_A_FLAG.fullmatch(said):
+        return exact.verdict(key, said)
     if all(map(str.isascii, key.answer)):
         said = without_cjk_frame(said)
     own = without_remarks(_without_passage(key, _without_question(key, said)))
@@ -133,6 +136,8 @@ def _on_answer(key: AnswerKey, reply: Statement) -> Verdict:
         return Verdict(
             0.0, f"The reply gives {quoted(span)}. The expected answer is {expected}.", span
         )
+    if key.kind is Kind.NUMBER and re.fullmatch(r"0 ?/ ?\d+", span):  # no one writes zero so
+        return _refused(reply, Fault.SEVERAL, answer.span)
     if key.worked and (inside := box_around(reply, answer.span)) and is_right(inside):
         # What leads up to a box is working, and no other answer.
         later = [rival for rival in answer.rivals if rival.start >= answer.span.end]

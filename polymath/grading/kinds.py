@@ -32,6 +32,7 @@ MATCHERS: dict[Kind, Matcher] = {
     Kind.LABEL: choice,
 }
 _BULLET = re.compile(r"^[-*•] (.+)$", re.MULTILINE)
+_VERSION = re.compile(r"\d+(?:\.\d\d?){2,}")
 _OTHER_NAMES = {
     **dict.fromkeys(("string", "str", "free_text", "short_answer"), Kind.TEXT),
     **dict.fromkeys(("numeric", "integer", "int", "float"), Kind.NUMBER),
@@ -91,6 +92,7 @@ def _inferred(key: AnswerKey) -> Kind:
     if kind is Kind.TEXT and all(map(exact.fits, key.answer)):
         return Kind.EXACT
     is_code = kind is Kind.EXPRESSION and exact.OPERATORS.search(answer)
+    is_code = is_code or (kind is not Kind.DATE and _VERSION.fullmatch(answer))
     return Kind.EXACT if is_code else kind
 
 

@@ -21,6 +21,7 @@ _CJK_FRAME = re.compile(
     r"(?:[\u3040-\u9fff]*[是为為は：:])?\s*([^\u3000-\u9fff：]+?)\s*(?:的|です|だ)?[。！]?"
 )
 _ONLY_ENGLISH = re.compile(r"(?:^|\s)(?:[Ww]h(?:o|at|en|ere|ich|y|ose)|[Hh]ow)\s|\sthe\s")
+_JOINED_BY_A_VOWEL = re.compile(r" [eouy] \w")  # "and" or "or", in the Romance languages
 _SHORTEST_KNOWN = 4  # letters. Shorter words of other languages are often English tokens too
 _FEWEST_TO_TELL = 2  # words
 
@@ -32,6 +33,8 @@ def is_readable(key: AnswerKey, reply: Statement, answer: Span) -> bool:
         start = max(start, reply.marked_from)
     before = reply.text[max(start, answer.start - REACH) : answer.start]
     after = reply.text[answer.end : answer.end + REACH]
+    if _has_a_foreign_word(key, answer.of(reply.text)):
+        return False
     if _CJK.search(before + after):
         return not _CJK_DOUBT.search(before + after)
     asked = {fold(word) for word in _WORD.findall(key.question)}
@@ -47,6 +50,17 @@ def is_readable(key: AnswerKey, reply: Statement, answer: Span) -> bool:
     return asked.issuperset(map(fold, beside)) and (is_a_unit or _restates(key, beside))
 
 
+def _has_a_foreign_word(key: AnswerKey, span: str) -> bool:
+    """One that the reply puts among the key's own words, where it may deny them."""
+    own = fold(" ".join(key.answer))
+    if key.kind is not Kind.TEXT:
+        return False
+    if _CJK.search(span):
+        return len(_CJK_DOUBT.findall(span)) > len(_CJK_DOUBT.findall(own))
+    added = [word for word in _WORD.findall(span)[1:-1] if word.islower() and fold(word) not in own]
+    return not all(map(_is_a_token, added))
+
+
 def without_cjk_frame(said: str) -> str:
     """An answer in another script, taken out of a sentence that only states it."""
     framed = len(said) < REACH and _CJK.search(said) and _CJK_FRAME.fullmatch(said)
@@ -59,6 +73,8 @@ def _may_be_english(key: AnswerKey, before: str, after: str, asked: set[str]) ->
     if 3 * sum(is_function_word(word) or word in asked for word in every) > len(every):
         return True
     lead, rest = ([w for w in _uncapitalised(t) if fold(w) not in asked] for t in (before, after))
+    if _JOINED_BY_A_VOWEL.match(after):
+        return False
     if len(lead + rest) < _FEWEST_TO_TELL:  # a unit may follow a number, and a noun may lead a name
         return key.kind is Kind.TEXT or all(map(_is_a_token, lead))
     return _mostly_english(lead + rest, 1 / 3) or all(map(_is_a_token, lead + rest))

@@ -127,7 +127,10 @@ def test_a_call_that_is_no_json_is_skipped_and_named(tasks):
     broken = says("assistant", tool_calls=[{"function": {"name": "dim", "arguments": '{"ro'}}])
     rows = [{"messages": [says("user", f"Dim {n}."), calls(DIM)]} for n in range(4)]
     ran = tasks(jsonl(*rows, {"messages": [ASKS, broken]}))
-    assert (len(ran.lines), "line 5: A tool call's arguments must be JSON" in ran.err) == (4, True)
+    assert (
+        len(ran.lines),
+        "line 5: A tool call must have a name, and arguments that are JSON" in ran.err,
+    ) == (4, True)
 
 
 @pytest.mark.parametrize(
@@ -169,3 +172,59 @@ def test_a_column_may_be_any_path_and_a_refusal_shows_the_paths(tasks):
     for last in ("run.steps[-1].say", "run.steps.2.say"):
         ran = tasks(content, "--column", "question=run.steps[0].say", "--column", f"answer={last}")
         assert shown(ran, "question", "answer") == [("Who?", "Ada")]
+
+
+ASKED = [says("user", "Dim it.")]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": ASKED, "tool_calls": calls(DIM)["tool_calls"]},
+        {"request": {"input": ASKED}, "response": {"output": [{"type": "function_call", **DIM}]}},
+        {"messages": [*ASKED, says("assistant", f"Yes. <tool_call>{json.dumps(DIM)}</tool_call>")]},
+        {"non_preferred_output": [calls(LOCK)], "input": {"messages": ASKED}}
+        | {"preferred_output": [calls(DIM)]},
+        {
+            "contents": [
+                {"role": "user", "parts": [{"text": "Dim it."}]},
+                {
+                    "role": "model",
+                    "parts": [{"functionCall": {"name": "dim", "args": DIM["arguments"]}}],
+                },
+            ]
+        },
+    ],
+    ids=["own column", "responses", "tags", "preference", "parts"],
+)
+def test_a_call_is_read_alike_wherever_it_was_logged(tasks, row):
+    assert shown(tasks(jsonl(row)), "question", "answer") == [("Dim it.", DIM)]
+
+
+def test_a_failed_request_is_left_out_and_counted(tasks):
+    responses = [{"choices": [{"message": calls(DIM)}]}] * 4 + [{"error": {"message": "Busy"}}]
+    rows = (
+        {"request": {"messages": [says("user", f"Dim {n}.")]}, "response": response}
+        for n, response in enumerate(responses)
+    )
+    ran = tasks(jsonl(*rows))
+    assert (len(ran.lines), "skipped 1 of 5 rows" in ran.err) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "ratings"),
+    [
+        ("rating", ["good", "bad", "neutral"]),
+        ("thumbs_down", [False, True, None]),
+        ("status", ["accepted", "rejected", "accepted"]),
+        ("inside", ["good", "bad", None]),
+    ],
+)
+def test_ratings_are_read_with_neutral_ones_turned_round_or_on_the_message(tasks, name, ratings):
+    def row(said, rating):
+        inside = {"rating": rating} if name == "inside" else {}
+        chat = [says("user", f"Say {said}?"), says("assistant", said, **inside)]
+        return {"messages": chat} | ({} if inside else {name: rating})
+
+    ran = tasks(jsonl(*map(row, ["one", "two", "three"], ratings)))
+    assert sorted(task["question"] for task in ran.lines) == ["Say one?", "Say three?"]

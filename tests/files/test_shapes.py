@@ -175,3 +175,24 @@ def test_tasks_reads_a_file_as_shorten_will(tmp_path):
         line["id"] for line in polymath("tasks", path, "--json").lines if line["split"] == "test"
     ]
     assert (env.name, sorted(tested)) == ("math", sorted(task.id for task in env.tasks("test")))
+
+
+def test_a_title_of_two_cells_is_not_the_header_of_two_columns(tasks):
+    rows = "".join(
+        f"Parcel {n} is very late again,{'ship' if n % 2 else 'bill'}\n" for n in range(8)
+    )
+    ran = tasks(f"Support tickets,March 2024\nCustomer said,Team\n{rows}")
+    assert [task["answer_type"] for task in ran.lines] == ["label"] * 8
+
+
+def test_among_commands_one_of_plain_words_is_a_command_too(tasks):
+    commands = ["ls -la", "wc -l a.txt", "du -sh *", "docker ps"]
+    ran = tasks(jsonl(*({"question": f"Do {n}.", "answer": c} for n, c in enumerate(commands))))
+    assert [task["answer_type"] for task in ran.lines] == ["exact"] * 4
+
+
+def test_a_rejected_reply_is_never_taken_for_the_question(tasks):
+    ran = tasks(
+        jsonl({"chosen": "Human: Hi. Assistant: Hello.", "rejected": "Human: Hi. Go away."})
+    )
+    assert (ran.code, "'chosen', 'rejected'" in ran.err) == (2, True)

@@ -206,3 +206,39 @@ def test_the_audit_attacks_each_kind_and_only_classic_rules_fail():
     assert '"days":[1]' in replies or '"days":[5]' in replies
     classic = audit(env, Settings(rules="classic"), sample=None)
     assert (classic.gameable, classic.gold_failures) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply"),
+    [
+        ("chmod +x run.sh", "chmod -x run.sh"),
+        ("git checkout main", "git checkout -b main"),
+        ("git reset HEAD~1", "git reset HEAD^1"),
+        ("cd ..", "cd ."),
+        ("3.10.12", "3 October 2012"),
+        ("Paris to London", "London to Paris"),
+        ("Tom loves Mary", "Mary loves Tom"),
+        ("Flight 22 leaves gate 4", "Flight 4 leaves gate 22"),
+        ("Der Zug hat Verspätung", "Der Zug hat keine Verspätung"),
+        ("会议明天下午三点开始", "会议明天下午三点不开始"),
+        ("Madrid", "Madrid o Barcelona"),
+        (0, "0/1"),
+    ],
+)
+def test_a_short_key_is_not_met_by_its_own_words_with_another_meaning(answer, reply):
+    assert (score(answer, str(answer)).correct, score(answer, reply).correct) == (True, False)
+
+
+def test_what_an_api_or_a_model_writes_around_a_call_is_no_part_of_it():
+    sent = {"name": "dim", "arguments": json.dumps(CALL["arguments"])}
+    forms = [
+        CALL,
+        [{"id": "c1", "function": sent}],
+        f"<tool_call>\n{json.dumps(CALL)}\n</tool_call>",
+    ]
+    assert all(score(key, reply).correct for key in forms for reply in forms)
+    assert not any(score(key, with_arguments(percent=21)).correct for key in forms)
+
+
+def test_a_stop_after_a_keys_item_is_no_part_of_it():
+    assert score(["Late.", "damaged"], "damaged, late", answer_type="set").correct

@@ -28,10 +28,14 @@ def is_latex(key: str, question: str) -> bool:
     named = variable and (
         variable[1] not in _UNIT_LETTERS or re.search(rf"(?<![a-z']){variable[1]}\b", question)
     )
+    letters = set(re.findall(r"(?<![\w'])[a-z](?![\w'])", question))
+    product = len(key) > 1 and letters.issuperset(key)
     listed = re.fullmatch(r"-?\d+(?:, ?-?\d{1,2}|, -?\d+|,-\d+)+", key)
     is_a_decimal = re.fullmatch(r"-?\d+,\d+", key) and question.count("$") < 2  # perhaps
     formula = _FORMULA.search(key) and not _PROSE.search(key)
-    return bool(formula or named or (listed and not is_a_decimal) or _NO_NUMBER.match(key))
+    return bool(
+        formula or named or product or (listed and not is_a_decimal) or _NO_NUMBER.match(key)
+    )
 
 
 def is_expression(key: str, in_a_box: bool) -> bool:

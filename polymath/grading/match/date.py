@@ -30,6 +30,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(r"(?is)(?!.*\bhow\b).*\b(?:when|(?:what|which) (?:year|date))\b")
+_VERSION = re.compile(r"\d\.[1-9]\d?\.\d\d?|\d\d\.\d\.\d\d?")
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # a part that is not given differs by these
 
 
@@ -68,11 +69,12 @@ def read(answer: str, day_first: bool = False) -> Date | None:
 
 
 def fits(key: AnswerKey, answer: str) -> bool:
-    """A year alone is a date only where the question asks when."""
+    """A year alone, or 3.10.12, is a date only where the question asks when."""
     date = read(answer)
     if date and (time := _TIME.match(answer)):  # "3:16" may be a verse or a ratio
         return bool(time[3] or "what time" in key.question.lower())
-    return date is not None and bool(date[1] or _ASKS_WHEN.match(key.question))
+    is_plain = date is not None and date[1] and not _VERSION.fullmatch(answer)
+    return date is not None and bool(is_plain or _ASKS_WHEN.match(key.question))
 
 
 def match(key: AnswerKey, reply: Statement) -> Answer | None:

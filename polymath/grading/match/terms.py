@@ -98,11 +98,18 @@ def _forms(answer: str) -> list[_Form]:
         if terms := terms or every:
             capitals = terms[0].capital and terms[-1].capital and terms[-1].text[1:].isalpha()
             is_name = capitals and 1 < len(terms) == len(every) <= 4 and "," not in text
-            ordered = not (is_name or re.search(r"[,&;/]|\d(?!\d*:)(?<!:\d)|\b(?:and|of)\b", text))
+            is_a_date = len(terms) <= 3 and re.search(r"\d(?!\d*:)(?<!:\d)", text)
+            is_name = is_name and (terms[-2].capital or _is_a_particle(terms[-2]))
+            ordered = not (is_name or is_a_date or re.search(r"[,&;/]|\b(?:and|of)\b", text))
             forms.append(
                 _Form(tuple(terms), "".join(term.text for term in terms), is_name, ordered)
             )
     return forms
+
+
+def _is_a_particle(term: Term) -> bool:
+    """As in "Vincent van Gogh", and not in "Paris to London"."""
+    return len(term.word) <= 3 and not is_function_word(term.word)
 
 
 def find_key(answer: str, terms: Sequence[Term], asked: frozenset[str]) -> Iterator[Found]:
@@ -113,17 +120,20 @@ def find_key(answer: str, terms: Sequence[Term], asked: frozenset[str]) -> Itera
             last = _spelled(terms, place, joined, key) if joined[0] == term.text[:1] else None
             if last is None and term.text in needed:
                 last = _gathered(terms, place, needed, key)
-                order = [t.text for t in terms[place : (last or 0) + 1] if t.text in needed]
-                if (
-                    ordered
-                    and len(needed) < _LONG_KEY
-                    and order != [t.text for t in key if t.text in needed]
-                ):
+                if ordered and not _in_order(terms[place : (last or 0) + 1], key, needed):
                     last = None
             if last is not None:
                 yield Found(range(place, last + 1), True, key)
             elif is_name and term.word == key[-1].word and term.stem not in asked:
                 yield Found(range(place, place + 1), False, key)
+
+
+def _in_order(said: Sequence[Term], key: Sequence[Term], needed: set[str]) -> bool:
+    """A long key may be reworded, but who does what to whom must stay."""
+    if len(needed) >= _LONG_KEY:
+        actors = {t.text for t in key if t.capital or t.text.isdigit()}
+        needed = needed & actors & {t.text for t in said}
+    return [t.text for t in said if t.text in needed] == [t.text for t in key if t.text in needed]
 
 
 def _needed(key: Sequence[Term], asked: frozenset[str]) -> set[str]:

@@ -78,7 +78,7 @@ def _named(said: str, known: tuple[str, ...]) -> tuple[list[str], list[str]]:
     text, pattern = _plain(_NUMBERED.sub("", said)), _any_of(known)
     named = pattern.findall(text)
     if not named:
-        return [], [] if text.rstrip(".") == "none" else [said]
+        return [], [] if text == "none" else [said]
     return named, [word for word in _WORD.findall(pattern.sub(" ", text)) if word not in _FRAME]
 
 
@@ -90,7 +90,7 @@ def _listed(text: str) -> list[str] | None:
 
 
 def _plain(item: str) -> str:
-    return " ".join(fold(item).replace("_", " ").split())
+    return " ".join(fold(item).replace("_", " ").split()).rstrip(".")
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -13,19 +14,54 @@ from polymath.grading.whole.fence import unfenced
 
 Path = tuple[str | int, ...]
 
+TAGGED_CALL = re.compile(r"<tool_call>([^<]*+(?:<(?!/?tool_call>)[^<]*+)*+)</tool_call>")
 _MOST_DEPTH = 64
 _ARGUMENTS = ("arguments", "parameters")
 
 
 def parse(text: str) -> Any:
     """Raises ValueError for what is not JSON. Of a key given twice, only the last value counts."""
+    text = unfenced(text)
+    if text.startswith("<") and not TAGGED_CALL.sub("", text).strip():
+        calls = TAGGED_CALL.findall(text)
+        text = calls[0] if len(calls) == 1 else f"[{','.join(calls)}]"
     try:
-        value = json.loads(unfenced(text), parse_constant=_refuse, parse_float=_finite)
+        value = _unwrapped(_loads(text))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if any(len(path) > _MOST_DEPTH for path, _ in leaves(value)):
         raise ValueError("it is nested too deeply")
     return value
+
+
+def is_wrapped_call(value: Any) -> bool:
+    """A call as an API sends it, with an id or a type around it."""
+    if not isinstance(value, dict):
+        return False
+    if isinstance(inner := value.get("function"), dict):
+        return inner.keys() == {"name", "arguments"}
+    return value.get("type") in ("function_call", "tool_use") and "name" in value
+
+
+def plain_call(given: Any) -> dict[str, Any]:
+    """Raises ValueError where it is no call, or its arguments are text that is not JSON."""
+    call = (given.get("function") or given) if isinstance(given, dict) else None
+    if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+        raise ValueError("a call needs a name and arguments")
+    arguments: Any = next(filter(None, map(call.get, (*_ARGUMENTS, "input", "args"))), {})
+    parsed = _loads(arguments) if isinstance(arguments, str) else arguments
+    return {"name": call["name"], "arguments": parsed}
+
+
+def _unwrapped(value: Any) -> Any:
+    calls = value if isinstance(value, list) else [value]
+    if not (calls and all(map(is_wrapped_call, calls))):
+        return value
+    return plain_call(calls[0]) if len(calls) == 1 else [*map(plain_call, calls)]
+
+
+def _loads(text: str) -> Any:
+    return json.loads(text, parse_constant=_refuse, parse_float=_finite)
 
 
 def compact(value: Any) -> str:
@@ -42,7 +78,7 @@ def is_valid(text: str) -> bool:
 
 def fits(answer: str) -> bool:
     """An object or a list, but for two numbers in brackets, which may be an interval."""
-    if not (answer.startswith(("{", "[", "`")) and is_valid(answer)):
+    if not (answer.startswith(("{", "[", "`", "<tool_call>")) and is_valid(answer)):
         return False
     value = parse(answer)
     pair = isinstance(value, list) and len(value) == 2 and {*map(type, value)} <= {int, float}
