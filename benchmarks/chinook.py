@@ -16,7 +16,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from polymath.analysis import intervals
 from polymath.core.loop import Policy, play
 from polymath.database.client import Client
 from polymath.database.rows import ToolError
@@ -28,6 +27,7 @@ from polymath.envs.sql.game import SUPPORTED
 from polymath.envs.sql.observations import cell
 from polymath.errors import PolymathError
 from polymath.policies.resolve import load_policy
+from polymath.results import intervals
 
 QUESTIONS = Path(__file__).with_name("chinook_questions.toml")
 HELD_OUT = QUESTIONS.with_name("chinook_held_out.toml")

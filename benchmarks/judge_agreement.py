@@ -16,11 +16,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.scoring import score_row
 from polymath.core.episode import Score
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.grading.live_judge import choose_judge
+from polymath.results.scoring import score_row
 
 Row = dict[str, Any]
 

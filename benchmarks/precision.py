@@ -13,15 +13,15 @@ from pathlib import Path
 import torch
 from harness import report
 
-from polymath.analysis.comparison import compare
-from polymath.analysis.evaluation import evaluate, held_out
-from polymath.analysis.summary import summarise
 from polymath.core.loop import replayed
 from polymath.core.task import Settings
 from polymath.engine.calibration import divergence, next_tokens
 from polymath.engine.hardware import processor
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.policies.local import LocalPolicy
+from polymath.results.comparison import compare
+from polymath.results.evaluation import evaluate, held_out
+from polymath.results.summary import summarise
 from polymath.runs.config import CPU_MODEL, RunConfig
 from polymath.runs.tasks import open_environment
 from polymath.training.learner import Learner

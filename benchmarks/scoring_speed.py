@@ -14,11 +14,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.scoring import score_row
 from polymath.core.task import RULES, Settings
 from polymath.envs.budget import ENVIRONMENT
 from polymath.envs.budget.envelope import write
 from polymath.grading.grade import grade
+from polymath.results.scoring import score_row
 
 Row = dict[str, Any]
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from polymath.analysis.audit import audit
-from polymath.analysis.simulation import MAX_EPISODES, simulate
+from polymath.audit.driver import audit
+from polymath.audit.simulation import MAX_EPISODES, simulate
 from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
 from polymath.database.client import Client

@@ -1,12 +1,8 @@
 """The public Python API, which docs/api.md describes. Importing it loads no PyTorch or Gradio."""
 
-from polymath.analysis.audit import audit
-from polymath.analysis.checker import check_environment
-from polymath.analysis.comparison import compare
-from polymath.analysis.evaluation import evaluate, held_out
-from polymath.analysis.own_reward.audit import audit_reward
-from polymath.analysis.scoring import score_row
-from polymath.analysis.summary import summarise
+from polymath.audit.checker import check_environment
+from polymath.audit.driver import audit
+from polymath.audit.own_reward.audit import audit_reward
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Check, Checklist, Field, Table, Text
 from polymath.core.environment import Attack, Environment, Exploit, Game, Metric, Result, Reward
@@ -19,12 +15,16 @@ from polymath.errors import InputError, PolymathError, ScoringError
 from polymath.files.custom import reward_environment
 from polymath.grading.grade import grade
 from polymath.policies.resolve import load_policy
+from polymath.results.comparison import compare
+from polymath.results.evaluation import evaluate, held_out
+from polymath.results.scoring import score_row
+from polymath.results.summary import summarise
 from polymath.rewards.brevity import RightAndBrief
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.home import find_run
-from polymath.shortening.command import shorten
 from polymath.training.against import train_against
+from polymath.training.shorten.command import shorten
 from polymath.training.worker import resume, train
 
 __all__ = [

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import safetensors.torch
 
-from polymath.analysis.evaluation import evaluate
-from polymath.analysis.rescoring import rescore
 from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, base_model_of
+from polymath.results.evaluation import evaluate
+from polymath.results.rescoring import rescore
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, MADE_BY, find_run
 from polymath.runs.storage import Row, read_lines, write_lines

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from polymath.analysis import audit as auditing
-from polymath.analysis.audit_report import Audit, Trial
-from polymath.analysis.own_reward.audit import DEFAULT_SAMPLE, audit_own
-from polymath.analysis.own_reward.report import RewardAudit
-from polymath.analysis.weights import load_weights
+from polymath.audit import driver as auditing
+from polymath.audit.own_reward.audit import DEFAULT_SAMPLE, audit_own
+from polymath.audit.own_reward.report import RewardAudit
+from polymath.audit.report import Audit, Trial
+from polymath.audit.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, plain, print_json, print_table, reward_text
 from polymath.core.prompting import Prompting
@@ -104,7 +104,7 @@ def audit(
 
 def _show_training(result: dict[str, Any], as_json: bool) -> None:
     """A hole that the model learned fails an audit that the attacks had passed."""
-    from polymath.analysis.own_reward.learning import learning_blocks
+    from polymath.audit.own_reward.learning import learning_blocks
     from polymath.ui.figures.curves import write_learning_curves
 
     training = result["training"]

@@ -9,7 +9,7 @@ from polymath.envs import get_environment
 
 def check(env: options.EnvOption, as_json: options.JsonOption = False) -> None:
     """Check an environment's splits, secrets, gold player and rewards. Exits 1 on a problem."""
-    from polymath.analysis.checker import check_environment
+    from polymath.audit.checker import check_environment
 
     problems = check_environment(get_environment(env))
     if as_json:

@@ -74,16 +74,8 @@ def evaluate(
     precision: options.PrecisionOption = None,
 ) -> None:
     """Evaluate a policy on held-out tasks, or compare two."""
-    from polymath.analysis import evaluation
-    from polymath.analysis.breakdown import by_class, class_table
-    from polymath.analysis.comparison import compare
-    from polymath.analysis.own_reward.fitting import fitted
-    from polymath.analysis.parts import field_tables
-    from polymath.analysis.prompts import untrained_prompt
-    from polymath.analysis.records import save_records
-    from polymath.analysis.summary import summarise
-    from polymath.analysis.tables import difference_table, summary_table
-    from polymath.analysis.weights import load_weights
+    from polymath.audit.weights import load_weights
+    from polymath.files.custom import fitted
     from polymath.files.splits import side_of
     from polymath.policies.resolve import (
         OWN_PROMPTS,
@@ -94,6 +86,14 @@ def evaluate(
         runs_behind,
         seen_by_any,
     )
+    from polymath.results import evaluation
+    from polymath.results.breakdown import by_class, class_table
+    from polymath.results.comparison import compare
+    from polymath.results.parts import field_tables
+    from polymath.results.prompts import untrained_prompt
+    from polymath.results.records import save_records
+    from polymath.results.summary import summarise
+    from polymath.results.tables import difference_table, summary_table
     from polymath.runs.tasks import unseen
 
     specs = [policy, against or ""]
@@ -189,7 +189,7 @@ def evaluate(
 
 
 def _keep_finished(records: Sequence[Row], save: Path | None) -> None:
-    from polymath.analysis.records import save_records
+    from polymath.results.records import save_records
     from polymath.runs.home import home
 
     if records:

@@ -36,7 +36,7 @@ def export(
     run = find_run(folder)
     if push and not public:
         check_not_public(push)
-    from polymath.training import export as exporting
+    from polymath.export import writer as exporting
 
     kind = (gguf_type or "q8_0").lower() if gguf or gguf_type else None
     report = exporting.export(run, out, merge, kind, quote_rows, push)

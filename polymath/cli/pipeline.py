@@ -37,7 +37,7 @@ def pipeline(
     ] = None,
 ) -> None:
     """Baseline, GRPO under classic rules, then SEAL and two controls, with a table and plots."""
-    from polymath.analysis.study import study, study_blocks
+    from polymath.results.study import study, study_blocks
     from polymath.runs.storage import replace_file, write_json
     from polymath.training import launch
     from polymath.training.pipeline import Unfinished, run_seed

@@ -47,7 +47,7 @@ def play(
     precision: options.PrecisionOption = None,
 ) -> None:
     """Play one episode: type one reply a line, or watch a policy."""
-    from polymath.analysis.records import to_record
+    from polymath.results.records import to_record
 
     environment = get_environment(env)
     chosen = _choose_task(environment, task, difficulty, seed)

@@ -47,10 +47,10 @@ def runs(
 
 
 def _show(folder: str, as_json: bool) -> None:
-    from polymath.analysis.decision_report import decision_blocks, run_decision
-    from polymath.analysis.diagnosis import diagnose
-    from polymath.analysis.run_results import result_blocks, run_results
     from polymath.envs import environment_names
+    from polymath.results.decision_report import decision_blocks, run_decision
+    from polymath.results.diagnosis import diagnose
+    from polymath.results.run_results import result_blocks, run_results
     from polymath.runs.home import MADE_BY, find_run
 
     run = find_run(folder)
@@ -118,8 +118,8 @@ def delete(
 
 def compare(first: RunArgument, second: RunArgument, as_json: JsonOption = False) -> None:
     """Compare two finished runs from their saved results."""
-    from polymath.analysis.run_results import compare_runs
-    from polymath.analysis.tables import difference_table, summary_table
+    from polymath.results.run_results import compare_runs
+    from polymath.results.tables import difference_table, summary_table
     from polymath.runs.home import find_run
 
     result = compare_runs(find_run(first), find_run(second))

@@ -8,9 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from polymath.analysis.parts import PARTS, part_estimates
-from polymath.analysis.scoring import read_saved, score_all
-from polymath.analysis.weights import load_weights
+from polymath.audit.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json, reward_text
 from polymath.core.environment import Environment
@@ -27,6 +25,8 @@ from polymath.files.lists import with_list_kinds
 from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
+from polymath.results.parts import PARTS, part_estimates
+from polymath.results.scoring import read_saved, score_all
 
 
 def score(

@@ -39,9 +39,9 @@ def shorten(
     precision: options.PrecisionOption = None,
 ) -> None:
     """Train a model to answer FILE's questions in fewer tokens, and say whether to use it."""
-    from polymath.analysis.decision_report import decision_blocks
-    from polymath.shortening import command
+    from polymath.results.decision_report import decision_blocks
     from polymath.training import launch
+    from polymath.training.shorten import command
 
     with launch.joined() as leads:
         if not leads:

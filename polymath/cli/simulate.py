@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from polymath.analysis import simulation
+from polymath.audit import simulation
 from polymath.cli import options
 from polymath.cli.output import print_json, print_table, reward_text
 from polymath.envs import get_environment

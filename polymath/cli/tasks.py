@@ -42,7 +42,7 @@ def tasks(
     every: Annotated[bool, typer.Option("--all", help="Show every task, not a sample.")] = False,
 ) -> None:
     """Show how a task file is read: a sample of its tasks, and a summary."""
-    from polymath.analysis.task_set import sizes, too_small
+    from polymath.results.task_set import sizes, too_small
 
     if env is not None:
         check_takes_files(get_environment(env))

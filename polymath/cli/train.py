@@ -219,8 +219,8 @@ def train(
 
 
 def report_run(run: Run, as_json: bool) -> None:
-    from polymath.analysis.decision_report import decision_blocks, run_decision
-    from polymath.analysis.run_results import result_blocks, run_results
+    from polymath.results.decision_report import decision_blocks, run_decision
+    from polymath.results.run_results import result_blocks, run_results
 
     decision = run_decision(run) if run.config().decide else {}
     if as_json:
@@ -237,7 +237,7 @@ def report_run(run: Run, as_json: bool) -> None:
 
 def _read_weights(weights: str) -> dict[str, Any]:
     """They are checked with the rest of the run's plan."""
-    from polymath.analysis.weights import read_weights
+    from polymath.audit.weights import read_weights
     from polymath.files.json_text import parse_object
 
     inline = weights.lstrip().startswith("{")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Generic, Literal, Self
 
 from polymath.core.display import Block
@@ -20,6 +20,7 @@ OUTCOMES = ("correct", "partial", "wrong", "unfinished", "truncated", "error", "
 
 MAX_REPLY_CHARACTERS = 2_000_000
 DECIMALS = 6
+HALF_COST_TOKENS = 100  # the length at which an episode pays half of the most that length costs
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class Episode(Generic[T]):
             result = result or self._game.step(text, tokens)
         except ScoringError as error:
             result = Result(reward=None, outcome="error", why=str(error))
+        result = self._less_for_length(result, tokens)
         turn = Turn(text, tokens, reply.cut_off or tokens > self.limits.tokens, result)
         self.turns.append(turn)
         if turn.over_limit and self.env.cuts_off:
@@ -156,6 +158,17 @@ class Episode(Generic[T]):
         else:
             self.messages.append(Message("user", result.observation))
         return turn
+
+    def _less_for_length(self, last: Result, tokens: int) -> Result:
+        """A wrong episode loses nothing, or saying nothing would come to pay."""
+        weight = self.settings.length_weight
+        if not weight or last.reward is None or last.outcome not in ("correct", "scored"):
+            return last
+        earned = last.reward + sum(turn.result.reward or 0.0 for turn in self.turns)
+        tokens += sum(turn.tokens for turn in self.turns)
+        cost = weight * abs(earned) * tokens / (tokens + HALF_COST_TOKENS)
+        components = {**last.components, "length": -cost}
+        return replace(last, reward=last.reward - cost, components=components)
 
     def feedback(self) -> Sequence[Block]:
         return self._game.feedback()

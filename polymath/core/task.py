@@ -66,6 +66,7 @@ class Settings:
     token_limit: int | None = None
     turn_limit: int | None = None
     weights: Mapping[str, float] | None = None  # in place of the environment's
+    length_weight: float | None = None  # the most that a right episode loses, as a share
     instructions: str | None = None  # in place of the environment's system prompt
     thinking: bool | None = None  # in place of the environment's
     examples: Sequence[tuple[str, str]] = ()  # questions and replies, shown as earlier turns

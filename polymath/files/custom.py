@@ -9,7 +9,7 @@ from typing import Any
 from polymath.core.environment import Environment
 from polymath.core.prompting import Prompting
 from polymath.core.row_task import CELL, COLUMNS, PLACE, AnsweredRowTask, RowTask, read_task
-from polymath.core.task import Split
+from polymath.core.task import Settings, Split
 from polymath.envs import custom, get_environment
 from polymath.errors import InputError
 from polymath.files.chat_rows import chat_fields, is_chat
@@ -18,6 +18,7 @@ from polymath.files.layouts import read_task_rows
 from polymath.files.record import Note, Row
 from polymath.files.splits import Sides, with_tasks
 from polymath.files.tasks import LOG_NOTE, tasks_from
+from polymath.rewards.fitting import best_fit
 from polymath.rewards.forms import ANSWER
 from polymath.rewards.own import Given, OwnReward
 
@@ -63,6 +64,19 @@ def open_custom(
     if reward:
         game = paid_by(game, replace(reward, system_prompt=system_prompt))
     return Prompting("plain", system_prompt).applied_to(game)
+
+
+def fitted(
+    env: Environment[RowTask], settings: Settings, example: str | None = None
+) -> Environment[RowTask]:
+    """With a gold player that writes in the form that the environment's own reward pays for."""
+    tasks = [task for task in env.all_tasks() if isinstance(task, AnsweredRowTask)]
+    reward = custom.own_reward(env)
+    if reward and reward.functions and tasks:
+        functions_only = replace(reward, rubric=None)
+        if fit := best_fit(functions_only, tasks, settings, example):
+            return paid_by(env, replace(reward, form=fit.form))
+    return env
 
 
 def paid_by(env: Environment[RowTask], reward: OwnReward) -> Environment[RowTask]:

@@ -10,8 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import BaseRoute, Route
 
 from polymath import __version__
-from polymath.analysis.scoring import score_row
-from polymath.analysis.simulation import simulate
+from polymath.audit.simulation import simulate
 from polymath.core.environment import Environment
 from polymath.core.loop import CONCURRENT_VERDICTS
 from polymath.core.task import SPLITS, Settings
@@ -22,6 +21,7 @@ from polymath.files.tasks import default_environment
 from polymath.files.text import decode
 from polymath.grading.judge import Judge, KeywordJudge
 from polymath.grading.live_judge import judge_counts
+from polymath.results.scoring import score_row
 from polymath.serving.access import Access
 from polymath.serving.load import (
     LONG,

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from polymath.analysis.scoring import score_row
 from polymath.core.task import Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.child import Child, serve
+from polymath.results.scoring import score_row
 
 _SECONDS = 120.0
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.own_reward.learning import learning
+from polymath.audit.own_reward.learning import learning
 from polymath.errors import InputError
 from polymath.files.columns import Columns
 from polymath.runs.config import CPU_MODEL, configure

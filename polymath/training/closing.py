@@ -6,9 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.decision_report import weigh
-from polymath.analysis.evaluation import evaluate
-from polymath.analysis.prompts import Prompt, best_prompt, rivals, untrained_prompt
 from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.core.task import Task
@@ -16,6 +13,9 @@ from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
 from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
+from polymath.results.decision_report import weigh
+from polymath.results.evaluation import evaluate
+from polymath.results.prompts import Prompt, best_prompt, rivals, untrained_prompt
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training import team

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from polymath.analysis.prompts import Prompt, prompted
 from polymath.core.display import counted
 from polymath.core.environment import Environment, T
 from polymath.core.episode import Episode
@@ -12,6 +11,7 @@ from polymath.core.task import SPLITS, Settings, Task
 from polymath.engine.model import Model
 from polymath.errors import InputError
 from polymath.files.record import Note
+from polymath.results.prompts import Prompt, prompted
 
 _MOST_NAMED = 5
 _QUOTED = 40  # characters

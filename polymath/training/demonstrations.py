@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from polymath.analysis.evaluation import batch_size, begin_batch, reformatted
-from polymath.analysis.prompts import prompted
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Message
@@ -17,6 +15,8 @@ from polymath.core.task import MAX_TOKEN_LIMIT, Task
 from polymath.engine.chat import Transcript
 from polymath.errors import InputError, ScoringError
 from polymath.grading.judge import KeywordJudge
+from polymath.results.evaluation import batch_size, begin_batch, reformatted
+from polymath.results.prompts import prompted
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
 

@@ -17,12 +17,12 @@ from polymath.grading.judge import KeywordJudge
 from polymath.policies.local import LocalPolicy
 from polymath.runs.config import MOST_STEPS
 from polymath.runs.folder import Run
+from polymath.runs.stopping import StopSignal
 from polymath.runs.storage import Row, append_line, read_lines, write_lines
 from polymath.training import checkpoints, schedule, team
 from polymath.training.checkpoints import Checkpoint, Place, Tensors
 from polymath.training.learner import Learner
 from polymath.training.plan import Plan
-from polymath.training.stopping import StopSignal
 
 CHECKPOINT_SECONDS = 10.0
 _LOG = logging.getLogger(__name__)

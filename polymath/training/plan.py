@@ -13,12 +13,8 @@ from pathlib import Path
 from typing import Any, cast
 
 import polymath
-from polymath.analysis.audit import gold_failures
-from polymath.analysis.evaluation import held_out
-from polymath.analysis.own_reward.fitting import fitted
-from polymath.analysis.records import fingerprint
-from polymath.analysis.rescoring import rescore
-from polymath.analysis.weights import validate_weights
+from polymath.audit.driver import gold_failures
+from polymath.audit.weights import validate_weights
 from polymath.core.curriculum import Phase
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Reply
@@ -28,11 +24,15 @@ from polymath.database.judge import with_database
 from polymath.engine.sources import ADAPTER_CONFIG
 from polymath.envs.custom import own_reward
 from polymath.errors import InputError
+from polymath.files.custom import fitted
 from polymath.files.record import Note
 from polymath.files.tasks import LOG_NOTE, MOST_BAD_ROWS
 from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
+from polymath.results.evaluation import held_out
+from polymath.results.records import fingerprint
+from polymath.results.rescoring import rescore
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.runs.home import model_source

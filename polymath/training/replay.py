@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from polymath.analysis.records import to_record
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play, replay
 from polymath.core.task import DIFFICULTIES, Task
 from polymath.grading.judge import KeywordJudge
+from polymath.results.records import to_record
 from polymath.runs.storage import Row, append_line
 from polymath.training.job import Job
 

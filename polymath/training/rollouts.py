@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any
 
-from polymath.analysis.records import to_record
 from polymath.core.curriculum import TaskPool
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play
 from polymath.core.task import MAX_TOKEN_LIMIT
+from polymath.results.records import to_record
 from polymath.runs.storage import Row, write_lines
 from polymath.training.checkpoints import Place
 from polymath.training.job import Job

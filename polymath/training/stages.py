@@ -5,21 +5,22 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from polymath.analysis.evaluation import with_room
-from polymath.analysis.prompts import Prompt, rivals
-from polymath.analysis.task_set import too_small
 from polymath.core.task import Task
 from polymath.engine.hardware import best_device, processor
 from polymath.engine.model import Model
+from polymath.export.gguf_file import export_limits
 from polymath.files.record import Note
+from polymath.results.evaluation import with_room
+from polymath.results.prompts import Prompt, rivals
+from polymath.results.task_set import too_small
 from polymath.runs.config import CPU_MODEL, GPU_MODEL
 from polymath.runs.folder import Run
+from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.closing import compare_before_and_after, play_baselines
 from polymath.training.context import within_context
 from polymath.training.demonstrations import demonstrations
-from polymath.training.gguf_file import export_limits
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable, warmup_rate
@@ -27,7 +28,6 @@ from polymath.training.plan import Plan
 from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.shortest import train_on_shortest
-from polymath.training.stopping import Stopped, StopSignal
 from polymath.training.terms import choose_best_again, set_old_results_aside
 from polymath.training.validation import validate_if_due
 from polymath.training.warmup import warm_up

@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from polymath.analysis.diagnosis import diagnose
-from polymath.analysis.evaluation import evaluate
-from polymath.analysis.summary import summarise
 from polymath.core.display import counted
 from polymath.core.task import Rules
 from polymath.engine.model import Model
 from polymath.errors import ScoringError
+from polymath.results.diagnosis import diagnose
+from polymath.results.evaluation import evaluate
+from polymath.results.summary import summarise
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, append_line
 from polymath.training import schedule, team

@@ -18,9 +18,9 @@ from polymath.runs.config import RunConfig, sequel
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
 from polymath.runs.home import remember, rename
+from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.training.plan import Plan, check_is_new, create, undone_on_failure
-from polymath.training.stopping import Stopped, StopSignal
 
 _RESERVE = ".reserve"
 _RESERVE_BYTES = 64 * 1024  # freed on a full disk, so that the run can still say what happened

@@ -5,12 +5,12 @@ from functools import partial
 
 import plotly.graph_objects as go
 
-from polymath.analysis.breakdown import main_classes
-from polymath.analysis.comparison import compare, cut_off, on_shared_tasks
-from polymath.analysis.decision_report import PLAYERS, run_decision
-from polymath.analysis.run_results import about_unchanged, about_warmup
-from polymath.analysis.summary import correct_any_format, summarise
 from polymath.core.task import DIFFICULTIES
+from polymath.results.breakdown import main_classes
+from polymath.results.comparison import compare, cut_off, on_shared_tasks
+from polymath.results.decision_report import PLAYERS, run_decision
+from polymath.results.run_results import about_unchanged, about_warmup
+from polymath.results.summary import correct_any_format, summarise
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row
 from polymath.ui.figures.results import accuracy_against_tokens, accuracy_by_class

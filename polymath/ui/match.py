@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from polymath.analysis.evaluation import correct_any_format
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.loop import Policy, advance, replayed
@@ -14,6 +13,7 @@ from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
+from polymath.results.evaluation import correct_any_format
 from polymath.runs.home import bundled_run
 from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import check_players, offered, prompt_notes, prompting_each

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from polymath.analysis.diagnosis import diagnose
+from polymath.results.diagnosis import diagnose
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row
 from polymath.serving.access import Caller

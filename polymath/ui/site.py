@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import gradio as gr
 
-from polymath.analysis.weights import validate_weights
+from polymath.audit.weights import validate_weights
 from polymath.core.environment import Environment
 from polymath.errors import InputError, PolymathError
 from polymath.files.columns import Columns

@@ -1,13 +1,13 @@
 import pytest
 
-from polymath.analysis.records import to_record
-from polymath.analysis.rescoring import rescore
 from polymath.core.episode import Episode
 from polymath.core.loop import play, replay, replayed, scripted
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError
+from polymath.results.records import to_record
+from polymath.results.rescoring import rescore
 
 BUDGET = get_environment("budget")
 PLAIN = Prompting("plain", "You work at a help desk.").applied_to(BUDGET)

@@ -1,9 +1,9 @@
 import pytest
 
-from polymath.analysis.records import to_record
 from polymath.api import get_environment, score_row
 from polymath.core.loop import replayed
 from polymath.files.tasks import read_tasks
+from polymath.results.records import to_record
 from tests.support.command import jsonl, polymath
 
 TEAMS = ["billing", "shipping", "returns"]

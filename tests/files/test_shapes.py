@@ -9,7 +9,7 @@ import pytest
 
 from polymath.api import InputError, configure
 from polymath.runs.tasks import open_environment
-from polymath.shortening.intake import take_in
+from polymath.training.shorten.intake import take_in
 from tests.files.test_layouts import shown
 from tests.files.test_tables import HEADER, delimited, xlsx
 from tests.support.command import jsonl, polymath

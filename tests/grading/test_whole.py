@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polymath.analysis.records import to_record
 from polymath.api import Question, Settings, audit, get_environment, grade, score_row
 from polymath.core.loop import replayed
 from polymath.core.prompting import Prompting
 from polymath.files.splits import with_tasks
 from polymath.grading.judge import Verdict
+from polymath.results.records import to_record
 from polymath.training.rewards import group_rewards
 
 PLAIN = Prompting("plain").applied_to(get_environment("budget"))

@@ -9,7 +9,6 @@ from email.utils import formatdate
 
 import pytest
 
-from polymath.analysis.evaluation import BATCH
 from polymath.core.episode import Episode
 from polymath.core.loop import play
 from polymath.core.task import Settings
@@ -17,6 +16,7 @@ from polymath.envs.math import ENVIRONMENT as MATH
 from polymath.errors import PolicyError
 from polymath.grading import chat
 from polymath.policies.endpoint import EndpointPolicy
+from polymath.results.evaluation import BATCH
 from polymath.runs.storage import read_lines
 from tests.support.chat_server import HANG, ChatServer, Raw
 from tests.support.command import polymath

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from polymath.analysis.own_reward.learning import learning, learning_blocks
-from polymath.analysis.records import to_record
 from polymath.api import configure, reward_environment
+from polymath.audit.own_reward.learning import learning, learning_blocks
 from polymath.core.loop import replayed
+from polymath.results.records import to_record
 from tests.rewards.functions import unsound_substring
 
 PLAYERS = {

@@ -1,13 +1,13 @@
 import pytest
 
-from polymath.analysis.rescoring import rescore
-from polymath.analysis.run_results import run_results
-from polymath.analysis.summary import summarise
 from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
 from polymath.files.splits import side_of, with_tasks
 from polymath.files.tasks import read_tasks
 from polymath.policies.resolve import load_policy, runs_behind
+from polymath.results.rescoring import rescore
+from polymath.results.run_results import run_results
+from polymath.results.summary import summarise
 from polymath.runs.home import BUNDLED, bundled_run, bundled_runs, find_run
 from polymath.runs.storage import bytes_under, read_lines
 from polymath.runs.tasks import sides_in

@@ -5,9 +5,9 @@ import httpx
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
-from polymath.analysis.scoring import score_row
 from polymath.envs import get_environment
 from polymath.grading.judge import KeywordJudge
+from polymath.results.scoring import score_row
 from polymath.serving import routes
 from polymath.serving.access import Access
 from polymath.serving.load import VISITOR_CHARACTERS

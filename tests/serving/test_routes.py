@@ -8,13 +8,13 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from polymath import __version__
-from polymath.analysis.scoring import score_row
-from polymath.analysis.simulation import simulate
+from polymath.audit.simulation import simulate
 from polymath.core.task import Settings
 from polymath.envs import environment_names, get_environment
 from polymath.grading.chat import ChatClient
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.llm_judge import LLMJudge
+from polymath.results.scoring import score_row
 from polymath.serving.routes import MAX_BODY_BYTES, api_routes
 from tests.support.chat_server import ChatServer
 

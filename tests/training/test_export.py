@@ -19,11 +19,11 @@ from polymath.engine.loading import load_model
 from polymath.engine.model import Model
 from polymath.engine.sources import base_model_of
 from polymath.errors import PolymathError
+from polymath.export import writer as exporting
+from polymath.export.gguf_file import why_not_convertible
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.training import export as exporting
 from polymath.training import worker
-from polymath.training.gguf_file import why_not_convertible
 from tests.support.command import polymath
 from tests.support.tiny_models import tiny_model
 

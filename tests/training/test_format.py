@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from polymath import envs
-from polymath.analysis.rescoring import rescore
+from polymath.results.rescoring import rescore
 from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.runs.storage import read_lines
 from polymath.runs.tasks import open_environment

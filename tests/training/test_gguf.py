@@ -10,9 +10,10 @@ import torch
 
 from polymath.core.episode import Message
 from polymath.engine.loading import load_model
+from polymath.export import gguf_file
+from polymath.export.templates import TrainedTemplate
 from polymath.runs.folder import Run
-from polymath.training import gguf_file, worker
-from polymath.training.templates import TrainedTemplate
+from polymath.training import worker
 from tests.support.command import polymath
 from tests.support.programs import llama_server
 from tests.support.tiny_models import tiny_model
@@ -45,7 +46,7 @@ def post(url, **body):
 
 @pytest.mark.slow
 def test_llama_server_gives_the_tuned_models_accuracy_and_length(tmp_path, monkeypatch):
-    monkeypatch.setattr("polymath.training.export.CHECKED_EPISODES", 1)
+    monkeypatch.setattr("polymath.export.writer.CHECKED_EPISODES", 1)
     gguf = export("prd", tmp_path / "out")
     written = sorted(path.name for path in (tmp_path / "out").iterdir())
     assert written == ["Modelfile", "README.md", "polymath-prd-Q8_0.gguf"]

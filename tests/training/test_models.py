@@ -7,14 +7,14 @@ from unittest import mock
 import pytest
 import transformers
 
-from polymath.analysis.evaluation import evaluate
-from polymath.analysis.records import to_record
 from polymath.core.episode import Episode, Message
 from polymath.core.prompting import THINKING_TOKENS, Prompting
 from polymath.core.task import Settings
 from polymath.engine.loading import load_model
 from polymath.envs import get_environment
 from polymath.policies.resolve import load_policy
+from polymath.results.evaluation import evaluate
+from polymath.results.records import to_record
 from polymath.runs.config import RunConfig, configure
 from polymath.runs.folder import Run
 from polymath.training import stages, worker

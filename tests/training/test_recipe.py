@@ -7,9 +7,10 @@ import pytest
 import torch
 import transformers
 
-from polymath.analysis.run_results import about_warmup
+from polymath.results.run_results import about_warmup
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
+from polymath.runs.stopping import StopSignal
 from polymath.runs.storage import read_lines
 from polymath.training import learner, worker
 from polymath.training.demonstrations import demonstrations
@@ -17,7 +18,6 @@ from polymath.training.plan import Plan, create
 from polymath.training.rewards import group_rewards, has_signal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.stages import open_job
-from polymath.training.stopping import StopSignal
 from polymath.training.validation import is_best
 from tests.support.command import jsonl, polymath
 

@@ -7,16 +7,16 @@ import httpx
 import pytest
 import transformers
 
-from polymath.analysis.prompts import prompted
 from polymath.core.episode import Episode
 from polymath.core.task import Settings
 from polymath.engine.loading import load_model
+from polymath.export.gguf_file import write_gguf
+from polymath.export.templates import TrainedTemplate
+from polymath.results.prompts import prompted
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.tasks import open_environment
 from polymath.training import worker
-from polymath.training.gguf_file import write_gguf
-from polymath.training.templates import TrainedTemplate
 from tests.support.command import jsonl, polymath
 from tests.support.programs import llama_server
 from tests.training.test_gguf import export, post

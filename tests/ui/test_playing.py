@@ -6,8 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from polymath.analysis.scoring import score_row
 from polymath.envs import get_environment
+from polymath.results.scoring import score_row
 from polymath.runs.home import bundled_run
 from tests.support.app import running_app
 from tests.support.browsing import (

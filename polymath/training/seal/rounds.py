@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from polymath.analysis.summary import summarise
 from polymath.core.loop import replay
 from polymath.core.task import Task
+from polymath.results.summary import summarise
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
 from polymath.training.replay import keep_replay, replay_task

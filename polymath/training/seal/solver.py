@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from polymath.analysis.evaluation import evaluate
 from polymath.core.episode import Episode, Message
 from polymath.core.task import Task
 from polymath.errors import ScoringError
+from polymath.results.evaluation import evaluate
 from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.checkpoints import Tensors

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from polymath.analysis.summary import correct
+from polymath.results.summary import correct
 from polymath.runs.storage import Row
 
 LEAST_SAVING = 0.01  # below this, a saving is not worth the risk to accuracy

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from polymath.analysis.evaluation import evaluate
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
+from polymath.results.evaluation import evaluate
 from polymath.runs.storage import Row
 from polymath.training.job import Job
 from polymath.training.seal.edits import Edit, conversation, request

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import plotly.graph_objects as go
 
-from polymath.analysis.audit_report import Audit
-from polymath.analysis.simulation import ROLLING_WINDOW, Simulation, rolling_mean
+from polymath.audit.report import Audit
+from polymath.audit.simulation import ROLLING_WINDOW, Simulation, rolling_mean
 from polymath.core.episode import Turn
 from polymath.ui.figures.base import add_bars, add_line, chart, finished
 from polymath.ui.theme import GRID, INK

@@ -66,7 +66,7 @@ class Export:
         latest.told = notice("Exporting, and checking it with stock transformers…", "busy")
         latest.archive = None
         yield self._draw(latest)
-        from polymath.training.export import describe, export  # brings PyTorch
+        from polymath.export.writer import describe, export  # brings PyTorch
 
         try:
             with tempfile.TemporaryDirectory() as scratch:

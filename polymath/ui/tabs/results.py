@@ -10,19 +10,19 @@ from typing import Any
 import gradio as gr
 import plotly.graph_objects as go
 
-from polymath.analysis import evaluation
-from polymath.analysis.comparison import NOT_IN_EPISODES, compare, run_differences
-from polymath.analysis.parts import field_tables
-from polymath.analysis.records import save_records
-from polymath.analysis.rescoring import rescore, strict_verdicts
-from polymath.analysis.run_results import about_warmup, final_episodes, metrics_of
-from polymath.analysis.simulation import simulate
-from polymath.analysis.summary import summarise
-from polymath.analysis.tables import difference_table, summary_table
+from polymath.audit.simulation import simulate
 from polymath.core.display import Table
 from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
+from polymath.results import evaluation
+from polymath.results.comparison import NOT_IN_EPISODES, compare, run_differences
+from polymath.results.parts import field_tables
+from polymath.results.records import save_records
+from polymath.results.rescoring import rescore, strict_verdicts
+from polymath.results.run_results import about_warmup, final_episodes, metrics_of
+from polymath.results.summary import summarise
+from polymath.results.tables import difference_table, summary_table
 from polymath.runs.folder import Run
 from polymath.runs.listing import DAMAGED
 from polymath.runs.tasks import sides_in, unseen

@@ -9,10 +9,10 @@ from typing import Any
 
 import gradio as gr
 
-from polymath.analysis.attacks import exploits_of
-from polymath.analysis.audit import audit, spread_tasks, try_attack
-from polymath.analysis.audit_report import Audit, Trial
-from polymath.analysis.weights import save_weights, validate_weights
+from polymath.audit.attacks import exploits_of
+from polymath.audit.driver import audit, spread_tasks, try_attack
+from polymath.audit.report import Audit, Trial
+from polymath.audit.weights import save_weights, validate_weights
 from polymath.core.environment import Attack, Environment
 from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment

@@ -5,8 +5,8 @@ from functools import cache
 
 import gradio as gr
 
-from polymath.analysis.own_reward.audit import audit_reward
-from polymath.analysis.own_reward.report import RewardAudit
+from polymath.audit.own_reward.audit import audit_reward
+from polymath.audit.own_reward.report import RewardAudit
 from polymath.errors import InputError
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
 from polymath.ui.markup import notice, render

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import gradio as gr
 import plotly.graph_objects as go
 
-from polymath.analysis.decision_report import decision_blocks, run_decision
-from polymath.analysis.run_results import TAUGHT, result_blocks
 from polymath.engine.sources import base_model_of
 from polymath.envs import environment_names
 from polymath.errors import InputError
+from polymath.results.decision_report import decision_blocks, run_decision
+from polymath.results.run_results import TAUGHT, result_blocks
 from polymath.runs import control
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run

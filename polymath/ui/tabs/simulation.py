@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from polymath.analysis import simulation
+from polymath.audit import simulation
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files.tasks import default_environment

@@ -7,8 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from polymath.analysis.audit import audit
-from polymath.analysis.task_set import preview, sizes, too_small
+from polymath.audit.driver import audit
 from polymath.core.display import Table
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Settings
@@ -20,6 +19,7 @@ from polymath.files.record import Caution, ColumnError, Doubt
 from polymath.files.splits import with_tasks
 from polymath.files.suited import suited
 from polymath.files.tasks import tasks_from
+from polymath.results.task_set import preview, sizes, too_small
 from polymath.serving.examples import sample_file
 from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls

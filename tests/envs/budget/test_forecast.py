@@ -1,11 +1,11 @@
-from polymath.analysis.intervals import rank_correlation
-from polymath.analysis.records import to_record
-from polymath.analysis.summary import summarise
 from polymath.core.episode import Episode
 from polymath.core.loop import replayed
 from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.envs.budget.envelope import fit, read
+from polymath.results.intervals import rank_correlation
+from polymath.results.records import to_record
+from polymath.results.summary import summarise
 
 ENV, SETTINGS = get_environment("budget"), Settings()
 

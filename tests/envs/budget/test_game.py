@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polymath.analysis.records import to_record
-from polymath.analysis.scoring import score_row
 from polymath.core.episode import Episode
 from polymath.core.loop import replay
 from polymath.core.task import RULES, Settings
 from polymath.envs.budget import ENVIRONMENT
 from polymath.envs.budget.envelope import write
 from polymath.errors import InputError
+from polymath.results.records import to_record
+from polymath.results.scoring import score_row
 
 ROW = {"question": "What is the capital of Italy?", "answer": "Rome"}
 TASK = ENVIRONMENT.read_task(ROW)

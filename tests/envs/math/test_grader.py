@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polymath.analysis.scoring import score_row
 from polymath.core.task import RULES, Settings
 from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.task import written
 from polymath.envs.math.working import condense
 from polymath.files.rows import read_rows
+from polymath.results.scoring import score_row
 
 QUESTION = "Jo's hens lay 16 eggs. She uses 7 and sells the rest at $2 each for 3 days. How much?"
 # Model-labelled. "right" and "wrong" hold under both rule sets, and strict refuses "ambiguous".

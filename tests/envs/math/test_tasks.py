@@ -4,14 +4,14 @@ from string import Formatter
 
 import pytest
 
-from polymath.analysis.audit import gold_failures
-from polymath.analysis.evaluation import held_out
+from polymath.audit.driver import gold_failures
 from polymath.core.task import SPLITS
 from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.families import families
 from polymath.errors import InputError
 from polymath.files.splits import with_tasks
 from polymath.files.tasks import read_tasks
+from polymath.results.evaluation import held_out
 from tests.support.command import jsonl, polymath
 
 STEPS = {"easy": (1, 2), "medium": (3,), "hard": (4, 5)}

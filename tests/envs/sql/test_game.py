@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from polymath.analysis.audit import audit
-from polymath.analysis.evaluation import correct_any_format, evaluate
-from polymath.analysis.scoring import score_row
-from polymath.analysis.summary import summarise
+from polymath.audit.driver import audit
 from polymath.core.actions import NotAnAction
 from polymath.core.display import Table
 from polymath.core.episode import Episode
@@ -20,6 +17,9 @@ from polymath.envs.sql.answers import is_value
 from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import gold_calls
 from polymath.envs.sql.sessions import shared_client
+from polymath.results.evaluation import correct_any_format, evaluate
+from polymath.results.scoring import score_row
+from polymath.results.summary import summarise
 
 CLASSIC = Settings(rules="classic")
 

@@ -1,1 +1,0 @@
-"""Scoring, simulating, auditing and evaluating."""

@@ -1,0 +1,1 @@
+"""Attack a reward, and check an environment."""

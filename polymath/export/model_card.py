@@ -1,0 +1,200 @@
+"""The README of an export: how it was trained, how to prompt it, and how well it did."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import ModelCardData
+
+from polymath.core.display import Block, Table, Text
+from polymath.core.episode import Episode
+from polymath.engine.chat import THINKING_TEMPERATURE
+from polymath.results.decision_report import decision_blocks, run_decision
+from polymath.results.parts import field_tables
+from polymath.results.run_results import TAUGHT, result_blocks, run_results
+from polymath.runs.folder import Run
+from polymath.runs.privacy import before_quotations, without_paths, without_quotations
+from polymath.runs.storage import Row
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|]")
+
+
+@dataclass(frozen=True)
+class CardOptions:
+    source: str = "."  # what its snippet loads
+    stop_ids: Sequence[int] = ()
+    gguf: str | None = None  # the file's name
+    quote_rows: bool = False
+
+
+_USUAL = CardOptions()
+
+
+def model_card(
+    run: Run,
+    base: str,
+    example: Episode[Any],
+    merged: bool,
+    check: Row,
+    options: CardOptions = _USUAL,
+) -> str:
+    info, env = run.info(), example.env
+    private = bool(info["config"]["tasks"]) and not options.quote_rows
+    on_hub = not Path(base).is_absolute()
+    data = ModelCardData(
+        base_model=base if on_hub else None,
+        library_name="gguf" if options.gguf else "transformers" if merged else "peft",
+        pipeline_tag="text-generation",
+        tags=["polymath", *_methods(run)],
+    )
+    system, question = (message.content for message in example.messages[:2])
+    question = "Your question goes here." if private else question
+    config = _config(run, private)
+    results = [_markdown(block) for block in _results(run, private)]
+    played = f"Sampled at {THINKING_TEMPERATURE}" if example.thinking else "Greedy"
+    sections = [
+        f"---\n{data.to_yaml()}\n---",
+        f"# {_escaped(without_paths(base, base))}, tuned for {env.name}",
+        f"A {'merged model' if merged else 'LoRA adapter'} trained with Polymath. {env.summary}",
+        *map(_markdown, _verdicts(run, private)),
+        "## Prompt",
+        ("It was trained with this system prompt and needs it." if system else "It has none.")
+        + " Send each observation back as the next user message." * (example.limits.turns > 1)
+        + " It was trained with thinking on, and its thinking counts as tokens." * example.thinking,
+        *[_fenced(system, "text")] * bool(system),
+        *(
+            _serving(options.gguf, example.thinking)
+            if options.gguf
+            else _usage(system, question, example, options)
+        ),
+        "## Evaluation",
+        f"{played}, on the test split, under {config['rules']} rules (version "
+        f"{info['rules_version']}) with the {config['judge']} judge.",
+        *(results or ["The run has not reached its closing comparison."]),
+        "The checkpoint was chosen by this validation:",
+        _fenced(json.dumps(info["best"], indent=2), "json"),
+        f"Reloaded with stock `transformers`{' before its conversion' * bool(options.gguf)}, it "
+        f"matched the trained policy on {check['tokens_checked']} tokens, to "
+        f"{check['largest_gap']:.1g} in log-probability.",
+        "## Config",
+        _fenced(json.dumps({"config": config, "versions": info["versions"]}, indent=2), "json"),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _methods(run: Run) -> list[str]:
+    """Those whose steps the adapter holds."""
+    config = run.config()
+    if not (run.info()["best"] or {}).get("step"):
+        return ["sft"]
+    return {"grpo": ["grpo", "trl"], "seal": ["seal"], "shortest": ["sft"]}[config.method]
+
+
+def _usage(system: str, question: str, example: Episode[Any], options: CardOptions) -> list[str]:
+    turns = [("system", system)] * bool(system) + [("user", question)]
+    messages = "".join(f"    {{'role': {r!r}, 'content': {text!r}}},\n" for r, text in turns)
+    stops = f"    eos_token_id={sorted(options.stop_ids)},\n" * bool(options.stop_ids)
+    decoding = "    do_sample=False,\n"
+    if example.thinking:
+        decoding = f"    do_sample=True, temperature={THINKING_TEMPERATURE}, top_k=0,\n"
+    snippet = (
+        "from transformers import pipeline\n\n"
+        f"source = {options.source!r}\n"
+        # Or an adapter would get its base model's template.
+        'chat = pipeline("text-generation", model=source, tokenizer=source, dtype="float32")\n'
+        f"messages = [\n{messages}]\n"
+        "reply = chat(\n"
+        "    messages,\n"
+        f"    max_new_tokens={example.limits.tokens + 1},\n"
+        f"{decoding}"
+        "    repetition_penalty=1.0,\n"
+        f"{stops}"
+        "    clean_up_tokenization_spaces=False,\n"
+        ")\n"
+        'print(reply[0]["generated_text"][-1]["content"])'
+    )
+    where = "Run this in the model's folder. " * (options.source == ".")
+    same = "It gives the replies of `polymath eval --precision exact` on a CPU."
+    if example.thinking:
+        same = "It samples, since greedy thinking falls into loops."
+    return [where + same, _fenced(snippet, "python")]
+
+
+def _serving(file: str, thinking: bool) -> list[str]:
+    lines = (
+        f"llama-server --model {file} --temp {THINKING_TEMPERATURE if thinking else 0}\n"
+        "ollama create polymath --file Modelfile && ollama run polymath"
+    )
+    return ["Either server adds that prompt to a request that has none.", _fenced(lines, "sh")]
+
+
+def _verdicts(run: Run, private: bool) -> list[Block]:
+    """The decision, a failed audit, and whatever the figures must be read with."""
+    info, decision = run.info(), run_decision(run)
+    audit = (info.get("preparation") or {}).get("audit") or {}
+    failed = [audit["verdict"]] if audit.get("passed") is False else []
+    if info["config"]["rules"] == "classic":
+        failed.append("It was trained on classic rules, which pay for wrong replies.")
+    paired = run_results(run)["paired"].values()
+    caveats = [before_quotations(line) if private else line for line in decision["warnings"]]
+    caveats += [line for pair in paired for line in pair["caveats"]]
+    parts = {
+        "Decision": [decision["summary"]] if run.config().decide else [],
+        "The reward failed its audit": failed,
+        "Caveats": caveats,
+    }
+    return [
+        Text(title, "\n".join(_public(run, line, private) for line in dict.fromkeys(lines)))
+        for title, lines in parts.items()
+        if lines
+    ]
+
+
+def _results(run: Run, private: bool) -> list[Block]:
+    blocks = [
+        Text(TAUGHT, _public(run, block.body, private))
+        if isinstance(block, Text) and block.title == TAUGHT
+        else block
+        for block in result_blocks(run)
+    ]
+    decision = run_decision(run)
+    if not private:
+        blocks += field_tables({row["label"]: row for row in run_results(run)["rows"].values()})
+    if decision.get("by_class") and not private:
+        blocks.append(decision_blocks(decision)[-1])
+    return blocks
+
+
+def _public(run: Run, text: str, private: bool) -> str:
+    text = without_paths(text, run.config().model)
+    return without_quotations(text) if private else text
+
+
+def _config(run: Run, private: bool) -> Row:
+    """A card is published, and a local path is private."""
+    config: Row = {**run.info()["config"], **({"example": None} if private else {})}
+    config["model"] = without_paths(config["model"], config["model"])
+    config["database"] = config.get("database") and Path(config["database"]).name
+    return config | {"reward": [Path(source).name for source in config.get("reward", ())]}
+
+
+def _markdown(block: Block) -> str:
+    if isinstance(block, Table):
+        rows = [block.columns, ["---"] * len(block.columns), *block.rows]
+        body = "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in rows)
+    else:
+        lines = block.body.splitlines() if isinstance(block, Text) else []
+        body = "\n".join(f"- {_escaped(line)}" for line in lines)
+    return f"**{_escaped(block.title)}**\n\n{body}"
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,0 +1,1 @@
+"""From saved episodes to figures, comparisons and a decision."""

@@ -1,0 +1,54 @@
+"""Saved episodes under another rule set. No model is needed, since the replies are kept."""
+
+from collections.abc import Sequence
+
+from polymath.core.display import counted
+from polymath.core.loop import replayed
+from polymath.core.task import Rules, Settings
+from polymath.envs import custom, get_environment
+from polymath.errors import InputError, PolymathError
+from polymath.grading.tokens import load_counter
+from polymath.results.evaluation import correct_any_format
+from polymath.results.records import to_record
+from polymath.results.scoring import read_saved
+from polymath.results.summary import correct
+from polymath.runs.storage import Row
+
+
+def rescore(records: Sequence[Row], rules: Rules) -> list[Row]:
+    """With the offline judge. An episode ends where these rules end it, or is left unfinished."""
+    return [_rescored(record, rules) for record in records]
+
+
+def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
+    """What strict rules make of episodes that were played under classic ones, if they were."""
+    if not records or records[0]["rules"] == "strict":
+        return []
+    try:
+        strict = rescore(records, "strict")
+    except PolymathError as error:
+        return [f"{name} could not be scored under strict rules. {error}"]
+    passed = [sum(correct(rows)) for rows in (records, strict)]
+    return [
+        f"{name} is correct on {passed[0]} of {counted(len(records), 'task')} under classic rules, "
+        f"and on {passed[1]} under strict ones."
+    ]
+
+
+def _rescored(record: Row, rules: Rules) -> Row:
+    if record["env"] == custom.NAME:
+        raise InputError(
+            "These were scored by a custom reward, so they cannot be scored under other rules."
+        )
+    counter = load_counter(record["tokenizer"])
+    paid = {"weights": record["weights"], "length_weight": record.get("length_weight")}
+    settings = Settings(rules=rules, counter=counter, **paid)
+    saved = read_saved(get_environment(record["env"]), record, settings)
+    episode = replayed(saved.env, saved.task, saved.replies, saved.settings)
+    return {
+        **record,
+        **to_record(episode, record["policy"]),
+        "task": record["task"],
+        "task_hash": record["task_hash"],
+        "correct_any_format": correct_any_format(episode),
+    }

@@ -1,0 +1,94 @@
+"""Evaluations as tables of text, for the terminal, the page and the model card alike."""
+
+from collections.abc import Mapping, Sequence
+
+from polymath.core.display import Table
+from polymath.core.environment import Metric
+from polymath.results.parts import PARTS
+from polymath.runs.storage import Row
+
+NOT_APPLICABLE = "–"
+
+# A figure's key, its label, its format, and whether it means anything where no format was asked.
+_FIGURES = (
+    ("accuracy", "Accuracy", ".0%", False),
+    ("accuracy_any_format", "Right in any format", ".0%", True),
+    ("mean_reward", "Reward", ".2f", False),
+    ("mean_tokens", "Tokens", ".1f", True),
+    ("tokens_per_correct", "Tokens per correct answer", ".1f", False),
+    ("format_error_rate", "Format errors", ".0%", False),
+    ("cut_short_rate", "Hit a limit", ".0%", True),
+    ("seconds_per_answer", "Seconds per answer", ".2f", True),
+)
+_DIFFERENCES = (
+    ("accuracy", "Accuracy", "+z.0%"),
+    ("accuracy_any_format", "Right in any format", "+z.0%"),
+    ("mean_reward", "Reward", "+z.3f"),
+    ("mean_tokens", "Tokens", "+z.1f"),
+    ("format_error_rate", "Format errors", "+z.0%"),
+)
+_UNGRADED = {"scored", "skipped", "error"}  # outcomes, where rows have no answers
+_FEWEST_FOR_A_MEAN = 5  # tasks; on fewer, a mean's interval is too wide to be worth reading
+
+
+def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) -> Table:
+    """One column for each summary, under its label."""
+    columns = list(summaries.values())
+    rows = [("Tasks", *(str(summary["n"]) for summary in columns))]
+    if any(summary["errors"] for summary in columns):
+        rows.append(("Could not be scored", *(str(summary["errors"]) for summary in columns)))
+    for key, label, form, formatless in _FIGURES:
+        known = (s if formatless or s["format_asked"] else {} for s in columns)
+        rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
+    if all(summary["outcomes"].keys() <= _UNGRADED and summary["n"] for summary in columns):
+        rows = [row for row in rows if set(row[1:]) != {NOT_APPLICABLE}]
+    after_accuracy = 2 + any(summary["errors"] for summary in columns)
+    rows[after_accuracy:after_accuracy] = [
+        (label, *(_cell(summary, key, ".0%", summary["n"]) for summary in columns))
+        for key, label in PARTS.items()
+        if any(key in summary for summary in columns)
+    ]
+    if any("mean_thinking_tokens" in summary for summary in columns):
+        thought = (_cell(s, "mean_thinking_tokens", ".1f", s["n"]) for s in columns)
+        rows.append(("Tokens of thinking", *thought))
+    if len({summary.get("mean_prompt_tokens") for summary in columns} - {None}) > 1:
+        rows.append(("Prompt tokens", *(_cell(s, "mean_prompt_tokens", ".1f", 0) for s in columns)))
+    for metric in metrics:
+        own = [(metric.name, metric.label, ".0%" if metric.share else ".1f")]
+        if metric.predicts_length:
+            own.append((f"{metric.name}_correlation", "Its rank correlation with tokens", ".2f"))
+        if metric.unit:
+            own.append((f"tokens_per_{metric.unit}", f"Tokens per {metric.unit}", ".1f"))
+        for key, label, form in own:
+            cells = [_cell(summary["metrics"], key, form, summary["n"]) for summary in columns]
+            if set(cells) != {NOT_APPLICABLE}:
+                rows.append((label, *cells))
+    return Table("Held-out results, with 95% intervals", ("", *summaries), tuple(rows))
+
+
+def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
+    """One column for each paired comparison, under its label."""
+    pairs = comparisons.values()
+    ungraded = all(pair["n"] and pair.get("accuracy_any_format", 0) is None for pair in pairs)
+    rows = (
+        (label, *(_cell(pair, key, form, pair["n"]) for pair in pairs))
+        for key, label, form in _DIFFERENCES
+        if not (ungraded and "accuracy" in key)
+    )
+    return Table(title, ("", *comparisons), tuple(rows))
+
+
+def _cell(figures: Row, key: str, form: str, tasks: int) -> str:
+    value, interval = figures.get(key), figures.get(f"{key}_ci")
+    if value is None:
+        return NOT_APPLICABLE
+    shown = _number(value, form)
+    if tasks < _FEWEST_FOR_A_MEAN and not form.endswith("%"):
+        return shown
+    return f"{shown} ({' to '.join(_number(end, form) for end in interval)})" if interval else shown
+
+
+def _number(value: float, form: str) -> str:
+    """A share that would round to none or all, and is not, gets a decimal."""
+    nearly = f"{value:{form}}".lstrip("+-") in ("0%", "100%") and round(value, 3) % 1
+    return format(value, form.replace(".0%", ".1%") if nearly else form)

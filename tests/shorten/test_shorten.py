@@ -1,0 +1,191 @@
+"""`polymath shorten`, on a tiny random model that can learn to tell Yes from No."""
+
+import json
+import shutil
+
+import pytest
+
+from polymath import api
+from polymath.runs.config import RunConfig
+from polymath.runs.folder import Run
+from polymath.runs.storage import read_lines
+from polymath.runs.tasks import sides_in
+from polymath.training.plan import Plan, create
+from polymath.training.shorten.intake import take_in
+from tests.support.command import jsonl, polymath
+
+
+def parcels(numbers):
+    return [
+        {"Note": f"Box {n} is {'in' if n % 2 else 'out'}.", "Ask": "Is it in?"}
+        | {"answer": "Yes" if n % 2 else "No", "category": "parcel"}
+        for n in numbers
+    ]
+
+
+COLUMNS = ["--column", "question=Ask", "--column", "context=Note"]
+
+
+@pytest.fixture(scope="module")
+def shortened(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shortened")
+    (folder / "rows.jsonl").write_text(jsonl(*parcels(range(60)), {"Ask": "No answer?"}))
+    flags = ["--model", tiny(), "--minutes", 0.25, "--out", folder / "run", "--json", *COLUMNS]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POLYMATH_HOME", str(folder / "home"))
+        ran = polymath("shorten", folder / "rows.jsonl", *flags)
+    assert ran.code == 0, ran.err
+    return ran, Run(folder / "run")
+
+
+def test_it_prints_one_object_with_a_decision_and_its_players(shortened):
+    ran, run = shortened
+    (result,) = ran.lines
+    assert (result["run"], result["env"], run.status()) == (str(run.path), "budget", "finished")
+    assert result["decision"] in ("model", "prompt", "base", "unclear")
+    assert {name: player["n"] for name, player in result["players"].items()} == dict.fromkeys(
+        ("base", "prompt", "tuned"), 12
+    )
+    assert f"{result['players']['tuned']['accuracy']:.0%}" in result["summary"]
+    assert [(row["class"], row["n"]) for row in result["by_class"]] == [
+        ("No", 6),
+        ("Yes", 6),
+        ("parcel", 12),
+    ]
+    assert set(result["gains"]) >= {"warmup", "grpo"}
+    assert any("skipped 1 of 61 rows" in warning for warning in result["warnings"])
+    assert any("audit failed" in w for w in result["warnings"]) != result["audit"]["passed"]
+    assert " left  warm-up 1/" in run.log_file.read_text()
+
+
+def test_the_prompt_is_chosen_on_validation_tasks_and_every_class_is_warmed_up_on(shortened):
+    _, run = shortened
+    tested = {record["task"] for record in run.evaluations()["prompt"]}
+    tried = read_lines(run.prompt_file("examples"))
+    assert tested.isdisjoint(record["task"] for record in tried)
+    assert tried[0]["prompt_tokens"] > 2 * run.evaluations()["base"][0]["prompt_tokens"]
+    assert {row["replies"][0] for row in read_lines(run.demonstrations_file)} == {"Yes", "No"}
+
+
+def test_its_run_is_an_ordinary_one_that_shows_resumes_and_exports(shortened, tmp_path):
+    ran, first = shortened
+    run = Run(shutil.copytree(first.path, tmp_path / "run"))
+    assert polymath("runs", run.path, "--json").lines[0]["summary"] == ran.lines[0]["summary"]
+    assert "Accuracy by class" in polymath("runs", run.path).out
+    steps = run.config().steps
+    assert steps == len(run.steps())
+    (resumed,) = polymath("train", "--resume", run.path, "--steps", steps + 1, "--json").lines
+    assert (len(run.steps()), set(resumed["players"])) == (steps + 1, {"base", "prompt", "tuned"})
+    assert polymath("export", run.path, "--out", tmp_path / "out").code == 0
+
+
+def test_rows_that_a_run_has_seen_are_never_held_out_for_it(shortened, tmp_path):
+    _, run = shortened
+    (tmp_path / "grown.jsonl").write_text(jsonl(*parcels(range(110))))
+    command = ["eval", "--env", "budget", "--tasks", tmp_path / "grown.jsonl", "--json"]
+    command += ["--token-limit", 2]
+    was_tested = {record["context"] for record in run.evaluations()["final"]}
+    seen = {row["Note"] for row in parcels(range(60))} - was_tested
+    for policy in (f"run:{run.path}", f"hf:{run.adapter}"):
+        polymath(*command, "--policy", policy, "--save", tmp_path / "played.jsonl")
+        played = {record["context"] for record in read_lines(tmp_path / "played.jsonl")}
+        assert was_tested < played
+        assert played.isdisjoint(seen)
+    (whole,) = polymath(*command, "--policy", f"run:{run.path}", "--split", "all").lines
+    assert (whole["n"], whole["seen_by_run"]) == (110, len(seen))
+
+
+def test_an_adapter_that_is_trained_further_remembers_what_it_saw(shortened, tmp_path):
+    _, first = shortened
+    (tmp_path / "new.jsonl").write_text(jsonl(*sums(10)))
+    config = api.configure(
+        "budget", "smoke", tasks=str(tmp_path / "new.jsonl"), model=str(first.adapter)
+    )
+    create(second := Run(tmp_path / "run"), Plan.of(config))
+    assert sides_in([first]).items() < sides_in([second]).items()
+
+
+def sums(count):
+    return [
+        {"question": f"What is {n + 100} times 37?", "answer": (n + 100) * 37} for n in range(count)
+    ]
+
+
+def test_a_dry_run_ends_with_the_probe_and_writes_nothing(tiny, tmp_path, home):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*parcels(range(20))))
+    columns = {"question": "Ask", "context": "Note"}
+    result = api.shorten(tmp_path / "rows.jsonl", model=tiny(), columns=columns, dry_run=True)
+    assert (result["run"], result["probe"]["learnable"], home.exists()) == (None, True, False)
+    assert (result["probe"]["accuracy"], result["probe"]["hit_limit"]) == (0, 1)
+    assert any("too small" in warning for warning in result["warnings"])
+    json.dumps(result)
+
+
+def test_it_stops_and_says_what_to_try_where_nothing_can_be_learned(tiny, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*sums(10)))
+    ran = polymath("shorten", tmp_path / "rows.jsonl", "--model", tiny(), "--out", tmp_path / "run")
+    assert (ran.code, (tmp_path / "run").exists()) == (0, False)
+    assert "Nothing can be learned" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("rows", "env", "needs_working"),
+    [
+        (sums(30), "math", True),
+        (
+            [
+                {"question": f"{n + 20} less {n + 19 - n % 9}?", "answer": n % 9 + 1}
+                for n in range(90)
+            ],
+            "math",
+            True,
+        ),
+        ([{"question": f"Rate text {n}.", "answer": n % 5} for n in range(30)], "budget", False),
+        (
+            [{"question": f"It was {n}. When?", "answer": n} for n in range(1900, 1930)],
+            "budget",
+            False,
+        ),
+        (
+            [{"question": f"Why {n}?", "keywords": ["moon", "pull"]} for n in range(30)],
+            "budget",
+            True,
+        ),
+    ],
+    ids=["results", "small results", "ratings", "copied numbers", "explanations"],
+)
+def test_the_answers_choose_the_environment_and_the_warm_up(tmp_path, rows, env, needs_working):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    intake = take_in(RunConfig(env="budget", tasks=str(tmp_path / "rows.jsonl")), {}, print)
+    assert (intake.env.name, intake.needs_working) == (env, needs_working)
+
+
+def test_a_files_own_system_prompt_is_the_runs_unless_another_is_given(tmp_path):
+    rows = ({**row, "system": "You are a clerk."} for row in sums(10))
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    path = str(tmp_path / "rows.jsonl")
+    configs = (RunConfig(env="budget", tasks=path, system_prompt=own) for own in (None, "Add."))
+    prompts = (take_in(config, {}, print) for config in configs)
+    assert [intake.prompting.system_prompt for intake in prompts] == ["You are a clerk.", "Add."]
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "cause"),
+    [
+        (sums(2), [], "too few"),
+        (sums(30), ["--minutes", 0], "--minutes must be"),
+        (sums(30), ["--model", "./none"], "no such folder"),
+        (sums(30), ["--out", "."], "not an empty folder"),
+    ],
+)
+def test_bad_input_is_refused_before_the_probe(tmp_path, rows, flags, cause):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    ran = polymath("shorten", tmp_path / "rows.jsonl", *flags)
+    assert (ran.code, cause in ran.err, "Probing" in ran.err) == (2, True, False)
+
+
+def test_a_model_that_cannot_become_gguf_is_named_before_training(tiny, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(jsonl(*parcels(range(20))))
+    flags = ["--model", tiny("gpt_neox"), "--dry-run", "--json", *COLUMNS]
+    (result,) = polymath("shorten", tmp_path / "rows.jsonl", *flags).lines
+    assert any("cannot be written as GGUF" in warning for warning in result["warnings"])
