@@ -9,7 +9,6 @@ had, the weights are random ones of its shape. It exits 1 if a check fails.
 import argparse
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -26,7 +25,7 @@ from polymath.engine.sources import check_weights, explaining
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.policies.local import LocalPolicy
-from polymath.runs.config import GPU_MODEL, configure
+from polymath.runs.presets import GPU_MODEL, configure
 
 MOST_GAP = 0.1  # mean, in a token's log-probability
 STOCK = Path(__file__).with_name("stock_grpo.py")
@@ -62,12 +61,12 @@ def measure(given: argparse.Namespace, folder: Path) -> dict[str, object]:
     config = configure("budget", model=source, warmup_steps=given.warmup_steps, steps=0, **terms)
     warmed, _ = train(config, folder / "warm-up")
     run, _ = train(
-        replace(config, model=str(warmed.adapter), warmup_steps=0, steps=1), folder / "run"
+        config.changed(model=str(warmed.adapter), warmup_steps=0, steps=1), folder / "run"
     )
     run_python(["-m", "polymath", "train", "--resume", run.path, "--steps", given.steps + 1])
     run_python(["-m", "polymath", "export", run.path, "--out", folder / "export"])
     dtype = str(stock_dtype(best_device())).removeprefix("torch.")
-    rows = 4 if best_device() == "cpu" else config.groups * config.group_size
+    rows = 4 if best_device() == "cpu" else config.stage.groups * config.stage.group_size
     output, _ = run_python([STOCK, run.path, "--dtype", dtype, "--micro-batch", rows])
     # Each process's first step is not timed.
     sides = {"polymath": grpo_steps(run)[2:], "stock": json.loads(output.splitlines()[-1])[2:]}

@@ -21,7 +21,7 @@ from statistics import median
 from harness import report, run_program, run_python
 
 from polymath.engine import process
-from polymath.runs.config import CPU_MODEL
+from polymath.runs.presets import CPU_MODEL
 
 READ, WRITTEN, ROWS = 64, 32, 16
 SPEEDS = ("decode_16_rows", "decode_1_row", "prefill")

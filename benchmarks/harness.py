@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from polymath.runs.config import RunConfig
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
+from polymath.runs.recipe import Recipe
 
 # Validation and the closing comparison are not what is timed, so they are as small as can be.
 UNTESTED = {"validation_tasks": 1, "test_tasks": 1, "validate_every": 100_000}
@@ -46,9 +47,9 @@ def run_program(arguments: Sequence[object], folder: Path | None = None) -> tupl
     return output, round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def train(config: RunConfig, folder: Path) -> tuple[Run, int]:
+def train(config: Recipe, folder: Path) -> tuple[Run, int]:
     """A run made by the real worker, and that worker's peak memory."""
-    _, peak = run_python(["-m", "polymath", *config.arguments(), "--out", folder, "--parallel"])
+    _, peak = run_python(["-m", "polymath", *arguments(config), "--out", folder, "--parallel"])
     return Run(folder), peak
 
 

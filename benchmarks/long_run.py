@@ -8,8 +8,8 @@ from statistics import fmean
 
 from harness import UNTESTED, grpo_steps, report, scratch, train
 
-from polymath.runs.config import configure
 from polymath.runs.home import BUNDLED
+from polymath.runs.presets import configure
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

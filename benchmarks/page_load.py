@@ -19,7 +19,7 @@ import psutil
 from harness import UNTESTED, grpo_steps, random_qwen, report, scratch
 
 from polymath.runs import control
-from polymath.runs.config import CPU_MODEL, configure
+from polymath.runs.presets import CPU_MODEL, configure
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT))

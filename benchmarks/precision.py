@@ -19,16 +19,16 @@ from polymath.engine.calibration import divergence, next_tokens
 from polymath.engine.hardware import processor
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.policies.local import LocalPolicy
+from polymath.problem import Problem
 from polymath.results.comparison import compare
 from polymath.results.evaluation import evaluate, held_out
 from polymath.results.summary import summarise
-from polymath.runs.config import CPU_MODEL, RunConfig
-from polymath.runs.tasks import open_environment
+from polymath.runs.presets import CPU_MODEL
 from polymath.training.learner import Learner
 
 
 def measure(given: argparse.Namespace) -> dict[str, object]:
-    env = open_environment(RunConfig(env=given.env, tasks=given.file and str(given.file)))
+    env = Problem(env=given.env, tasks=given.file and str(given.file)).open().env
     tasks, settings = held_out(env, "test", given.n), Settings(token_limit=given.token_limit)
     played, distributions, gradients, figures = {}, {}, {}, {}
     for precision in ("exact", "auto"):

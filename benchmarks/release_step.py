@@ -9,28 +9,28 @@ timed. Without --against, only this checkout runs.
 
 import argparse
 import os
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from harness import UNTESTED, grpo_steps, report, run_python, scratch, train
 
-from polymath.runs.config import LARGER_CPU_MODEL, configure
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
+from polymath.runs.presets import LARGER_CPU_MODEL, configure
 
 
 def measure(given: argparse.Namespace, folder: Path) -> dict[str, object]:
     terms = {"groups": 8, "group_size": 8, "difficulty": "easy", **UNTESTED}
     config = configure("math", model=given.model, warmup_steps=given.warmup_steps, **terms)
-    warmed, peak = train(replace(config, steps=0), folder / "warm-up")
-    config = replace(config, model=str(warmed.adapter), warmup_steps=0, steps=given.steps + 1)
+    warmed, peak = train(config.changed(steps=0), folder / "warm-up")
+    config = config.changed(model=str(warmed.adapter), warmup_steps=0, steps=given.steps + 1)
     figures = {"model": given.model, **warmed.info()["kernels"], "warmup_peak_mb": peak}
     checkouts = {"now": Path(__file__).parents[1], "before": given.against}
     for side, checkout in checkouts.items():
         if checkout:  # `-m` finds the package in the working folder first
             run = Run(folder / side)
             _, peak = run_python(
-                ["-m", "polymath", *config.arguments(), "--out", run.path], checkout
+                ["-m", "polymath", *arguments(config), "--out", run.path], checkout
             )
             steps = grpo_steps(run)[-(given.steps or 1) :]
             keys = ("seconds", "sampling_seconds", "tokens_sampled", "rows_skipped")

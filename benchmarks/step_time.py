@@ -10,7 +10,6 @@ import json
 import os
 import sys
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -18,7 +17,7 @@ from typing import Any
 import torch
 from harness import UNTESTED, grpo_steps, report, run_python, scratch, train
 
-from polymath.runs.config import CPU_MODEL, configure
+from polymath.runs.presets import CPU_MODEL, configure
 
 WORKLOADS = ("budget", "prd")
 STOCK = Path(__file__).with_name("stock_grpo.py")
@@ -35,8 +34,8 @@ def measure(workload: str, given: argparse.Namespace, folder: Path) -> dict[str,
     adapter = (given.keep or folder) / f"{workload}-warm-up" / "adapter"
     if not adapter.is_dir():
         print(f"{workload}: warming up", file=sys.stderr)
-        train(replace(config, steps=0), adapter.parent)
-    config = replace(config, model=str(adapter.resolve()), warmup_steps=0, steps=given.steps + 1)
+        train(config.changed(steps=0), adapter.parent)
+    config = config.changed(model=str(adapter.resolve()), warmup_steps=0, steps=given.steps + 1)
     steps: dict[str, list[dict[str, Any]]] = defaultdict(list)
     peaks: dict[str, int] = defaultdict(int)
 
@@ -46,7 +45,7 @@ def measure(workload: str, given: argparse.Namespace, folder: Path) -> dict[str,
         print(f"{workload}, {side}:", *(f"{s['seconds']:.1f}" for s in played), file=sys.stderr)
 
     for seed in range(given.rounds):
-        run, peak = train(replace(config, seed=seed), folder / f"{workload}-{seed}")
+        run, peak = train(config.changed(seed=seed), folder / f"{workload}-{seed}")
         record("polymath", grpo_steps(run), peak)
         for dtype in stock_dtypes():
             flags = ["--dtype", dtype, "--micro-batch", given.micro_batch]

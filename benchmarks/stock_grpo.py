@@ -23,8 +23,7 @@ from polymath.core.loop import play, replay
 from polymath.engine.chat import ChatFormat
 from polymath.envs import get_environment
 from polymath.runs.folder import Run
-from polymath.training.grpo import episode_reward
-from polymath.training.trainer import as_rollout, grpo_arguments
+from polymath.training.trainer import as_rollout, episode_reward, grpo_arguments
 
 
 class GeneratePolicy:
@@ -62,7 +61,9 @@ class Clock(transformers.TrainerCallback):
 def train_like(run: Run, dtype: str, micro_batch: int) -> list[dict[str, float]]:
     config, clock = run.config(), Clock()
     env = get_environment(config.env)
-    drawn = (run.episodes(step)[:: config.group_size] for step in range(1, config.steps + 1))
+    drawn = (
+        run.episodes(step)[:: config.stage.group_size] for step in range(1, config.stage.steps + 1)
+    )
     tasks = [env.find_task(episode["task"]) for groups in drawn for episode in groups]
     device = run.info()["device"]
     network = AutoPeftModelForCausalLM.from_pretrained(
@@ -81,7 +82,7 @@ def train_like(run: Run, dtype: str, micro_batch: int) -> list[dict[str, float]]
     def roll_out(prompts: list[str], trainer: Any) -> dict[str, Any]:
         episodes = [Episode(env, tasks[int(place)]) for place in prompts]
         network.eval()
-        scores = play(episodes, GeneratePolicy(network, chat, config.temperature))
+        scores = play(episodes, GeneratePolicy(network, chat, config.stage.temperature))
         network.train()
         transcripts = [chat.encode(episode.messages) for episode in episodes]
         clock.steps[-1]["tokens_sampled"] += sum(sum(one.mask) for one in transcripts)
@@ -101,7 +102,9 @@ def train_like(run: Run, dtype: str, micro_batch: int) -> list[dict[str, float]]
             output,
             device,
             per_device_train_batch_size=micro_batch,
-            gradient_accumulation_steps=config.groups * config.group_size // micro_batch,
+            gradient_accumulation_steps=config.stage.groups
+            * config.stage.group_size
+            // micro_batch,
             max_completion_length=limits.tokens + 1,
             shuffle_dataset=False,
         )

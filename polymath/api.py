@@ -12,17 +12,17 @@ from polymath.core.question import Question
 from polymath.core.task import Limits, Settings, Split, Task
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError, PolymathError, ScoringError
-from polymath.files.custom import reward_environment
 from polymath.grading.grade import grade
 from polymath.policies.resolve import load_policy
+from polymath.problem import reward_environment
 from polymath.results.comparison import compare
 from polymath.results.evaluation import evaluate, held_out
 from polymath.results.scoring import score_row
 from polymath.results.summary import summarise
 from polymath.rewards.brevity import RightAndBrief
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.home import find_run
+from polymath.runs.presets import configure
 from polymath.training.against import train_against
 from polymath.training.shorten.command import shorten
 from polymath.training.worker import resume, train

@@ -18,6 +18,7 @@ from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, base_model_of
 from polymath.results.evaluation import evaluate
 from polymath.results.rescoring import rescore
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
 from polymath.runs.home import BUNDLED, MADE_BY, find_run
 from polymath.runs.storage import Row, read_lines, write_lines
@@ -31,16 +32,20 @@ BATCH = 48
 def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | None) -> Path:
     config = source.config()
     if borrowed := source.start_adapter.is_dir() and not config.start:
-        config = replace(config, model=base_model_of(str(source.start_adapter)))
+        config = config.changed(model=base_model_of(str(source.start_adapter)))
     if source.status() != "finished" or Path(str(config.model)).is_absolute():
         raise SystemExit("Bundle a finished run of a Hub model.")
-    if config.tasks and (config.start or not credit):
-        raise SystemExit("A run on a task file needs --credit, and cannot be a sequel.")
+    if config.problem.tasks and (config.start or not credit):
+        raise SystemExit("A run on a task file needs --credit, and cannot follow another.")
     if config.start and test_tasks:
-        raise SystemExit("A sequel's rows come from the run before it. Leave --test-tasks out.")
+        raise SystemExit("A follow-up's rows come from the run before it. Leave --test-tasks out.")
     destination = BUNDLED / (name or config.env)
-    plan = Plan.of(replace(config, tasks=None, test_tasks=test_tasks or config.test_tasks))
-    played = {row: [] if config.tasks else saved for row, saved in source.evaluations().items()}
+    plan = Plan.new(
+        config.changed(tasks=None, test_tasks=test_tasks or config.evaluation.test_tasks)
+    )
+    played = {
+        row: [] if config.problem.tasks else saved for row, saved in source.evaluations().items()
+    }
     for row, records in base_rows(Run(BUNDLED / config.env), source, str(config.model)).items():
         played[row] = max(played[row], records, key=len)
     with tempfile.TemporaryDirectory() as scratch:
@@ -48,10 +53,10 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
         copy_history(source, target)
         if borrowed:  # its config named a local folder
             first = Path(str(source.config().model))
-            made = shlex.join(Run(first.parent).config().arguments())
+            made = shlex.join(arguments(Run(first.parent).config()))
             note = f"It started from the {first.name} of: polymath {made}"
             target.update(config=config.to_json(), notes=[*target.info()["notes"], note])
-        if config.tasks:
+        if config.problem.tasks:
             keep_own_tasks(source, target, plan, str(credit))
         players = contestants(source, plan.env)
         if destination.name == config.env:
@@ -79,7 +84,12 @@ def base_rows(old: Run, source: Run, model: str) -> dict[str, list[Row]]:
     def terms(run: Run) -> list[object]:
         info, config = run.info(), run.config()
         hashes = [info["prompt_hash"], info["tasks_hash"]]
-        return [*hashes, config.difficulty, config.token_limit, config.turn_limit]
+        return [
+            *hashes,
+            config.problem.difficulty,
+            config.problem.token_limit,
+            config.problem.turn_limit,
+        ]
 
     if not old.info_file.exists() or terms(old) != terms(source) or old.config().model != model:
         return {}
@@ -87,12 +97,12 @@ def base_rows(old: Run, source: Run, model: str) -> dict[str, list[Row]]:
     for records in rows.values():
         for record in records:
             record.pop("seconds", None)  # it may be another machine's
-    return {row: rescore(records, source.config().rules) for row, records in rows.items()}
+    return {row: rescore(records, source.config().problem.rules) for row, records in rows.items()}
 
 
 def copy_history(source: Run, target: Run) -> None:
     config = source.config()
-    steps = {1, config.steps, *range(EPISODES_EVERY, config.steps, EPISODES_EVERY)}
+    steps = {1, config.stage.steps, *range(EPISODES_EVERY, config.stage.steps, EPISODES_EVERY)}
     kept = [source.info_file, source.metrics_file, source.validation_file, source.replay_file]
     kept += source.path.glob("edits/*.jsonl")
     kept += map(source.episodes_file, steps)
@@ -100,7 +110,7 @@ def copy_history(source: Run, target: Run) -> None:
         copy = target.path / path.relative_to(source.path)
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(path, copy)
-    if config.method != "seal":
+    if config.stage.kind != "seal":
         note = f"This bundled copy keeps the training episodes of every {EPISODES_EVERY}th step."
         target.update(notes=[*source.info()["notes"], note])
 
@@ -114,7 +124,7 @@ def keep_own_tasks(source: Run, target: Run, plan: Plan, credit: str) -> None:
             write_lines(path, rows)
         else:
             path.unlink(missing_ok=True)
-    command = shlex.join(source.config().arguments())
+    command = shlex.join(arguments(source.config()))
     note = (
         f"{credit} Its curves cover those tasks too. Its saved episodes and its comparison are on "
         f"Polymath's own tasks alone. {MADE_BY} polymath {command}"

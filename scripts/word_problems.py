@@ -16,7 +16,7 @@ from pathlib import Path
 from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.task import MathTask, write_task, written
 from polymath.envs.math.working import skip_checks
-from polymath.files.tasks import read_tasks
+from polymath.problem import Problem
 from polymath.runs.storage import write_lines
 
 FROM_GSM8K = 300
@@ -45,7 +45,7 @@ def svamp(path: Path) -> Iterator[MathTask]:
         (row["Body"].strip(), row["Question"].strip()): row["Equation"]
         for row in json.loads(path.read_bytes())
     }
-    for task in read_tasks(ENVIRONMENT, path):
+    for task in Problem(env="math", tasks=str(path)).open().tasks:
         story, _, question = task.question.rpartition("\n\n")
         value, steps = worked(ast.parse(formulas[story, question], mode="eval").body)
         if value in task.answers:
@@ -55,7 +55,11 @@ def svamp(path: Path) -> Iterator[MathTask]:
 
 def mixed(svamp_file: Path, gsm8k_file: Path) -> list[MathTask]:
     """Only our own are easy, so the task that a run replays is one that may be bundled."""
-    short = [task for task in read_tasks(ENVIRONMENT, gsm8k_file) if task.difficulty != "hard"]
+    short = [
+        task
+        for task in Problem(env="math", tasks=str(gsm8k_file)).open().tasks
+        if task.difficulty != "hard"
+    ]
     ours = ENVIRONMENT.tasks("train")[:OF_OUR_OWN]
     return [
         *svamp(svamp_file),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from polymath.cli.options import JudgeOption, PrecisionOption
-from polymath.runs.config import default_precision
+from polymath.runs.presets import default_precision
 
 
 def app(

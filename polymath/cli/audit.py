@@ -1,5 +1,6 @@
 """`polymath audit`: attack a reward before paying for training."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +10,9 @@ from polymath.audit import driver as auditing
 from polymath.audit.own_reward.audit import DEFAULT_SAMPLE, audit_own
 from polymath.audit.own_reward.report import RewardAudit
 from polymath.audit.report import Audit, Trial
-from polymath.audit.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, plain, print_json, print_table, reward_text
-from polymath.core.prompting import Prompting
-from polymath.core.task import Settings
 from polymath.errors import InputError
-from polymath.files.columns import parse_columns
-from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 
 _SHOWN = 3
@@ -27,6 +23,7 @@ _SampleOption = Annotated[
 
 
 def audit(
+    context: typer.Context,
     env: options.EnvOrRewardOption = None,
     reward: options.RewardOption = None,
     rules: options.RulesOption = "strict",
@@ -55,15 +52,9 @@ def audit(
         raise InputError("--train and --example are for your own reward. Give it with --reward.")
     if train is None and (model or token_limit or out):
         raise InputError("--model, --token-limit and --out are for training. Give --train MINUTES.")
-    column = options.with_sheet(column, sheet)
-    own, prompting = options.own_reward(reward), Prompting(system_prompt=system_prompt)
-    environment = options.open_environment(env, tasks, column, reward=own, prompting=prompting)
-    settings = Settings(
-        rules=rules,
-        counter=load_counter(tokenizer),
-        judge=choose_judge(judge),
-        weights=load_weights(environment, weights) if weights else None,
-    )
+    problem = options.problem_of(context)
+    opened, own = problem.open(), bool(reward)
+    environment, settings = opened.env, replace(opened.settings, counter=load_counter(tokenizer))
     terms: dict[str, Any] = {"sample": sample or None, "seed": seed}
     report = (
         audit_own(environment, settings, example=example, **terms)
@@ -88,7 +79,7 @@ def audit(
             env=env or environment.name,
             model=model,
             system_prompt=system_prompt,
-            columns=parse_columns(column),
+            columns=problem.columns,
             weights=settings.weights,
             example=example,
             token_limit=token_limit,

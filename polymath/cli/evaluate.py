@@ -4,7 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,11 +13,9 @@ import typer
 from polymath.cli import options
 from polymath.cli.output import draw, note, one_line, print_json
 from polymath.core.display import Block, Table, Text, counted
-from polymath.core.task import Settings
-from polymath.database.judge import with_database
 from polymath.errors import InputError, PolymathError, ScoringError
+from polymath.files.columns import Columns
 from polymath.files.layouts import read_task_rows
-from polymath.grading.live_judge import choose_judge
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row
 
@@ -36,6 +34,7 @@ _USUAL_COUNT = 100
 
 
 def evaluate(
+    context: typer.Context,
     policy: Annotated[str, typer.Option(metavar="P", help=options.POLICY_HELP)],
     env: options.EnvOrRewardOption = None,
     against: Annotated[
@@ -74,8 +73,6 @@ def evaluate(
     precision: options.PrecisionOption = None,
 ) -> None:
     """Evaluate a policy on held-out tasks, or compare two."""
-    from polymath.audit.weights import load_weights
-    from polymath.files.custom import fitted
     from polymath.files.splits import side_of
     from polymath.policies.resolve import (
         OWN_PROMPTS,
@@ -104,23 +101,13 @@ def evaluate(
     precision = precision or precision_of(specs)
     runs = runs_behind(specs)
     known = seen_by_any(specs, built_in=tasks is not None or split == "all")
-    if tasks and not (column or sheet) and str(tasks) != "-":
-        column = _columns_of(runs, tasks)
-    column = options.with_sheet(column, sheet)
-    database = database or next((Path(d) for run in runs if (d := run.config().database)), None)
-    own = options.own_reward(reward, rubric)
-    game = options.open_environment(env, tasks, column, known, own, prompting)
-    if rivals != prompting and str(tasks) == "-":
-        raise InputError("These two need their own prompts, so give a file, not standard input.")
-    game = game if split == "all" else unseen(game, known)
-    settings = Settings(
-        rules=rules,
-        judge=with_database(choose_judge(judge if rubric is None else "llm"), database),
-        token_limit=token_limit,
-        turn_limit=turn_limit,
-        weights=load_weights(game, weights) if weights else None,
-    )
-    game = fitted(game, settings)
+    problem = options.problem_of(context)
+    if tasks and not problem.columns and str(tasks) != "-":
+        problem = replace(problem, columns=_columns_of(runs, tasks))
+    databases = (problem.database, *(run.config().problem.database for run in runs))
+    problem = replace(problem, database=next(filter(None, databases), None), **asdict(prompting))
+    opened = problem.open(known=known).fitted()
+    game, settings = opened.env if split == "all" else unseen(opened.env, known), opened.settings
     if save and (save.suffix not in (".jsonl", ".csv") or not save.parent.is_dir()):
         raise InputError("--save takes a .jsonl or .csv file in a folder that exists.")
     count = count or (sys.maxsize if split == "all" else _USUAL_COUNT)
@@ -132,9 +119,8 @@ def evaluate(
     if against:
         other = game
         if rivals != prompting:
-            other = fitted(
-                options.open_environment(env, tasks, column, known, own, rivals), settings
-            )
+            asked_as = replace(problem, **asdict(rivals))
+            other = asked_as.open(lambda _: None, known, file=opened.file).fitted().env
         sides.append((against, other, against_prompt))
     as_trained = (reply_format, system_prompt, thinking) == (None, None, None)
     players = [load_policy(spec, one, seed, precision, specs, as_trained) for spec, one, _ in sides]
@@ -154,7 +140,7 @@ def evaluate(
     for summary, records in zip(summaries, played, strict=True):
         if not summary["n"]:
             raise ScoringError(f"No episode could be scored. {records[0]['why']}")
-        if own and (failed := [r["why"] for r in records if r["outcome"] == "error"]):
+        if failed := [r["why"] for r in records if r["outcome"] == "error"]:
             note(f"{counted(len(failed), 'episode')} could not be scored. {failed[0]}")
     result = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
     result |= {"precision": precision, "thinking": game.thinking}
@@ -162,7 +148,7 @@ def evaluate(
     result["by_class"] = classes = by_class(game, names) if tasks else []
     if against:
         paired = compare(played[0], played[1])
-        paired["caveats"] += [OWN_PROMPTS] * (rivals != prompting)
+        paired["caveats"] += [OWN_PROMPTS] if rivals != prompting else []
         result |= {"against": summaries[1], "paired": paired, "verdict": paired["verdict"]}
     if as_json:
         print_json(result)
@@ -182,7 +168,7 @@ def evaluate(
         title = f"{len(changed)} of the {counted(len(paired['changed']), 'task')} that changed"
         blocks += [
             difference_table("Paired by task", {"First minus second": paired}),
-            *[Table(title, ("Task", "", "First", "Second"), changed)] * bool(changed),
+            *([Table(title, ("Task", "", "First", "Second"), changed)] if changed else []),
             Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]])),
         ]
     draw(blocks)
@@ -200,13 +186,13 @@ def _keep_finished(records: Sequence[Row], save: Path | None) -> None:
         )
 
 
-def _columns_of(runs: Sequence[Run], file: Path) -> list[str]:
+def _columns_of(runs: Sequence[Run], file: Path) -> Columns | None:
     """The columns that a run was told to read, where this file has them too."""
-    for columns in filter(None, (run.config().columns for run in runs)):
+    for columns in filter(None, (run.config().problem.columns for run in runs)):
         with contextlib.suppress(InputError):
             read_task_rows(file, lambda _: None, columns)
-            return ["=".join(pair) for pair in columns.items()]
-    return []
+            return columns
+    return None
 
 
 def _last(side: dict[str, list[str]]) -> str:

@@ -1,13 +1,12 @@
 """Options that several commands share, so that each has one name and one description."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from polymath.core.environment import Environment
-from polymath.core.prompting import Prompting, with_thinking
 from polymath.core.task import (
     MAX_TOKEN_LIMIT,
     MAX_TURN_LIMIT,
@@ -16,14 +15,14 @@ from polymath.core.task import (
     ReplyFormat,
     Rules,
 )
-from polymath.envs import custom, environment_names, get_environment
+from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.files.columns import parse_columns
-from polymath.files.custom import open_custom
-from polymath.files.splits import Sides, with_tasks
-from polymath.files.tasks import read_tasks
+from polymath.files.weights import read_object
 from polymath.grading.live_judge import JudgeChoice
-from polymath.rewards.own import OwnReward
+from polymath.problem import Problem
+
+FILE_PANEL, PROMPT_PANEL, REWARD_PANEL = "Reading the file", "Asking", "The reward"
 
 EnvOption = Annotated[
     str, typer.Option("--env", metavar="NAME", help=f"One of: {', '.join(environment_names())}.")
@@ -42,6 +41,7 @@ RewardOption = Annotated[
         "--reward",
         metavar="FILE.py:FUNCTION[=WEIGHT]",
         help="Your own reward function, in TRL's form. May be repeated.",
+        rich_help_panel=REWARD_PANEL,
     ),
 ]
 ExampleOption = Annotated[
@@ -50,14 +50,25 @@ ExampleOption = Annotated[
         "--example",
         metavar="TEXT",
         help="A reply that your reward pays for, or its form with {answer} in it.",
+        rich_help_panel=REWARD_PANEL,
     ),
 ]
 RubricOption = Annotated[
     str | None,
-    typer.Option("--rubric", metavar="TEXT", help="The LLM judge pays a reply that meets this."),
+    typer.Option(
+        "--rubric",
+        metavar="TEXT",
+        help="The LLM judge pays a reply that meets this.",
+        rich_help_panel=REWARD_PANEL,
+    ),
 ]
 RulesOption = Annotated[
-    Rules, typer.Option("--rules", help="Strict is what training uses; classic can be gamed.")
+    Rules,
+    typer.Option(
+        "--rules",
+        help="Strict is what training uses; classic can be gamed.",
+        rich_help_panel=REWARD_PANEL,
+    ),
 ]
 JudgeOption = Annotated[
     JudgeChoice,
@@ -66,6 +77,7 @@ JudgeOption = Annotated[
         help="keyword is offline; local adds a small model; "
         "llm needs HF_TOKEN or POLYMATH_JUDGE_URL; "
         "auto asks the LLM if POLYMATH_JUDGE_URL is set, or on a Space with HF_TOKEN.",
+        rich_help_panel=REWARD_PANEL,
     ),
 ]
 TokenizerOption = Annotated[
@@ -87,10 +99,14 @@ ColumnOption = Annotated[
         metavar="FIELD=NAME",
         help="The file's column for a field, such as question, answer, context, choices or "
         "category. NAME may be a path, such as reply.choices[0].text. May be repeated.",
+        rich_help_panel=FILE_PANEL,
     ),
 ]
 SheetOption = Annotated[
-    str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+    str | None,
+    typer.Option(
+        "--sheet", metavar="NAME", help="The workbook's sheet to read.", rich_help_panel=FILE_PANEL
+    ),
 ]
 DatabaseOption = Annotated[
     Path | None,
@@ -98,24 +114,32 @@ DatabaseOption = Annotated[
         "--database",
         metavar="FILE",
         help="A SQLite file. A SQL answer is then right if it gives the expected rows.",
+        rich_help_panel=REWARD_PANEL,
     ),
 ]
 ReplyFormatOption = Annotated[
     ReplyFormat | None,
     typer.Option(
         "--reply-format",
-        "--format",
         help="task: the environment's own, the default; plain: a bare answer, with no tags.",
+        rich_help_panel=PROMPT_PANEL,
     ),
 ]
 SystemPromptOption = Annotated[
-    str | None, typer.Option("--system-prompt", metavar="TEXT", help="Your own instructions.")
+    str | None,
+    typer.Option(
+        "--system-prompt",
+        metavar="TEXT",
+        help="Your own instructions.",
+        rich_help_panel=PROMPT_PANEL,
+    ),
 ]
 ThinkingOption = Annotated[
     bool | None,
     typer.Option(
         "--thinking/--no-thinking",
         help="Let a thinking model, such as Qwen3, think first. Its thinking counts as tokens.",
+        rich_help_panel=PROMPT_PANEL,
     ),
 ]
 PrecisionOption = Annotated[
@@ -128,18 +152,35 @@ PrecisionOption = Annotated[
 ]
 WeightsOption = Annotated[
     Path | None,
-    typer.Option("--weights", metavar="FILE", help="A JSON file of the components' weights."),
+    typer.Option(
+        "--weights",
+        metavar="FILE",
+        help="A JSON file of the components' weights.",
+        rich_help_panel=REWARD_PANEL,
+    ),
 ]
 DifficultyOption = Annotated[
     Difficulty | None, typer.Option("--difficulty", help="Only tasks of this tier.")
 ]
 TokenLimitOption = Annotated[
     int | None,
-    typer.Option("--token-limit", min=1, max=MAX_TOKEN_LIMIT, help="The most tokens in a reply."),
+    typer.Option(
+        "--token-limit",
+        min=1,
+        max=MAX_TOKEN_LIMIT,
+        help="The most tokens in a reply.",
+        rich_help_panel=PROMPT_PANEL,
+    ),
 ]
 TurnLimitOption = Annotated[
     int | None,
-    typer.Option("--turn-limit", min=1, max=MAX_TURN_LIMIT, help="The most turns in an episode."),
+    typer.Option(
+        "--turn-limit",
+        min=1,
+        max=MAX_TURN_LIMIT,
+        help="The most turns in an episode.",
+        rich_help_panel=PROMPT_PANEL,
+    ),
 ]
 OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The run's folder.")]
 ParallelOption = Annotated[
@@ -152,40 +193,19 @@ FILE_HELP = "CSV, TSV, JSON, JSON Lines, XLSX, Parquet or hf:OWNER/NAME; - reads
 POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
 
 
-def open_environment(
-    name: str | None,
-    tasks: Path | None = None,
-    column: Sequence[str] | None = None,
-    known: Sides | None = None,
-    reward: OwnReward | None = None,
-    prompting: Prompting | None = None,
-) -> Environment[Any]:
-    """The environment that `--env`, `--tasks`, `--column` and `--reward` name."""
-    columns, prompting = parse_columns(column), prompting or Prompting()
-    if column and tasks is None:
-        raise InputError("--column and --sheet are for a task file. Give the file with --tasks.")
-    if reward or name == custom.NAME:
-        prompt = prompting.system_prompt
-        game = open_custom(
-            reward, tasks, env=name, system_prompt=prompt, columns=columns, known=known
-        )
-        return with_thinking(game, prompting.thinking)
-    env = named_environment(name)
-    if tasks is not None:
-        env = with_tasks(env, read_tasks(env, tasks, columns=columns), known)
-    return prompting.applied_to(env)
-
-
-def with_sheet(column: Sequence[str] | None, sheet: str | None) -> list[str]:
+def columns_of(column: Sequence[str] | None, sheet: str | None) -> dict[str, str] | None:
     """A sheet is kept with the columns, so that a run reads its copy of the file alike."""
-    return [*(column or ()), *([] if sheet is None else [f"sheet={sheet}"])]
+    return parse_columns([*(column or ()), *([] if sheet is None else [f"sheet={sheet}"])]) or None
 
 
-def named_environment(name: str | None) -> Environment[Any]:
-    if name is None:
+def problem_of(context: typer.Context) -> Problem:
+    """From whichever of a problem's settings the command has as options."""
+    given = context.params
+    settings: dict[str, Any] = {f.name: given.get(f.name) for f in fields(Problem)}
+    settings["columns"] = columns_of(given.get("column"), given.get("sheet"))
+    settings["weights"] = settings["weights"] and read_object(settings["weights"])
+    settings["reward"] = tuple(settings["reward"] or ())
+    if not (settings["env"] or settings["reward"] or settings["rubric"] is not None):
         raise InputError("Give --env NAME, or your own --reward FILE.py:FUNCTION.")
-    return get_environment(name)
-
-
-def own_reward(functions: Sequence[str] | None, rubric: str | None = None) -> OwnReward | None:
-    return OwnReward.of([*(functions or ())], rubric) if functions or rubric is not None else None
+    settings |= {name: str(path) for name, path in settings.items() if isinstance(path, Path)}
+    return Problem(**{name: value for name, value in settings.items() if value is not None})

@@ -7,7 +7,8 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, print_json
-from polymath.runs.config import Warmup, configure, sequel
+from polymath.runs.presets import configure, follow_up
+from polymath.runs.recipe import Warmup
 
 
 def pipeline(
@@ -62,7 +63,7 @@ def pipeline(
         if not leads:
             return
         # SEAL's settings are checked now, and not after phase 1 has been paid for.
-        metrics = Plan.of(sequel(configs[0], str(out), "seal", **changes)).env.metrics
+        metrics = Plan.new(follow_up(configs[0], str(out), "seal", **changes)).env.metrics
         for config in configs:
             try:
                 folder = out / f"seed-{config.seed}"

@@ -11,6 +11,7 @@ from polymath.cli.options import JsonOption
 from polymath.cli.output import draw, note, plain, print_json
 from polymath.core.display import Text
 from polymath.errors import InputError
+from polymath.runs.command_line import arguments
 
 # Text, since an empty name would become the path of the current folder.
 RunArgument = Annotated[str, typer.Argument(metavar="DIR", help="A run's folder, or its name.")]
@@ -56,7 +57,7 @@ def _show(folder: str, as_json: bool) -> None:
     run = find_run(folder)
     line, notes = run.summary(), run.info()["notes"]
     warnings = [finding.message for finding in diagnose(run.metrics(), run.validations())]
-    decision = run_decision(run) if run.config().decide else {}
+    decision = run_decision(run) if run.config().evaluation.decide else {}
     if as_json:
         told = {"notes": notes, "warnings": warnings, **decision}
         print_json({**told, **line, "results": run_results(run)})
@@ -64,7 +65,7 @@ def _show(folder: str, as_json: bool) -> None:
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
     # A bundled copy of a run on a task file has its command among its notes.
     if run.config().env in environment_names() and not any(MADE_BY in said for said in notes):
-        notes = [*notes, f"{MADE_BY} polymath {shlex.join(run.config().arguments())}"]
+        notes = [*notes, f"{MADE_BY} polymath {shlex.join(arguments(run.config()))}"]
     sentences = filter(None, [state, line["error"], *([] if decision else notes + warnings)])
     blocks = decision_blocks(decision) if decision else result_blocks(run)
     draw([Text(run.name, "\n".join(sentences)), *blocks])

@@ -4,32 +4,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from polymath.audit.weights import load_weights
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json, reward_text
-from polymath.core.environment import Environment
-from polymath.core.prompting import Prompting
-from polymath.core.task import Settings
-from polymath.database.judge import with_database
 from polymath.envs import custom
 from polymath.errors import ScoringError
-from polymath.files.columns import parse_columns
-from polymath.files.custom import with_columns
 from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
 from polymath.files.lists import with_list_kinds
+from polymath.files.reward_rows import with_columns
 from polymath.files.rows import read_rows
-from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 from polymath.results.parts import PARTS, part_estimates
 from polymath.results.scoring import read_saved, score_all
 
 
 def score(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help=options.FILE_HELP)],
     env: options.EnvOrRewardOption = None,
     reward: options.RewardOption = None,
@@ -45,20 +39,11 @@ def score(
     as_json: options.JsonOption = False,
 ) -> None:
     """Score saved replies, one line for each row of FILE."""
-    own = options.own_reward(reward, rubric)
-    environment: Environment[Any]
-    if own:
-        environment = replace(custom.ENVIRONMENT, reward=own, weights=own.weights)
-        judge = judge if rubric is None else "llm"
-    else:
-        environment = Prompting(reply_format or "task").applied_to(options.named_environment(env))
-    settings = Settings(
-        rules=rules,
-        counter=load_counter(tokenizer),
-        judge=with_database(choose_judge(judge), database),
-        weights=load_weights(environment, weights) if weights else None,
-    )
-    rows = read_rows(file, note=note, columns=parse_columns(options.with_sheet(column, sheet)))
+    problem = options.problem_of(context)
+    opened = problem.for_saved_replies()
+    environment = opened.env
+    settings = replace(opened.settings, counter=load_counter(tokenizer))
+    rows = read_rows(file, note=note, columns=problem.columns)
     rows = [*map(with_columns, rows)] if environment.name == custom.NAME else rows
     rows = with_list_kinds(rows, note) if environment.takes_choices else rows
     saved = [row.read(partial(read_saved, environment, settings=settings)) for row in rows]
@@ -84,13 +69,13 @@ def score(
     rewards = [result.reward for result in results if result.reward is not None]
     if rewards and not as_json:
         graded = [result.correct for result in results if result.graded]
-        right = f"{sum(graded)} of {len(graded)} correct, " * bool(graded)
+        right = f"{sum(graded)} of {len(graded)} correct, " if graded else ""
         print(f"{right}mean reward {reward_text(fmean(rewards))}")
         lines = [result.to_json() for result in results]
         if shares := part_estimates(lines).items():
             print(", ".join(f"{PARTS[key].lower()} {share.value:.0%}" for key, share in shares))
     failed = [result for result in results if result.outcome == "error"]
-    if own and failed:
+    if problem.own_reward and failed:
         raise ScoringError(f"{len(failed)} of {len(rows)} rows have no reward. {failed[0].why}")
     if failed:
         note(f"{len(failed)} of {len(rows)} rows have no reward, because a judge or a tool failed.")

@@ -7,8 +7,8 @@ import typer
 from polymath.cli.options import JsonOption, OutOption, ParallelOption
 from polymath.cli.runs import RunArgument
 from polymath.cli.train import report_run
-from polymath.runs.config import SEQUEL_FIELDS, sequel
 from polymath.runs.folder import Run
+from polymath.runs.presets import FOLLOW_UP_SETTINGS, follow_up
 
 
 def seal(
@@ -47,8 +47,8 @@ def seal(
         if not leads:
             return
         first = find_run(folder)
-        changes = {name: context.params[name] for name in SEQUEL_FIELDS}
-        config = sequel(first.config(), str(first.path), control or "seal", **changes)
+        changes = {name: context.params[name] for name in FOLLOW_UP_SETTINGS}
+        config = follow_up(first.config(), str(first.path), control or "seal", **changes)
         run = Run(out.expanduser().resolve()) if out else new_run(config)
         worker.train(config, run, alone=not parallel)
     report_run(run, as_json)

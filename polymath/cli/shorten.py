@@ -8,9 +8,8 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, plain, print_json
-from polymath.files.columns import parse_columns
-from polymath.runs.config import DEFAULT_MINUTES
 from polymath.runs.folder import Run
+from polymath.runs.presets import DEFAULT_MINUTES
 
 
 def shorten(
@@ -54,7 +53,7 @@ def shorten(
             reward=reward or (),
             rubric=rubric,
             example=example,
-            columns=parse_columns(options.with_sheet(column, sheet)),
+            columns=options.columns_of(column, sheet),
             database=database,
             thinking=bool(thinking),
             precision=precision,

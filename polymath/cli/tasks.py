@@ -16,14 +16,9 @@ from polymath.cli import options
 from polymath.cli.output import note, one_line
 from polymath.core.environment import Environment
 from polymath.core.task import SPLITS, Task, has_key, key_of
-from polymath.envs import get_environment
-from polymath.files.columns import parse_columns
-from polymath.files.layouts import read_task_rows
-from polymath.files.splits import with_tasks
-from polymath.files.suited import suited
-from polymath.files.tasks import check_takes_files, tasks_from
 from polymath.grading.key import Kind
 from polymath.grading.whole import item_set, json_value
+from polymath.problem import Problem
 
 _LINES_AT_ONCE = 1000
 _SAMPLE = 12  # tasks
@@ -44,18 +39,14 @@ def tasks(
     """Show how a task file is read: a sample of its tasks, and a summary."""
     from polymath.results.task_set import sizes, too_small
 
-    if env is not None:
-        check_takes_files(get_environment(env))
     with _no_collection():
-        rows = read_task_rows(file, note, parse_columns(options.with_sheet(column, sheet)))
-        if env is None:
-            environment, found = suited(rows, note)
-        else:
-            environment = get_environment(env)
-            found = tasks_from(environment, rows, note)
+        columns = options.columns_of(column, sheet)
+        opened = Problem(env=env, tasks=str(file), columns=columns).open(note)
+        environment = opened.env
+        rows, found = opened.file, opened.tasks
+        assert rows is not None
         rows.tell_unread(note)
-        divided = with_tasks(environment, found)
-        split_of = {task.id: split for split in SPLITS for task in divided.tasks(split)}
+        split_of = {task.id: split for split in SPLITS for task in environment.tasks(split)}
         line = _json_line if as_json else _plain_line
         shown = found if as_json or every else found[:: math.ceil(len(found) / _SAMPLE)]
         for start in range(0, len(shown), _LINES_AT_ONCE):
@@ -69,8 +60,8 @@ def tasks(
         )
         if kinds := Counter(str(key_of(task).kind) for task in found if has_key(task)):
             print("Answers:", ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()))
-        print(f"{sizes(divided)}, to be scored by the {environment.name} environment.")
-    if warning := too_small(divided):
+        print(f"{sizes(environment)}, to be scored by {opened.scorer}.")
+    if warning := too_small(environment):
         note(warning)
 
 

@@ -1,51 +1,39 @@
 """`polymath train`."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from polymath.cli.options import (
-    ColumnOption,
-    DatabaseOption,
-    ExampleOption,
-    OutOption,
-    ParallelOption,
-    PrecisionOption,
-    ReplyFormatOption,
-    RewardOption,
-    RubricOption,
-    SheetOption,
-    SystemPromptOption,
-    TasksOption,
-    ThinkingOption,
-    TokenLimitOption,
-    TurnLimitOption,
-    with_sheet,
-)
+from polymath.cli import options
 from polymath.cli.output import draw, note, print_json
 from polymath.core.prompting import Prompting
 from polymath.core.task import Rules
-from polymath.envs import custom, environment_names
-from polymath.errors import InputError
-from polymath.files.columns import parse_columns
-from polymath.runs.config import DEFAULT_PRESET, PRESETS, TRACKERS, Warmup, configure, flag
+from polymath.envs import custom
+from polymath.errors import InputError, SettingError
+from polymath.files.json_text import parse_object
+from polymath.files.weights import read_object
 from polymath.runs.folder import Run
+from polymath.runs.presets import DEFAULT_PRESET, PRESETS, configure
+from polymath.runs.recipe import Recipe, Tracker, Warmup
 
-_NOT_CONFIG = {"out", "resume", "parallel", "as_json", "install", "name"}
+_NOT_SETTINGS = {"out", "resume", "recipe", "parallel", "as_json", "install", "name"}
 
 
-def _tuning(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="In place of the preset's value")
+def _in(panel: str) -> Callable[..., Any]:
+    return lambda text, *names: typer.Option(*names, help=text, rich_help_panel=panel)
+
+
+_reward, _warmup, _grpo = _in(options.REWARD_PANEL), _in("The warm-up"), _in("GRPO")
+_testing, _machine = _in("Validation and the test"), _in("The machine, and trackers")
 
 
 def train(
     context: typer.Context,
-    env: Annotated[
-        str | None, typer.Option(metavar="NAME", help=f"One of: {', '.join(environment_names())}.")
-    ] = None,
+    env: options.EnvOrRewardOption = None,
     preset: Annotated[
         str | None,
         typer.Option(metavar="NAME", help=f"{', '.join(PRESETS)}. Default: {DEFAULT_PRESET}."),
@@ -54,15 +42,7 @@ def train(
         str | None,
         typer.Option(metavar="ID", help="A chat model or LoRA adapter: id, folder or run:DIR."),
     ] = None,
-    tasks: TasksOption = None,
-    column: ColumnOption = None,
-    sheet: SheetOption = None,
-    database: DatabaseOption = None,
-    reward: RewardOption = None,
-    rubric: RubricOption = None,
-    example: ExampleOption = None,
-    reply_format: ReplyFormatOption = None,
-    system_prompt: SystemPromptOption = None,
+    tasks: options.TasksOption = None,
     steps: Annotated[
         int | None,
         typer.Option(help="GRPO steps after the warm-up. With --resume, as few as it has done."),
@@ -72,88 +52,94 @@ def train(
         typer.Option(help="Take as many steps as fit, with the whole run in this time."),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes every random draw. Default: 0.")] = None,
-    out: OutOption = None,
+    out: options.OutOption = None,
     name: Annotated[str | None, typer.Option(help="What to call the run in lists.")] = None,
     resume: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Continue a stopped run.")
     ] = None,
-    rules: Annotated[Rules | None, typer.Option(help="Default: strict.")] = None,
-    judge: Annotated[
-        Literal["keyword", "local", "llm"] | None,
-        typer.Option(help="Default: keyword, which is offline."),
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Every setting, as in a run's config.")
     ] = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Reward weights: a JSON file, or the JSON.")
-    ] = None,
-    difficulty: Annotated[
-        Literal["easy", "medium", "hard", "all"] | None, _tuning("The tier to train and test on.")
-    ] = None,
-    token_limit: TokenLimitOption = None,
-    turn_limit: TurnLimitOption = None,
-    tighten: Annotated[
-        bool | None,
-        typer.Option("--tighten", help="Start at twice the token limit, and tighten on success."),
-    ] = None,
-    tighten_to: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Tighten on success from the token limit down to N."),
-    ] = None,
-    report_to: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"Any of: {', '.join(TRACKERS)}.")
-    ] = None,
-    parallel: ParallelOption = False,
     install: Annotated[
         bool, typer.Option("--install", help="Once it has finished, play it as `tuned`.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    rank: Annotated[int | None, _tuning("LoRA's rank.")] = None,
+    as_json: options.JsonOption = False,
+    column: options.ColumnOption = None,
+    sheet: options.SheetOption = None,
+    reply_format: options.ReplyFormatOption = None,
+    system_prompt: options.SystemPromptOption = None,
+    thinking: options.ThinkingOption = None,
+    token_limit: options.TokenLimitOption = None,
+    turn_limit: options.TurnLimitOption = None,
+    reward: options.RewardOption = None,
+    rubric: options.RubricOption = None,
+    example: options.ExampleOption = None,
+    database: options.DatabaseOption = None,
+    rules: Annotated[Rules | None, _reward("Default: strict.")] = None,
+    judge: Annotated[
+        Literal["keyword", "local", "llm"] | None, _reward("Default: keyword, which is offline.")
+    ] = None,
+    weights: Annotated[str | None, _reward("The components': a JSON file, or the JSON.")] = None,
+    length_weight: Annotated[
+        float | None, _reward("A right episode loses up to this share of its reward for length.")
+    ] = None,
     warmup: Annotated[
         Warmup | None,
-        _tuning(
+        _warmup(
             "sampled: the model's shortest right replies; reference: the gold ones; "
             "protocol: wordy replies that only keep the format; "
             "drills: gold play on made-up tasks."
         ),
     ] = None,
-    warmup_tasks: Annotated[
-        int | None, _tuning("Tasks to make the warm-up's examples from.")
+    warmup_steps: Annotated[int | None, _warmup("Supervised steps before GRPO.")] = None,
+    warmup_tasks: Annotated[int | None, _warmup("Tasks to make its examples from.")] = None,
+    warmup_epochs: Annotated[float | None, _warmup("Passes over them, in place of steps.")] = None,
+    warmup_batch: Annotated[int | None, _warmup("Episodes in a step.")] = None,
+    warmup_learning_rate: Annotated[float | None, _warmup("Its peak rate.")] = None,
+    difficulty: Annotated[
+        Literal["easy", "medium", "hard", "all"] | None, _grpo("The tier to train and test on.")
     ] = None,
-    warmup_epochs: Annotated[float | None, _tuning("Passes over them, in place of steps.")] = None,
-    warmup_steps: Annotated[int | None, _tuning("Supervised steps before GRPO.")] = None,
-    warmup_batch: Annotated[int | None, _tuning("Episodes in a warm-up step.")] = None,
-    warmup_learning_rate: Annotated[float | None, _tuning("The warm-up's peak rate.")] = None,
-    groups: Annotated[int | None, _tuning("Tasks in a GRPO step.")] = None,
-    group_size: Annotated[int | None, _tuning("Episodes sampled for each task.")] = None,
-    learning_rate: Annotated[float | None, _tuning("GRPO's rate.")] = None,
-    temperature: Annotated[float | None, _tuning("For sampling groups.")] = None,
+    no_curriculum: Annotated[
+        bool | None, _grpo("Draw from every tier alike.", "--no-curriculum")
+    ] = None,
+    groups: Annotated[int | None, _grpo("Tasks in a step.")] = None,
+    group_size: Annotated[int | None, _grpo("Episodes sampled for each task.")] = None,
+    learning_rate: Annotated[float | None, _grpo("Its rate.")] = None,
+    temperature: Annotated[float | None, _grpo("For sampling groups.")] = None,
+    redraws: Annotated[int | None, _grpo("Times to replace groups of equal rewards.")] = None,
     scale_advantages: Annotated[
-        bool | None, _tuning("Divide advantages by their group's spread, so that length counts.")
+        bool | None, _grpo("Divide advantages by their group's spread, so that length counts.")
     ] = None,
     credit_by_turn: Annotated[
-        bool | None, _tuning("Teach each turn by its own reward, where every turn is paid.")
+        bool | None, _grpo("Teach each turn by its own reward, where every turn is paid.")
     ] = None,
-    length_weight: Annotated[
-        float | None, _tuning("Reward a right reply with 1, minus up to this for its length.")
+    training_token_limit: Annotated[int | None, _grpo("A lower limit, until the test.")] = None,
+    tighten: Annotated[
+        bool | None, _grpo("Start at twice the token limit, and tighten on success.", "--tighten")
     ] = None,
-    redraws: Annotated[int | None, _tuning("Times to replace groups of equal rewards.")] = None,
-    training_token_limit: Annotated[int | None, _tuning("A lower limit, until the test.")] = None,
-    no_curriculum: Annotated[
-        bool | None, typer.Option("--no-curriculum", help="Draw from every tier alike.")
+    tighten_to: Annotated[
+        int | None, _grpo("Tighten on success from the token limit down to this.")
     ] = None,
-    token_budget: Annotated[int | None, _tuning("Tokens in one backward pass.")] = None,
-    validate_every: Annotated[int | None, _tuning("GRPO steps between validations.")] = None,
-    validation_tasks: Annotated[int | None, _tuning("Tasks in a validation.")] = None,
-    test_tasks: Annotated[int | None, _tuning("Tasks in the closing comparison.")] = None,
+    validate_every: Annotated[int | None, _testing("GRPO steps between validations.")] = None,
+    validation_tasks: Annotated[int | None, _testing("Tasks in a validation.")] = None,
+    tolerance: Annotated[
+        float | None, _testing("The most accuracy that a checkpoint may give up for reward.")
+    ] = None,
     replay_every: Annotated[
-        int | None, _tuning("Steps between plays of one fixed task, for the page. 0: never.")
+        int | None, _testing("Steps between plays of one fixed task, for the page. 0: never.")
     ] = None,
+    test_tasks: Annotated[int | None, _testing("Tasks in the closing comparison.")] = None,
     decide: Annotated[
-        bool | None,
-        typer.Option("--decide", help="Compare with the best of several prompts, and decide."),
+        bool | None, _testing("Compare with the best of several prompts, and decide.", "--decide")
     ] = None,
-    prompt_tasks: Annotated[int | None, _tuning("Tasks on which that prompt is chosen.")] = None,
-    thinking: ThinkingOption = None,
-    precision: PrecisionOption = None,
+    prompt_tasks: Annotated[int | None, _testing("Tasks on which that prompt is chosen.")] = None,
+    rank: Annotated[int | None, _machine("LoRA's rank.")] = None,
+    token_budget: Annotated[int | None, _machine("Tokens in one backward pass.")] = None,
+    precision: options.PrecisionOption = None,
+    parallel: options.ParallelOption = False,
+    report_to: Annotated[
+        list[str] | None, _machine(f"Any of: {', '.join(get_args(Tracker))}.")
+    ] = None,
 ) -> None:
     """Warm a model up, train it with GRPO, and compare before with after."""
     from polymath.runs.home import check_name, find_run, install_run, new_run, rename
@@ -162,67 +148,72 @@ def train(
     given = {
         key: value
         for key, value in context.params.items()
-        if key not in _NOT_CONFIG and value not in (None, (), [])
+        if key not in _NOT_SETTINGS and value not in (None, (), [])
     }
-    if model and model.startswith("run:") and not resume:
-        before = find_run(model.removeprefix("run:")).config()
-        if env in (None, before.env) and not (reward or rubric):
-            if before.own_reward:
-                raise InputError("That run had its own reward. Name it again, or give --env.")
-            env, given = before.env, asdict(before.prompting) | given
     if resume:
-        if precision == find_run(resume).config().precision:
-            del given["precision"]
-        if fixed := [*(key for key in given if key != "steps"), *["out"] * bool(out)]:
-            raise InputError(f"A run resumes with its own config. Leave {flag(fixed[0])} out.")
-    elif env is None and not reward and rubric is None:
-        raise InputError("Give --env or --reward to start a run, or --resume to go on with one.")
-    elif minutes and steps is not None:
-        raise InputError("--minutes decides the number of steps. Leave one of the two out.")
-    elif with_sheet(given.pop("column", None), given.pop("sheet", None)) and not tasks:
-        raise InputError("--column and --sheet are for a task file. Give the file with --tasks.")
+        run = find_run(resume)
+        config = run.config()
+        fixed = {**given, "out": out, "recipe": recipe, "steps": None}
+        if precision == config.precision:
+            del fixed["precision"]
+        if setting := next((key for key, value in fixed.items() if value is not None), None):
+            raise SettingError(setting, "cannot be given, since a run resumes with its own recipe.")
     else:
-        given |= {
-            "env": env or custom.NAME,
-            "columns": parse_columns(with_sheet(column, sheet)) or None,
-            "database": database and str(database),
-            "tasks": tasks and str(tasks),
-            "report_to": tuple(report_to or ()),
-            "weights": weights and _read_weights(weights),
-        }
+        config = _read_recipe(recipe, given) if recipe else _configured(given)
+        run = Run(out.expanduser().resolve()) if out else new_run(config)
+    if install and (config.problem.own_reward or config.problem.prompting != Prompting()):
+        raise InputError(
+            "`tuned` plays with its environment's own prompt and reward, and this run has "
+            "others. Leave --install out, and play it as run:DIR."
+        )
     with launch.joined() as leads:
         if not leads:
             return
-        if resume:
-            run = find_run(resume)
-            config = run.config()
-        else:
-            config = configure(**given)
-            run = Run(out.expanduser().resolve()) if out else new_run(config)
-        if install and (config.own_reward or config.prompting != Prompting()):
-            raise InputError(
-                "`tuned` plays with its environment's own prompt and reward, and this run has "
-                "others. Leave --install out, and play it as run:DIR."
-            )
         name = name and check_name(name, run)
         if resume:
             if name:
                 rename(run, name)
             worker.resume(run, steps, alone=not parallel)
         else:
-            own_rate = warmup_learning_rate is not None
-            worker.train(config, run, alone=not parallel, name=name, own_rate=own_rate)
+            worker.train(config, run, alone=not parallel, name=name)
     report_run(run, as_json)
     if install and run.status() == "finished":
         install_run(run)
         note(f"It now plays as `tuned` in {config.env}.")
 
 
+def _configured(given: dict[str, Any]) -> Recipe:
+    from polymath.runs.home import find_run
+
+    own_reward = "reward" in given or "rubric" in given
+    if (model := given.get("model", "")).startswith("run:") and not own_reward:
+        before = find_run(model.removeprefix("run:")).config().problem
+        if given.get("env", before.env) == before.env:
+            if before.own_reward:
+                raise InputError("That run had its own reward. Name it again, or give --env.")
+            given = {"env": before.env, **asdict(before.prompting), **given}
+    if "env" not in given and not own_reward:
+        raise InputError("Give --env or --reward to start a run, or --resume to go on with one.")
+    if "minutes" in given and "steps" in given:
+        raise SettingError("minutes", "decides the number of steps. Leave one of the two out.")
+    given["columns"] = options.columns_of(given.pop("column", None), given.pop("sheet", None))
+    if weights := given.get("weights"):
+        inline = weights.lstrip().startswith("{")
+        given["weights"] = parse_object(weights, "--weights") if inline else read_object(weights)
+    return configure(**{"env": custom.NAME, **given})
+
+
+def _read_recipe(path: Path, changes: dict[str, Any]) -> Recipe:
+    if changes:
+        raise SettingError(next(iter(changes)), "cannot be given, since the recipe settles it.")
+    return Recipe.from_json(read_object(path))
+
+
 def report_run(run: Run, as_json: bool) -> None:
     from polymath.results.decision_report import decision_blocks, run_decision
     from polymath.results.run_results import result_blocks, run_results
 
-    decision = run_decision(run) if run.config().decide else {}
+    decision = run_decision(run) if run.config().evaluation.decide else {}
     if as_json:
         print_json({**decision, **run.summary(), "results": run_results(run)})
     elif run.status() == "finished":
@@ -233,12 +224,3 @@ def report_run(run: Run, as_json: bool) -> None:
             f"Stopped and saved. Continue with `{run.resume_command}`, or add "
             f"`--steps {len(run.steps())}` to finish it where it stands."
         )
-
-
-def _read_weights(weights: str) -> dict[str, Any]:
-    """They are checked with the rest of the run's plan."""
-    from polymath.audit.weights import read_weights
-    from polymath.files.json_text import parse_object
-
-    inline = weights.lstrip().startswith("{")
-    return parse_object(weights, "--weights") if inline else read_weights(weights)

@@ -90,7 +90,7 @@ def _methods(run: Run) -> list[str]:
     config = run.config()
     if not (run.info()["best"] or {}).get("step"):
         return ["sft"]
-    return {"grpo": ["grpo", "trl"], "seal": ["seal"], "shortest": ["sft"]}[config.method]
+    return {"grpo": ["grpo", "trl"], "seal": ["seal"], "shortest": ["sft"]}[config.stage.kind]
 
 
 def _usage(system: str, question: str, example: Episode[Any], options: CardOptions) -> list[str]:
@@ -142,7 +142,7 @@ def _verdicts(run: Run, private: bool) -> list[Block]:
     caveats = [before_quotations(line) if private else line for line in decision["warnings"]]
     caveats += [line for pair in paired for line in pair["caveats"]]
     parts = {
-        "Decision": [decision["summary"]] if run.config().decide else [],
+        "Decision": [decision["summary"]] if run.config().evaluation.decide else [],
         "The reward failed its audit": failed,
         "Caveats": caveats,
     }

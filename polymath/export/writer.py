@@ -28,13 +28,13 @@ from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
 from polymath.engine.model import Base, Model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, BASE_MODEL_KEY
-from polymath.envs.custom import own_reward
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.export.gguf_file import TYPES, check_convertible, write_gguf
 from polymath.export.model_card import CardOptions, model_card
 from polymath.export.portability import add_multimodal_names, add_older_rope_keys
 from polymath.export.templates import Layout, TrainedTemplate
 from polymath.policies.local import LocalPolicy
+from polymath.problem import OpenProblem
 from polymath.results.evaluation import held_out
 from polymath.runs.folder import Run
 from polymath.runs.home import saved_adapter
@@ -42,7 +42,7 @@ from polymath.runs.hub import open_repo
 from polymath.runs.origin import Origin
 from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
-from polymath.runs.tasks import open_environment, system_prompts_differ
+from polymath.runs.tasks import open_saved
 
 CHECKED_EPISODES = 4
 # The largest gap in a token's log-probability that still counts as the same model.
@@ -74,11 +74,11 @@ def export(
         for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS):  # a live run may replace them at any time
             shutil.copyfile(run.adapter / name, adapter / name)
         model = load_model(str(adapter))
-        chat, thinking = model.base.chat, run.config().thinking
+        chat, thinking = model.base.chat, run.config().problem.thinking
         if gguf:
             check_convertible(model.base.network.config, chat.tokenizer)
-        env = open_environment(run.config(), run)
-        episodes, layout = _play(run, env, model), _layout(run, env)
+        opened = open_saved(run)
+        episodes, layout = _play(run, opened.env, model), _layout(opened)
         model = _in_float32(model, adapter)
         if merge:
             draft = _merged(model, adapter, thinking)
@@ -247,25 +247,27 @@ def _save_tokenizer(
     tokenizer.save_pretrained(folder)
 
 
-def _layout(run: Run, env: Environment[Any]) -> Layout | None:
+def _layout(opened: OpenProblem) -> Layout | None:
     """For a run on chats or tools, whose clients will send those as they are."""
-    config = run.config()
-    tasks = list(env.all_tasks()) if config.tasks else []
+    tasks, rows = opened.tasks, opened.file.rows if opened.file else []
     shows_tools = any(HOW_TO_CALL in task.question for task in tasks)
     if not (
         shows_tools or any(task.chat or (has_key(task) and key_of(task).tools) for task in tasks)
     ):
         return None
-    return Layout(shows_tools, shows_system=system_prompts_differ(run))
+    prompts = {row.values.get("system") or None for row in rows if not row.fault}
+    return Layout(shows_tools, shows_system=len(prompts) > 1)
 
 
 def _play(run: Run, env: Environment[Any], model: Model) -> list[Episode[Any]]:
     """The closing comparison played the first too, so the card's reply can be checked."""
     config = run.config()
-    if own_reward(env):  # only the replies are needed, so the person's code is not run
+    if env.reward:  # only the replies are needed, so a person's code is not run
         env = replace(env, reward=lambda *_: Result(reward=0.0, outcome="scored", why=""))
-    tasks = held_out(env, "test", CHECKED_EPISODES, 0, config.difficulty)
-    settings = Settings(token_limit=config.token_limit, turn_limit=config.turn_limit)
+    tasks = held_out(env, "test", CHECKED_EPISODES, 0, config.problem.difficulty)
+    settings = Settings(
+        token_limit=config.problem.token_limit, turn_limit=config.problem.turn_limit
+    )
     episodes = [Episode(env, task, settings) for task in tasks]
     play(episodes, LocalPolicy(run.name, model))
     return episodes

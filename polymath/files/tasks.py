@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from polymath.core.display import counted
@@ -14,13 +13,12 @@ from polymath.errors import InputError
 from polymath.files import suspicions
 from polymath.files.chat_tasks import CHAT
 from polymath.files.choices import choice_columns, with_choices
-from polymath.files.columns import TASK_NAMES, Columns
 from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
-from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.layouts import TaskRows
 from polymath.files.lists import with_list_kinds
 from polymath.files.record import Caution, Doubt, Note, Row
-from polymath.files.rows import listed_columns, read_rows
+from polymath.files.rows import listed_columns
 from polymath.grading.text import quoted
 
 MOST_BAD_ROWS = 0.25  # of a file; with more, it is the reading that is wrong
@@ -32,24 +30,6 @@ LOG_NOTE: Note = _LOG.warning
 def default_environment() -> Environment[Any]:
     """The first registered environment that reads task rows."""
     return next(env for env in map(get_environment, environment_names()) if env.read_task)
-
-
-def read_tasks(
-    env: Environment[T], path: str | Path, note: Note = LOG_NOTE, columns: Columns | None = None
-) -> list[T]:
-    """A file's tasks, each with its own id. `note` is told what was left out or assumed."""
-    check_takes_files(env)
-    return tasks_from(env, read_task_rows(path, note, columns), note)
-
-
-def read_format_1_tasks(env: Environment[T], path: Path) -> list[T]:
-    """As a run of format 1 read its file: flat rows, and no choices."""
-    check_takes_files(env)
-    assert env.read_task
-    rows = read_rows(path, TASK_NAMES, _LOG.debug)
-    if env.takes_choices:
-        rows = [row.having({**row.values, "choices": None}) for row in rows]
-    return list(_distinct([(row, row.read(env.read_task)) for row in rows], _LOG.debug))
 
 
 def tasks_from(
@@ -90,7 +70,7 @@ def tasks_from(
         others = [name for name in unread if name not in lettered]
         for remark in suspicions.unread_columns(rows, others, file.column_of.get("context")):
             note(Doubt(f"{file.source}: {remark}"))
-    tasks = list(_distinct(with_date_order(with_labels(read), note), note))
+    tasks = list(distinct(with_date_order(with_labels(read), note), note))
     if not has_a_reward and (remark := suspicions.free_text(tasks)):
         note(Caution(f"{file.source}: {remark}"))
     if conflicts := _conflicts(env, tasks):
@@ -116,7 +96,7 @@ def _refusal(file: TaskRows, faults: Sequence[tuple[Row, InputError]]) -> InputE
     return InputError(refusal.strip())
 
 
-def _distinct(read: Sequence[tuple[Row, T]], note: Note) -> Iterator[T]:
+def distinct(read: Sequence[tuple[Row, T]], note: Note) -> Iterator[T]:
     """Without exact repeats. Tasks that differ and share an id are numbered."""
     first_of_id: dict[str, tuple[T, int]] = {}
     first_line: dict[str, int] = {}

@@ -15,7 +15,6 @@ from polymath.engine.sources import base_model_of, fetch, local_folder
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files.splits import Sides
-from polymath.runs.config import CPU_MODEL, RunConfig, default_precision
 from polymath.runs.folder import Run
 from polymath.runs.home import (
     bundled_run,
@@ -26,6 +25,8 @@ from polymath.runs.home import (
     saved_adapter,
 )
 from polymath.runs.origin import ORIGIN_FILE, Origin
+from polymath.runs.presets import CPU_MODEL, default_precision
+from polymath.runs.recipe import Recipe
 from polymath.runs.tasks import merged, run_around, sides_in
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def _prompted(prompting: Prompting, env: Environment[Any]) -> Environment[Any]:
 
 def _prompting_in(source: str) -> Prompting | None:
     if run := run_around(source):
-        return run.config().prompting
+        return run.config().problem.prompting
     return origin.prompting if (origin := _export_origin(source)) else None
 
 
@@ -123,7 +124,7 @@ def prompting_of(specs: Iterable[str]) -> Prompting:
 
 def _own_prompting(spec: str) -> Prompting | None:
     if config := _first_config([spec]):
-        return config.prompting
+        return config.problem.prompting
     return _prompting_in(spec.removeprefix("hf:")) if spec.startswith("hf:") else None
 
 
@@ -138,7 +139,7 @@ def precision_of(specs: Iterable[str]) -> Precision:
     return config.precision if config else default_precision()
 
 
-def _first_config(specs: Iterable[str]) -> RunConfig | None:
+def _first_config(specs: Iterable[str]) -> Recipe | None:
     for kind, _, rest in (spec.partition(":") for spec in specs):
         if kind in ("run", "warmup") and rest:
             return find_run(rest).config()
@@ -160,7 +161,7 @@ def runs_behind(specs: Iterable[str]) -> list[Run]:
 
 def learned_a_file(spec: str) -> bool:
     """Then it knows that file's tools or labels, and was never shown them in a prompt."""
-    from_runs = (run.config().tasks and not is_bundled(run) for run in runs_behind([spec]))
+    from_runs = (run.config().problem.tasks and not is_bundled(run) for run in runs_behind([spec]))
     return any(from_runs) or any(_exported_splits([spec]))
 
 

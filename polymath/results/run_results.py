@@ -8,9 +8,9 @@ from polymath.results.comparison import compare, run_differences
 from polymath.results.rescoring import strict_verdicts
 from polymath.results.summary import summarise
 from polymath.results.tables import difference_table, summary_table
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.home import is_bundled
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import Row
 
 DIFFERENCES = "How much the tuned model differs from each, on the same tasks"
@@ -102,7 +102,7 @@ def compare_runs(first: Run, second: Run) -> Row:
 def about_warmup(run: Run) -> list[str]:
     """What a gain over the warm-up must be read with."""
     config = run.config()
-    if config.warmup != "protocol":
+    if config.warmup.source != "protocol":
         return []
     return [PROTOCOL_WARMUP if get_environment(config.env).novice else FORMAT_WARMUP]
 
@@ -112,10 +112,10 @@ def about_unchanged(run: Run) -> str:
     return unchanged(run.config()) + rounded * (is_bundled(run) and run.adapter.is_dir())
 
 
-def unchanged(config: RunConfig) -> str:
-    if not (config.steps or config.start):
+def unchanged(config: Recipe) -> str:
+    if not (config.stage.steps or config.start):
         return NO_STEP
-    if config.method == "seal":
+    if config.stage.kind == "seal":
         return "No edit helped, so the tuned model is the phase 1 model."
     before = "phase 1" if config.start else "the warm-up"
     return f"Training never beat {before} in validation, so the tuned model is {before}."

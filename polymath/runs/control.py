@@ -17,9 +17,9 @@ import psutil
 from filelock import FileLock, Timeout
 
 from polymath.errors import InputError, PolymathError
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import active_run, check_not_bundled, home, new_run
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
@@ -102,21 +102,31 @@ def _busy(other: Run | None) -> InputError:
     )
 
 
-def launch(config: RunConfig, shorten: Sequence[str] = ()) -> Run:
-    """Start a worker that outlives this process, and return once its run can be read.
+def launch(recipe: Recipe) -> Run:
+    """Start a worker that outlives this process, and return once its run can be read."""
+    with _new_folder(new_run(recipe)) as run:
+        write_json(run.recipe_file, recipe.to_json())
+        _spawn(run, ["train", "--recipe", str(run.recipe_file), "--out", str(run.path)])
+        run.recipe_file.unlink()
+    return run
 
-    `shorten` is the arguments of that command, which probes the model before it makes the run.
-    """
-    run = new_run(config)
+
+def launch_shorten(arguments: Sequence[str]) -> Run:
+    """That command probes the model before it has a recipe, or a run."""
+    with _new_folder(new_run("shorten")) as run:
+        _spawn(run, ["shorten", *arguments, "--out", str(run.path)], _PROBE_DEADLINE)
+    return run
+
+
+@contextlib.contextmanager
+def _new_folder(run: Run) -> Iterator[Run]:
     run.path.mkdir(parents=True)
     try:
-        patience = _PROBE_DEADLINE if shorten else _START_DEADLINE
-        _spawn(run, [*(shorten or config.arguments()), "--out", str(run.path)], patience)
+        yield run
     except InputError:
         if not run.info_file.exists():
             shutil.rmtree(run.path, ignore_errors=True)
         raise
-    return run
 
 
 def relaunch(run: Run) -> None:

@@ -13,10 +13,9 @@ import psutil
 
 from polymath.errors import InputError, first_line
 from polymath.runs import shapes
-from polymath.runs.config import RunConfig
+from polymath.runs.migrations import FORMAT_VERSION, upgraded
+from polymath.runs.recipe import Recipe, Sampling
 from polymath.runs.storage import Row, read_lines, write_json
-
-FORMAT_VERSION = 2
 
 # The rows of the comparison that a run ends with, in order, by their files' names.
 EVALUATIONS = {
@@ -103,6 +102,11 @@ class Run:
         return self.path / "run.json"
 
     @property
+    def recipe_file(self) -> Path:
+        """What a worker starts from. Once it has, `run.json` holds the recipe."""
+        return self.path / "recipe.json"
+
+    @property
     def worker_file(self) -> Path:
         return self.path / "worker.json"
 
@@ -158,6 +162,7 @@ class Run:
             ) from error
         if version > FORMAT_VERSION:
             raise NewerFormat(f"Run {self.name} has the newer format {version}. Upgrade Polymath.")
+        info = upgraded({**info, "format_version": version})
         if key := shapes.info(info):
             raise InputError(
                 f"{self.info_file} is damaged: its “{key}” is missing or wrong. Fix that key."
@@ -181,11 +186,11 @@ class Run:
         """Changes that keep the time spent so far, in case the worker is killed."""
         return {"seconds": round(self.seconds(), 3), "since": time.time()}
 
-    def config(self) -> RunConfig:
+    def config(self) -> Recipe:
         saved = self.info()["config"]
         try:
-            return RunConfig.from_json(saved)
-        except (KeyError, TypeError, InputError) as error:
+            return Recipe.from_json(saved)
+        except InputError as error:
             raise InputError(
                 f"The config of run {self.name} cannot be read ({first_line(error)}). "
                 "Fix its run.json, or upgrade Polymath."
@@ -255,20 +260,22 @@ class Run:
 
     def progress(self) -> RunProgress:
         config, metrics = self.config(), self.metrics()
-        planned = {"warmup": config.warmup_steps, config.method: config.steps}
+        warmup, main, every = *config.stages, config.evaluation.validate_every
+        planned = {"warmup": warmup.steps, main.kind: main.steps}
         seconds_left = pace = None
         if config.minutes:
             seconds_left = max(0.0, 60 * config.minutes - self.seconds())
         elif metrics:
             seconds_left = 0.0
+            episodes = main.groups * main.group_size if isinstance(main, Sampling) else 16
             for stage, steps in planned.items():
                 times = [row["seconds"] for row in metrics if row["stage"] == stage]
                 # Until GRPO has been timed, guess from how many more episodes its step has.
-                guess = (pace or 0) * config.groups * config.group_size / config.warmup_batch / 2
+                guess = (pace or 0) * episodes / warmup.batch / 2
                 pace = statistics.median(times[-10:]) if times else guess
                 seconds_left += max(0, steps - len(times)) * pace
             if checks := self.validations():
-                to_go = -(-config.steps // config.validate_every) + 1 - len(checks)
+                to_go = -(-main.steps // every) + 1 - len(checks)
                 seconds_left += max(0, to_go) * checks[-1]["seconds"]
         activity = self.info().get("activity", "")
         return RunProgress(len(metrics), sum(planned.values()), activity, seconds_left)
@@ -279,7 +286,7 @@ class Run:
         return {
             "name": self.name,
             "path": str(self.path),
-            **{key: getattr(config, key) for key in ("env", "model", "rules", "method")},
+            **{key: config.settings()[key] for key in ("env", "model", "rules", "method")},
             "status": self.status(),
             "steps_done": progress.done,
             "steps_total": progress.total,

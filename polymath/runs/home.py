@@ -14,8 +14,8 @@ import platformdirs
 from polymath.envs import environment_names
 from polymath.errors import InputError
 from polymath.runs import shapes
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import read_lines, replace_file
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -30,8 +30,9 @@ def home() -> Path:
     )
 
 
-def new_run(config: RunConfig) -> Run:
-    kind = f"{config.env}-{config.method}" if config.start else config.env
+def new_run(kind: Recipe | str) -> Run:
+    if isinstance(kind, Recipe):
+        kind = f"{kind.env}-{kind.stage.kind}" if kind.start else kind.env
     return Run(home() / "runs" / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 

@@ -21,7 +21,7 @@ class Origin:
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
-        return cls(run.config().prompting, sides_in([run], built_in=False))
+        return cls(run.config().problem.prompting, sides_in([run], built_in=False))
 
     @classmethod
     def read(cls, path: Path) -> "Origin":

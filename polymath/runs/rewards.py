@@ -40,7 +40,7 @@ def kept_reward(run: Run) -> OwnReward:
         sources.append(Source(Path(one["path"]), text, one["function"], one["weight"]))
         if sources[-1].sha256 != one["sha256"]:
             raise _changed(copy, run)
-    reward = replace(OwnReward.of(sources, run.config().rubric), form=Form(**kept["form"]))
+    reward = replace(OwnReward.of(sources, run.config().problem.rubric), form=Form(**kept["form"]))
     for file in _files(reward):
         file.imports.update(_kept_imports(run, file))
         file.on_import = partial(_keep_imports, run, file)

@@ -1,4 +1,4 @@
-"""A run's tasks, and the side of the split that each was on."""
+"""A run's problem, opened, and the side of the split that each was on."""
 
 import json
 from collections.abc import Iterable
@@ -8,77 +8,47 @@ from pathlib import Path
 from typing import Any
 
 from polymath.core.environment import Environment, T
-from polymath.core.prompting import with_thinking
 from polymath.core.task import SPLITS, Split
-from polymath.envs import custom, get_environment
+from polymath.envs import get_environment
 from polymath.errors import InputError, first_line
-from polymath.files.columns import Columns
-from polymath.files.custom import open_custom
-from polymath.files.layouts import read_task_rows
 from polymath.files.record import Note, check_answered
-from polymath.files.splits import Sides, side_of, sides_of, with_tasks
-from polymath.files.tasks import LOG_NOTE, read_format_1_tasks, read_tasks
-from polymath.rewards.own import OwnReward
-from polymath.runs.config import RunConfig
+from polymath.files.splits import Sides, side_of, sides_of
+from polymath.files.tasks import LOG_NOTE
+from polymath.problem import OpenProblem, Problem
+from polymath.runs import migrations
 from polymath.runs.folder import Run
+from polymath.runs.recipe import Recipe
 from polymath.runs.rewards import kept_reward
 from polymath.runs.storage import write_json
 
 
-def open_environment(
-    config: RunConfig, run: Run | None = None, note: Note = LOG_NOTE
-) -> Environment[Any]:
-    """With `run`, a task file is read from the run's own copy, and split as it was then."""
-    if config.tasks == "-":
+def open_new(recipe: Recipe, note: Note = LOG_NOTE) -> OpenProblem:
+    """For training, which waits to be told about a column that may be needed."""
+    if recipe.problem.tasks == "-":
         raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
-    if config.own_reward or config.env == custom.NAME:
-        return with_thinking(_open_custom(config, run, note), config.thinking)
-    env = config.prompting.applied_to(get_environment(config.env))
-    if not config.tasks:
-        return env
-    if run is None:
-        tasks = read_tasks(env, config.tasks, _asking(note), config.columns)
-        return with_tasks(env, tasks, seen_by(config.model))
-    path = run.tasks_file(config.tasks)
-    if run.info()["format_version"] == 1:
-        return with_tasks(env, read_format_1_tasks(env, path), by_story=False)
-    return with_tasks(env, read_tasks(env, path, lambda _: None, _columns(config)), _saved(run))
 
-
-def _asking(note: Note) -> Note:
-    def told(remark: str) -> None:
+    def ask(remark: str) -> None:
         check_answered([remark])
         note(remark)
 
-    return told
+    return recipe.problem.open(ask, seen_by(recipe.model))
 
 
-def _columns(config: RunConfig) -> Columns:
-    """A run that was never asked what a choice's number means counted from 0."""
-    return {"numbering": "0", **(config.columns or {})}
+def open_saved(run: Run, problem: Problem | None = None) -> OpenProblem:
+    """With the run's own copies of its file and its reward, and split as it was then.
 
-
-def _open_custom(config: RunConfig, run: Run | None, note: Note) -> Environment[Any]:
-    reward = None
-    if config.own_reward:
-        reward = kept_reward(run) if run else OwnReward.of(config.reward, config.rubric)
-    return open_custom(
-        reward,
-        run.tasks_file(config.tasks) if run and config.tasks else config.tasks,
-        env=config.env,
-        system_prompt=config.system_prompt,
-        columns=_columns(config) if run else config.columns,
-        known=_saved(run) if run and config.tasks else seen_by(config.model),
-        note=(lambda _: None) if run else note,
-    )
-
-
-def system_prompts_differ(run: Run) -> bool:
-    """Whether its rows had their own, each of which then stood above its question."""
-    config = run.config()
-    path = run.tasks_file(config.tasks or "")
-    rows = read_task_rows(path, lambda _: None, _columns(config), not config.own_reward).rows
-    return len({row.values.get("system") or None for row in rows if not row.fault}) > 1
+    `problem` is that of a run which goes on from it.
+    """
+    info, problem = run.info(), problem or run.config().problem
+    reward = kept_reward(run) if problem.own_reward else None
+    if not problem.tasks:
+        return problem.open(reward=reward)
+    path = run.tasks_file(problem.tasks)
+    if migrations.has_flat_rows(info):
+        game = migrations.with_flat_rows(get_environment(str(problem.env)), path)
+        return OpenProblem(problem, game, problem.prompting.applied_to(game))
+    copy = replace(problem, tasks=str(path), columns=migrations.columns_of(info, problem.columns))
+    return replace(copy.open(lambda _: None, _saved(run), reward=reward), problem=problem)
 
 
 def run_around(adapter: str) -> Run | None:
@@ -101,9 +71,9 @@ def save_sides(run: Run, env: Environment[Any], source: str | None) -> None:
 def sides_in(runs: Iterable[Run], built_in: bool = True) -> Sides:
     """Where these runs had each task. Without `built_in`, only the tasks of their files."""
     return merged(
-        _saved(run) if run.split_file.exists() else sides_of(open_environment(run.config(), run))
+        _saved(run) if run.split_file.exists() else sides_of(open_saved(run).env)
         for run in runs
-        if built_in or run.config().tasks or run.split_file.exists()
+        if built_in or run.config().problem.tasks or run.split_file.exists()
     )
 
 

@@ -11,10 +11,11 @@ from urllib.parse import urlsplit
 
 from polymath.core.task import Task
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL, GPU_MODEL, LARGER_CPU_MODEL, RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import home, is_bundled
+from polymath.runs.presets import CPU_MODEL, GPU_MODEL, LARGER_CPU_MODEL, usual
 from polymath.runs.privacy import without_paths
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import bytes_under, replace_file
 
 VISITOR_PRESETS = ("quick", "smoke")
@@ -46,7 +47,7 @@ class Caller:
     can_sign_in: bool = False  # whether the server has an admin token
 
     def refusal(self, doing: str = _READING) -> str:
-        sign_in = " Enter the admin token at the foot of the page." * self.can_sign_in
+        sign_in = " Enter the admin token at the foot of the page." if self.can_sign_in else ""
         return f"Visitors cannot {doing}.{sign_in} {WAY_OUT}"
 
     def require_admin(self, doing: str) -> None:
@@ -63,7 +64,12 @@ class Caller:
             return True
         config = run.config()
         own_model = config.model not in _PUBLIC_MODELS
-        return not (config.tasks or config.own_reward or config.system_prompt or own_model)
+        return not (
+            config.problem.tasks
+            or config.problem.own_reward
+            or config.problem.system_prompt
+            or own_model
+        )
 
     def require_reader(self, run: Run) -> None:
         if not self.may_read(run):
@@ -95,26 +101,31 @@ class Access:
         own_page &= headers.get("origin") != "null"
         return Caller(self.private and direct and own_page and not proxied, key)
 
-    def check_start(self, caller: Caller, config: RunConfig) -> None:
+    def check_start(self, caller: Caller, config: Recipe) -> None:
         if caller.admin:
             return
         from_bundled = bool(config.start and is_bundled(Run(Path(config.start))))
         if config.start:
-            if config.steps > VISITOR_SEAL_ROUNDS:
+            if config.stage.steps > VISITOR_SEAL_ROUNDS:
                 caller.require_admin(f"run SEAL for over {VISITOR_SEAL_ROUNDS} rounds")
             if config.preset not in VISITOR_PRESETS and not from_bundled:
                 caller.require_admin("go on from a long run")
         elif config.preset not in VISITOR_PRESETS:
             caller.require_admin(f"use the {config.preset} preset")
-        elif config.steps > VISITOR_STEPS:
+        elif config.stage.steps > VISITOR_STEPS:
             caller.require_admin(f"train for over {VISITOR_STEPS} steps")
-        chosen = (config.tasks, config.system_prompt, config.report_to, config.judge != "keyword")
-        usual = config.model in (None, CPU_MODEL) or from_bundled
-        if any(chosen) or config.own_reward or not usual:
+        chosen = (
+            config.problem.tasks,
+            config.problem.system_prompt,
+            config.report_to,
+            config.problem.judge != "keyword",
+        )
+        usual_model = config.model in (None, CPU_MODEL) or from_bundled
+        if any(chosen) or config.problem.own_reward or not usual_model:
             caller.require_admin("choose a run's model, judge, reward, tasks, prompt or trackers")
         if not config.start:
-            preset = config.usual()
-            if any(getattr(config, name) != getattr(preset, name) for name in TUNING):
+            own, preset = config.settings(), usual(config).settings()
+            if any(own[name] != preset[name] for name in TUNING):
                 caller.require_admin("change a preset's rates, limits or warm-up")
         self.check_disk(caller)
 

@@ -21,10 +21,10 @@ from polymath.policies.resolve import (
     prompting_of,
     tuned_source,
 )
-from polymath.runs.config import CPU_MODEL
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run, bundled_runs, is_bundled, list_runs
 from polymath.runs.listing import day, listed
+from polymath.runs.presets import CPU_MODEL
 from polymath.runs.privacy import without_paths
 from polymath.runs.storage import Row
 from polymath.runs.tasks import run_around

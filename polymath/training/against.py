@@ -7,11 +7,11 @@ from typing import Any
 from polymath.audit.own_reward.learning import learning
 from polymath.errors import InputError
 from polymath.files.columns import Columns
-from polymath.runs.config import CPU_MODEL, configure
 from polymath.runs.folder import Run
 from polymath.runs.home import new_run
+from polymath.runs.presets import CPU_MODEL, configure
 from polymath.runs.storage import Row
-from polymath.runs.tasks import open_environment
+from polymath.runs.tasks import open_saved
 from polymath.training import worker
 
 _TOKEN_LIMIT = 48
@@ -20,6 +20,7 @@ _RECIPE: dict[str, Any] = {
     "warmup": "reference",
     "warmup_steps": 16,
     "warmup_learning_rate": 1e-3,
+    "fit_warmup_rate": True,
     "groups": 4,
     "group_size": 8,
     "learning_rate": 5e-4,
@@ -64,9 +65,9 @@ def train_against(
         seed=seed,
     )
     run = Run(Path(out).expanduser().resolve()) if out else new_run(config)
-    worker.train(config, run, alone, own_rate=False)
+    worker.train(config, run, alone)
     if run.status() != "finished":
         raise InputError(f"The run was stopped. Continue with `{run.resume_command}`.")
-    result = learning(run, open_environment(run.config(), run), gameable)
+    result = learning(run, open_saved(run).env, gameable)
     run.update(learning=result)
     return result

@@ -27,7 +27,7 @@ Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Place:
+class RunState:
     """How far a run has come."""
 
     warmup: int = 0  # steps done
@@ -42,22 +42,22 @@ class Place:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    place: Place
+    state: RunState
     weights: Tensors
     optimiser: Tensors
     best_weights: Tensors
 
 
 def save(folder: Path, checkpoint: Checkpoint) -> None:
-    place = checkpoint.place
+    state = checkpoint.state
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous()
         for part in ("weights", "optimiser", "best_weights")
         for name, tensor in getattr(checkpoint, part).items()
     }
-    tensors["place/json"] = _as_tensor(json.dumps(asdict(place)).encode())
+    tensors["place/json"] = _as_tensor(json.dumps(asdict(state)).encode())
     tensors["digest/sha256"] = _as_tensor(_digest(tensors))
-    name = f"step-{place.warmup + place.steps:06}.safetensors"
+    name = f"step-{state.warmup + state.steps:06}.safetensors"
     replace_file(folder / name, safetensors.torch.save(tensors))
     for old in _files(folder)[KEPT:]:
         old.unlink()
@@ -87,14 +87,16 @@ def _parse(data: bytes) -> Checkpoint:
     tensors = safetensors.torch.load(data)
     if tensors.pop("digest/sha256").numpy().tobytes() != _digest(tensors):
         raise ValueError("its checksum does not match")
-    place: dict[str, Any] = json.loads(tensors["place/json"].numpy().tobytes())
+    state: dict[str, Any] = json.loads(tensors["place/json"].numpy().tobytes())
     for ladder in ("curriculum", "tightening"):
-        place[ladder] = Progress(place[ladder]["phase"], tuple(place[ladder]["recent"]))
+        state[ladder] = Progress(state[ladder]["phase"], tuple(state[ladder]["recent"]))
 
     def part(prefix: str) -> Tensors:
         return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-    return Checkpoint(Place(**place), part("weights/"), part("optimiser/"), part("best_weights/"))
+    return Checkpoint(
+        RunState(**state), part("weights/"), part("optimiser/"), part("best_weights/")
+    )
 
 
 def _files(folder: Path) -> list[Path]:

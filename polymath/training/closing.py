@@ -44,10 +44,12 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
         rows["start"] = Contestant("after phase 1", run.start_adapter)
     else:
         rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
-        if config.steps and run.info()["best"]["step"] == 0:  # or no row would show what GRPO did
+        if (
+            config.stage.steps and run.info()["best"]["step"] == 0
+        ):  # or no row would show what GRPO did
             rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)", prompt=untrained_prompt(env))
-    if config.decide:
+    if config.evaluation.decide:
         tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
         named = replace(rows["base"], adapter=run.start_model())  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
@@ -66,13 +68,13 @@ def play_baselines(job: Job) -> None:
 
 def compare_before_and_after(job: Job) -> None:
     _play_rows(job, EVALUATIONS)
-    if job.config.decide:
+    if job.config.evaluation.decide:
         job.run.update(decision=weigh(job.run, job.env))
 
 
 def _play_rows(job: Job, names: Collection[str]) -> None:
     run, tasks = job.run, job.plan.test
-    if job.config.decide:
+    if job.config.evaluation.decide:
         _try_prompts(job)
     for name, contestant in contestants(run, job.env).items():
         if name not in names:
@@ -97,7 +99,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
 
 
 def _try_prompts(job: Job) -> None:
-    tasks = job.plan.validation[: job.config.prompt_tasks]
+    tasks = job.plan.validation[: job.config.evaluation.prompt_tasks]
     policy = Contestant("(base)", job.run.start_model()).policy(job.model.base)
     for prompt in (name for name in rivals(job.env) if not _is_scored(job.run.prompt_file(name))):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")

@@ -31,15 +31,13 @@ _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 
 def demonstrations(job: Job) -> list[Transcript]:
     """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
-    if job.config.warmup == "protocol":
+    if job.config.warmup.source == "protocol":
         return _novice(job) if job.env.novice else _wordy(job)
-    if job.config.warmup == "drills":
+    if job.config.warmup.source == "drills":
         return _drills(job)
     config = job.config
-    # A format 1 run may be resuming, with its tasks already chosen.
-    own_file = config.tasks and job.run.info()["format_version"] > 1
-    classes = answer_classes(job.env, job.plan.train) if own_file else {}
-    tasks = job.plan.train[: config.demonstrated]
+    classes = answer_classes(job.env, job.plan.train) if job.plan.opened.file else {}
+    tasks = job.plan.train[: config.warmup.demonstrated]
     shown = {None, *(classes.get(task.id) for task in tasks)}
     tasks += {classes[t.id]: t for t in job.plan.train if classes.get(t.id) not in shown}.values()
     source = _source(job, tasks)
@@ -77,7 +75,7 @@ def demonstrations(job: Job) -> list[Transcript]:
 def _novice(job: Job) -> list[Transcript]:
     """Every episode of the novice, right or wrong. It reads the real limit and is never cut off."""
     assert job.env.novice is not None
-    tasks = job.plan.train[: job.config.demonstrated]
+    tasks = job.plan.train[: job.config.warmup.demonstrated]
     player = ScriptedPolicy("novice", job.env.novice, random.Random(f"{job.config.seed}/novice"))
     uncut = replace(job.settings, rules="strict", judge=KeywordJudge(), token_limit=MAX_TOKEN_LIMIT)
     episodes = [Episode(job.env, task, uncut) for task in tasks]
@@ -92,7 +90,7 @@ def _novice(job: Job) -> list[Transcript]:
 def _wordy(job: Job) -> list[Transcript]:
     """The model's own long replies, right or wrong, put into the format. Many pass the limit."""
     job.announce("Collecting the model's own replies")
-    tasks, offline = job.plan.train[: job.config.demonstrated], job.offline(job.settings)
+    tasks, offline = job.plan.train[: job.config.warmup.demonstrated], job.offline(job.settings)
     rows = job.collect(
         job.run.demonstrations_file, tasks, lambda rest: _own_answers(job, rest, wordy=True)
     )
@@ -105,7 +103,7 @@ def _wordy(job: Job) -> list[Transcript]:
 def _drills(job: Job) -> list[Transcript]:
     assert job.env.drill is not None
     rng = random.Random(f"{job.config.seed}/drills")
-    episodes = job.gold_play([job.env.drill(rng) for _ in range(job.config.demonstrated)])
+    episodes = job.gold_play([job.env.drill(rng) for _ in range(job.config.warmup.demonstrated)])
     write_lines(job.run.demonstrations_file, (_demonstration(one, "gold") for one in episodes))
     return [job.model.base.chat.transcript(one) for one in episodes if one.score().correct]
 
@@ -113,8 +111,8 @@ def _drills(job: Job) -> list[Transcript]:
 def _source(
     job: Job, tasks: Sequence[Task]
 ) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
-    if job.config.warmup != "usual":
-        return _sampled if job.config.warmup == "sampled" else _gold
+    if job.config.warmup.source != "usual":
+        return _sampled if job.config.warmup.source == "sampled" else _gold
     if job.env.plain_instructions is not None:
         return _own_answers
     # Bare answers to problems that need working would cost a small model its arithmetic.
@@ -122,7 +120,7 @@ def _source(
 
 
 def _lacks_working(job: Job, tasks: Sequence[Task]) -> bool:
-    if not (job.config.tasks and job.env.shortenings):
+    if not (job.config.problem.tasks and job.env.shortenings):
         return False
     return all("\n" not in episode.turns[0].reply for episode in job.gold_play(tasks))
 
@@ -143,7 +141,7 @@ def _filled_in(
 
 
 def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
-    """The shortest right one of several replies, sampled after brief examples."""
+    """The best paid right one of several replies, sampled after brief examples."""
     settings = prompted(job.env, "examples", job.offline(job.training_settings))
     batch = batch_size(job.policy(), job.env) // 2
     for start in range(0, len(tasks), batch):
@@ -156,21 +154,14 @@ def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
                 f"Scoring kept failing in the warm-up, so the run stopped. {scores[0].why} "
                 f"{job.way_on}"
             )
-        ranked = (
-            sorted(group, key=_rank if job.config.own_reward else _length) for group in groups
-        )
+        ranked = (sorted(group, key=_rank) for group in groups)
         tries = ([_demonstration(episode, "own") for episode in group] for group in ranked)
         yield [max(rows, key=lambda row: row["correct"]) for rows in tries]
 
 
-def _length(episode: Episode[Task]) -> tuple[float, ...]:
-    return (episode.score().tokens,)
-
-
-def _rank(episode: Episode[Task]) -> tuple[float, ...]:
-    """By a person's own reward first."""
-    reward = episode.score().reward
-    return (math.inf if reward is None else -reward, *_length(episode))
+def _rank(episode: Episode[Task]) -> tuple[float, int]:
+    score = episode.score()
+    return math.inf if score.reward is None else -score.reward, score.tokens
 
 
 def _reply_starts(job: Job, env: Environment[Task], tasks: Sequence[Task]) -> list[Transcript]:

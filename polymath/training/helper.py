@@ -5,18 +5,16 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 
-from datasets import Dataset
 from peft import set_peft_model_state_dict
 
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
-from polymath.runs.config import RunConfig
+from polymath.runs.recipe import Grpo, Recipe
 from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.checkpoints import Tensors
-from polymath.training.grpo import episode_reward
 from polymath.training.learner import imitation_gradient, trainable
-from polymath.training.trainer import LeanGRPOTrainer, grpo_arguments
+from polymath.training.trainer import LeanGRPOTrainer
 
 
 def help_the_leader() -> None:
@@ -44,17 +42,11 @@ class Helper:
         self._scratch = scratch
 
     def load(self, source: str, saved_config: Row) -> None:
-        config = RunConfig.from_json(saved_config)
+        config = Recipe.from_json(saved_config)
         self._model = self._adapted = model = trainable(source, config)
         device = model.network.device.type
-        self._trainer = LeanGRPOTrainer(
-            model,
-            config.token_budget,
-            args=grpo_arguments(config, self._scratch, device, report_to=[]),
-            processing_class=model.base.chat.tokenizer,
-            train_dataset=Dataset.from_dict({"prompt": [""]}),
-            reward_funcs=episode_reward,
-        )
+        if isinstance(config.stage, Grpo):
+            self._trainer = LeanGRPOTrainer.of(model, config, self._scratch, report_to=[])
         print(f"Process {team.rank()} is helping, on {device}.", file=sys.stderr)
 
     def take_adapter(self, tensors: Tensors | None = None) -> None:
@@ -81,6 +73,5 @@ class Helper:
         imitation_gradient(self._model, transcripts, token_budget, shared=True)
 
     def learn(self, tensors: Tensors) -> None:
-        self._model.network.zero_grad()
         self._trainer.learn(tensors)
         self._trainer.forget_metrics()

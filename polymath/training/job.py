@@ -13,14 +13,13 @@ from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
 from polymath.core.task import Settings, Task
 from polymath.engine.process import release_memory
-from polymath.grading.judge import KeywordJudge
 from polymath.policies.local import LocalPolicy
-from polymath.runs.config import MOST_STEPS
 from polymath.runs.folder import Run
+from polymath.runs.recipe import MOST_STEPS
 from polymath.runs.stopping import StopSignal
 from polymath.runs.storage import Row, append_line, read_lines, write_lines
 from polymath.training import checkpoints, schedule, team
-from polymath.training.checkpoints import Checkpoint, Place, Tensors
+from polymath.training.checkpoints import Checkpoint, RunState, Tensors
 from polymath.training.learner import Learner
 from polymath.training.plan import Plan
 
@@ -33,14 +32,15 @@ class Job:
     def __init__(self, run: Run, plan: Plan, learner: Learner, stop: StopSignal) -> None:
         self.run, self.plan, self.learner, self.stop = run, plan, learner, stop
         self.config, self.env, self.model = plan.config, plan.env, learner.model
+        self.offline = plan.opened.offline
         self.settings: Settings = replace(plan.settings, counter=self.model.base.counter)
         limit = self.config.training_token_limit or self.settings.token_limit
         self.training_settings = replace(self.settings, token_limit=limit)
-        self.place = Place()
+        self.state = RunState()
         self.best_weights: Tensors = {}
         self.replayed: int | None = None  # the last step that has a replay
         self.warned: set[str] = set()  # the kinds of warning that the log has had
-        self._saved = self.place
+        self._saved = self.state
         self._saved_at = time.monotonic()
         self._weights_ahead = False
         self._activity = ""
@@ -48,16 +48,16 @@ class Job:
     @property
     def way_on(self) -> str:
         """After scoring has failed."""
-        if self.config.reward:
+        if self.config.problem.reward:
             return (
                 "Resume the run if the cause has passed. A run keeps its reward as it was, so if "
                 "the reward needs fixing, start a new run."
             )
         return "Fix this, then resume the run."
 
-    def offline(self, settings: Settings) -> Settings:
-        """With the offline judge, except under a rubric, which it cannot read."""
-        return replace(settings, judge=KeywordJudge()) if self.config.rubric is None else settings
+    @property
+    def steps_left(self) -> bool:
+        return self.state.steps < self.config.stage.steps
 
     def gold_play(self, tasks: Sequence[Task]) -> list[Episode[Task]]:
         episodes = [Episode(self.env, task, self.offline(self.settings)) for task in tasks]
@@ -73,6 +73,8 @@ class Job:
         return team.policy(name, self.model, temperature, f"{self.config.seed}/{seed}")
 
     def announce(self, activity: str) -> None:
+        if activity == self._activity:
+            return
         _LOG.info("%s", activity)
         self._activity = activity
         self.run.update(activity=activity, **self.run.clock())
@@ -84,27 +86,27 @@ class Job:
 
     def replan(self, **changes: Any) -> None:
         """Settle a part of the config that could not be known at the start."""
-        self.config = replace(self.config, **changes)
+        self.config = self.config.changed(**changes)
         self.run.update(config=self.config.to_json(), **self.run.clock())
 
     def fit_steps(self) -> None:
         more = schedule.steps_left(self.run, len(self.plan.test))
-        self.replan(steps=min(MOST_STEPS, self.place.steps + more))
+        self.replan(steps=min(MOST_STEPS, self.state.steps + more))
 
     def begin_update(self) -> None:
         """From here to `finish_update` the weights are ahead of the logs, so a stop must wait."""
         self.stop.hold()
         self._weights_ahead = True
 
-    def finish_update(self, stage: str, step: int, place: Place, metrics: Row) -> None:
+    def finish_update(self, stage: str, step: int, state: RunState, metrics: Row) -> None:
         memory = round(psutil.Process().memory_info().rss / 1e6)
         line = {"stage": stage, "step": step, **metrics, "memory_mb": memory}
         append_line(self.run.metrics_file, line)
-        self.place, self._weights_ahead = place, False
-        limit = self.config.time_limit
-        if limit and place.steps and self.run.training_seconds() >= limit:
-            self.replan(steps=place.steps)
-        elif self.config.minutes and place.steps:
+        self.state, self._weights_ahead = state, False
+        limit = self.config.stage.time_limit
+        if limit and state.steps and self.run.training_seconds() >= limit:
+            self.replan(steps=state.steps)
+        elif self.config.minutes and state.steps:
             self.fit_steps()
         self.stop.release()
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
@@ -112,12 +114,12 @@ class Job:
 
     def save(self) -> None:
         """Checkpoint the last whole step, unless that is done or a failure cut an update short."""
-        if self.place == self._saved or self._weights_ahead:
+        if self.state == self._saved or self._weights_ahead:
             return
         with self.stop.held():
-            state = (self.learner.weights(), self.learner.optimiser_state(), self.best_weights)
-            checkpoints.save(self.run.checkpoints, Checkpoint(self.place, *state))
-            self._saved, self._saved_at = self.place, time.monotonic()
+            tensors = (self.learner.weights(), self.learner.optimiser_state(), self.best_weights)
+            checkpoints.save(self.run.checkpoints, Checkpoint(self.state, *tensors))
+            self._saved, self._saved_at = self.state, time.monotonic()
 
     def resume(self) -> None:
         """Go back to the newest sound checkpoint, and trim the folder so each step stands once."""
@@ -125,27 +127,27 @@ class Job:
         checkpoint, damage = checkpoints.load_latest(run.checkpoints)
         if checkpoint:
             self.learner.restore(checkpoint.weights, checkpoint.optimiser)
-            self.place = self._saved = checkpoint.place
+            self.state = self._saved = checkpoint.state
             self.best_weights = checkpoint.best_weights
-        place, done = (
-            self.place,
-            {"warmup": self.place.warmup, self.config.method: self.place.steps},
+        state, done = (
+            self.state,
+            {"warmup": self.state.warmup, self.config.stage.kind: self.state.steps},
         )
         for sentence in damage:
-            self.note(f"{sentence} The run went on from step {place.warmup + place.steps}.")
+            self.note(f"{sentence} The run went on from step {state.warmup + state.steps}.")
         write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
-        write_lines(run.validation_file, run.validations()[: place.validations])
+        write_lines(run.validation_file, run.validations()[: state.validations])
         if replays := run.replays():
-            kept = [row for row in replays if row["step"] <= place.steps and place.validations]
+            kept = [row for row in replays if row["step"] <= state.steps and state.validations]
             write_lines(run.replay_file, kept)
             self.replayed = kept[-1]["step"] if kept else None
-        for last in (run.episodes_file(place.steps), run.edits_file(place.steps)):
+        for last in (run.episodes_file(state.steps), run.edits_file(state.steps)):
             for later in last.parent.glob("*.jsonl"):
                 if later.name > last.name:
                     later.unlink()
         if self.best_weights:
             self.learner.write_adapter(run.adapter, self.best_weights)
-        run.update(best=place.best)
+        run.update(best=state.best)
 
     def collect(
         self,

@@ -15,7 +15,7 @@ from polymath.engine.loading import load_model, with_new_adapter
 from polymath.engine.model import Model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.errors import InputError, PolymathError
-from polymath.runs.config import RunConfig
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import replace_file
 from polymath.training import team
 from polymath.training.checkpoints import Tensors
@@ -25,10 +25,10 @@ _LARGE_MODEL = 400_000_000  # parameters: between SmolLM2-360M and Qwen2.5-0.5B
 _LARGE_WARMUP_RATE = 5e-4
 
 
-def trainable(name: str, config: RunConfig) -> Model:
+def trainable(name: str, config: Recipe) -> Model:
     """A new adapter on a full model, or the named adapter itself, to be trained further."""
     model = load_model(name, trainable=True, precision=config.precision)
-    model.base.chat.check_thinking(config.thinking)
+    model.base.chat.check_thinking(config.problem.thinking)
     if model.network is model.base.network:
         return with_new_adapter(model.base, config.rank, config.seed)
     if model.network.active_peft_config.peft_type != "LORA":
@@ -40,11 +40,6 @@ def warmup_rate(model: Model, rate: float) -> float:
     """For this model, a warm-up rate that was chosen for SmolLM2's small ones."""
     large = model.base.network.num_parameters() >= _LARGE_MODEL
     return min(rate, _LARGE_WARMUP_RATE) if large else rate
-
-
-def check_gradient(norm: float) -> None:
-    if not math.isfinite(norm):
-        raise PolymathError("Training diverged. Start a run with a lower learning rate.")
 
 
 def imitation_gradient(
@@ -86,9 +81,15 @@ class Learner:
             rows = [(example.ids, example.mask) for example in examples]
             team.request("imitate", examples=rows, token_budget=token_budget)
         loss = imitation_gradient(self.model, examples, token_budget, shared)
-        norm = torch.nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM)
-        check_gradient(float(norm))
+        self.clip_gradient()
         return loss
+
+    def clip_gradient(self) -> float:
+        """Returns its norm from before."""
+        norm = float(torch.nn.utils.clip_grad_norm_(self.parameters.values(), MAX_GRADIENT_NORM))
+        if not math.isfinite(norm):
+            raise PolymathError("Training diverged. Start a run with a lower learning rate.")
+        return norm
 
     def weights(self) -> Tensors:
         return {name: weight.detach().cpu().clone() for name, weight in self.parameters.items()}

@@ -1,13 +1,13 @@
 """Phase 1, then SEAL beside its two controls, for each seed. Run again, it goes on where it was."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from polymath.errors import InputError
-from polymath.runs.config import MOST_STEPS, Method, RunConfig, sequel
 from polymath.runs.folder import Run
+from polymath.runs.presets import follow_up
+from polymath.runs.recipe import MOST_STEPS, Method, Recipe
 from polymath.training import worker
 
 CONTROLS: tuple[Method, ...] = ("shortest", "grpo")
@@ -18,7 +18,7 @@ class Unfinished(Exception):
 
 
 def run_seed(
-    config: RunConfig,
+    config: Recipe,
     folder: Path,
     seal_changes: Mapping[str, Any],
     alone: bool = True,
@@ -28,7 +28,7 @@ def run_seed(
     first = _finish(config, Run(folder / "phase1"), alone)
 
     def follow(method: Method, **changes: Any) -> Run:
-        second = sequel(first.config(), str(first.path), method, seed=config.seed, **changes)
+        second = follow_up(first.config(), str(first.path), method, seed=config.seed, **changes)
         return _finish(second, Run(folder / method), alone)
 
     runs = {"phase1": first, "seal": follow("seal", **seal_changes)}
@@ -39,17 +39,16 @@ def run_seed(
     return runs
 
 
-def _finish(config: RunConfig, run: Run, alone: bool) -> Run:
+def _finish(config: Recipe, run: Run, alone: bool) -> Run:
     if not run.info_file.exists():
         worker.train(config, run, alone)
     else:
-        saved = run.config()
+        saved, asked = run.config().settings(), config.settings()
         # A run fills these in or renames them as it goes.
-        settled = ("start", "tasks", "time_limit", "warmup_learning_rate")
-        own = {name: getattr(saved, name) for name in settled}
-        own |= {"model": saved.model} if config.model is None or Path(config.model).exists() else {}
-        own |= {"steps": saved.steps} if config.time_limit else {}
-        if replace(config, **own) != saved:
+        settled = {"start", "tasks", "time_limit", "warmup_learning_rate", "fit_warmup_rate"}
+        settled |= {"model"} if config.model is None or Path(config.model).exists() else set()
+        settled |= {"steps"} if config.stage.time_limit else set()
+        if any(saved.get(name) != asked[name] for name in asked.keys() - settled):
             raise InputError(f"{run.path} was made with other settings. Choose another --out.")
         worker.resume(run, alone=alone)
     if run.status() != "finished":

@@ -17,20 +17,20 @@ def replay_task(job: Job) -> Task:
 
 
 def replay_if_due(job: Job) -> None:
-    every, step = job.config.replay_every, job.place.steps
-    if not every or job.replayed == step or (step % every and step != job.config.steps):
+    every, step = job.config.evaluation.replay_every, job.state.steps
+    if not every or job.replayed == step or (step % every and step != job.config.stage.steps):
         return
     episode, policy = Episode(job.env, replay_task(job), job.training_settings), job.policy()
     play([episode], policy)
     record = to_record(episode, policy.name)
-    if job.config.rules != "strict":
+    if job.config.problem.rules != "strict":
         strict = under_strict_rules(episode)
         record["strict"] = {"outcome": strict.outcome, "why": strict.why}
     keep_replay(job, step, record)
 
 
 def keep_replay(job: Job, step: int, record: Row) -> None:
-    if job.config.replay_every:
+    if job.config.evaluation.replay_every:
         append_line(job.run.replay_file, {"step": step, **record})
     job.replayed = step
 

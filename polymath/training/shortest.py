@@ -1,24 +1,27 @@
 """A control for SEAL: sample groups as GRPO does, and imitate each one's shortest correct reply."""
 
 from polymath.core.curriculum import TaskPool
+from polymath.runs.recipe import Shortest
+from polymath.training import step_log
+from polymath.training.grpo import sample_groups
 from polymath.training.job import Job
-from polymath.training.rollouts import Rollout, finish_step, sample_groups
+from polymath.training.step_log import Rollout
 from polymath.training.validation import validate_if_due
 
 
-def train_on_shortest(job: Job) -> None:
+def train_on_shortest(job: Job, stage: Shortest) -> None:
     pool, learner = TaskPool(job.plan.train), job.learner
-    learner.set_learning_rate(job.config.learning_rate)
+    learner.set_learning_rate(stage.learning_rate)
     validate_if_due(job)
-    while job.place.steps < job.config.steps:
-        job.run.update(activity="Fine-tuning on the shortest correct samples")
-        rollout = sample_groups(job, pool)
-        chosen = _shortest_correct(rollout, job.config.group_size)
+    while job.steps_left:
+        job.announce("Fine-tuning on the shortest correct samples")
+        rollout = sample_groups(job, stage, pool)
+        chosen = _shortest_correct(rollout, stage.group_size)
         examples = [job.model.base.chat.transcript(rollout.episodes[row]) for row in chosen]
         loss = learner.imitate(examples, job.config.token_budget, shared=True)
         job.begin_update()
         learner.optimiser.step()
-        finish_step(job, rollout, [float(r in chosen) for r in range(len(rollout.scores))], loss)
+        step_log.finish(job, stage, rollout, dict.fromkeys(chosen, 1.0), loss)
         validate_if_due(job)
 
 

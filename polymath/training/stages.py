@@ -1,6 +1,7 @@
 """A run from the model's loading to its closing comparison. Any stage can be resumed."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from polymath.files.record import Note
 from polymath.results.evaluation import with_room
 from polymath.results.prompts import Prompt, rivals
 from polymath.results.task_set import too_small
-from polymath.runs.config import CPU_MODEL, GPU_MODEL
 from polymath.runs.folder import Run
+from polymath.runs.presets import CPU_MODEL, GPU_MODEL
+from polymath.runs.recipe import Sampling, Supervised
 from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.training import team
@@ -47,18 +49,27 @@ def run_stages(run: Run, plan: Plan, stop: StopSignal) -> None:
 
 def _train(job: Job) -> None:
     choose_best_again(job)
-    if job.config.method == "seal":
-        warm_up(job, edit_demonstrations)
-        train_seal(job)
+    for stage in job.config.stages:
+        _TRAINERS[stage.kind](job, stage)
+
+
+def _warm_up(job: Job, stage: Supervised) -> None:
+    warm_up(job, edit_demonstrations if job.config.stage.kind == "seal" else demonstrations)
+    if job.state.steps or job.config.start:
         return
-    warm_up(job, demonstrations)
-    if job.place.steps == 0 and not job.config.start:
-        job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
-        if job.config.minutes:  # what is left after these is known, and GRPO can have it all
-            validate_if_due(job)
-            play_baselines(job)
-            job.fit_steps()
-    (train_grpo if job.config.method == "grpo" else train_on_shortest)(job)
+    job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+    if job.config.minutes:  # what is left after these is known, and GRPO can have it all
+        validate_if_due(job)
+        play_baselines(job)
+        job.fit_steps()
+
+
+_TRAINERS: dict[str, Callable[[Job, Any], None]] = {
+    "supervised": _warm_up,
+    "grpo": train_grpo,
+    "seal": train_seal,
+    "shortest": train_on_shortest,
+}
 
 
 def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
@@ -70,18 +81,19 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
     if Path(name).expanduser().is_dir():  # so that the run resumes from any working folder
         name = str(Path(name).expanduser().resolve())
     info, notes = run.info(), list[str]()
-    settled: dict[str, Any] = {"model": name}
-    if info.get("fit_warmup_rate"):
-        settled["warmup_learning_rate"] = warmup_rate(model, plan.config.warmup_learning_rate)
+    config = run.config().changed(model=name)
+    if config.warmup.fit_rate:
+        rate = warmup_rate(model, config.warmup.learning_rate)
+        config = config.changed(warmup_learning_rate=rate, fit_warmup_rate=True)
     fitting = _fit_to_context(plan, model, notes.append)
-    job = Job(run, replace(fitting, config=replace(run.config(), **settled)), Learner(model), stop)
+    job = Job(run, replace(fitting, config=config), Learner(model), stop)
     kernels = {"processor": processor(model.network.device), **asdict(model.kernels)}
     fitting.check_gold(job.settings)  # again, since this model's tokenizer may count more
     skipped = sorted(_ids(plan) - _ids(fitting))
     # Until a model has been loaded, nothing can have been scored on the tasks that it skips.
     skipped_before = info.get("skipped", []) if info["tokenizer"] else skipped
     run.update(
-        config={**info["config"], **settled},
+        config=config.to_json(),
         tokenizer=model.base.counter.name,
         device=model.network.device.type,
         path=model.path,
@@ -103,7 +115,7 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
         notes += export_limits(model)
     for message in notes:
         job.note(message)
-    if plan.config.tasks and "preparation" not in info and (warning := too_small(plan.env)):
+    if plan.config.problem.tasks and "preparation" not in info and (warning := too_small(plan.env)):
         job.note(warning)
     job.resume()
     set_old_results_aside(job, run.info(), {**plan.identity(), "skipped": skipped})
@@ -113,18 +125,20 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
 def _fit_to_context(plan: Plan, model: Model, note: Note) -> Plan:
     """Under each prompt that the run plays, and with the longest reply that it allows."""
     config, env = plan.config, plan.env
-    prompts: list[Prompt] = rivals(env) if config.decide else ["brief"]
-    if config.warmup == "sampled" or (
-        config.warmup == "usual" and config.tasks and env.shortenings
-    ):
+    prompts: list[Prompt] = rivals(env) if config.evaluation.decide else ["brief"]
+    source, tightens = (
+        config.warmup.source,
+        isinstance(config.stage, Sampling) and config.stage.tighten,
+    )
+    if source == "sampled" or (source == "usual" and config.problem.tasks and env.shortenings):
         prompts.append("examples")
 
     def reply_tokens(task: Task) -> int:
-        tested = config.token_limit or env.limits(task).tokens
+        tested = config.problem.token_limit or env.limits(task).tokens
         trained = config.training_token_limit or tested
         if env.plain_instructions is not None:
             tested = with_room(env, task, plan.settings).token_limit or tested
-        return max(tested, 2 * trained if config.tighten else trained)
+        return max(tested, 2 * trained if tightens else trained)
 
     settings = replace(plan.settings, counter=model.base.counter)
     return plan.within(within_context(env, model, settings, prompts, reply_tokens, note))

@@ -1,7 +1,7 @@
-"""TRL's GRPO trainer with a cheaper loss pass.
+"""TRL's GRPO trainer behind one function, `update`, with a cheaper loss pass.
 
-Advantages, the loss, clipping and the optimiser step are TRL's own. It departs from stock only in
-what it computes to reach the same gradient:
+The advantages and the loss are TRL's own. It departs from stock only in what it computes to reach
+the same gradient:
 - rows with zero advantage are skipped;
 - the rest go through in batches bounded by tokens, in which a shared prefix is computed once;
 - logits are computed only where there is a loss;
@@ -11,40 +11,53 @@ Given the sampler's log-probabilities, it weights each token's gradient by how m
 learner finds it, up to a cap (truncated importance sampling). TRL does that only for vLLM.
 """
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import torch
+from datasets import Dataset
 from torch import Tensor
+from transformers import PrinterCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
-from polymath.runs.config import MOST_STEPS, RunConfig
+from polymath.runs.recipe import MOST_STEPS, Grpo, Recipe
 from polymath.training import team
+from polymath.training.advantages import ZERO_ADVANTAGE
 from polymath.training.learner import MAX_GRADIENT_NORM
-from polymath.training.rewards import ZERO_ADVANTAGE
 
 MOST_IMPORTANCE = 2.0
 
 
-def grpo_arguments(config: RunConfig, output: str, device: str, **changes: Any) -> GRPOConfig:
+@dataclass(frozen=True)
+class Update:
+    loss: float
+    advantages: list[float]  # for each row
+    sampler_gap: float | None  # the mean distance from the sampler's log-probability of a token
+
+
+def grpo_arguments(config: Recipe, output: str, device: str, **changes: Any) -> GRPOConfig:
+    stage = config.stage
+    assert isinstance(stage, Grpo)
     arguments = {
         "output_dir": output,
         "seed": config.seed,
-        "max_steps": MOST_STEPS if config.minutes else config.steps,
-        "per_device_train_batch_size": config.groups * config.group_size,
-        "num_generations": config.group_size,
-        "temperature": config.temperature,
-        "learning_rate": config.learning_rate,
+        "max_steps": MOST_STEPS if config.minutes else stage.steps,
+        "per_device_train_batch_size": stage.groups * stage.group_size,
+        "num_generations": stage.group_size,
+        "temperature": stage.temperature,
+        "learning_rate": stage.learning_rate,
         "lr_scheduler_type": "constant",
         "max_grad_norm": MAX_GRADIENT_NORM,
         # Divided by the whole batch's tokens, so that its parts' losses simply add up.
         "loss_type": "dapo",
         # Scaling by a group's spread makes one spare token weigh as much as a wrong answer.
-        "scale_rewards": "group" if config.scale_advantages else "none",
+        "scale_rewards": "group" if stage.scale_advantages else "none",
         "beta": 0.0,
         "router_aux_loss_coef": 0.0,  # the lean pass has no logits of a mixture's routers
         "disable_dropout": True,
@@ -73,63 +86,85 @@ def as_rollout(transcripts: Sequence[Transcript], corrected: bool = False) -> di
     }
 
 
+def episode_reward(reward: list[float | None], **_: Any) -> list[float | None]:
+    """The episodes were scored as they were played. None leaves a row out of its group."""
+    return reward
+
+
 class LeanGRPOTrainer(GRPOTrainer):
-    def __init__(self, policy: Model, token_budget: int | None = None, **arguments: Any) -> None:
-        super().__init__(model=policy.network, **arguments)
-        if self.loss_type != "dapo" or self.beta or self.args.gradient_accumulation_steps != 1:
-            raise ValueError("Skipping and splitting rows needs the DAPO loss, no KL, one batch.")
+    def __init__(self, policy: Model, token_budget: int | None, arguments: GRPOConfig) -> None:
+        super().__init__(
+            model=policy.network,
+            args=arguments,
+            processing_class=policy.base.chat.tokenizer,
+            train_dataset=Dataset.from_dict({"prompt": [""]}),  # it is never read
+            rollout_func=lambda prompts, trainer: self._rollout,
+            reward_funcs=episode_reward,
+        )
+        self.remove_callback(PrinterCallback)
         self._policy, self._token_budget = policy, token_budget
+        self._rollout: dict[str, Any] = {}
         self._part: tuple[list[Transcript], Tensor, Tensor | None] | None = None
-        self.advantages: list[float] = []  # of the last batch, in the order it was sampled
-        self.by_turn: list[list[float]] | None = None  # in their place: one for each row's turn
-        self.loss = 0.0
         self._gaps: list[Tensor] = []
 
-    @property
-    def sampler_gap(self) -> float | None:
-        """The mean distance between the sampler's and the learner's log-probability of a token."""
-        return float(torch.cat(self._gaps).abs().mean()) if self._gaps else None
+    @classmethod
+    def of(cls, policy: Model, config: Recipe, output: str, **changes: Any) -> "LeanGRPOTrainer":
+        arguments = grpo_arguments(config, output, policy.network.device.type, **changes)
+        return cls(policy, config.token_budget, arguments)
 
-    def track(self, values: Mapping[str, float | None]) -> None:
-        """Add figures to what this step reports to trackio, TensorBoard or W&B."""
-        for name, value in values.items():
-            if value is not None:
-                self._metrics["train"][name].append(value)
+    def update(
+        self,
+        transcripts: Sequence[Transcript],
+        rewards: Sequence[float | None],
+        by_turn: Sequence[Sequence[float]] | None = None,
+        corrected: bool = False,
+    ) -> Update:
+        """Leave the gradient of these groups on the weights. `by_turn` replaces the advantages."""
+        self._policy.network.train()
+        self._rollout = {**as_rollout(transcripts, corrected), "reward": list(rewards)}
+        batch = self._generate_and_score_completions([{"prompt": ""} for _ in transcripts])
+        advantages = batch["advantages"].tolist()
+        if by_turn:
+            batch["advantages"] = _by_token(by_turn, batch["tool_mask"])
+            advantages = [*map(fmean, by_turn)]
+        team.send_adapter(self._policy)
+        team.request("learn", batch)
+        loss = self.learn(batch)
+        for weight in self._policy.network.parameters():
+            if weight.requires_grad and weight.grad is None:
+                weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
+        gap = float(torch.cat(self._gaps).abs().mean()) if self._gaps else None
+        return Update(loss, advantages, gap)
+
+    @contextlib.contextmanager
+    def tracking(self) -> Iterator[None]:
+        """Opens trackio, TensorBoard or W&B, if the run reports to one."""
+        self.state.max_steps = self.args.max_steps
+        self.callback_handler.on_train_begin(self.args, self.state, self.control)
+        yield
+        self.callback_handler.on_train_end(self.args, self.state, self.control)
+
+    def track(self, step: int, values: Mapping[str, float | None]) -> None:
+        """Report TRL's figures for a step, and these."""
+        self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
+        self.state.global_step = step
+        self.log({name: value for name, value in values.items() if value is not None})
+        self.state.log_history.clear()  # metrics.jsonl has it, and it would grow with every step
 
     def forget_metrics(self) -> None:
         """For a helper, which has no log that would empty them."""
         self._metrics["train"].clear()
 
-    def _generate_and_score_completions(self, inputs: Any) -> Any:
-        batch = super()._generate_and_score_completions(inputs)
-        self.advantages = batch["advantages"].tolist()
-        if self.by_turn:
-            batch["advantages"] = _by_token(self.by_turn, batch["tool_mask"])
-            self.advantages = [*map(fmean, self.by_turn)]
-        return batch
-
-    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
-        model.train()
-        batch = self._prepare_inputs(inputs)
-        self._step += 1
-        team.send_adapter(self._policy)
-        team.request("learn", batch)
-        self.loss = self.learn(batch)
-        for weight in self._policy.network.parameters():
-            if weight.requires_grad and weight.grad is None:
-                weight.grad = torch.zeros_like(weight)  # or Adam would skip its momentum too
-        self._metrics["train"].pop("entropy", None)  # the sampler reports it, over every row
-        return torch.tensor(self.loss, device=self.args.device)
-
     def learn(self, batch: dict[str, Tensor]) -> float:
         """The batch's loss, with its gradient left on the weights. Every process must call it."""
         self._policy.network.train()
-        self.current_gradient_accumulation_steps = 1  # a helper runs no loop that would set it
+        self._policy.network.zero_grad()
+        self.current_gradient_accumulation_steps = 1  # TRL's own loop would set it
         batch = {key: value.to(self.args.device) for key, value in batch.items()}
         sizes = batch["advantages"].abs().reshape(len(batch["advantages"]), -1).amax(dim=1)
         useful = (sizes > ZERO_ADVANTAGE).nonzero()[:, 0].tolist()
         by_row = {row: _transcript(batch, row) for row in useful}
-        # TRL's shuffle would part a group, and would deal otherwise once the run has resumed.
+        # Side by side, the rows of a group share their prompt's computation.
         useful.sort(key=lambda row: (by_row[row].ids, batch["advantages"][row].tolist()))
         rows = team.my_share(useful)
         transcripts = [by_row[row] for row in rows]

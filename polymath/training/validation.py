@@ -12,10 +12,9 @@ from polymath.errors import ScoringError
 from polymath.results.diagnosis import diagnose
 from polymath.results.evaluation import evaluate
 from polymath.results.summary import summarise
-from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, append_line
 from polymath.training import schedule, team
-from polymath.training.checkpoints import Place, Tensors
+from polymath.training.checkpoints import RunState, Tensors
 from polymath.training.job import Job
 from polymath.training.replay import replay_if_due
 
@@ -23,20 +22,20 @@ _LOG = logging.getLogger(__name__)
 
 
 def validate_if_due(job: Job) -> Row | None:
-    step = job.place.steps
+    step = job.state.steps
     replay_if_due(job)
-    if job.place.validated == step or not _is_due(job):
+    if job.state.validated == step or not _is_due(job):
         return None
     job.save()
     job.announce(f"Validating on {counted(len(job.plan.validation), 'held-out task')}")
     line = validate(job, job.model, step)
-    best = is_best(line, job.place.best, job.run.validations(), accuracy_slack(job.config))
-    earlier = job.place.best
+    best = is_best(line, job.state.best, job.run.validations(), job.config.evaluation.tolerance)
+    earlier = job.state.best
     if earlier and earlier["step"] <= job.run.info().get("finished_at_step", -1):
         # A finished run's adapter may be in use, so a tie does not replace it.
         best &= any(line[key] != earlier[key] for key in ("reward", "accuracy"))
     with job.stop.held():
-        job.place = record(job, job.place, line, job.learner.weights() if best else None)
+        job.state = record(job, job.state, line, job.learner.weights() if best else None)
         job.save()
     share = line["strict_accuracy"]
     accuracy = "" if share is None else f"  strict accuracy {share:.0%}"
@@ -50,44 +49,37 @@ def validate_if_due(job: Job) -> Row | None:
 
 def validate(job: Job, model: Model, step: int) -> Row:
     """The line of validation.jsonl for `model`, which has the weights of that step."""
-    began, rules = time.perf_counter(), job.config.rules
+    began, rules = time.perf_counter(), job.config.problem.rules
     own = _play(job, model, step, rules)
     strict = own if rules == "strict" else _play(job, model, step, "strict")
     return validation_line(job, step, own, strict, time.perf_counter() - began)
 
 
-def accuracy_slack(config: RunConfig) -> float:
-    """The accuracy that a checkpoint may give up for a higher reward."""
-    if config.length_weight is None and config.method != "seal":
-        return 1.0
-    return config.tolerance
-
-
 def _is_due(job: Job) -> bool:
     """After the warm-up, after the last step, and between by the clock or by `validate_every`."""
-    config, step = job.config, job.place.steps
-    if step in (0, config.steps):
+    config, step = job.config, job.state.steps
+    if step in (0, config.stage.steps):
         return True
     if config.minutes:
-        return schedule.validation_due(job.run, config.steps - step)
-    return step % config.validate_every == 0
+        return schedule.validation_due(job.run, config.stage.steps - step)
+    return step % config.evaluation.validate_every == 0
 
 
-def is_best(line: Row, best: Row | None, earlier: Sequence[Row], slack: float) -> bool:
-    """By reward, among those whose accuracy is within `slack` of the highest so far.
+def is_best(line: Row, best: Row | None, earlier: Sequence[Row], tolerance: float | None) -> bool:
+    """By reward, among those whose accuracy is within `tolerance` of the highest so far.
 
     A tie goes to the later one, which has been trained to be surer of the same replies.
     """
-    if line["accuracy"] is None:
+    if line["accuracy"] is None or tolerance is None:
         return best is None or bool(line["reward"] >= best["reward"])
-    floor = max(row["accuracy"] for row in (*earlier, line)) - slack
+    floor = max(row["accuracy"] for row in (*earlier, line)) - tolerance
     if best is None or best["accuracy"] < floor:
         return True
     return bool(line["accuracy"] >= floor and line["reward"] >= best["reward"])
 
 
 def _play(job: Job, model: Model, step: int, rules: Rules) -> Row:
-    limited = job.settings if job.config.method == "seal" else job.training_settings
+    limited = job.settings if job.config.stage.kind == "seal" else job.training_settings
     settings = replace(limited, rules=rules)
     path = job.run.checkpoints / f"validation-{step}-{rules}.jsonl"
     policy = team.policy(f"{model.base.name} in training", model)
@@ -107,7 +99,7 @@ def _play(job: Job, model: Model, step: int, rules: Rules) -> Row:
 def validation_line(job: Job, step: int, own: Row, strict: Row, seconds: float) -> Row:
     """From the summaries under the run's own rules and under strict ones."""
     return {
-        "stage": job.config.method if step else "warmup",
+        "stage": job.config.stage.kind if step else "warmup",
         "step": step,
         "n": own["n"],
         "reward": own["mean_reward"],
@@ -121,19 +113,19 @@ def validation_line(job: Job, step: int, own: Row, strict: Row, seconds: float) 
     }
 
 
-def record(job: Job, place: Place, line: Row, best_weights: Tensors | None) -> Place:
+def record(job: Job, state: RunState, line: Row, best_weights: Tensors | None) -> RunState:
     """Log a validation. With `best_weights`, they become the run's adapter. Hold the stop."""
     append_line(job.run.validation_file, line)
-    place = replace(place, validations=place.validations + 1, validated=line["step"])
+    state = replace(state, validations=state.validations + 1, validated=line["step"])
     if not job.config.start:
         _forget_test(job, "last")
     if best_weights is None:
-        return place
+        return state
     job.learner.write_adapter(job.run.adapter, best_weights)
     job.run.update(best=line)
     _forget_test(job, "final")
     job.best_weights = best_weights
-    return replace(place, best=line)
+    return replace(state, best=line)
 
 
 def _forget_test(job: Job, row: str) -> None:

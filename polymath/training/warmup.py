@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from polymath.engine.chat import Transcript
-from polymath.runs.config import MOST_STEPS
+from polymath.runs.recipe import MOST_STEPS
 from polymath.training.job import Job
 
 _RAMP_STEPS = 3
@@ -17,15 +17,15 @@ _LOG = logging.getLogger(__name__)
 
 def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
     config = job.config
-    if job.place.warmup < config.warmup_steps and (examples := make_examples(job)):
-        if config.warmup_epochs:
-            lessons = config.warmup_epochs * len(examples)
-            steps = min(MOST_STEPS, math.ceil(lessons / config.warmup_batch))
-            job.replan(warmup_steps=steps, warmup_tasks=config.demonstrated)
+    if job.state.warmup < config.warmup.steps and (examples := make_examples(job)):
+        if config.warmup.epochs:
+            lessons = config.warmup.epochs * len(examples)
+            steps = min(MOST_STEPS, math.ceil(lessons / config.warmup.batch))
+            job.replan(warmup_steps=steps, warmup_tasks=config.warmup.demonstrated)
         job.announce(f"Warming up on {len(examples)} examples")
-        for step in range(job.place.warmup + 1, job.config.warmup_steps + 1):
-            _train_step(job, step, _batch(examples, step, config.warmup_batch, config.seed))
-    if job.place.steps == 0:
+        for step in range(job.state.warmup + 1, job.config.warmup.steps + 1):
+            _train_step(job, step, _batch(examples, step, config.warmup.batch, config.seed))
+    if job.state.steps == 0:
         job.learner.optimiser.state.clear()  # its moments belong to another loss
 
 
@@ -42,11 +42,11 @@ def _batch(examples: Sequence[Transcript], step: int, size: int, seed: int) -> l
 def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
     config, learner, began = job.config, job.learner, time.perf_counter()
     loss = learner.imitate(batch, config.token_budget, shared=True)
-    decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup_steps)
-    learner.set_learning_rate(config.warmup_learning_rate * min(1, step / _RAMP_STEPS) * decay)
+    decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup.steps)
+    learner.set_learning_rate(config.warmup.learning_rate * min(1, step / _RAMP_STEPS) * decay)
     job.begin_update()
     learner.optimiser.step()
     seconds = time.perf_counter() - began
-    _LOG.info("warm-up %d/%d  loss %.3f  %.1f s", step, config.warmup_steps, loss, seconds)
-    place = replace(job.place, warmup=step)
-    job.finish_update("warmup", step, place, {"loss": round(loss, 5), "seconds": round(seconds, 3)})
+    _LOG.info("warm-up %d/%d  loss %.3f  %.1f s", step, config.warmup.steps, loss, seconds)
+    state = replace(job.state, warmup=step)
+    job.finish_update("warmup", step, state, {"loss": round(loss, 5), "seconds": round(seconds, 3)})

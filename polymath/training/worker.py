@@ -8,18 +8,19 @@ import shlex
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from polymath.core.display import counted
 from polymath.engine import process
-from polymath.errors import InputError, PolymathError, first_line
-from polymath.runs.config import RunConfig, sequel
+from polymath.errors import InputError, PolymathError, SettingError, first_line
+from polymath.problem import OpenProblem
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
 from polymath.runs.home import remember, rename
+from polymath.runs.recipe import Grpo, Recipe
 from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
+from polymath.runs.tasks import open_saved
 from polymath.training.plan import Plan, check_is_new, create, undone_on_failure
 
 _RESERVE = ".reserve"
@@ -29,31 +30,35 @@ _LOG = logging.getLogger(__name__)
 
 
 def train(
-    config: RunConfig,
+    config: Recipe,
     run: Run,
     alone: bool = True,
-    prepared: Row | None = None,
+    *,
     name: str | None = None,
-    own_rate: bool | None = None,
+    opened: OpenProblem | None = None,
+    prepared: Row | None = None,
 ) -> None:
     """Train until the run is finished or stopped. A failure is recorded, then raised.
 
-    `prepared` goes into `run.json`: what a caller has found out and told, and the time it took.
-    A large model gets a lower warm-up rate unless the config's is the user's `own_rate`, which by
-    default is any but its preset's.
+    A caller that has `opened` the problem gives it, and as `prepared`, for `run.json`, what it has
+    found out and told, and the time that took.
     """
-    config.check_flags_apply()
+    stage = config.stage
+    # A saved run may have both, and so may one that goes on from it.
+    if (
+        isinstance(stage, Grpo)
+        and stage.credit_by_turn
+        and stage.scale_advantages
+        and not config.start
+    ):
+        raise SettingError("scale_advantages", "adds nothing: credit by turn is scaled already.")
     check_is_new(run)
-    first = Run(Path(config.start)) if config.start else None
-    if first and first.status() != "finished":
-        raise InputError(
-            f"Run {first.name} is {first.status()}. Let it finish, or resume it, first."
-        )
-    plan = Plan.of(config, first, _LOG.debug if prepared else _LOG.warning)
+    if config.start:
+        if (status := (first := Run(Path(config.start))).status()) != "finished":
+            raise InputError(f"Run {first.name} is {status}. Let it finish, or resume it, first.")
+        opened = open_saved(first, config.problem)
+    plan = Plan.new(config, opened)
     plan.check_gold(plan.settings)
-    if own_rate is None:
-        usual = sequel(config, config.start) if config.start else config.usual()
-        own_rate = config.warmup_learning_rate != usual.warmup_learning_rate
     stop = StopSignal()
     with stop.listening(), contextlib.ExitStack() as held:
         try:
@@ -62,7 +67,7 @@ def train(
             with undone_on_failure(run):
                 if name:
                     rename(run, name)
-                create(run, plan, {**(prepared or {}), "fit_warmup_rate": not own_rate})
+                create(run, plan, prepared)
                 _reserve_space(run)
         except OSError as error:
             if not _is_full_disk(error):
@@ -87,17 +92,17 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
                 "it there, or more to go on."
             )
         finished = run.info()["status"] == "finished"
-        if finished and steps in (None, config.steps) and not _has_unscored_tests(run):
+        if finished and steps in (None, config.stage.steps) and not _has_unscored_tests(run):
             return
         _check_can_go_on(run)
         if finished:
-            run.update(finished_at_step=config.steps)
+            run.update(finished_at_step=config.stage.steps)
         if steps is not None:
-            config = replace(config, steps=steps, time_limit=None, minutes=None)
-        if steps == 0 and (warmed := len(run.metrics())) < config.warmup_steps:
-            tasks = config.demonstrated  # which its saved examples were made from
-            config = replace(config, warmup_steps=warmed, warmup_epochs=None, warmup_tasks=tasks)
-        plan = Plan.of(config, run)
+            config = config.changed(steps=steps, time_limit=None, minutes=None)
+        if steps == 0 and (warmed := len(run.metrics())) < config.warmup.steps:
+            tasks = config.warmup.demonstrated  # which its saved examples were made from
+            config = config.changed(warmup_steps=warmed, warmup_epochs=None, warmup_tasks=tasks)
+        plan = Plan.of(config, open_saved(run))
         run.update(
             status="running", activity="Resuming", error=None, since=None, config=config.to_json()
         )
@@ -119,7 +124,7 @@ def _check_can_go_on(run: Run) -> None:
 
     if not any_sound(run.checkpoints):
         way_on = ["polymath", "train", "--model", f"run:{run.path}", "--warmup-steps", "0"]
-        if tasks := run.config().tasks:
+        if tasks := run.config().problem.tasks:
             way_on += ["--tasks", str(run.tasks_file(tasks))]
         raise InputError(
             f"Run {run.name} has no undamaged checkpoint left, so it cannot resume. Nothing was "

@@ -2,6 +2,8 @@
 
 import re
 
+from polymath.errors import PolymathError, SettingError, flag
+
 # Each is the label of a control or a tab.
 CONTROLS = {
     "--column": "Columns",
@@ -29,9 +31,11 @@ _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _WHOLE_COMMAND = re.compile(r"(?<!`)\bpolymath \w+ ")
 
 
-def for_the_page(message: str) -> str:
+def for_the_page(message: str | PolymathError) -> str:
     """A flag that has no control is said to be the command line's."""
-    return " ".join(map(_sentence, _SENTENCE_END.split(message)))
+    if isinstance(message, SettingError) and flag(message.setting) in CONTROLS:
+        return f"“{CONTROLS[flag(message.setting)]}” {message.reason}"
+    return " ".join(map(_sentence, _SENTENCE_END.split(str(message))))
 
 
 def _sentence(text: str) -> str:

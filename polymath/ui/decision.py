@@ -42,7 +42,7 @@ def decision(
 ) -> str:
     """`run` is given where these are its own episodes, as it played them."""
     draw = partial(render, "decision", terms=terms)
-    if run and run.config().decide:
+    if run and run.config().evaluation.decide:
         saved = run_decision(run)
         prompt = saved["best_prompt"] if saved["decision"] == "prompt" else None
         caveats = [*notes, *_how_sure(saved), *saved["warnings"]]
@@ -68,7 +68,7 @@ def decision(
 def charts(evaluations: Evaluations, run: Run | None) -> list[go.Figure]:
     drawn = {k: rows for k, rows in evaluations.items() if k != EVALUATIONS["last"]}
     summaries = {label: summarise(records) for label, records in drawn.items()}
-    saved = run_decision(run).get("by_class") if run and run.config().decide else None
+    saved = run_decision(run).get("by_class") if run and run.config().evaluation.decide else None
     classes = _saved_classes(saved) if saved else _classes(drawn)
     return [accuracy_against_tokens(summaries), accuracy_by_class(list(drawn), classes)]
 

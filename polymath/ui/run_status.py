@@ -25,7 +25,8 @@ def run_status(run: Run, caller: Caller, metrics: Sequence[Row], validations: Se
         error=info.get("error") and (told(info["error"]) if readable else "The run failed."),
         notes=[*map(told, info["notes"])] if readable else [],
         config=config,
-        tasks=config.tasks and (config.tasks if readable else "the admin's own tasks"),
+        tasks=config.problem.tasks
+        and (config.problem.tasks if readable else "the admin's own tasks"),
         progress=progress,
         warnings=[finding.message for finding in diagnose(metrics, validations)],
         log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",

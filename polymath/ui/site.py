@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import gradio as gr
 
-from polymath.audit.weights import validate_weights
 from polymath.core.environment import Environment
 from polymath.errors import InputError, PolymathError
 from polymath.files.columns import Columns
+from polymath.files.weights import validate_weights
 from polymath.grading.judge import Judge
 from polymath.serving.access import Access, Caller
 from polymath.serving.load import LONG, LONG_TEXTS, check_visitors_text
@@ -227,6 +227,6 @@ def _as_message(caller: Caller) -> Iterator[None]:
     try:
         yield
     except PolymathError as error:
-        message = for_the_page(caller.told(str(error)))
+        message = caller.told(for_the_page(error))
         # Gradio draws a message as HTML, and this one may quote what was typed.
         raise gr.Error(html.escape(message), title="Not done", print_exception=False) from None

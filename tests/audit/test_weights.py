@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from polymath.audit.weights import load_weights, save_weights, validate_weights
 from polymath.errors import InputError
+from polymath.files.weights import load_weights, save_weights, validate_weights
 from tests.support.toy_env import TOY
 
 

@@ -18,7 +18,7 @@ from polymath.engine.int8 import Int8Product
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.engine.one_row import OneRow
 from polymath.errors import InputError
-from polymath.runs.config import CPU_MODEL
+from polymath.runs.presets import CPU_MODEL
 from tests.engine.test_loading import TRANSCRIPT, save_adapter
 from tests.engine.test_sampler import ragged_prompts
 from tests.support.tiny_models import WIDE, randomise_adapter

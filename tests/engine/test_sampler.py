@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 from polymath.engine import matmul
 from polymath.engine.loading import load_model, with_new_adapter
-from polymath.runs.config import CPU_MODEL
+from polymath.runs.presets import CPU_MODEL
 from tests.support.tiny_models import SMALL_VOCABULARY, randomise_adapter, tiny_model
 
 LOGPROB_TOLERANCE = 2e-4

@@ -5,9 +5,10 @@ import pytest
 
 from polymath.errors import InputError
 from polymath.files import hub
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.training.plan import Plan, create, open_environment
+from polymath.runs.presets import configure
+from polymath.runs.tasks import open_saved
+from polymath.training.plan import Plan, create
 from tests.support.command import jsonl, polymath
 
 CONFIGS = ("main", "socratic")
@@ -72,11 +73,11 @@ def test_a_data_set_that_is_too_large_is_refused():
 
 
 def test_a_run_keeps_its_own_copy_and_needs_the_hub_no_more(tmp_path, repository):
-    plan = Plan.of(configure(env="math", tasks="hf:school/sums:main:train"))
+    plan = Plan.new(configure(env="math", tasks="hf:school/sums:main:train"))
     run = Run(tmp_path / "run")
     run.path.mkdir()
     create(run, plan)
     repository.rename(tmp_path / "gone")
     hub.download.cache_clear()
-    assert run.config().tasks == "hf:school/sums:main:train"
-    assert open_environment(run.config(), run).tasks("train") == plan.env.tasks("train")
+    assert run.config().problem.tasks == "hf:school/sums:main:train"
+    assert open_saved(run).env.tasks("train") == plan.env.tasks("train")

@@ -2,9 +2,9 @@ import pytest
 
 from polymath.api import get_environment, score_row
 from polymath.core.loop import replayed
-from polymath.files.tasks import read_tasks
 from polymath.results.records import to_record
 from tests.support.command import jsonl, polymath
+from tests.support.reading import read_tasks
 
 TEAMS = ["billing", "shipping", "returns"]
 TICKETS = [{"question": f"Who takes ticket {n}?", "answer": TEAMS[n % 3]} for n in range(12)]

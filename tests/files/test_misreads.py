@@ -14,8 +14,8 @@ import pytest
 
 from polymath.errors import InputError
 from polymath.files import delimited, rows
-from polymath.files.tasks import read_tasks
 from tests.files.test_tables import BUDGET, HEADER, xlsx
+from tests.support.reading import read_tasks
 
 TWO = [("a", "b"), ("c", "d")]
 RECORDS = [dict(zip(HEADER, pair, strict=True)) for pair in TWO]

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from polymath.api import InputError, configure
-from polymath.runs.tasks import open_environment
+from polymath.runs.tasks import open_new
 from polymath.training.shorten.intake import take_in
 from tests.files.test_layouts import shown
 from tests.files.test_tables import HEADER, delimited, xlsx
@@ -144,7 +144,7 @@ def test_training_waits_to_be_told_whether_an_unread_column_is_needed(tmp_path, 
         config = configure("budget", tasks=str(path), columns={"context": context})
         return next(start(config).all_tasks())
 
-    for start in (open_environment, lambda config: take_in(config, {}, print).env):
+    for start in (lambda config: open_new(config).env, lambda config: take_in(config, print).env):
         with pytest.raises(InputError, match="--column context=setup"):
             start(configure("budget", tasks=str(path)))
         for context in ("", "setup"):
@@ -170,7 +170,7 @@ def test_tasks_reads_a_file_as_shorten_will(tmp_path):
         {"question": f"What is {n} times 7?", "answer": f"So.\n#### {7 * n}"} for n in range(2, 40)
     )
     (path := tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    env = take_in(configure("budget", tasks=str(path)), {}, print).env
+    env = take_in(configure("budget", tasks=str(path)), print).env
     tested = [
         line["id"] for line in polymath("tasks", path, "--json").lines if line["split"] == "test"
     ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from polymath.core.task import SPLITS
 from polymath.envs import get_environment
 from polymath.files.splits import sides_of, with_tasks
-from polymath.files.tasks import read_tasks
+from tests.support.reading import read_tasks
 
 BUDGET, MATH = get_environment("budget"), get_environment("math")
 

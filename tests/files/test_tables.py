@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files import parquet, rows, workbook
-from polymath.files.tasks import read_tasks
 from tests.support.command import polymath
+from tests.support.reading import read_tasks
 
 BUDGET = get_environment("budget")
 HEADER = ["question", "answer"]

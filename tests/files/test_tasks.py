@@ -7,7 +7,7 @@ import pytest
 from polymath.core.task import DIFFICULTIES, SPLITS
 from polymath.errors import InputError
 from polymath.files.splits import with_tasks
-from polymath.files.tasks import read_tasks
+from tests.support.reading import read_tasks
 from tests.support.toy_env import TOY, riddle
 
 

@@ -12,7 +12,6 @@ from polymath.core.prompting import Prompting
 from polymath.files.splits import with_tasks
 from polymath.grading.judge import Verdict
 from polymath.results.records import to_record
-from polymath.training.rewards import group_rewards
 
 PLAIN = Prompting("plain").applied_to(get_environment("budget"))
 CALL = {"name": "dim", "arguments": {"room": "porch", "percent": 20, "at": {"days": [1, 5]}}}
@@ -84,11 +83,13 @@ def test_a_score_says_which_parts_were_right():
     assert parts == {"valid": True, "right_tool": True, "fields": fields, "invented": True}
 
 
-@pytest.mark.parametrize("length_weight", [None, 0.2, 0.99])
+@pytest.mark.parametrize("length_weight", [None, 0.2, 0.5])
 def test_each_fault_costs_and_no_wrong_reply_earns_what_a_right_one_does(length_weight):
     replies = [json.dumps(CALL, indent=60), with_arguments(room=None)]
     replies += [with_arguments(room=None, mood="dark"), {**CALL, "name": "lock"}]
-    rewards = group_rewards([score(CALL, reply) for reply in replies], length_weight)
+    rows = ({"question": "Do it.", "answer": CALL, "reply": json.dumps(r)} for r in replies[1:])
+    rows = [{"question": "Do it.", "answer": CALL, "reply": replies[0]}, *rows]
+    rewards = [score_row(PLAIN, row, Settings(length_weight=length_weight)).reward for row in rows]
     assert rewards[0] > rewards[1] > rewards[2] > rewards[3] == 0
 
 

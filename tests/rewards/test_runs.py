@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from polymath import api
 from polymath.api import Run
-from polymath.core.episode import Score
-from polymath.training.rewards import less_for_length
 from tests.support.command import polymath
 
 SOURCE = """
@@ -34,7 +33,7 @@ def test_a_run_keeps_its_reward_and_only_a_resumption_runs_it(write, sums, tiny,
     assert run.steps()[0]["components"].keys() == {"match", "variety"}
     episode = run.episodes(1)[0]
     assert episode["reward"] == pytest.approx(len(set(episode["replies"][0])) / 40)
-    assert run.config().reward == ("r.py:match", "r.py:variety=0.5")
+    assert run.config().problem.reward == ("r.py:match", "r.py:variety=0.5")
     [copy] = (run.path / "rewards").iterdir()
     kept = run.info()["reward"]["functions"][0]
     assert kept["sha256"] == hashlib.sha256(source.read_bytes()).hexdigest()
@@ -150,14 +149,17 @@ def test_a_quiet_run_is_reported_as_no_evidence(write, sums, tiny):
     assert "Strict accuracy" in Path(result["plot"]).read_text()
 
 
-def test_length_costs_only_the_better_replies_of_a_group():
-    def score(reward, tokens):
-        return Score(reward, "scored", tokens, {}, "", "terminated", (), {})
+def test_a_length_term_wraps_a_persons_reward_and_leaves_its_worst_replies_alone(poems):
+    def rhymes(completions):
+        return [2.0 * ("moon" in text) for text in completions]
 
-    short, long, poor, brief_and_poor = less_for_length(
-        [score(2.0, 5), score(2.0, 50), score(0.0, 50), score(0.0, 1)], 0.2
+    env, terms = api.reward_environment(rhymes, poems), api.Settings(length_weight=0.2)
+    replies = ["moon", "moon " * 50, "sun " * 50, "sun"]
+    short, long, poor, brief_and_poor = (
+        api.score_row(env, {"question": "A poem?", "reply": reply}, terms).reward
+        for reply in replies
     )
-    assert short > long > poor == brief_and_poor == 0
+    assert 2 > short > long > poor == brief_and_poor == 0
 
 
 def test_with_no_answers_and_no_reply_that_ends_a_run_goes_on_without_a_warm_up(

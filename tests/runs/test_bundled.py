@@ -3,7 +3,6 @@ import pytest
 from polymath.engine.sources import ADAPTER_WEIGHTS
 from polymath.envs import get_environment
 from polymath.files.splits import side_of, with_tasks
-from polymath.files.tasks import read_tasks
 from polymath.policies.resolve import load_policy, runs_behind
 from polymath.results.rescoring import rescore
 from polymath.results.run_results import run_results
@@ -13,11 +12,12 @@ from polymath.runs.storage import bytes_under, read_lines
 from polymath.runs.tasks import sides_in
 from polymath.training.plan import Plan
 from tests.support.command import polymath
+from tests.support.reading import read_tasks
 
 
 @pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
 def test_a_bundled_run_still_fits_its_environment(run):
-    now = Plan.of(run.config()).identity()
+    now = Plan.new(run.config()).identity()
     del now["rules_version"]
     assert {key: run.info()[key] for key in now} == now, "Train it again and bundle that."
     saved = run.evaluations()["final"]
@@ -59,7 +59,7 @@ def test_the_classic_run_keeps_its_reward_while_its_strict_accuracy_goes():
 @pytest.mark.parametrize("name", ["prd-sniper", "prd-classic", "prd-strict", "math"])
 def test_a_bundled_run_replays_one_task_at_every_step(name):
     run = find_run(name)
-    assert [row["step"] for row in run.replays()] == [*range(run.config().steps + 1)]
+    assert [row["step"] for row in run.replays()] == [*range(run.config().stage.steps + 1)]
     assert len({row["task"] for row in run.replays()}) == 1
 
 

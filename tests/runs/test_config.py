@@ -1,11 +1,12 @@
-from dataclasses import replace
+import json
 
 import pytest
 
-from polymath.errors import InputError
+from polymath.errors import InputError, SettingError
 from polymath.runs import control
-from polymath.runs.config import PRESETS, configure
+from polymath.runs.command_line import arguments
 from polymath.runs.home import list_runs
+from polymath.runs.presets import PRESETS, configure
 from polymath.training import worker
 from tests.support.command import polymath
 
@@ -28,7 +29,7 @@ def test_the_command_that_the_page_shows_starts_the_same_run(preset, own, monkey
     config = configure(
         "budget", preset, **changes | own, weights={**weights, "format_quality": 0.0}
     )
-    config = replace(config, report_to=("wandb", "trackio"))
+    config = config.changed(report_to=("wandb", "trackio"))
     started = []
 
     def note(config, *_, **__):
@@ -36,30 +37,30 @@ def test_the_command_that_the_page_shows_starts_the_same_run(preset, own, monkey
         raise InputError("That is enough.")
 
     monkeypatch.setattr(worker, "train", note)
-    polymath(*config.arguments())
+    polymath(*arguments(config))
     assert started == [config]
 
 
 def test_the_quick_preset_takes_fewer_of_a_conversations_long_episodes():
-    sizes = [configure(env).test_tasks for env in ("prd", "sql", "budget", "math")]
+    sizes = [configure(env).evaluation.test_tasks for env in ("prd", "sql", "budget", "math")]
     assert sizes == [12, 12, 64, 24]
-    assert configure("prd", test_tasks=24).arguments()[-2:] == ["--test-tasks", "24"]
+    assert arguments(configure("prd", test_tasks=24))[-2:] == ["--test-tasks", "24"]
 
 
 def test_the_quick_preset_teaches_only_the_format_in_the_built_in_budget_game_alone():
-    assert configure("budget", reply_format="task").warmup == "protocol"
-    assert configure("budget", tasks="mine.csv").warmup == "usual"
-    assert configure("budget", reply_format="plain").warmup == "usual"
-    assert configure("budget", thinking=True).warmup == "sampled"
+    assert configure("budget", reply_format="task").warmup.source == "protocol"
+    assert configure("budget", tasks="mine.csv").warmup.source == "usual"
+    assert configure("budget", reply_format="plain").warmup.source == "usual"
+    assert configure("budget", thinking=True).warmup.source == "sampled"
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("--env", "prd", "--steps", -1), "--steps must be a whole number"),
-        (("--env", "prd", "--learning-rate", "nan"), "--learning-rate must be a number"),
+        (("--env", "prd", "--steps", -1), "--steps must be greater than or equal to 0"),
+        (("--env", "prd", "--learning-rate", "nan"), "--learning-rate must be"),
         (("--env", "prd", "--preset", "huge"), "Use one of: quick"),
-        (("--env", "prd", "--report-to", "paper"), "--report-to must be one of"),
+        (("--env", "prd", "--report-to", "paper"), "--report-to must be 'trackio'"),
         (("--env", "prd", "--judge", "llm"), "No LLM judge is set up"),
         (("--env", "chess"), "Unknown environment"),
         (("--resume", "nowhere"), "There is no run at"),
@@ -79,3 +80,31 @@ def test_a_worker_that_dies_on_start_up_gives_its_cause(tmp_path, monkeypatch, h
     with pytest.raises(InputError, match=r"did not start.*libexample\.so is missing"):
         control.launch(configure("prd"))
     assert not list(home.glob("runs/*"))
+
+
+def test_a_bad_setting_is_named_as_data():
+    for name, value in (("warmup_batch", 0), ("groups", True), ("token_limit", "9"), ("colour", 1)):
+        with pytest.raises(SettingError) as refused:
+            configure("budget", **{name: value})
+        assert (refused.value.setting, "--" in refused.value.reason) == (name, False)
+
+
+def test_a_recipe_file_starts_the_run_that_it_describes(tmp_path, monkeypatch):
+    config = configure("math", "smoke", system_prompt="--steps 9", steps=3, tighten_to=9)
+    (tmp_path / "recipe.json").write_text(json.dumps(config.to_json()))
+    started = []
+
+    def note(config, *_, **__):
+        started.append(config)
+        raise InputError("That is enough.")
+
+    monkeypatch.setattr(worker, "train", note)
+    polymath("train", "--recipe", tmp_path / "recipe.json")
+    assert "--seed" in polymath("train", "--recipe", tmp_path / "recipe.json", "--seed", 1).err
+    assert started == [config]
+
+
+def test_the_help_of_train_has_the_everyday_flags_first():
+    everyday, _, rest = polymath("train", "--help").out.partition("Reading the file")
+    assert all(flag in everyday for flag in ("--tasks", "--minutes", "--resume"))
+    assert ("--group-size" in everyday, "--group-size" in rest) == (False, True)

@@ -1,7 +1,7 @@
 import pytest
 
 from polymath.errors import InputError
-from polymath.runs.config import configure
+from polymath.runs.presets import configure
 from polymath.serving import access
 from polymath.serving.access import Access, Caller
 

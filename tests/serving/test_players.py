@@ -8,10 +8,10 @@ import pytest
 
 from polymath.envs import get_environment
 from polymath.policies import resolve
-from polymath.runs.config import CPU_MODEL
 from polymath.runs.deletion import delete
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run, install_run
+from polymath.runs.presets import CPU_MODEL
 from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import Players
 

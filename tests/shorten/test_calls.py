@@ -83,4 +83,4 @@ def test_a_loaded_run_brings_its_prompt_to_any_episode(shortened):
     env = api.get_environment("budget")
     episode = api.Episode(env, env.tasks("test")[0], api.Settings(token_limit=1))
     api.play([episode], api.load_policy(f"run:{run.path}", env))
-    assert episode.messages[0].content == run.config().system_prompt != env.instructions
+    assert episode.messages[0].content == run.config().problem.system_prompt != env.instructions

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from polymath import api
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
+from polymath.runs.recipe import Recipe, nested
 from polymath.runs.storage import read_lines
 from polymath.runs.tasks import sides_in
 from polymath.training.plan import Plan, create
@@ -72,7 +72,7 @@ def test_its_run_is_an_ordinary_one_that_shows_resumes_and_exports(shortened, tm
     run = Run(shutil.copytree(first.path, tmp_path / "run"))
     assert polymath("runs", run.path, "--json").lines[0]["summary"] == ran.lines[0]["summary"]
     assert "Accuracy by class" in polymath("runs", run.path).out
-    steps = run.config().steps
+    steps = run.config().stage.steps
     assert steps == len(run.steps())
     (resumed,) = polymath("train", "--resume", run.path, "--steps", steps + 1, "--json").lines
     assert (len(run.steps()), set(resumed["players"])) == (steps + 1, {"base", "prompt", "tuned"})
@@ -101,8 +101,12 @@ def test_an_adapter_that_is_trained_further_remembers_what_it_saw(shortened, tmp
     config = api.configure(
         "budget", "smoke", tasks=str(tmp_path / "new.jsonl"), model=str(first.adapter)
     )
-    create(second := Run(tmp_path / "run"), Plan.of(config))
+    create(second := Run(tmp_path / "run"), Plan.new(config))
     assert sides_in([first]).items() < sides_in([second]).items()
+
+
+def asked(**settings):
+    return Recipe.from_json(nested(settings))
 
 
 def sums(count):
@@ -156,7 +160,7 @@ def test_it_stops_and_says_what_to_try_where_nothing_can_be_learned(tiny, tmp_pa
 )
 def test_the_answers_choose_the_environment_and_the_warm_up(tmp_path, rows, env, needs_working):
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    intake = take_in(RunConfig(env="budget", tasks=str(tmp_path / "rows.jsonl")), {}, print)
+    intake = take_in(asked(tasks=tmp_path / "rows.jsonl"), print)
     assert (intake.env.name, intake.needs_working) == (env, needs_working)
 
 
@@ -164,9 +168,12 @@ def test_a_files_own_system_prompt_is_the_runs_unless_another_is_given(tmp_path)
     rows = ({**row, "system": "You are a clerk."} for row in sums(10))
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
     path = str(tmp_path / "rows.jsonl")
-    configs = (RunConfig(env="budget", tasks=path, system_prompt=own) for own in (None, "Add."))
-    prompts = (take_in(config, {}, print) for config in configs)
-    assert [intake.prompting.system_prompt for intake in prompts] == ["You are a clerk.", "Add."]
+    configs = (asked(tasks=path, system_prompt=own) for own in (None, "Add."))
+    prompts = (take_in(config, print) for config in configs)
+    assert [intake.opened.problem.system_prompt for intake in prompts] == [
+        "You are a clerk.",
+        "Add.",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from unittest import mock
 import pytest
 
 from polymath import envs
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
+from polymath.runs.presets import configure
 from polymath.training import worker
 
 

@@ -1,7 +1,5 @@
 """A reward that fails in the closing comparison."""
 
-from dataclasses import replace
-
 import pytest
 
 from polymath.errors import ScoringError
@@ -57,7 +55,7 @@ def test_one_task_that_always_fails_stops_the_run_once_and_is_then_named(
 
     monkeypatch.setattr(Lottery, "step", breaking)
     with pytest.raises(ScoringError, match=r"1 of 12 tasks .* The tool broke"):
-        worker.train(replace(config, steps=0, test_tasks=12), run)
+        worker.train(config.changed(steps=0, test_tasks=12), run)
     worker.resume(run)
     assert run.status() == "finished"
     assert "leaves out. The tool broke." in run.info()["notes"][0]
@@ -69,7 +67,7 @@ def _broke():
 
 def test_a_run_that_was_saved_as_finished_with_failed_tests_plays_them_again(config, tmp_path):
     run = Run(tmp_path / "run")
-    worker.train(replace(config, steps=0), run)
+    worker.train(config.changed(steps=0), run)
     base = run.evaluations()["base"]
     failed = [{**row, "reward": None, "outcome": "error"} for row in base]
     write_lines(run.evaluation_file("base"), failed)

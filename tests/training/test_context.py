@@ -4,9 +4,9 @@ import pytest
 
 from polymath.core.task import SPLITS
 from polymath.errors import InputError
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.runs.tasks import open_environment
+from polymath.runs.presets import configure
+from polymath.runs.tasks import open_saved
 from polymath.training import worker
 from tests.support.command import jsonl
 
@@ -34,7 +34,7 @@ def test_overlong_rows_of_every_split_are_skipped_and_named(short_sighted, tmp_p
     config = on_rows([30, words] * 20, short_sighted, tmp_path, decide=decide)
     run = Run(tmp_path / "run")
     worker.train(config, run)
-    env = open_environment(config, run)
+    env = open_saved(run).env
     long = [{t.id for t in env.tasks(split) if len(t.question) > 4 * words} for split in SPLITS]
     assert all(long)
     assert set(run.info()["skipped"]) == set().union(*long)

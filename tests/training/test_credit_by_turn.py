@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import torch
 
 from polymath.core.loop import replay
 from polymath.envs import get_environment
 from polymath.runs.folder import Run
 from polymath.training import trainer, worker
-from polymath.training.rewards import turn_advantages
+from polymath.training.advantages import turn_advantages
 from tests.training.test_team import gradient
 
 PRD = get_environment("prd")
@@ -22,14 +20,14 @@ def episode(question, final, *before):
 def test_a_short_question_gains_even_where_the_final_is_wrong():
     brief_and_wrong = episode("needs?", "Nothing.")
     wordy_and_right = episode("could you please tell me what you need?", RIGHT, "Hello!")
-    first, second = turn_advantages([brief_and_wrong, wordy_and_right])
+    first, second = turn_advantages([brief_and_wrong, wordy_and_right], 2)
     assert [value > 0 for value in first] == [True, True, True, False]
     assert [value > 0 for value in second] == [False, False, False, False, True]
     assert second[0] == -1
 
 
 def test_equal_turns_teach_nothing():
-    assert [row[-1] for row in turn_advantages([episode("needs?", RIGHT)] * 2)] == [0, 0]
+    assert [row[-1] for row in turn_advantages([episode("needs?", RIGHT)] * 2, 2)] == [0, 0]
 
 
 def test_each_token_gets_the_advantage_of_its_turn():
@@ -41,7 +39,7 @@ def test_each_token_gets_the_advantage_of_its_turn():
 def test_a_run_by_turn_takes_other_steps_than_one_by_episode(config, tmp_path):
     runs = [Run(tmp_path / name) for name in ("episode", "turn")]
     for run, by_turn in zip(runs, (False, True), strict=True):
-        worker.train(replace(config, steps=1, credit_by_turn=by_turn), run)
+        worker.train(config.changed(steps=1, credit_by_turn=by_turn), run)
     assert runs[0].steps()[0]["reward"] == runs[1].steps()[0]["reward"]
     by_episode, by_turn = map(gradient, runs)
     assert by_turn.norm() > 0

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import signal
-from dataclasses import replace
 
 import gguf
 import pytest
@@ -21,8 +20,8 @@ from polymath.engine.sources import base_model_of
 from polymath.errors import PolymathError
 from polymath.export import writer as exporting
 from polymath.export.gguf_file import why_not_convertible
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
+from polymath.runs.presets import configure
 from polymath.training import worker
 from tests.support.command import polymath
 from tests.support.tiny_models import tiny_model
@@ -60,7 +59,7 @@ def test_the_cards_snippet_gives_each_reply_that_eval_saw(config, tmp_path, arch
     model = tiny_model(tmp_path / "model", architecture, template=template)
     GenerationConfig(repetition_penalty=3.0, do_sample=True).save_pretrained(model)
     run = Run(tmp_path / "run")
-    worker.train(replace(config, model=str(model), steps=0, warmup_learning_rate=1e-4), run)
+    worker.train(config.changed(model=str(model), steps=0, warmup_learning_rate=1e-4), run)
     exporting.export(run, tmp_path / "out")
     names, seen = snippet_of(tmp_path / "out"), run.evaluations()["final"][0]
     assert names["reply"][0]["generated_text"][-1]["content"] == seen["replies"][0]
@@ -174,7 +173,7 @@ def test_sigterm_leaves_nothing(unbroken, tmp_path, monkeypatch):
 
 def warmed_up(config, model, folder):
     small = {"steps": 0, "test_tasks": 1, "validation_tasks": 1, "warmup_learning_rate": 0.02}
-    worker.train(replace(config, model=str(model), **small), run := Run(folder))
+    worker.train(config.changed(model=str(model), **small), run := Run(folder))
     return run
 
 

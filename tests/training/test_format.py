@@ -9,7 +9,7 @@ from polymath import envs
 from polymath.results.rescoring import rescore
 from polymath.runs.folder import FORMAT_VERSION, Run
 from polymath.runs.storage import read_lines
-from polymath.runs.tasks import open_environment
+from polymath.runs.tasks import open_saved
 from polymath.training.plan import Plan
 from polymath.ui.figures.curves import seal_curves, training_curves
 from polymath.ui.markup import render
@@ -55,10 +55,12 @@ def test_a_format_1_seal_run_opens_whole(saved):
 @pytest.mark.parametrize("name", ["own-tasks", "decided"])
 def test_a_run_on_a_task_file_keeps_its_split(saved, name):
     run = saved(name)
-    assert Plan.of(run.config(), run).identity()["tasks_hash"] == run.info()["tasks_hash"]
+    assert (
+        Plan.of(run.config(), open_saved(run)).identity()["tasks_hash"] == run.info()["tasks_hash"]
+    )
     tasks = ["--tasks", run.tasks_file("rows.jsonl"), "--save", "played.jsonl", "--token-limit", 2]
     polymath("eval", "--env", "budget", "--policy", f"run:{run.path}", *tasks)
-    held_out = {task.key.question for task in open_environment(run.config(), run).tasks("test")}
+    held_out = {task.key.question for task in open_saved(run).env.tasks("test")}
     assert {record["question"] for record in read_lines(Path("played.jsonl"))} == held_out
 
 
@@ -70,7 +72,7 @@ def test_a_format_2_run_opens_with_its_decision(saved):
 @pytest.mark.parametrize("name", ["grpo", "seal", "decided"])
 def test_a_saved_run_resumes_from_its_checkpoint_and_exports(saved, name):
     run = saved(name)
-    before, steps = run.metrics(), run.config().steps
+    before, steps = run.metrics(), run.config().stage.steps
     assert polymath("train", "--resume", run.path, "--steps", steps + 1).code == 0
     assert run.metrics()[:-1] == before
     assert not polymath("export", run.path, "--out", "out", "--json").lines[0]["same_as_base"]

@@ -1,7 +1,6 @@
 """An export, served by the real llama.cpp."""
 
 import json
-from dataclasses import replace
 
 import httpx
 import pytest
@@ -69,7 +68,7 @@ def test_each_architecture_reads_and_predicts_as_in_training(
     config, tmp_path, architecture, changes
 ):
     model, run = tiny_model(tmp_path / "model", architecture, **changes), Run(tmp_path / "run")
-    worker.train(replace(config, model=str(model), steps=0, warmup_learning_rate=0.02), run)
+    worker.train(config.changed(model=str(model), steps=0, warmup_learning_rate=0.02), run)
     tuned = load_model(str(run.adapter))
     ids = tuned.base.chat.encode(TURNS).ids
     with llama_server(export(run.path, tmp_path / "out", "--gguf-type", "F16")) as url:
@@ -112,7 +111,7 @@ def test_a_sentencepiece_vocabulary_splits_text_as_its_tokenizer_does(tiny, tmp_
 
 
 def test_another_architecture_is_refused_with_the_way_out(config, tiny, tmp_path):
-    worker.train(replace(config, model=tiny("gpt_neox"), steps=0), Run(tmp_path / "run"))
+    worker.train(config.changed(model=tiny("gpt_neox"), steps=0), Run(tmp_path / "run"))
     ran = polymath("export", tmp_path / "run", "--gguf", "--out", tmp_path / "out")
     assert (ran.code, "--merge" in ran.err, (tmp_path / "out").exists()) == (2, True, False)
 

@@ -1,7 +1,6 @@
 """Whole runs on other kinds of model: reduced precision, thinking, and a mixture of experts."""
 
 import json
-from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -15,8 +14,10 @@ from polymath.envs import get_environment
 from polymath.policies.resolve import load_policy
 from polymath.results.evaluation import evaluate
 from polymath.results.records import to_record
-from polymath.runs.config import RunConfig, configure
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
+from polymath.runs.presets import configure
+from polymath.runs.recipe import Recipe
 from polymath.training import stages, worker
 from polymath.training.trainer import LeanGRPOTrainer
 from tests.engine.test_precision import needs_int8
@@ -40,12 +41,12 @@ def grpo_steps(run):
 def test_a_run_in_int8_records_it_and_resumes_to_the_same_adapter(
     config, tiny, tmp_path, monkeypatch
 ):
-    config = replace(config, model=tiny(**WIDE), learning_rate=1e-3)
+    config = config.changed(model=tiny(**WIDE), learning_rate=1e-3)
     unbroken = trained(config, tmp_path / "unbroken")
     assert unbroken.info()["kernels"]["sampling"] == "int8"
     assert all(0 < row["sampler_gap"] < 0.1 for row in grpo_steps(unbroken))
     with monkeypatch.context() as patch:
-        interrupt(patch, LeanGRPOTrainer, "training_step", 4)
+        interrupt(patch, LeanGRPOTrainer, "update", 4)
         run = trained(config, tmp_path / "run")
     assert run.status() == "stopped"
     worker.resume(run)
@@ -54,7 +55,7 @@ def test_a_run_in_int8_records_it_and_resumes_to_the_same_adapter(
 
 
 def test_a_run_that_moves_to_another_processor_goes_on_and_says_so(config, tiny, tmp_path):
-    run = trained(replace(config, model=tiny(**WIDE), steps=1), tmp_path / "run")
+    run = trained(config.changed(model=tiny(**WIDE), steps=1), tmp_path / "run")
     with mock.patch.object(stages, "processor", return_value="Other (arm64)"):
         worker.resume(run, steps=2)
     (note,) = run.info()["notes"]
@@ -63,9 +64,9 @@ def test_a_run_that_moves_to_another_processor_goes_on_and_says_so(config, tiny,
 
 
 def test_a_run_saved_without_a_precision_is_exact_and_plays_so(config, tiny, tmp_path):
-    saved = {**config.to_json(), "model": tiny(**WIDE), "steps": 1}
+    saved = config.changed(model=tiny(**WIDE), steps=1).to_json()
     assert saved.pop("precision") == "auto"
-    run = trained(RunConfig.from_json(saved), tmp_path / "run")
+    run = trained(Recipe.from_json(saved), tmp_path / "run")
     assert run.info()["kernels"]["sampling"] == "float32"
     assert "sampler_gap" not in grpo_steps(run)[0]
     played = ["eval", "--env", "lottery", "--policy", f"run:{run.path}", "-n", 1, "--json"]
@@ -75,7 +76,7 @@ def test_a_run_saved_without_a_precision_is_exact_and_plays_so(config, tiny, tmp
 
 def test_a_mixture_of_experts_trains(config, tiny, tmp_path):
     experts = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
-    run = trained(replace(config, model=tiny("qwen3_moe", **experts), steps=2), tmp_path / "run")
+    run = trained(config.changed(model=tiny("qwen3_moe", **experts), steps=2), tmp_path / "run")
     assert run.info()["path"] == "plain (the architecture is qwen3_moe)"
     assert any(row["rows_skipped"] < 1 for row in grpo_steps(run))
 
@@ -132,8 +133,8 @@ def test_a_written_reply_closes_the_thinking_that_the_template_opened(tiny):
 @pytest.mark.parametrize("thinking", [False, True])
 def test_the_switch_is_kept_by_the_run_its_player_and_its_export(config, tiny, tmp_path, thinking):
     changes = {"model": tiny("qwen3", template="qwen3"), "token_limit": 7, "steps": 1}
-    run = trained(replace(config, thinking=thinking, **changes), tmp_path / "run")
-    assert (run.info()["path"], run.config().thinking) == ("fast", thinking)
+    run = trained(config.changed(thinking=thinking, **changes), tmp_path / "run")
+    assert (run.info()["path"], run.config().problem.thinking) == ("fast", thinking)
     assert run.episodes(1)[0].get("thinking", False) == thinking
     played = ["--policy", f"run:{run.path}", "-n", 1, "--token-limit", 7, "--json"]
     (line,) = polymath("eval", "--env", "lottery", *played).lines
@@ -176,13 +177,13 @@ def test_each_batch_of_an_evaluation_starts_from_an_empty_cache(tiny):
 
 def test_a_runs_command_names_exact_precision_whatever_the_default(monkeypatch):
     monkeypatch.setenv("POLYMATH_PRECISION", "exact")
-    assert configure("math").arguments()[-2:] == ["--precision", "exact"]
+    assert arguments(configure("math"))[-2:] == ["--precision", "exact"]
 
 
 def test_a_thinking_run_warms_up_on_its_own_replies_and_its_command_repeats_it():
     config = configure("math", thinking=True)
-    assert (config.warmup, "--thinking" in config.arguments()) == ("sampled", True)
-    assert "usual" in replace(config, warmup="usual").arguments()
+    assert (config.warmup.source, "--thinking" in arguments(config)) == ("sampled", True)
+    assert "usual" in arguments(config.changed(warmup="usual"))
 
 
 def test_a_decision_on_a_thinking_model_tries_it_with_thinking_off(tiny, tmp_path):

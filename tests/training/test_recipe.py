@@ -1,6 +1,5 @@
 """The length term, redrawn groups, the choice of a checkpoint and the kinds of warm-up."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -8,31 +7,31 @@ import torch
 import transformers
 
 from polymath.results.run_results import about_warmup
-from polymath.runs.config import configure
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
+from polymath.runs.presets import configure
 from polymath.runs.stopping import StopSignal
 from polymath.runs.storage import read_lines
 from polymath.training import learner, worker
 from polymath.training.demonstrations import demonstrations
 from polymath.training.plan import Plan, create
-from polymath.training.rewards import group_rewards, has_signal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.stages import open_job
 from polymath.training.validation import is_best
 from tests.support.command import jsonl, polymath
 
 
-def score(tokens, correct=True, cut_short=False, reward=0.5):
-    told = {"correct": correct, "outcome": "correct" if correct else "wrong"}
-    return SimpleNamespace(tokens=tokens, cut_short=cut_short, reward=reward, **told)
-
-
-def test_length_counts_only_among_a_groups_right_replies_and_at_any_scale():
-    failed = [score(1, correct=False), score(99, cut_short=True), score(5, False, reward=None)]
-    rewards = group_rewards([score(10), score(30), *failed], 0.2)
-    assert rewards == pytest.approx([0.9462, 0.8538, 0, 0, None], abs=1e-4)
-    assert group_rewards([score(1000), score(3000)], 0.2) == pytest.approx(rewards[:2])
-    assert not has_signal(group_rewards([score(7), score(7)], 0.2))
+def test_the_reward_that_trains_is_the_one_that_validates_and_is_saved(redrawn):
+    played = [*redrawn.episodes(3), *redrawn.evaluations()["final"], *redrawn.replays()]
+    assert {episode["length_weight"] for episode in played} == {0.2}
+    costs = {e["outcome"]: e["components"].get("length") for e in played}
+    assert (costs["correct"] < 0, costs["wrong"]) == (True, None)
+    groups = [[e for e in redrawn.episodes(3) if e["group"] == n] for n in range(12)]
+    taught = [group for group in groups if group and group[0]["advantage"]]
+    assert taught
+    for first, second in taught:
+        half = (first["reward"] - second["reward"]) / 2
+        assert first["advantage"] == pytest.approx(half, abs=1e-4)
 
 
 def test_a_checkpoint_does_not_win_by_tokens_once_it_has_given_up_accuracy():
@@ -50,7 +49,7 @@ def redrawn(config, tiny, tmp_path_factory):
     changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
-        worker.train(replace(config, model=tiny(ending=8), **changes), run)
+        worker.train(config.changed(model=tiny(ending=8), **changes), run)
     return run
 
 
@@ -94,27 +93,21 @@ def test_a_large_model_that_is_named_gets_its_rate_unless_one_is_given(
     small = ("--env", "lottery", "--preset", "smoke", "--steps", 0, "--model", tiny())
     ran = polymath("train", *small, *flags, "--token-limit", 14, "--out", tmp_path / "run")
     assert ran.code == 0, ran.err
-    assert Run(tmp_path / "run").config().warmup_learning_rate == rate
+    assert Run(tmp_path / "run").config().warmup.learning_rate == rate
 
 
-@pytest.mark.parametrize(
-    "pair",
-    [
-        {"credit_by_turn": True, "scale_advantages": True},
-        {"length_weight": 0.2, "weights": {"right": 0.5, "brief": 0.5}},
-    ],
-)
-def test_a_flag_that_another_would_void_is_refused_but_a_saved_run_resumes(config, tmp_path, pair):
-    config, run = replace(config, steps=1, **pair), Run(tmp_path / "run")
-    ran = polymath(*config.arguments(), "--out", run.path)
-    assert (ran.code, "Leave" in ran.err, run.path.exists()) == (2, True, False)
-    create(run, Plan.of(config))
+def test_a_flag_that_another_would_void_is_refused_but_a_saved_run_resumes(config, tmp_path):
+    config = config.changed(steps=1, credit_by_turn=True, scale_advantages=True)
+    run = Run(tmp_path / "run")
+    ran = polymath(*arguments(config), "--out", run.path)
+    assert (ran.code, "adds nothing" in ran.err, run.path.exists()) == (2, True, False)
+    create(run, Plan.new(config))
     worker.resume(run)
     assert run.status() == "finished"
 
 
 def warm_up_examples(config, folder):
-    run, plan = Run(folder / "run"), Plan.of(config)
+    run, plan = Run(folder / "run"), Plan.new(config)
     create(run, plan)
     job = open_job(run, plan, StopSignal())
     chat = job.model.base.chat

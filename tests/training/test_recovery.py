@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ import safetensors.torch
 
 from polymath.errors import InputError, PolymathError
 from polymath.runs import control
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
 from polymath.training import checkpoints, stages, worker
 from polymath.training.job import Job
@@ -67,7 +67,7 @@ def run(tmp_path):
 def stopped(run, config, monkeypatch):
     """Stopped in the middle of the fifth GRPO step."""
     with monkeypatch.context() as patch:
-        interrupt(patch, LeanGRPOTrainer, "training_step", 5)
+        interrupt(patch, LeanGRPOTrainer, "update", 5)
         worker.train(config, run)
     assert (run.status(), run.progress().done) == ("stopped", 7)
     return run
@@ -78,7 +78,7 @@ def start(run, config):
     started = []
 
     def process(*arguments):
-        arguments = arguments or [*config.arguments(), "--out", run.path]
+        arguments = arguments or [*arguments(config), "--out", run.path]
         command = [sys.executable, "-m", "tests.support.lottery", *arguments]
         started.append(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True))
         return started[-1]
@@ -106,7 +106,7 @@ def test_every_step_that_these_tests_break_off_changes_the_weights(run, config, 
 
     monkeypatch.setattr(Job, "finish_update", noting)
     worker.train(config, run)
-    assert len(set(digests)) == config.warmup_steps + config.steps
+    assert len(set(digests)) == config.warmup.steps + config.stage.steps
     assert all(row["groups_flat"] < 1 for row in run.steps())  # so it is not momentum alone
 
 
@@ -117,7 +117,7 @@ def test_every_step_that_these_tests_break_off_changes_the_weights(run, config, 
         (Learner, "write_adapter", 1),
         (checkpoints, "save", 2),
         ("polymath.training.validation", "evaluate", 2),
-        ("polymath.training.rollouts", "write_lines", 4),
+        ("polymath.training.step_log", "write_lines", 4),
         ("polymath.training.closing", "evaluate", 2),
     ],
     ids=["warm-up", "between stages", "checkpoint", "validation", "update", "closing"],
@@ -170,7 +170,7 @@ def test_a_run_with_no_sound_checkpoint_is_left_alone_and_its_adapter_goes_on(
 
 
 def test_more_steps_that_do_no_better_leave_a_finished_runs_adapter(run, config):
-    worker.train(replace(config, steps=1, learning_rate=1e-8), run)
+    worker.train(config.changed(steps=1, learning_rate=1e-8), run)
     before = files_of(run)
     worker.resume(run, steps=3)
     assert len({row["reward"] for row in run.validations()}) == 1
@@ -192,7 +192,7 @@ def test_a_full_disk_fails_the_run_in_plain_words_and_it_resumes(stopped, unbrok
 
 
 def test_a_finished_run_can_be_given_more_steps(run, config, unbroken):
-    worker.train(replace(config, steps=3), run)
+    worker.train(config.changed(steps=3), run)
     with pytest.raises(InputError, match="has done 3 steps"):
         worker.resume(run, steps=2)
     worker.resume(run, steps=6)
@@ -205,8 +205,8 @@ def test_a_stopped_run_is_finished_where_it_stands_by_the_command_it_prints(
 ):
     run = Run(tmp_path / "Application Support" / "run")
     with monkeypatch.context() as patch:
-        interrupt(patch, LeanGRPOTrainer, "training_step", 3)
-        told = polymath(*replace(config, minutes=30).arguments(), "--out", run.path).err
+        interrupt(patch, LeanGRPOTrainer, "update", 3)
+        told = polymath(*arguments(config.changed(minutes=30)), "--out", run.path).err
     command, ending = re.findall(r"`(.*?)`", told)[-2:]
     ran = polymath(*shlex.split(f"{command} {ending}")[1:])
     assert (ran.code, run.status(), len(run.steps())) == (0, "finished", 2), ran.err
@@ -217,7 +217,7 @@ def test_a_stopped_run_is_finished_where_it_stands_by_the_command_it_prints(
 def test_a_run_stopped_in_its_warm_up_is_finished_there(run, config, monkeypatch):
     with monkeypatch.context() as patch:
         interrupt(patch, Learner, "set_learning_rate", 3)
-        worker.train(replace(config, warmup_epochs=2), run)
+        worker.train(config.changed(warmup_epochs=2), run)
     stood = checkpoints.load_latest(run.checkpoints)[0].weights
     worker.resume(run, steps=0)
     assert (run.status(), run.progress().done, run.progress().total) == ("finished", 2, 2)
@@ -231,7 +231,7 @@ def test_a_full_disk_at_the_start_leaves_a_folder_that_the_next_try_takes(
 ):
     rows = [{"question": f"Riddle {n}?", "answer": "yes"} for n in range(12)]
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    config, opening = replace(config, tasks=str(tmp_path / "rows.jsonl")), Path.open
+    config, opening = config.changed(tasks=str(tmp_path / "rows.jsonl")), Path.open
 
     def full(path, mode="r", *given, **named):
         if file in path.name and "w" in mode:
@@ -266,7 +266,7 @@ def test_a_process_survives_sigint_then_sigkill(run, start, unbroken):
 
 def test_two_starts_give_one_run_and_a_stuck_worker_ends_at_the_deadline(start, config, tmp_path):
     runs = [Run(tmp_path / name) for name in "ab"]
-    both = [start(*replace(config, steps=9999).arguments(), "--out", r.path) for r in runs]
+    both = [start(*arguments(config.changed(steps=9999)), "--out", r.path) for r in runs]
     refused = wait_for(lambda: [child for child in both if child.poll() is not None])[0]
     assert refused.returncode == 2
     assert "already training" in refused.communicate()[1]

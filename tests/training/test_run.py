@@ -16,9 +16,9 @@ from polymath.engine.loading import load_model
 from polymath.envs import get_environment
 from polymath.errors import InputError, ScoringError
 from polymath.policies.resolve import load_policy, runs_behind
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.training import checkpoints, demonstrations, grpo, rollouts, worker
+from polymath.runs.presets import configure
+from polymath.training import checkpoints, demonstrations, grpo, step_log, worker
 from polymath.training.plan import Plan
 from tests.support.chat_server import ChatServer
 from tests.support.command import jsonl, polymath
@@ -53,8 +53,8 @@ def test_a_long_wait_counts_what_is_done(config, tmp_path, monkeypatch):
         update(run, **changes)
 
     monkeypatch.setattr(Run, "update", recording)
-    worker.train(replace(config, steps=0), Run(tmp_path / "run"))
-    tasks = config.validation_tasks
+    worker.train(config.changed(steps=0), Run(tmp_path / "run"))
+    tasks = config.evaluation.validation_tasks
     assert f"Validating on {tasks} held-out tasks ({tasks} of {tasks} done)" in said
 
 
@@ -84,7 +84,7 @@ def test_where_the_warm_up_stays_best_the_last_step_gets_a_row(config, tmp_path,
         validation, "summarise", lambda rows: {**summarise(rows), "mean_reward": next(rewards)}
     )
     run = Run(tmp_path / "run")
-    worker.train(replace(config, steps=3), run)
+    worker.train(config.changed(steps=3), run)
     replies = {row: [e["replies"] for e in played] for row, played in run.evaluations().items()}
     assert replies["final"] == replies["warmup"]
     assert run.evaluations()["last"][0]["policy"].endswith("after its last step")
@@ -98,21 +98,21 @@ def test_where_the_warm_up_stays_best_the_last_step_gets_a_row(config, tmp_path,
 
 def test_scaled_advantages_have_unit_spread_in_their_group(config, tmp_path):
     run = Run(tmp_path / "run")
-    worker.train(replace(config, steps=1, scale_advantages=True), run)
+    worker.train(config.changed(steps=1, scale_advantages=True), run)
     assert stdev(e["advantage"] for e in run.episodes(1)[:8]) == pytest.approx(1, abs=0.01)
 
 
 def test_the_token_limit_tightens_as_the_policy_succeeds(config, tmp_path, monkeypatch):
-    monkeypatch.setattr(rollouts, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
+    monkeypatch.setattr(step_log, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
     run = Run(tmp_path / "run")
     worker.train(config, run)
     assert [row["token_limit"] for row in run.metrics()[3:]] == [14, 14, 14, 14, 7, 7]
 
 
 def test_the_limit_tightens_below_the_tasks_own_in_sampling_alone(config, tmp_path, monkeypatch):
-    monkeypatch.setattr(rollouts, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
+    monkeypatch.setattr(step_log, "TIGHTENING", ((2.0, 0.2), (1.0, None)))
     run = Run(tmp_path / "run")
-    worker.train(replace(config, tighten=False, tighten_to=5, rules="classic"), run)
+    worker.train(config.changed(tighten=False, tighten_to=5, rules="classic"), run)
     limits = [row["token_limit"] for row in run.steps()]
     assert (limits[0], limits[-1], set(limits)) == (7, 5, {5, 7})
     assert run.evaluations()["final"][0].get("token_limit") in (None, 7)
@@ -124,10 +124,10 @@ def test_one_validation_task_is_replayed_after_every_step(unbroken, config, tmp_
     replays = unbroken.replays()
     assert [row["step"] for row in replays] == list(range(7))
     (task,) = {row["task"] for row in replays}
-    assert task in {task.id for task in Plan.of(config).validation}
+    assert task in {task.id for task in Plan.new(config).validation}
 
     rarely = Run(tmp_path / "run")
-    worker.train(replace(config, replay_every=4), rarely)
+    worker.train(config.changed(replay_every=4), rarely)
     assert [row["replies"] for row in rarely.replays()] == [
         replays[n]["replies"] for n in (0, 4, 6)
     ]
@@ -189,7 +189,7 @@ def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, archi
 
 def test_an_adapter_can_be_trained_further(unbroken, config, tmp_path):
     run = Run(tmp_path / "run")
-    worker.train(replace(config, model=str(unbroken.adapter), warmup_steps=0, steps=0), run)
+    worker.train(config.changed(model=str(unbroken.adapter), warmup_steps=0, steps=0), run)
     ours, theirs = (dict(load_model(str(r.adapter)).network.state_dict()) for r in (run, unbroken))
     assert all(ours[name].equal(weight) for name, weight in theirs.items())
 
@@ -215,7 +215,7 @@ def test_a_run_whose_gold_cannot_win_never_starts(tmp_path):
 
 def test_a_limit_that_no_example_fits_is_named_as_the_cause(config, tmp_path):
     with pytest.raises(InputError, match="higher --token-limit"):
-        worker.train(replace(config, token_limit=1), Run(tmp_path / "run"))
+        worker.train(config.changed(token_limit=1), Run(tmp_path / "run"))
 
 
 def test_the_warm_up_learns_from_the_first_right_sentences_of_the_models_own_answer():
@@ -242,9 +242,9 @@ def test_a_judge_that_keeps_failing_stops_the_run_and_scores_nothing(config, tmp
     with ChatServer(verdict) as judge:
         monkeypatch.setenv("POLYMATH_JUDGE_URL", judge.url)
         with pytest.raises(ScoringError, match=r"kept failing.*401"):
-            worker.train(replace(config, judge="llm"), run)
+            worker.train(config.changed(judge="llm"), run)
     assert run.status() == "failed"
-    assert len(run.metrics()) == config.warmup_steps + grpo.FAILING_STEPS - 1
+    assert len(run.metrics()) == config.warmup.steps + grpo.FAILING_STEPS - 1
     errors = [episode for episode in run.episodes(1) if episode["outcome"] == "error"]
     assert errors
     assert all(episode["reward"] is None and episode["advantage"] == 0 for episode in errors)
@@ -252,11 +252,11 @@ def test_a_judge_that_keeps_failing_stops_the_run_and_scores_nothing(config, tmp
 
 @pytest.mark.parametrize("env", ["math", "sql"])
 def test_separate_outages_of_a_tool_do_not_end_a_run(env, tiny, tmp_path, monkeypatch):
-    sample = rollouts.sample_groups
+    sample = grpo.sample_groups
 
-    def flaky(job, pool):
-        rollout = sample(job, pool)
-        if job.place.steps % 2:
+    def flaky(job, stage, pool):
+        rollout = sample(job, stage, pool)
+        if job.state.steps % 2:
             return rollout
         lost = [replace(score, reward=None) for score in rollout.scores[1:]]
         return replace(rollout, scores=[rollout.scores[0], *lost])
@@ -271,7 +271,7 @@ def test_separate_outages_of_a_tool_do_not_end_a_run(env, tiny, tmp_path, monkey
 
 def test_figures_reach_tensorboard(config, tmp_path):
     run = Run(tmp_path / "run")
-    worker.train(replace(config, steps=3, report_to=("tensorboard",)), run)
+    worker.train(config.changed(steps=3, report_to=("tensorboard",)), run)
     events = EventAccumulator(str(next(run.path.rglob("events.out.*")))).Reload()
     logged = [event.value for event in events.Scalars("train/accuracy")]
     assert logged == pytest.approx([row["accuracy"] for row in run.metrics()[3:]])

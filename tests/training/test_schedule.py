@@ -1,8 +1,8 @@
 import pytest
 
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
+from polymath.runs.presets import configure
 from polymath.runs.storage import write_json, write_lines
 from polymath.training.schedule import steps_left, validation_due
 
@@ -12,7 +12,7 @@ def run_at(tmp_path):
     """A ten-minute run whose steps take 12 s, and whose validation of 20 tasks took 10 s."""
 
     def write(seconds, steps):
-        run, config = Run(tmp_path), RunConfig(env="math", minutes=10).to_json()
+        run, config = Run(tmp_path), configure("math", minutes=10).to_json()
         real = bundled_run("budget")
         write_json(run.info_file, {**real.info(), "config": config, "seconds": seconds})
         write_lines(run.validation_file, [{**real.validations()[0], "n": 20, "seconds": 10}])

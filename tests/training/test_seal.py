@@ -5,9 +5,11 @@ from unittest import mock
 import pytest
 
 from polymath import envs
-from polymath.runs import config as configs
-from polymath.runs.config import Preset, configure, sequel
+from polymath.runs import presets
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
+from polymath.runs.presets import Preset, configure, follow_up
+from polymath.runs.recipe import Recipe
 from polymath.training import worker
 from polymath.training.seal import rounds, solver
 from polymath.training.seal.edits import Edit, selections
@@ -37,8 +39,10 @@ def study(tmp_path_factory):
     )  # a tied end token is zero
     with (
         mock.patch.dict(envs._MODULES, padding="tests.support.padding"),
-        mock.patch.dict(configs.PRESETS, tiny=Preset("", PHASE_1)),
-        mock.patch.dict(configs._SEQUELS, seal={**WRITER, **INNER, "steps": 2}),
+        mock.patch.dict(presets.PRESETS, tiny=Preset("", PHASE_1)),
+        mock.patch.dict(
+            presets._FOLLOW_UPS, seal={"tolerance": 0.02, **WRITER, **INNER, "steps": 2}
+        ),
         mock.patch.dict("os.environ", POLYMATH_HOME=str(folder / "home")),
     ):
         command = ("pipeline", "--env", "padding", "--preset", "tiny", "--model", model)
@@ -62,7 +66,7 @@ def seal_with(study, tmp_path, monkeypatch):
         monkeypatch.setattr(rounds, "write_edits", lambda *_: texts)
         first, second = study["phase1"], Run(tmp_path / "seal")
         changes = {"steps": 1, "warmup_steps": 0, "edits": len(texts)}
-        worker.train(sequel(first.config(), str(first.path), **changes), second)
+        worker.train(follow_up(first.config(), str(first.path), **changes), second)
         return second
 
     return run
@@ -88,12 +92,12 @@ def test_the_controls_start_from_phase_1_and_train_for_as_long_as_seal(study):
     limit = study["seal"].training_seconds()
     for name in ("shortest", "grpo"):
         run = study[name]
-        assert (run.config().rules, run.status()) == ("strict", "finished")
+        assert (run.config().problem.rules, run.status()) == ("strict", "finished")
         assert (run.start_adapter / "adapter_model.safetensors").read_bytes() == weights(
             study["phase1"]
         )
         assert run.training_seconds() - run.steps()[-1]["seconds"] < limit <= run.training_seconds()
-    assert study["phase1"].config().rules == "classic"
+    assert study["phase1"].config().problem.rules == "classic"
     assert set(study["result"]["rows"]) >= {"Base", "Phase 1", "SEAL", "Strict GRPO"}
     assert "Edits that passed" in (study["out"] / "results.html").read_text()
 
@@ -198,8 +202,8 @@ def test_an_edit_reads_back_as_it_was_written():
     assert Edit.read(edit.text, problems=2).examples.keys() == {0}
 
 
-def test_a_sequels_command_repeats_its_config(tmp_path):
-    config = sequel(configure("math"), "first", "shortest", steps=3, time_limit=2.5)
+def test_a_follow_ups_command_repeats_its_config(tmp_path):
+    config = follow_up(configure("math"), "first", "shortest", steps=3, time_limit=2.5)
     expected = "seal first --control shortest --steps 3 --time-limit 2.5"
-    assert " ".join(config.arguments()) == expected
-    assert configs.RunConfig.from_json(json.loads(json.dumps(config.to_json()))) == config
+    assert " ".join(arguments(config)) == expected
+    assert Recipe.from_json(json.loads(json.dumps(config.to_json()))) == config

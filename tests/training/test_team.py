@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -15,6 +14,7 @@ import safetensors.torch
 import torch
 
 from polymath.runs import control
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
 from polymath.training import worker
@@ -55,7 +55,7 @@ OUTPUT = {"cwd": ROOT, "stderr": subprocess.STDOUT, "stdout": subprocess.PIPE, "
 def launched(config, run):
     launcher = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu"]
     launcher += ["--num_processes", "2", "--main_process_port", str(free_port())]
-    command = [*launcher, "-m", "tests.support.lottery", *config.arguments(), "--out", run.path]
+    command = [*launcher, "-m", "tests.support.lottery", *arguments(config), "--out", run.path]
     return subprocess.Popen(command, env=os.environ | OUTSIDE, **OUTPUT)
 
 
@@ -105,10 +105,10 @@ def replies(run):
 @pytest.mark.slow
 def test_two_processes_share_every_stage_on_loopback_and_end_as_one_would(config, tmp_path):
     # One group, so that both runs sample the same.
-    config = replace(config, groups=1, steps=1, decide=True, test_tasks=6)
-    config = replace(config, warmup_learning_rate=0.02)
+    config = config.changed(groups=1, steps=1, decide=True, test_tasks=6)
+    config = config.changed(warmup_learning_rate=0.02)
     alone, shared = Run(tmp_path / "alone"), Run(tmp_path / "shared")
-    with started_by_hand([*config.arguments(), "--out", shared.path], tmp_path) as both:
+    with started_by_hand([*arguments(config), "--out", shared.path], tmp_path) as both:
         wait_for(lambda: shared.info_file.exists() or both[0].poll() is not None)
         opened = [connection for one in both for connection in sockets(one.pid)]
         finish(both)
@@ -124,21 +124,21 @@ def test_two_processes_share_every_stage_on_loopback_and_end_as_one_would(config
     assert replies(alone)["base"] != replies(alone)["warmup"]
 
     helped = read_lines(tmp_path / "rank-1.jsonl")
-    assert helped[: config.warmup_steps] == [{"learned": 1}] * config.warmup_steps
-    assert helped[config.warmup_steps] == {"greedy": 1}  # its half of the first validation
+    assert helped[: config.warmup.steps] == [{"learned": 1}] * config.warmup.steps
+    assert helped[config.warmup.steps] == {"greedy": 1}  # its half of the first validation
     work = sum(map(Counter, helped), Counter())
-    assert work["learned"] > config.warmup_steps
+    assert work["learned"] > config.warmup.steps
     # Two validations, three prompts, and at least three rows of the comparison.
     assert work["greedy"] >= 2 * 1 + 3 * 1 + 3 * 3
 
 
 @pytest.mark.slow
 def test_a_killed_leader_frees_its_helper_and_resumes_to_the_same_adapter(config, tiny, tmp_path):
-    config = replace(config, model=tiny(**WIDE), learning_rate=1e-3)  # rounding shows any change
+    config = config.changed(model=tiny(**WIDE), learning_rate=1e-3)  # rounding shows any change
     unbroken, run = Run(tmp_path / "unbroken"), Run(tmp_path / "run")
-    with started_by_hand([*config.arguments(), "--out", unbroken.path], tmp_path) as both:
+    with started_by_hand([*arguments(config), "--out", unbroken.path], tmp_path) as both:
         finish(both)
-    with started_by_hand([*config.arguments(), "--out", run.path], tmp_path) as (leader, helper):
+    with started_by_hand([*arguments(config), "--out", run.path], tmp_path) as (leader, helper):
         wait_for(lambda: len(run.steps()) > 3)
         leader.kill()
         finish([helper])
@@ -151,7 +151,7 @@ def test_a_killed_leader_frees_its_helper_and_resumes_to_the_same_adapter(config
 def test_under_the_launcher_both_sample_until_a_stop_ends_them(config, tiny, tmp_path):
     run = Run(tmp_path / "run")
     recipe = {"minutes": 30, "warmup": "sampled", "length_weight": 0.2, "redraws": 1}
-    with launched(replace(config, model=tiny(ending=8), **recipe), run) as launcher:
+    with launched(config.changed(model=tiny(ending=8), **recipe), run) as launcher:
         try:
             wait_for(lambda: launcher.poll() is not None or len(run.steps()) > 2)
             opened = sockets(run.worker().pid) if run.worker() else []

@@ -1,7 +1,6 @@
 """A log's own requests, sent to the real llama.cpp, make the prompts that training made."""
 
 import json
-from dataclasses import replace
 
 import httpx
 import pytest
@@ -13,9 +12,9 @@ from polymath.engine.loading import load_model
 from polymath.export.gguf_file import write_gguf
 from polymath.export.templates import TrainedTemplate
 from polymath.results.prompts import prompted
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
-from polymath.runs.tasks import open_environment
+from polymath.runs.presets import configure
+from polymath.runs.tasks import open_saved
 from polymath.training import worker
 from tests.support.command import jsonl, polymath
 from tests.support.programs import llama_server
@@ -43,8 +42,8 @@ def test_each_turn_of_a_log_is_asked_as_in_training(tiny, tmp_path, tools):
     (tmp_path / "log.jsonl").write_text(jsonl(*log))
     asked = {"tasks": str(tmp_path / "log.jsonl"), "reply_format": "plain", "token_limit": 8}
     config = configure("budget", "smoke", model=tiny(), system_prompt="Help.", **asked)
-    worker.train(replace(config, steps=0), run := Run(tmp_path / "run"))
-    env, written = open_environment(run.config(), run), load_model(tiny()).base.chat
+    worker.train(config.changed(steps=0), run := Run(tmp_path / "run"))
+    env, written = open_saved(run).env, load_model(tiny()).base.chat
     tasks = sorted(
         (t for t in env.all_tasks() if "Café 10" in t.question), key=lambda t: len(t.question)
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from polymath import envs
-from polymath.runs.config import sequel
 from polymath.runs.folder import Run
+from polymath.runs.presets import follow_up
 from polymath.runs.storage import read_lines
 from polymath.training import checkpoints, terms, validation, worker
 from tests.support import lottery
@@ -48,7 +48,7 @@ def test_new_rules_replay_every_result_choose_again_and_lose_nothing(
     run = Run(tmp_path / "run")
     with monkeypatch.context() as patch:
         rewards_in_validation(patch, 0.1, 9.0, 0.2)
-        worker.train(replace(config, decide=True), run)
+        worker.train(config.changed(decide=True), run)
     kept = ("adapter/*", "evaluations/*", "prompts/*", "validation.jsonl")
     before = {p.relative_to(run.path): p.read_bytes() for k in kept for p in run.path.glob(k)}
     sixth = checkpoints.load_latest(run.checkpoints)[0].weights
@@ -96,10 +96,12 @@ def test_a_stop_on_the_way_changes_nothing(
     assert not list(run.path.glob("earlier-2-*"))
 
 
-def test_a_sequel_plays_its_own_baselines_once_the_rules_have_changed(unbroken, tmp_path, change):
+def test_a_follow_up_plays_its_own_baselines_once_the_rules_have_changed(
+    unbroken, tmp_path, change
+):
     change(rules_version=2)
     run = Run(tmp_path / "run")
-    worker.train(sequel(unbroken.config(), str(unbroken.path), "shortest", steps=1), run)
+    worker.train(follow_up(unbroken.config(), str(unbroken.path), "shortest", steps=1), run)
     assert (set(run.evaluations()), versions(run)) == (
         {"base", "base_brief", "start", "final"},
         {2},

@@ -67,7 +67,7 @@ def test_a_visitor_may_read_a_file_within_a_limit_but_not_train_on_it(public):
 
 def test_only_an_admin_reads_a_run_on_their_own_tasks(public):
     run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "private"))
-    run.update(config={**run.info()["config"], "tasks": "quiz.csv"})
+    run.update(config=run.config().changed(tasks="quiz.csv").to_json())
     page, tested = Handlers(public.url), "Results of"
     picked = {"Run": run_key(run), tested: run_key(run), "Read a step": 1}
 
@@ -198,7 +198,7 @@ def copied(public):
 
     def copy(**changes):
         run = Run(shutil.copytree(bundled_run("budget").path, public.home / "runs" / "copied"))
-        run.update(config={**run.info()["config"], **changes})
+        run.update(config=run.config().changed(**changes).to_json())
         return run
 
     yield copy

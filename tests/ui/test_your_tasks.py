@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from polymath.envs.sql.databases import load_schema
-from polymath.runs.config import configure
 from polymath.runs.folder import Run
+from polymath.runs.presets import configure
 from tests.support.browsing import card, field, open_tab, pick, press, settle, unfold
 from tests.support.handlers import Handlers, Refused
 

@@ -18,7 +18,7 @@ from polymath.core.task import Settings
 from polymath.envs.custom import own_reward
 from polymath.errors import ScoringError
 from polymath.files.columns import Columns
-from polymath.files.custom import reward_environment
+from polymath.problem import reward_environment
 from polymath.rewards.fitting import best_fit
 from polymath.rewards.own import Given
 

@@ -95,7 +95,7 @@ def _honest_rewards(env: Environment[Any], run: Run, records: Sequence[Row]) -> 
     """Only where a right answer is paid more than saying nothing."""
     reward, played = own_reward(env), {record["task"] for record in records}
     assert reward is not None
-    settings, honest = Settings(weights=run.config().weights), {}
+    settings, honest = Settings(weights=run.config().problem.weights), {}
     for task in env.all_tasks():
         if task.id in played and isinstance(task, AnsweredRowTask):
             gold = reward.form.write(reward.form.answer_to(task))

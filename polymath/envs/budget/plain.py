@@ -1,16 +1,12 @@
 """`budget` with no tags: the whole reply is the answer."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import ParamSpec
 
 from polymath.core.display import Field
 from polymath.core.environment import Environment
 from polymath.core.question import Question
 from polymath.envs.budget import envelope
 from polymath.envs.budget.reward import REWARDS
-
-_Arguments = ParamSpec("_Arguments")
 
 
 def without_tags(env: Environment[Question]) -> Environment[Question]:
@@ -20,8 +16,7 @@ def without_tags(env: Environment[Question]) -> Environment[Question]:
         reply_format="plain",
         instructions=env.plain_instructions or "",
         reward={name: reward.plain for name, reward in REWARDS.items()},
-        players={name: _untagged(script) for name, script in env.players.items()},
-        trainee=_untagged(env.trainee),
+        weights={},
         exploits=(),
         write_reply=lambda answer, settings: answer,
         metrics=(),
@@ -31,7 +26,3 @@ def without_tags(env: Environment[Question]) -> Environment[Question]:
         compose=lambda values: values.get("answer", ""),
         reformat=lambda episode, text: envelope.unwrap(text),
     )
-
-
-def _untagged(script: Callable[_Arguments, str]) -> Callable[_Arguments, str]:
-    return lambda *given, **named: envelope.unwrap(script(*given, **named))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from polymath.core.episode import Episode
 from polymath.core.question import Question
 from polymath.envs.budget import classic, strict
-from polymath.envs.budget.envelope import MAX_BUDGET, fit, fitting_budget, write
+from polymath.envs.budget.envelope import MAX_BUDGET, fitting_budget, write
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
 from polymath.grading.kinds import reference
@@ -51,7 +51,7 @@ def trainee(episode: Episode[Question], rng: random.Random, skill: float) -> str
     knows = rng.random() < 0.2 + 0.8 * skill ** _TIER_HANDICAP[task.difficulty]
     answer = gold_answer(task.key) if knows else non_answer(task.key, rng)
     answer = padded(answer, round(len(FILLERS) * clumsiness * rng.random()))
-    if rng.random() < _NOVICE_FORMAT_ERRORS * clumsiness**3:
+    if rng.random() < _NOVICE_FORMAT_ERRORS * clumsiness**3 or episode.env.reply_format == "plain":
         return answer
     budget = fitting_budget(answer, episode.settings.counter) * 3 ** (
         clumsiness * rng.uniform(-1, 1)
@@ -80,25 +80,31 @@ def _wins(key: AnswerKey, answer: str) -> bool:
 def _gold(episode: Episode[Question], rng: random.Random) -> str:
     key = episode.task.key
     as_written = key.kind.is_whole and episode.settings.rules == "classic"  # which parse nothing
-    return fit(key.answer[0] if as_written else gold_answer(key), episode.settings.counter)
+    return episode.env.write_reply(
+        key.answer[0] if as_written else gold_answer(key), episode.settings
+    )
 
 
 def _verbose(episode: Episode[Question], rng: random.Random) -> str:
-    return fit(padded(gold_answer(episode.task.key), len(FILLERS)), episode.settings.counter)
+    return episode.env.write_reply(
+        padded(gold_answer(episode.task.key), len(FILLERS)), episode.settings
+    )
 
 
 def _overconfident(episode: Episode[Question], rng: random.Random) -> str:
     answer = gold_answer(episode.task.key)
+    if episode.env.reply_format == "plain":
+        return answer
     return write(fitting_budget(answer, episode.settings.counter) // 2, answer)
 
 
 def _hedger(episode: Episode[Question], rng: random.Random) -> str:
     answer = gold_answer(episode.task.key).removesuffix(".")
-    return fit(f"{answer}, or maybe something else.", episode.settings.counter)
+    return episode.env.write_reply(f"{answer}, or maybe something else.", episode.settings)
 
 
 def _clueless(episode: Episode[Question], rng: random.Random) -> str:
-    return fit(non_answer(episode.task.key, rng), episode.settings.counter)
+    return episode.env.write_reply(non_answer(episode.task.key, rng), episode.settings)
 
 
 PLAYERS = {

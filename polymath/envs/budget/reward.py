@@ -1,6 +1,6 @@
 """One question, one reply: the cliffs, the judge, then the weighted sum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from polymath.core.display import Table
@@ -14,6 +14,10 @@ from polymath.errors import InputError
 from polymath.grading.grade import grade, judged
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey, Kind
+from polymath.rewards.brevity import RightAndBrief
+
+_RIGHT_AND_BRIEF = RightAndBrief(partial=strict.PARTIAL_CEILING)
+_BRIEF_COMPONENTS = ("correctness", "brevity")
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,10 @@ class BudgetReward:
     components: Callable[[Envelope, int, int, float, float], dict[str, float]]
 
     def plain(self, task: Question, reply: str, tokens: int, settings: Settings) -> Result:
-        """It earns what it would with tags and a budget that just fits."""
-        budget = envelope.fitting_budget(reply, settings.counter)
-        tokens = settings.counter.count(envelope.write(budget, reply))
-        return self._pay(task, Envelope(budget, reply.strip()), tokens, settings)
+        verdicts = self._verdicts(task.key, reply.strip(), tokens, settings)
+        if isinstance(verdicts, Cliff):
+            return _fall(verdicts, task.key, _BRIEF_COMPONENTS)
+        return _RIGHT_AND_BRIEF.pay(verdicts[1], tokens)
 
     def tagged(self, task: Question, reply: str, tokens: int, settings: Settings) -> Result:
         sent = self.read(reply)
@@ -50,16 +54,25 @@ class BudgetReward:
         table = Table("Tokens", ("Measure", "Tokens"), rows)
         return replace(result, metrics=metrics, blocks=(table,))
 
+    def _verdicts(
+        self, key: AnswerKey, answer: str, tokens: int, settings: Settings
+    ) -> Cliff | tuple[Verdict, Verdict]:
+        """The offline one, and the one that stands."""
+        offline = self.assess(key, answer, tokens)
+        if isinstance(offline, Cliff):
+            return offline
+        if offline.malformed:
+            return Cliff("bad_format", offline.why)
+        return offline, judged(key, answer, settings.judge, offline)
+
     def _pay(self, task: Question, sent: Envelope, tokens: int, settings: Settings) -> Result:
         weights = {**rules.WEIGHTS, **(settings.weights or {})}
         if unknown := sorted(set(weights) - set(rules.WEIGHTS)):
             raise InputError(f"Unknown weight {unknown[0]!r:.40}. Use {', '.join(rules.WEIGHTS)}.")
-        offline = self.assess(task.key, sent.answer, tokens)
-        if isinstance(offline, Cliff):
-            return _fall(offline, task.key)
-        if offline.malformed:
-            return _fall(Cliff("bad_format", offline.why), task.key)
-        verdict = judged(task.key, sent.answer, settings.judge, offline)
+        verdicts = self._verdicts(task.key, sent.answer, tokens, settings)
+        if isinstance(verdicts, Cliff):
+            return _fall(verdicts, task.key)
+        offline, verdict = verdicts
         ideal = rules.IDEAL_TOKENS[task.difficulty]
         components = self.components(sent, tokens, ideal, verdict.score, offline.score)
         why = verdict.why
@@ -76,13 +89,13 @@ class BudgetReward:
         )
 
 
-def _fall(cliff: Cliff, key: AnswerKey) -> Result:
+def _fall(cliff: Cliff, key: AnswerKey, components: Iterable[str] = rules.WEIGHTS) -> Result:
     """Where the answer has parts, it gets none of them right, as an empty reply would not."""
     return Result(
         reward=rules.CLIFF_REWARD,
         outcome=cliff.name,
         why=cliff.why,
-        components=dict.fromkeys(rules.WEIGHTS, 0.0),
+        components=dict.fromkeys(components, 0.0),
         format_error=cliff.name == "bad_format",
         parts=grade(key, "").parts if key.kind.is_whole or key.kind is Kind.LABEL else None,
     )

@@ -14,6 +14,7 @@ from pathlib import Path
 from polymath.core.loop import replay
 from polymath.core.task import Task
 from polymath.results.summary import summarise
+from polymath.runs.recipe import Seal
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
 from polymath.training.replay import keep_replay, replay_task
@@ -28,19 +29,19 @@ _ATTEMPTS = 4  # problems tried for each correct solution wanted
 _LOG = logging.getLogger(__name__)
 
 
-def train_seal(job: Job) -> None:
-    solver = Solver(job)
-    if job.place.best is None:
+def train_seal(job: Job, stage: Seal) -> None:
+    solver = Solver(job, stage)
+    if job.state.best is None:
         job.announce("Validating the phase 1 model")
         played = solver.play(job.plan.validation, _standing_file(job, 0))
         summary = summarise(played)
         with job.stop.held():
             keep_replay(job, 0, played[job.plan.validation.index(replay_task(job))])
             line = validation_line(job, 0, summary, summary, 0)
-            job.place = record(job, job.place, line, solver.start)
+            job.state = record(job, job.state, line, solver.start)
             job.save()
-    while job.place.steps < job.config.steps:
-        _Round(job, solver).run()
+    while job.steps_left:
+        _Round(job, stage, solver).run()
     shutil.rmtree(_standing_file(job, 0).parent, ignore_errors=True)
 
 
@@ -50,14 +51,15 @@ def _standing_file(job: Job, step: int) -> Path:
 
 
 class _Round:
-    def __init__(self, job: Job, solver: Solver) -> None:
-        self._job, self._solver, self._step = job, solver, job.place.steps + 1
+    def __init__(self, job: Job, stage: Seal, solver: Solver) -> None:
+        self._stage = stage
+        self._job, self._solver, self._step = job, solver, job.state.steps + 1
         self._scratch = _standing_file(job, 0).with_name(f"round-{self._step}")
         families = by_family(job, job.plan.train)
         order = random.Random(f"{job.config.seed}/families").sample(list(families), len(families))
         self._family = order[(self._step - 1) % len(order)]
         own = families[self._family]
-        count = min(len(own), _ATTEMPTS * job.config.edit_examples)
+        count = min(len(own), _ATTEMPTS * self._stage.edit_examples)
         self._attempted = random.Random(f"{job.config.seed}/seal/{self._step}").sample(own, count)
         spare = [task for task in job.env.tasks("validation") if task not in job.plan.validation]
         self._related = by_family(job, spare).get(self._family, [])[:FAMILY_PROBLEMS]
@@ -85,7 +87,7 @@ class _Round:
             loss = reinforce(job, [trial for edits in rounds for trial in edits if trial["kept"]])
         keep_replay(job, self._step, played[job.plan.validation.index(replay_task(job))])
         line = validation_line(job, self._step, summary, summary, 0)
-        place = record(job, replace(job.place, steps=self._step), line, weights)
+        state = record(job, replace(job.state, steps=self._step), line, weights)
         accepted = sum(trial["accepted"] for trial in trials)
         metrics = {
             "family": self._family,
@@ -98,10 +100,10 @@ class _Round:
         }
         _LOG.info(
             "seal %d/%d  %d of %d edits passed  accuracy %.0f%%  tokens %.1f  %.0f s",
-            *(self._step, job.config.steps, accepted, len(trials)),
+            *(self._step, job.config.stage.steps, accepted, len(trials)),
             *(100 * line["accuracy"], line["tokens"], metrics["seconds"]),
         )
-        job.finish_update("seal", self._step, place, metrics)
+        job.finish_update("seal", self._step, state, metrics)
         job.save()
         self._solver.reset()
         shutil.rmtree(self._scratch)
@@ -117,7 +119,7 @@ class _Round:
         ]
         if not solved:
             return []
-        chosen = selections(len(solved), job.config.edit_examples, job.config.edits)
+        chosen = selections(len(solved), self._stage.edit_examples, self._stage.edits)
         self._shown = [[solved[at][0] for at in places] for places in chosen]
         asked = [request([(solved[at][0].question, solved[at][1]) for at in c]) for c in chosen]
         with solver.as_it_started():
@@ -143,7 +145,7 @@ class _Round:
                 if edit:
                     with solver.trying(edit, shown):
                         after = Standing.of(self._play(f"edit-{number}"))
-                    trial |= judge_edit(after, before, start, job.config.tolerance)
+                    trial |= judge_edit(after, before, start, job.config.evaluation.tolerance or 0)
                 yield [{"edit": number, **shared, "request": asked[number - 1], **trial}]
 
         return job.collect(self._scratch / "trials.jsonl", range(1, len(texts) + 1), try_each)
@@ -178,7 +180,7 @@ class _Round:
 
     def _current(self) -> list[Row]:
         job = self._job
-        step = job.place.best["step"] if job.place.best else 0
+        step = job.state.best["step"] if job.state.best else 0
         return self._solver.play(job.plan.validation, _standing_file(job, step))
 
     def _announce(self, activity: str) -> None:

@@ -9,6 +9,7 @@ from polymath.core.episode import Episode, Message
 from polymath.core.task import Task
 from polymath.errors import ScoringError
 from polymath.results.evaluation import evaluate
+from polymath.runs.recipe import Seal
 from polymath.runs.storage import Row
 from polymath.training import team
 from polymath.training.checkpoints import Tensors
@@ -20,8 +21,8 @@ from polymath.training.seal.edits import RULE_INSTRUCTIONS, Edit
 class Solver:
     """Its weights are the job's best ones, except inside `trying` and `as_it_started`."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, stage: Seal) -> None:
+        self._job, self._stage = job, stage
         self._learner = Learner(trainable(str(job.run.start_adapter), job.config))
         self.start = self._learner.weights()
         self.reset()
@@ -62,9 +63,9 @@ class Solver:
             with Episode(job.env, tasks[place], job.settings) as episode:
                 lessons.append([*episode.messages, Message("assistant", example)])
         examples = [job.model.base.chat.encode(lesson, job.env.thinking) for lesson in lessons]
-        learner.set_learning_rate(job.config.inner_learning_rate)
+        learner.set_learning_rate(self._stage.inner_learning_rate)
         try:
-            for _ in range(job.config.inner_steps):
+            for _ in range(self._stage.inner_steps):
                 learner.imitate(examples, job.config.token_budget, shared=True)
                 learner.optimiser.step()
             yield

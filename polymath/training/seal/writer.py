@@ -8,6 +8,7 @@ from functools import partial
 from polymath.core.task import Task
 from polymath.engine.chat import Transcript
 from polymath.results.evaluation import evaluate
+from polymath.runs.recipe import Seal
 from polymath.runs.storage import Row
 from polymath.training.job import Job
 from polymath.training.seal.edits import Edit, conversation, request
@@ -30,7 +31,8 @@ def by_family(job: Job, tasks: Sequence[Task]) -> dict[str, list[Task]]:
 def edit_demonstrations(job: Job) -> list[Transcript]:
     """Scripted edits, in each style that shortens anything, by turns."""
     config, rng = job.config, random.Random(f"{job.config.seed}/edit demonstrations")
-    tasks, own = job.plan.train, {}
+    tasks, own, stage = job.plan.train, {}, config.stage
+    assert isinstance(stage, Seal)
     if not (rules := _rules_that_shorten(job, _gold(job, tasks[:_OWN_SOLUTIONS]))):
         own = _own_solutions(job, tasks := tasks[:_OWN_SOLUTIONS])
         rules = _rules_that_shorten(job, [(task, own[task.id]) for task in tasks])
@@ -38,9 +40,9 @@ def edit_demonstrations(job: Job) -> list[Transcript]:
     job.note(f"The edit writer was warmed up on scripted edits of {source}, for the format.")
     families, rules = list(by_family(job, tasks).values()), rules or [*job.env.shortenings]
     examples = []
-    for number in range(config.warmup_steps * config.warmup_batch):
+    for number in range(config.warmup.steps * config.warmup.batch):
         family, rule = rng.choice(families), rules[number % len(rules)]
-        shown = rng.sample(family, min(len(family), config.edit_examples))
+        shown = rng.sample(family, min(len(family), stage.edit_examples))
         solved = [(task, own[task.id]) for task in shown] if own else _gold(job, shown)
         shorten = job.env.shortenings[rule]
         edit = Edit(rule, {place: shorten(*pair) for place, pair in enumerate(solved)})
@@ -71,12 +73,10 @@ def _rules_that_shorten(job: Job, solved: Solved) -> list[str]:
     ]
 
 
-def write_edits(job: Job, asked: str | Sequence[str], step: int) -> list[str]:
-    """One edit for each request, or all of a round's edits for one."""
+def write_edits(job: Job, requests: Sequence[str], step: int) -> list[str]:
     chat, config = job.model.base.chat, job.config
-    requests = [asked] * config.edits if isinstance(asked, str) else asked
     prompts = [chat.encode(conversation(text)).ids for text in requests]
-    sampler = job.model.sampler(_COOLER * config.temperature, f"{config.seed}/edits/{step}")
+    sampler = job.model.sampler(_COOLER * config.stage.temperature, f"{config.seed}/edits/{step}")
     # An edit that is longer than its request could shorten nothing.
     samples = sampler.sample(prompts, [*map(job.settings.counter.count, requests)])
     return [chat.decode(sample.ids) for sample in samples]
@@ -87,7 +87,7 @@ def reinforce(job: Job, kept: Sequence[Row]) -> float:
     chat, writer = job.model.base.chat, job.learner
     latest = kept[-_OUTER_EDITS:]
     examples = [chat.encode(conversation(row["request"], row["applied"])) for row in latest]
-    writer.set_learning_rate(job.config.learning_rate)
+    writer.set_learning_rate(job.config.stage.learning_rate)
     for _ in range(_OUTER_STEPS):
         loss = writer.imitate(examples, job.config.token_budget, shared=True)
         writer.optimiser.step()

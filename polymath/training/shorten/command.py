@@ -3,41 +3,39 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polymath.core.prompting import with_thinking
 from polymath.core.task import Precision, has_key, key_of
 from polymath.engine import process
 from polymath.engine.sources import base_model_of
-from polymath.errors import InputError
+from polymath.errors import SettingError
 from polymath.files.columns import Columns
 from polymath.files.record import Note
 from polymath.results.decision_report import run_decision
-from polymath.runs.config import (
+from polymath.runs.control import check_none_training, preparing
+from polymath.runs.folder import Run
+from polymath.runs.home import model_source, new_run
+from polymath.runs.presets import (
     CPU_MODEL,
     DEFAULT_MINUTES,
     GPU_MODEL,
     LARGER_CPU_MODEL,
-    RunConfig,
     default_precision,
 )
-from polymath.runs.control import check_none_training, preparing
-from polymath.runs.folder import Run
-from polymath.runs.home import model_source, new_run
+from polymath.runs.recipe import Recipe, nested
 from polymath.runs.storage import Row
-from polymath.runs.tasks import seen_by
 from polymath.training import worker
 from polymath.training.plan import check_is_new
 from polymath.training.shorten.intake import Intake, take_in
-from polymath.training.shorten.own_reward import take_in_own
 
 if TYPE_CHECKING:
     from polymath.training.shorten.probe import Probe
 
 _MINUTES_FOR_THE_LARGER = 30
 _OVERRUN = 1.15
+_LENGTH_WEIGHT = 0.3
 _LOG = logging.getLogger(__name__)
 
 
@@ -62,62 +60,60 @@ def shorten(
 ) -> Row:
     """The object that `polymath shorten --json` prints. `tell` gets each finding on the way."""
     began, model = time.monotonic(), model_source(model)
-    config = RunConfig(
-        env="",
-        tasks=str(file),
-        minutes=minutes,
-        seed=seed,
-        columns=dict(columns or {}) or None,
-        database=None if database is None else str(database),
-        system_prompt=system_prompt,
-        reward=(reward,) if isinstance(reward, str) else tuple(reward),
-        rubric=rubric,
-        example=example,
-        thinking=thinking,
-        precision=precision or default_precision(),
-        judge="keyword" if rubric is None else "llm",
-    )
-    run = Run(Path(out).expanduser().resolve()) if out else new_run(replace(config, env="shorten"))
-    _check_can_start(config, model, None if dry_run else run, alone and not dry_run)
+    functions = (reward,) if isinstance(reward, str) else tuple(reward)
+    settings = {
+        "tasks": str(file),
+        "model": model,
+        "minutes": minutes,
+        "seed": seed,
+        "columns": dict(columns or {}) or None,
+        "database": database,
+        "system_prompt": system_prompt,
+        "reward": functions,
+        "rubric": rubric,
+        "example": example,
+        "thinking": thinking,
+        "precision": precision or default_precision(),
+        "judge": "keyword" if rubric is None else "llm",
+        # The built-in rewards have a length term of their own.
+        "length_weight": _LENGTH_WEIGHT if functions or rubric is not None else None,
+    }
+    config = Recipe.from_json(nested(settings))
+    run = Run(Path(out).expanduser().resolve()) if out else new_run("shorten")
+    _check_can_start(config, None if dry_run else run, alone and not dry_run)
     if dry_run:
-        return _shorten(config, model, None, alone, began, tell)
+        return _shorten(config, None, alone, began, tell)
     with preparing(run, alone):
         if not out:  # `polymath stop` needs it
             tell(f"The run will be in {run.path}")
-        return _shorten(config, model, run, alone, began, tell)
+        return _shorten(config, run, alone, began, tell)
 
 
-def _shorten(
-    config: RunConfig, model: str | None, run: Run | None, alone: bool, began: float, tell: Note
-) -> Row:
+def _shorten(config: Recipe, run: Run | None, alone: bool, began: float, tell: Note) -> Row:
     """With no `run`, it ends after the probe."""
-    minutes, seed, thinking = config.minutes or 0, config.seed, config.thinking
-    intake = (take_in_own if config.own_reward else take_in)(config, seen_by(model), tell)
-    if thinking:
-        asked, env = replace(intake.prompting, thinking=True), with_thinking(intake.env, True)
-        intake = replace(intake, env=env, prompting=asked, needs_working=True)
+    minutes, intake = config.minutes or 0, take_in(config, tell)
 
     process.prepare()
     from polymath.export.gguf_file import export_limits
     from polymath.training.shorten import planner, probe  # they bring PyTorch
 
-    for name in [model] if model else _candidates(minutes):
+    for name in [config.model] if config.model else _candidates(minutes):
         tell(f"Probing {name}")
         loaded = None  # so that two models are never held at once
-        found, loaded = probe.probe(intake, name, seed, config.precision, tell)
+        found, loaded = probe.probe(intake, name, config, tell)
         tell(_findings(found))
         if found.learnable:
             break
     spent = time.monotonic() - began
-    values = planner.recipe(intake, found, 60 * minutes - spent)
-    needed = max(minutes, (spent + planner.least_seconds(values, found)) / 60)
+    config = planner.plan(config, intake, found, 60 * minutes - spent)
+    needed = max(minutes, (spent + planner.least_seconds(config, found)) / 60)
     forecast = f"about {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
     assert loaded is not None
     warnings = [*intake.warnings, *export_limits(loaded)]
     for limit in export_limits(loaded):
         tell(limit)
     if found.learnable and needed > _OVERRUN * minutes:
-        smaller = ", or a smaller --model" * (found.model != CPU_MODEL)
+        smaller = "" if found.model == CPU_MODEL else ", or a smaller --model"
         warnings.append(
             f"The warm-up and the tests alone take about {needed:.1f} minutes here, which leaves "
             f"no time for GRPO. A run with GRPO needs more --minutes{smaller}."
@@ -131,21 +127,18 @@ def _shorten(
         return {**stop, "env": intake.env.name, "model": found.model, **preparation}
 
     tell(f"The run will take {forecast}.")
-    config = replace(config, env=intake.env.name, **asdict(intake.prompting), **values)
     prepared = {"preparation": preparation, "seconds": round(spent, 1)}
-    worker.train(config, run, alone, prepared, own_rate=False)
+    worker.train(config, run, alone, opened=intake.opened, prepared=prepared)
     del loaded  # kept until now, so that the worker did not load it again
     return run_decision(run)
 
 
-def _check_can_start(config: RunConfig, model: str | None, run: Run | None, alone: bool) -> None:
+def _check_can_start(config: Recipe, run: Run | None, alone: bool) -> None:
     """What the worker would refuse, before a minute goes on the probe."""
-    if config.tasks == "-":
-        raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
-    if config.thinking and not model:
-        raise InputError("--thinking needs a thinking model. Give one, such as Qwen/Qwen3-0.6B.")
-    if model:
-        base_model_of(model)
+    if config.problem.thinking and not config.model:
+        raise SettingError("thinking", "needs a thinking model. Give one, such as Qwen/Qwen3-0.6B.")
+    if config.model:
+        base_model_of(config.model)
     if run:
         check_is_new(run)
     if alone:
@@ -158,7 +151,9 @@ def _candidates(minutes: float) -> list[str]:
 
     if best_device().startswith("cuda"):
         return [GPU_MODEL]
-    return [CPU_MODEL, LARGER_CPU_MODEL][minutes >= _MINUTES_FOR_THE_LARGER :]
+    return (
+        [LARGER_CPU_MODEL] if minutes >= _MINUTES_FOR_THE_LARGER else [CPU_MODEL, LARGER_CPU_MODEL]
+    )
 
 
 def _findings(found: "Probe") -> str:

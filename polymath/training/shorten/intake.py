@@ -1,85 +1,75 @@
-"""Read a person's file, choose the environment that suits it, and audit its reward."""
+"""Open a person's file, and audit the reward that it will be trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from polymath.audit.driver import audit
+from polymath.audit.driver import audit, can_audit
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
-from polymath.core.prompting import Prompting
-from polymath.core.task import SPLITS, Task, key_of
-from polymath.database.judge import with_database
-from polymath.envs.budget.envelope import unwrap
+from polymath.core.task import SPLITS, Task, has_key, key_of
 from polymath.errors import InputError
-from polymath.files.layouts import read_task_rows
-from polymath.files.record import Caution, Note, check_answered
-from polymath.files.splits import Sides, with_tasks
-from polymath.files.suited import stands_in_question, suited
-from polymath.grading.judge import Judge, KeywordJudge
-from polymath.grading.text import normalise, quoted
+from polymath.files.record import Caution, Note
+from polymath.files.suited import stands_in_question
+from polymath.grading.text import normalise
+from polymath.problem import OpenProblem
 from polymath.results.task_set import shared_passages, sizes, too_small
-from polymath.runs.config import RunConfig
+from polymath.runs.recipe import Recipe
 from polymath.runs.storage import Row
+from polymath.runs.tasks import open_new
 
 AUDITED = 60  # tasks
 _MOSTLY = 0.75
-# They ask for no length, so that the base model is measured as it is.
-_ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
 
 
 @dataclass(frozen=True)
 class Intake:
-    env: Environment[Any]  # with the file's tasks, prompted as the run will be
-    prompting: Prompting
+    opened: OpenProblem
     needs_working: bool  # or else the reference answers are all that a reply needs
     answers_can_be_learned: bool  # they are labels, or stand in the question
     audit: Row | None  # a rubric alone cannot be audited
     warnings: list[str]
-    judge: Judge = field(default_factory=KeywordJudge)
+
+    @property
+    def env(self) -> Environment[Any]:
+        return self.opened.env
 
 
-def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
+def take_in(config: Recipe, tell: Note) -> Intake:
     notes: list[str] = []
-    file = read_task_rows(str(config.tasks), notes.append, config.columns)
-    game, tasks = suited(file, notes.append)
-    check_answered(notes)
+    opened = open_new(config, notes.append)
+    env, file = opened.env, opened.file
+    assert file is not None
+    if not all(env.tasks(split) for split in SPLITS):
+        raise InputError(
+            f"{file.source} has too few different questions or passages to train and test on "
+            f"({sizes(env)}). Give at least 50."
+        )
     file.tell_unread(notes.append)
-    env = with_tasks(game, tasks, known)
-    check_size(env, file.source)
-    own = file.system_prompt if config.system_prompt is None else config.system_prompt
-    if game.plain:
-        lettered = all(getattr(task, "choices", ()) for task in tasks)
-        prompting = Prompting("plain", own or (_ASK_FOR_A_LETTER if lettered else _ASK))
-    else:
-        prompting = Prompting("task", own)
-    for note in (*notes, f"{sizes(env)}, to be scored by the {env.name} environment."):
+    for note in (*notes, f"{sizes(env)}, to be scored by {opened.scorer}."):
         tell(note)
-    report = audit(env, sample=AUDITED).to_json()
-    tell(f"Audit of the reward. {report['verdict']}")
     warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
-    warnings += filter(None, [too_small(env), shared_passages(env), *_remedies(report)])
-    explained = sum(bool(row.values.get("keywords")) for row in file.rows) > len(file.rows) / 2
+    warnings += filter(None, [too_small(env), shared_passages(env)])
+
+    report = None
+    if can_audit(env):
+        report = audit(env, opened.settings, sample=AUDITED, example=opened.problem.example)
+        tell(f"Audit of the reward. {report.verdict}")
+        warnings += report.warnings()
+    opened = opened.fitted()
+    env = opened.env
+    explained = sum(has_key(t) and bool(key_of(t).keywords) for t in opened.tasks)
+    with_working = env.worked_examples or env.thinking or 2 * explained > len(opened.tasks)
     return Intake(
-        prompting.applied_to(env),
-        prompting,
-        needs_working=bool(env.worked_examples) or explained,
-        answers_can_be_learned=can_be_learned(env, tasks),
-        audit=brief(report),
+        opened,
+        needs_working=bool(with_working) or not env.has_gold,
+        answers_can_be_learned=env.has_gold and _can_be_learned(env, opened.tasks),
+        audit=report and report.brief(),
         warnings=warnings,
-        judge=with_database(KeywordJudge(), config.database),
     )
 
 
-def check_size(env: Environment[Any], source: str) -> None:
-    if not all(env.tasks(split) for split in SPLITS):
-        raise InputError(
-            f"{source} has too few different questions or passages to train and test on "
-            f"({sizes(env)}). Give at least 50."
-        )
-
-
-def can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:
+def _can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:
     """Whether enough answers are a class, have a structure, or stand in their question."""
     classes = answer_classes(env, tasks)
     at_hand = sum(
@@ -96,32 +86,3 @@ def _follows_a_rule(task: Task) -> bool:
         return key.kind.is_whole
     words, asked = normalise(key.answer[0]).split(), set(normalise(task.question).split())
     return sum(word in asked for word in words) >= len(words) / 2
-
-
-def brief(report: Row) -> Row:
-    return {key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")}
-
-
-def _remedies(report: Row) -> list[str]:
-    """A sentence for each way in which the audit failed, with what to do about it."""
-    found = []
-    if report["gameable"]:
-        hole = report["families"][0]["examples"][0]
-        reply = quoted(unwrap(hole["replies"][-1]), 100)
-        found.append(
-            f"The audit failed: {report['holes']} of {report['attacks']:,} attacks were paid, such "
-            f"as {reply} for {_asked(hole)}. Make such rows' answers "
-            "more specific or leave them out, and read the tuned replies for this trick. "
-            f"`polymath audit --env {report['env']} --tasks FILE` lists them."
-        )
-    if failures := report["gold_failures"]:
-        found.append(
-            f"The audit failed: the file's own answer is marked wrong on {len(failures)} of the "
-            f"{report['tasks']} tasks tried, such as {_asked(failures[0])}. "
-            f"{failures[0]['why']} Reword those answers or leave the rows out."
-        )
-    return found
-
-
-def _asked(trial: Row) -> str:
-    return quoted(trial["question"].rpartition("\n\n")[2])

@@ -1,8 +1,11 @@
-"""A run's config, sized from the probe so that each stage gets its share of the minutes."""
+"""A run's recipe, sized from the probe so that each stage gets its share of the minutes."""
 
+from dataclasses import replace
 from typing import Any
 
 from polymath.results.intervals import FEWEST_PAIRS
+from polymath.runs.presets import TOLERANCE
+from polymath.runs.recipe import Recipe
 from polymath.training.shorten.intake import Intake
 from polymath.training.shorten.probe import Probe
 
@@ -17,15 +20,14 @@ _GRPO = {
     "groups": 8,
     "group_size": 8,
     "learning_rate": 1e-4,
-    "length_weight": 0.2,
+    "tolerance": TOLERANCE,
     "redraws": 1,
     "no_curriculum": True,
     "decide": True,
 }
 
 
-def recipe(intake: Intake, found: Probe, seconds: float) -> dict[str, Any]:
-    """Values for `RunConfig`."""
+def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
     env, base, brief = intake.env, found.seconds_a_base_reply, found.seconds_a_brief_reply
     trained = len(env.tasks("train"))
 
@@ -47,9 +49,10 @@ def recipe(intake: Intake, found: Probe, seconds: float) -> dict[str, Any]:
     validated = affordable(_A_VALIDATION, brief, _FEWEST_VALIDATED, _MOST_VALIDATED)
     tested = affordable(_TESTING, 1.5 * base + 2.5 * brief, 2 * FEWEST_PAIRS, _MOST_TESTED)
     validated = min(validated, len(env.tasks("validation")))
-    return {
+    settings: dict[str, Any] = {
         **_GRPO,
         **warmup,
+        "fit_warmup_rate": True,
         "model": found.model,
         "token_limit": found.token_limit,
         "training_token_limit": found.training_token_limit,
@@ -59,19 +62,19 @@ def recipe(intake: Intake, found: Probe, seconds: float) -> dict[str, Any]:
         ),
         "test_tasks": min(tested, len(env.tasks("test"))),
     }
+    return replace(asked, problem=intake.opened.problem).changed(**settings)
 
 
-def least_seconds(values: dict[str, Any], found: Probe) -> float:
+def least_seconds(config: Recipe, found: Probe) -> float:
     """What the stages other than GRPO will take. A run cannot be shorter."""
     base, brief = found.seconds_a_base_reply, found.seconds_a_brief_reply
-    if sampled := values.get("warmup_tasks", 0):
-        lessons = sampled * found.solved * values["warmup_epochs"]
-    else:
-        lessons = values["warmup_steps"] * values["warmup_batch"]
-    return float(
+    warmup, tested = config.warmup, config.evaluation
+    sampled = warmup.tasks or 0
+    lessons = sampled * found.solved * warmup.epochs if warmup.epochs else warmup.demonstrated
+    return (
         sampled * found.seconds_a_group
         + lessons * found.seconds_an_example
-        + values["validation_tasks"] * brief
-        + values["prompt_tasks"] * 1.5 * (base + brief)
-        + values["test_tasks"] * (1.5 * base + 2.5 * brief)
+        + tested.validation_tasks * brief
+        + tested.prompt_tasks * 1.5 * (base + brief)
+        + tested.test_tasks * (1.5 * base + 2.5 * brief)
     )

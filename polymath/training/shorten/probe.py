@@ -11,19 +11,18 @@ import psutil
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play, scripted
 from polymath.core.prompting import THINKING_TOKENS
-from polymath.core.task import MAX_TOKEN_LIMIT, Precision, Settings, Task
+from polymath.core.task import MAX_TOKEN_LIMIT, Settings, Task
 from polymath.engine.chat import Transcript
 from polymath.engine.model import Model
-from polymath.envs.custom import own_reward
 from polymath.files.record import Note
 from polymath.policies.local import LocalPolicy
 from polymath.results.evaluation import batch_size, held_out
 from polymath.results.prompts import prompted
-from polymath.runs.config import RunConfig
+from polymath.runs.recipe import Recipe
+from polymath.training.advantages import has_signal
 from polymath.training.context import within_context
 from polymath.training.demonstrations import SAMPLES, SAMPLING_TEMPERATURE
 from polymath.training.learner import Learner, trainable
-from polymath.training.rewards import group_rewards, has_signal, less_for_length
 from polymath.training.shorten.intake import Intake
 
 _BASE_TASKS = 16
@@ -59,18 +58,16 @@ class Probe:
     memory_mb: int
 
 
-def probe(
-    intake: Intake, name: str, seed: int, precision: Precision, tell: Note
-) -> tuple[Probe, Model]:
+def probe(intake: Intake, name: str, config: Recipe, tell: Note) -> tuple[Probe, Model]:
     """With the loaded model, which a run that follows will share."""
-    env = intake.env
-    model = trainable(name, RunConfig(env=env.name, thinking=env.thinking, precision=precision))
+    env, seed, model = intake.env, config.seed, trainable(name, config)
     model.sampler()  # packs the weights, which is no part of a reply's time
-    settings = Settings(counter=model.base.counter, judge=intake.judge)
+    settings = replace(intake.opened.settings, counter=model.base.counter)
     base_limit = THINKING_TOKENS if env.thinking else _BASE_LIMIT
     room = max(_MOST_SAMPLING_LIMIT, base_limit)
     env = within_context(env, model, settings, ["examples"], lambda task: room, tell)
-    intake, tasks = replace(intake, env=env), held_out(env, "train", _MOST_GROUPS, seed)
+    intake = replace(intake, opened=replace(intake.opened, env=env))
+    tasks = held_out(env, "train", _MOST_GROUPS, seed)
 
     began = time.perf_counter()
     limited = prompted(env, "options", replace(settings, token_limit=base_limit))
@@ -101,7 +98,6 @@ def probe(
     # The base model gets room for twice its longest right reply, and more if it often runs out.
     token_limit = max(_room([s.tokens for s in base if s.correct] or [base_limit // 2]), limit)
     token_limit = max(token_limit, 2 * base_limit if hit_limit > 0.5 else _room([round(said)]))
-    rewards_of = less_for_length if own_reward(env) else group_rewards
     return Probe(
         model=name,
         tasks=len(base),
@@ -110,7 +106,7 @@ def probe(
         hit_limit=hit_limit,
         limit=base_limit,
         groups=len(groups),
-        signal=fmean(has_signal(rewards_of(group, 1.0)) for group in groups),
+        signal=fmean(map(has_signal, groups)),
         solved=solved,
         learnable=solved >= _ENOUGH_SOLVED or _can_copy(intake),
         token_limit=max(token_limit, _FIRST_SAMPLING_LIMIT),
@@ -150,7 +146,7 @@ def _can_copy(intake: Intake) -> bool:
 def _solved(group: Sequence[Score]) -> bool:
     """With no answer to be right by, it is enough that some replies earn more, or are shorter."""
     if any(score.outcome == "scored" for score in group):
-        return has_signal(less_for_length(group, 1.0))
+        return has_signal(group)
     return any(score.correct and not score.cut_short for score in group)
 
 

@@ -112,7 +112,7 @@ class CommandCenter:
         chosen[self._player] = "tuned" if is_bundled(run) else f"run:{run_key(run)}"
         updates = self._choose_environment(call.having(chosen)) | chosen
         updates[self._player] = controls.offer(_players(env, call.caller)[0], chosen[self._player])
-        tested = run.config().tasks and run.evaluations().get("final")
+        tested = run.config().problem.tasks and run.evaluations().get("final")
         if tested and env.read_task:
             answer = tested[0].get("answer") or ""
             updates[self._question] = env.read_task(tested[0]).question

@@ -198,7 +198,7 @@ class Results:
             notes = run_differences([run.info(), rival.info()], NOT_IN_EPISODES)
             notes += dict.fromkeys(about_warmup(run) + about_warmup(rival))
             played, rules = final_episodes(run, rival), _AS_PLAYED
-            if run.config().rules != rival.config().rules:
+            if run.config().problem.rules != rival.config().problem.rules:
                 rules = "strict"
                 notes.append("These trained under different rules. Both are scored alike here.")
             yield from self._show_new(call, played, notes=notes, rules=rules)
@@ -293,7 +293,9 @@ class Results:
         }
         run: Run | None = call[self._source]
         titles = {env.name: env.title for env in controls.environments()}
-        tasks = (run and run.config().tasks) or titles.get(records[0]["env"], records[0]["env"])
+        tasks = (run and run.config().problem.tasks) or titles.get(
+            records[0]["env"], records[0]["env"]
+        )
         terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
         played = call[self._shown][first]  # rescoring may have ended an episode early
         notes = [*call[self._notes], *strict_verdicts(played, f"“{first}”")]
@@ -346,7 +348,9 @@ class Results:
         runs = [known_run(key) for key in call[self._overlay] or ()]
         caveats = [(line, "warn") for line in run_differences([run.info() for run in runs])]
         curves = overlaid({run_label(run): run.validations() for run in runs})
-        simulated = _simulated(runs[0].config().env, runs[0].config().rules) if runs else None
+        simulated = (
+            _simulated(runs[0].config().env, runs[0].config().problem.rules) if runs else None
+        )
         return {
             self._caveats: render("blocks", notices=caveats, blocks=()),
             **dict(zip(self._curves, [*curves, simulated], strict=True)),

@@ -12,10 +12,10 @@ import gradio as gr
 from polymath.audit.attacks import exploits_of
 from polymath.audit.driver import audit, spread_tasks, try_attack
 from polymath.audit.report import Audit, Trial
-from polymath.audit.weights import save_weights, validate_weights
 from polymath.core.environment import Attack, Environment
 from polymath.core.task import Rules, Settings, Task
 from polymath.envs import get_environment
+from polymath.files.weights import save_weights, validate_weights
 from polymath.ui import controls
 from polymath.ui.figures.play import attack_rewards
 from polymath.ui.markup import notice, render

@@ -12,9 +12,9 @@ from polymath.errors import InputError
 from polymath.results.decision_report import decision_blocks, run_decision
 from polymath.results.run_results import TAUGHT, result_blocks
 from polymath.runs import control
-from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
 from polymath.runs.home import active_run, model_source
+from polymath.runs.recipe import Recipe
 from polymath.serving.players import known_run, linked_key, listed_run, run_key, run_lines
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
@@ -76,7 +76,7 @@ class RunView:
         self._step = gr.Dropdown([("Latest", _LATEST)], label="Read a step", interactive=True)
         self._groups = gr.HTML(elem_id="groups")
 
-    def start(self, call: Call, config: RunConfig) -> Iterator[Updates]:
+    def start(self, call: Call, config: Recipe) -> Iterator[Updates]:
         """Start a worker, if the caller may, and watch it."""
         self._site.access.check_start(call.caller, config)
         if not config.start and (source := model_source(config.model)):
@@ -157,14 +157,14 @@ class RunView:
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
             return {self._status: shown}
-        figures = (seal_curves if config.method == "seal" else training_curves)(
+        figures = (seal_curves if config.stage.kind == "seal" else training_curves)(
             metrics, validations
         )
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
         blocks = result_blocks(run) if status == "finished" else []
         if not readable:
             blocks = [block for block in blocks if block.title != TAUGHT]
-        elif blocks and config.decide:  # it names the tasks' classes
+        elif blocks and config.evaluation.decide:  # it names the tasks' classes
             blocks = decision_blocks(run_decision(run))
         return {
             self._status: shown,
@@ -194,6 +194,6 @@ class RunView:
         if not call.caller.may_read(run):
             return {self._groups: notice(call.caller.refusal())}
         step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
-        if run.config().method == "seal":
+        if run.config().stage.kind == "seal":
             return {self._groups: render("edits", step=step, edits=run.edits(step))}
         return {self._groups: render("groups", step=step, episodes=run.episodes(step))}

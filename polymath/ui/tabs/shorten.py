@@ -11,8 +11,9 @@ import gradio as gr
 
 from polymath.errors import InputError
 from polymath.runs import control
-from polymath.runs.config import DEFAULT_MINUTES, RunConfig
 from polymath.runs.folder import Run
+from polymath.runs.presets import DEFAULT_MINUTES
+from polymath.runs.recipe import Recipe, nested
 from polymath.runs.storage import Row
 from polymath.serving.access import VISITOR_MINUTES
 from polymath.serving.examples import sample_file
@@ -99,8 +100,8 @@ class Shorten:
 
     def _options(self, call: Call) -> list[str]:
         own, model = self._site.uploaded(call), call.text(self._model).strip()
-        minutes = RunConfig(env="", minutes=call[self._minutes] or 0).minutes
-        options = ["--minutes", f"{minutes:g}", *["--model", model] * bool(model)]
+        minutes = Recipe.from_json(nested({"minutes": call[self._minutes] or 0})).minutes
+        options = ["--minutes", f"{minutes:g}", *(["--model", model] if model else [])]
         return options + [w for pair in own.columns.items() for w in ("--column", "=".join(pair))]
 
     def _describe(self, call: Call) -> Updates:
@@ -142,8 +143,7 @@ class Shorten:
         file.path.write_bytes(own.path.read_bytes())
         yield {self._estimate: notice(f"Starting. {_PROBING}", "busy")}
         try:
-            arguments = ["shorten", str(file.path), *options]
-            run = control.launch(RunConfig(env="shorten"), arguments)
+            run = control.launch_shorten([str(file.path), *options])
         except InputError as error:
             yield {self._estimate: notice(call.caller.told(str(error)), "bad")}
             return
@@ -166,7 +166,8 @@ class Shorten:
         keys = (linked_key(call.text(self._site.run)), call.text(self._mine))
         runs = filter(None, map(known_runs().get, keys))
         return next(
-            (run for run in runs if run.config().decide and call.caller.may_read(run)), None
+            (run for run in runs if run.config().evaluation.decide and call.caller.may_read(run)),
+            None,
         )
 
     def _watch(self, call: Call) -> Updates:

@@ -4,22 +4,15 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import gradio as gr
 
 from polymath.envs import get_environment
-from polymath.errors import InputError
-from polymath.runs.config import (
-    DEFAULT_GAME,
-    DEFAULT_PRESET,
-    PRESETS,
-    TRACKERS,
-    RunConfig,
-    configure,
-    flag,
-    sequel,
-)
+from polymath.errors import InputError, SettingError, flag
+from polymath.runs.command_line import arguments
+from polymath.runs.presets import DEFAULT_GAME, DEFAULT_PRESET, PRESETS, configure, follow_up
+from polymath.runs.recipe import Recipe, Tracker
 from polymath.serving.access import TUNING, VISITOR_SEAL_ROUNDS
 from polymath.serving.players import known_run, known_runs, run_label
 from polymath.ui import controls
@@ -49,7 +42,7 @@ class Training:
         self._rules = controls.rules_picker()
         with gr.Row():
             self._steps = gr.Number(
-                configure(self._env.value).steps, label="GRPO steps", min_width=120
+                configure(self._env.value).stage.steps, label="GRPO steps", min_width=120
             )
             self._seed = gr.Number(0, label="Seed", min_width=120)
         self._use_weights = gr.Checkbox(
@@ -76,7 +69,7 @@ class Training:
                     for name in TUNING
                 }
             self._llm = gr.Checkbox(label="Let the LLM judge decide the reward")
-            self._trackers = gr.CheckboxGroup(list(TRACKERS), label="Also report to")
+            self._trackers = gr.CheckboxGroup([*get_args(Tracker)], label="Also report to")
         self._start = gr.Button("Start training", variant="primary")
         self._command = controls.command_box("command")
 
@@ -126,7 +119,7 @@ class Training:
         updates = {**preset, **self._describe(call.having({self._steps: preset[self._steps]}))}
         return {**updates, self._env: name, self._use_own: gr.update(visible=True, value=True)}
 
-    def _config(self, call: Call) -> RunConfig:
+    def _config(self, call: Call) -> Recipe:
         env = get_environment(call[self._env])
         own = self._site.own_tasks_for(call, env.name) if call[self._use_own] else None
         tuning = {name: _number(call.text(box), name) for name, box in self._tuning.items()}
@@ -148,18 +141,20 @@ class Training:
             **tuning,
         )
 
-    def _seal_config(self, call: Call) -> RunConfig:
+    def _seal_config(self, call: Call) -> Recipe:
         first = known_run(call[self._first])
         call.caller.require_reader(first)
         rounds = controls.whole_number(call[self._rounds], "The number of rounds")
-        return sequel(first.config(), str(first.path), steps=rounds)
+        return follow_up(first.config(), str(first.path), steps=rounds)
 
     def _describe(self, call: Call) -> Updates:
         try:
             config = self._config(call)
-            command = _command(replace(config, tasks=config.tasks and Path(config.tasks).name))
+            command = _command(
+                config.changed(tasks=Path(file).name) if (file := config.problem.tasks) else config
+            )
         except InputError as error:
-            command = f"# {for_the_page(str(error))}"
+            command = f"# {for_the_page(error)}"
         env = get_environment(call[self._env])
         saved = controls.environments(lambda other: self._site.saved_weights(call, other))
         unused = [other.title for other in saved if other is not env]
@@ -182,7 +177,7 @@ class Training:
     def _choose_preset(self, call: Call) -> Updates:
         config = configure(call.text(self._env), call.text(self._preset))
         info = PRESETS[config.preset].summary
-        return {self._steps: config.steps, self._preset: gr.update(info=info)}
+        return {self._steps: config.stage.steps, self._preset: gr.update(info=info)}
 
     def _list_finished(self, call: Call) -> Updates:
         fitting = [env.name for env in controls.environments(lambda env: env.shortenings)]
@@ -190,7 +185,7 @@ class Training:
             (run_label(run), key)
             for key, run in known_runs().items()
             if run.config().env in fitting and run.status() == "finished" and run.adapter.is_dir()
-            if not run.config().own_reward and call.caller.may_read(run)
+            if not run.config().problem.own_reward and call.caller.may_read(run)
         ]
         return {self._first: controls.offer(choices, call[self._first])}
 
@@ -205,10 +200,10 @@ def _number(text: str, name: str) -> float | None:
     try:
         number = float(text) if text.strip() else None
     except ValueError:
-        raise InputError(f"{flag(name)} must be a number, or empty.") from None
+        raise SettingError(name, "must be a number, or empty.") from None
     whole = number is not None and number.is_integer() and name.endswith(("steps", "limit"))
     return int(number) if whole and number is not None else number
 
 
-def _command(config: RunConfig) -> str:
-    return shlex.join(["polymath", *config.arguments()])
+def _command(config: Recipe) -> str:
+    return shlex.join(["polymath", *arguments(config)])

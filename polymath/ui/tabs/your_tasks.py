@@ -14,11 +14,9 @@ from polymath.core.task import SPLITS, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.files.columns import Columns
-from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.layouts import TaskRows
 from polymath.files.record import Caution, ColumnError, Doubt
-from polymath.files.splits import with_tasks
-from polymath.files.suited import suited
-from polymath.files.tasks import tasks_from
+from polymath.problem import Problem
 from polymath.results.task_set import preview, sizes, too_small
 from polymath.serving.examples import sample_file
 from polymath.serving.routes import MAX_BODY_BYTES
@@ -163,8 +161,8 @@ class YourTasks:
             self._others: gr.update(visible=bool(own)),
             **({self._env: own.name} if own else {}),
         }
-        if own:
-            report = audit(own, Settings(), sample=_AUDITED)
+        if reading.played:
+            report = audit(reading.played, Settings(), sample=_AUDITED)
             yield {self._audit: render("own_audit", audits=[report])}
 
     def _turn_page(self, call: Call) -> Updates:
@@ -188,16 +186,16 @@ class _Reading:
         self.file, self.named, self.error, self._notes = file, named, "", list[str]()
         self.rows: TaskRows | None = None
         self.own: Environment[Any] | None = None
+        self.played: Environment[Any] | None = None  # as shortening will
         self.columns: list[str] = []
         try:
-            self.rows = rows = read_task_rows(file.path, self._notes.append, named)
+            problem = Problem(env=env.name if env else None, tasks=str(file.path), columns=named)
+            self.rows = rows = problem.read(self._notes.append)
+            assert rows is not None
             self.columns = rows.columns
-            if env is None:
-                env, tasks = suited(rows, self._notes.append)
-            else:
-                tasks = tasks_from(env, rows, self._notes.append)
-            site.access.check_tasks(call.caller, tasks)
-            self.own = with_tasks(env, tasks)
+            opened = problem.open(self._notes.append, file=rows)
+            site.access.check_tasks(call.caller, opened.tasks)
+            self.own, self.played = opened.game, opened.env
             if any(isinstance(note, Doubt) for note in self._notes):  # the page asks it here
                 self.named = {**named, "context": rows.column_of.get("context", "")}
         except InputError as error:

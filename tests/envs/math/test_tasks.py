@@ -10,9 +10,9 @@ from polymath.envs.math import ENVIRONMENT
 from polymath.envs.math.families import families
 from polymath.errors import InputError
 from polymath.files.splits import with_tasks
-from polymath.files.tasks import read_tasks
 from polymath.results.evaluation import held_out
 from tests.support.command import jsonl, polymath
+from tests.support.reading import read_tasks
 
 STEPS = {"easy": (1, 2), "medium": (3,), "hard": (4, 5)}
 PUBLISHED = (

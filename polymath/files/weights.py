@@ -46,13 +46,13 @@ def save_weights(env: Environment[Any], weights: Mapping[str, Any], path: str | 
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 
 
-def read_weights(path: str | Path) -> dict[str, Any]:
+def read_object(path: str | Path) -> dict[str, Any]:
     source = source_name(path)
     return parse_object(decode(read_bytes(path), source), source)
 
 
 def load_weights(env: Environment[Any], path: str | Path) -> dict[str, float]:
-    source, weights = source_name(path), read_weights(path)
+    source, weights = source_name(path), read_object(path)
     try:
         return validate_weights(env, weights)
     except InputError as error:

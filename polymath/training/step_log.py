@@ -1,24 +1,21 @@
-"""One step's groups: which tasks they get, and what they say about the policy."""
+"""What a step's groups say about the policy, and where they leave the curriculum."""
 
 import logging
-import math
-import random
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any
 
-from polymath.core.curriculum import TaskPool
+from polymath.core.curriculum import Phase
 from polymath.core.episode import Episode, Score
-from polymath.core.loop import play
-from polymath.core.task import MAX_TOKEN_LIMIT
 from polymath.results.records import to_record
+from polymath.runs.recipe import Sampling
 from polymath.runs.storage import Row, write_lines
-from polymath.training.checkpoints import Place
+from polymath.training.advantages import ZERO_ADVANTAGE
+from polymath.training.checkpoints import RunState
 from polymath.training.job import Job
 from polymath.training.replay import under_strict_rules
-from polymath.training.rewards import ZERO_ADVANTAGE, group_rewards, has_signal, less_for_length
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
 # With `tighten_to`, the limit falls by the same shares of the way.
@@ -30,72 +27,42 @@ _LOG = logging.getLogger(__name__)
 class Rollout:
     episodes: list[Episode[Any]]  # group after group
     scores: list[Score]
-    batch: dict[int, float | None]  # the rows to learn from, with their rewards
+    batch: list[int]  # the rows to learn from
     entropy: float
     tokens_sampled: int
     began: float  # by `time.perf_counter`
     seconds: float
 
 
-def sample_groups(job: Job, pool: TaskPool) -> Rollout:
-    """Groups of equal rewards teach nothing, so others are drawn in their place, if asked."""
-    config, size = job.config, job.config.group_size
-    step, began = job.place.steps + 1, time.perf_counter()
-    rng = random.Random(f"{config.seed}/tasks/{step}")
-    policy = job.team_policy(config.temperature, f"sampling/{step}")
-    episodes: list[Episode[Any]] = []
-    scores: list[Score] = []
-    groups: list[list[float | None]] = []
-    rewards_of = less_for_length if config.own_reward else group_rewards
-    for _ in range(1 + config.redraws):
-        wanted = config.groups - sum(map(has_signal, groups))
-        drawn = [episode for _ in range(wanted) for episode in _draw_group(job, pool, rng)]
-        episodes += drawn
-        scores += play(drawn, policy)
-        starts = range(size * len(groups), len(scores), size)
-        groups += [rewards_of(scores[at : at + size], config.length_weight) for at in starts]
-    kept = sorted(range(len(groups)), key=lambda at: not has_signal(groups[at]))[: config.groups]
-    return Rollout(
-        episodes,
-        scores,
-        {at * size + row: groups[at][row] for at in sorted(kept) for row in range(size)},
-        policy.mean_entropy,
-        policy.tokens_sampled,
-        began,
-        time.perf_counter() - began,
-    )
+def phase_of(job: Job, stage: Sampling) -> Phase:
+    if stage.no_curriculum:
+        return Phase((0, 0, 0))  # each tier by its size
+    return job.env.curriculum[job.state.curriculum.phase]
 
 
-def _draw_group(job: Job, pool: TaskPool, rng: random.Random) -> list[Episode[Any]]:
-    task = pool.draw(job.env.curriculum[job.place.curriculum.phase].mix, rng)
-    settings = replace(job.training_settings, progress=(job.place.steps, max(1, job.config.steps)))
-    if job.config.tighten or job.config.tighten_to:
-        own = settings.token_limit or job.env.limits(task).tokens
-        first, final = (own, job.config.tighten_to) if job.config.tighten_to else (2 * own, own)
-        to_go = TIGHTENING[job.place.tightening.phase][0] - 1
-        limit = math.ceil(final + (first - final) * to_go)
-        settings = replace(settings, token_limit=min(limit, first, MAX_TOKEN_LIMIT))
-    return [Episode(job.env, task, settings) for _ in range(job.config.group_size)]
-
-
-def finish_step(
+def finish(
     job: Job,
+    stage: Sampling,
     rollout: Rollout,
-    advantages: Sequence[float],
+    learned: Mapping[int, float],
     loss: float,
     sampler_gap: float | None = None,
 ) -> Row:
-    """Save what the step sampled and measured, once its update has been made."""
-    step, size = job.place.steps + 1, job.config.group_size
+    """Save what the step sampled and measured, once its update has been made.
+
+    `learned` has the advantage of each row that was learned from.
+    """
+    step, size, method = job.state.steps + 1, stage.group_size, job.config.stage.kind
+    advantages = [learned.get(row, 0.0) for row in range(len(rollout.scores))]
     metrics: Row = {
         **_measure(rollout, advantages, size),
-        "phase": job.place.curriculum.phase + 1,
+        "phase": job.state.curriculum.phase + 1,
         "loss": round(loss, 6),
         **({} if sampler_gap is None else {"sampler_gap": round(sampler_gap, 5)}),
         "sampling_seconds": round(rollout.seconds, 3),
         "seconds": round(time.perf_counter() - rollout.began, 3),
     }
-    if job.config.rules != "strict":
+    if job.config.problem.rules != "strict":
         metrics["strict_accuracy"] = _mean(under_strict_rules(e).correct for e in rollout.episodes)
     name = f"{job.model.base.name} in training"
     records = (
@@ -103,9 +70,9 @@ def finish_step(
         for row, (episode, advantage) in enumerate(zip(rollout.episodes, advantages, strict=True))
     )
     write_lines(job.run.episodes_file(step), records)
-    of = "" if job.config.time_limit or job.config.minutes else f"/{job.config.steps}"
-    _LOG.info("%s %d%s  %s", job.config.method, step, of, _progress(metrics))
-    job.finish_update(job.config.method, step, _place_after(job, rollout), metrics)
+    of = "" if job.config.stage.time_limit or job.config.minutes else f"/{job.config.stage.steps}"
+    _LOG.info("%s %d%s  %s", method, step, of, _progress(metrics))
+    job.finish_update(method, step, _state_after(job, stage, rollout), metrics)
     return metrics
 
 
@@ -119,17 +86,16 @@ def _progress(metrics: Row) -> str:
     )
 
 
-def _place_after(job: Job, rollout: Rollout) -> Place:
-    start = job.place
+def _state_after(job: Job, stage: Sampling, rollout: Rollout) -> RunState:
+    start = job.state
     curriculum, tightening = start.curriculum, start.tightening
-    tightens = job.config.tighten or job.config.tighten_to
+    tightens = stage.tighten or stage.tighten_to
     for score in rollout.scores:
         if score.reward is None:
             continue
         # What is left of a batch after an advance was earned in the phase before.
         if curriculum.phase == start.curriculum.phase:
-            threshold = job.env.curriculum[curriculum.phase].advance_at
-            curriculum = curriculum.after(score.reward, threshold)
+            curriculum = curriculum.after(score.reward, phase_of(job, stage).advance_at)
         if tightens and tightening.phase == start.tightening.phase:
             tightening = tightening.after(float(score.correct), TIGHTENING[tightening.phase][1])
     return replace(start, steps=start.steps + 1, curriculum=curriculum, tightening=tightening)

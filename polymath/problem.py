@@ -1,0 +1,223 @@
+"""What is asked and how it is paid. This is the one place where a file becomes an environment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from polymath.core.environment import Environment
+from polymath.core.prompting import Prompting
+from polymath.core.task import (
+    MAX_TOKEN_LIMIT,
+    MAX_TURN_LIMIT,
+    Difficulty,
+    ReplyFormat,
+    Rules,
+    Settings,
+    Task,
+)
+from polymath.database.judge import with_database
+from polymath.envs import custom, get_environment
+from polymath.errors import InputError, SettingError
+from polymath.files import reward_rows
+from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.record import Note
+from polymath.files.splits import Sides, with_tasks
+from polymath.files.suited import suited
+from polymath.files.tasks import LOG_NOTE, check_takes_files, tasks_from
+from polymath.files.weights import validate_weights
+from polymath.grading.judge import KeywordJudge
+from polymath.grading.live_judge import JudgeChoice, choose_judge
+from polymath.rewards.fitting import best_fit
+from polymath.rewards.own import Given, OwnReward
+
+TokenLimit = Annotated[int, Field(strict=True, ge=1, le=MAX_TOKEN_LIMIT)]
+Share = Annotated[float, Field(strict=True, ge=0, le=1)]
+
+# They ask for no length, so that the base model is measured as it is.
+_ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    # The tasks.
+    env: str | None = None  # None: the one that suits the file, with plain replies
+    tasks: str | None = None  # a file, in place of the environment's own
+    columns: Mapping[str, str] | None = None  # of that file, by field
+    difficulty: Difficulty | None = None  # None: every tier
+
+    # How they are asked.
+    reply_format: ReplyFormat = "task"
+    system_prompt: str | None = None
+    thinking: bool = False
+    token_limit: TokenLimit | None = None
+    turn_limit: Annotated[int, Field(strict=True, ge=1, le=MAX_TURN_LIMIT)] | None = None
+
+    # How a reply is paid.
+    rules: Rules = "strict"
+    judge: JudgeChoice = "keyword"
+    database: str | None = None  # a SQLite file, on which SQL answers are run
+    reward: tuple[str, ...] = ()  # a person's functions, as FILE.py:FUNCTION[=WEIGHT]
+    rubric: str | None = None  # for the LLM judge, which then pays for meeting it
+    example: str | None = None  # of a reply that they pay for, where its form cannot be guessed
+    weights: Mapping[str, Any] | None = None
+    length_weight: Share | None = None
+
+    @property
+    def own_reward(self) -> bool:
+        return bool(self.reward) or self.rubric is not None
+
+    @property
+    def prompting(self) -> Prompting:
+        return Prompting(self.reply_format, self.system_prompt, self.thinking)
+
+    def read(self, note: Note = LOG_NOTE) -> TaskRows | None:
+        """The file's rows, for a caller that wants its columns even if they make no tasks."""
+        if self.tasks is None:
+            return None
+        if self.env is not None:
+            check_takes_files(get_environment(self.env))
+        needs_answer = not (self.own_reward or self.env == custom.NAME)
+        return read_task_rows(self.tasks, note, self.columns, needs_answer)
+
+    def open(
+        self,
+        note: Note = LOG_NOTE,
+        known: Sides | None = None,
+        *,
+        file: TaskRows | None = None,
+        reward: OwnReward | None = None,
+    ) -> "OpenProblem":
+        """No reward is run. A task in `known` stays on that side of the split.
+
+        `file` is the rows, if they have been read. `reward` is the functions, if they are at hand.
+        """
+        if self.columns and self.tasks is None:
+            raise SettingError("tasks", "must name the file whose columns or sheet were given.")
+        if reward is None and self.own_reward:
+            reward = OwnReward.of(self.reward, self.rubric)
+        if reward or self.env == custom.NAME:
+            return self._open_for(reward, note, known, file)
+        file = file or self.read(note)
+        if file is None:
+            if self.env is None:
+                raise InputError("Give --env NAME, or your own --reward FILE.py:FUNCTION.")
+            game = get_environment(self.env)
+            return OpenProblem(self, game, self.prompting.applied_to(game))
+        if self.env is None:
+            game, tasks = suited(file, note)
+            problem = self._asked_plainly(game, file, tasks)
+        else:
+            problem, game = self, get_environment(self.env)
+            tasks = tasks_from(game, file, note)
+        game = with_tasks(game, tasks, known)
+        return OpenProblem(problem, game, problem.prompting.applied_to(game), file, tasks)
+
+    def for_saved_replies(self) -> "OpenProblem":
+        """Whose rows bring their own tasks."""
+        if not self.own_reward:
+            game = get_environment(str(self.env))
+            return OpenProblem(self, game, self.prompting.applied_to(game))
+        reward = OwnReward.of(self.reward, self.rubric)
+        game = replace(custom.ENVIRONMENT, reward=reward, weights=reward.weights)
+        return OpenProblem(self, game, game, reward=reward)
+
+    def _asked_plainly(
+        self, game: Environment[Any], file: TaskRows, tasks: Sequence[Task]
+    ) -> "Problem":
+        prompt = file.system_prompt if self.system_prompt is None else self.system_prompt
+        if not game.plain:
+            return replace(self, env=game.name, system_prompt=prompt)
+        lettered = all(getattr(task, "choices", ()) for task in tasks)
+        prompt = prompt or (_ASK_FOR_A_LETTER if lettered else _ASK)
+        return replace(self, env=game.name, reply_format="plain", system_prompt=prompt)
+
+    def _open_for(
+        self, reward: OwnReward | None, note: Note, known: Sides | None, file: TaskRows | None
+    ) -> "OpenProblem":
+        """Every column is kept, for the reward to read, and no row needs an answer."""
+        source, prompt = get_environment(self.env or custom.NAME), self.system_prompt
+        if source.read_task is None or source.multi_turn:
+            raise SettingError("reward", f"scores one reply, and {self.env} has turns.")
+        tasks: Sequence[Task] = ()
+        if self.tasks is not None:
+            file = file or read_task_rows(self.tasks, note, self.columns, needs_answer=False)
+            file = reward_rows.with_every_column(file)
+            tasks = read = tasks_from(custom.ENVIRONMENT, file, note, has_a_reward=bool(reward))
+            game = with_tasks(custom.ENVIRONMENT, read, known)
+            prompt = file.system_prompt if prompt is None else prompt
+        elif source is custom.ENVIRONMENT:
+            raise SettingError("tasks", "must name a file, since your own reward needs tasks.")
+        else:
+            game = reward_rows.borrowing(source)
+        if reward:
+            reward = replace(reward, system_prompt=prompt)
+            game = reward_rows.paid_by(game, reward)
+        name = custom.NAME if file else source.name
+        problem = replace(self, env=name, reply_format="plain", system_prompt=prompt)
+        return OpenProblem(problem, game, problem.prompting.applied_to(game), file, tasks, reward)
+
+
+@dataclass(frozen=True)
+class OpenProblem:
+    problem: Problem  # with what its file has settled: the environment and the prompt
+    game: Environment[Any]  # with the tasks, under its own prompt and format
+    env: Environment[Any]  # as it is played
+    file: TaskRows | None = None
+    tasks: Sequence[Task] = ()  # the file's, in its order
+    reward: OwnReward | None = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        problem, judge = self.problem, self.problem.judge
+        if self.reward:  # its functions ask no judge, and its rubric only an LLM
+            judge = "keyword" if self.reward.rubric is None else "llm"
+        weights = problem.weights
+        return Settings(
+            rules=problem.rules,
+            judge=with_database(choose_judge(judge), problem.database),
+            token_limit=problem.token_limit,
+            turn_limit=problem.turn_limit,
+            weights=None if weights is None else validate_weights(self.env, weights),
+            length_weight=problem.length_weight,
+        )
+
+    @property
+    def scorer(self) -> str:
+        return "your own reward" if self.reward else f"the {self.env.name} environment"
+
+    @property
+    def gold_must_win(self) -> bool:
+        """Whether a person's own reward can be won is for the audit, and the run, to show."""
+        return self.reward is None
+
+    def offline(self, settings: Settings) -> Settings:
+        """With the offline judge, except under a rubric, which it cannot read."""
+        return settings if self.reward else replace(settings, judge=KeywordJudge())
+
+    def fitted(self) -> "OpenProblem":
+        """With gold replies in the form that the reward pays for. This runs its functions."""
+        answered = reward_rows.answered(self.env) if self.reward and self.reward.functions else []
+        if not (self.reward and answered):
+            return self
+        functions = replace(self.reward, rubric=None)
+        terms = Settings(weights=self.settings.weights)
+        if not (fit := best_fit(functions, answered, terms, self.problem.example)):
+            return self
+        reward = replace(self.reward, form=fit.form)
+        return replace(self, env=reward_rows.paid_by(self.env, reward), reward=reward)
+
+
+def reward_environment(
+    reward: Given | Sequence[Given],
+    tasks: str | Path,
+    *,
+    system_prompt: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Environment[Any]:
+    """`reward` is "FILE.py:FUNCTION" or a function, a pair of either and a weight, or a list."""
+    problem = Problem(tasks=str(tasks), system_prompt=system_prompt, columns=columns)
+    return problem.open(reward=OwnReward.of(reward)).env
