@@ -11,7 +11,7 @@ from polymath.core.loop import Policy, play
 from polymath.core.question import Question
 from polymath.core.task import Limits, Settings, Split, Task
 from polymath.envs import environment_names, get_environment
-from polymath.errors import InputError, PolymathError, ScoringError
+from polymath.errors import InputError, PolymathError, ScoringError, SettingError
 from polymath.grading.grade import grade
 from polymath.policies.resolve import load_policy
 from polymath.problem import reward_environment
@@ -51,6 +51,7 @@ __all__ = [
     "Run",
     "Score",
     "ScoringError",
+    "SettingError",
     "Settings",
     "Split",
     "Table",

@@ -108,7 +108,7 @@ class Plan:
             prompt = [message.content for message in episode.messages]
         return {
             "rules_version": self.env.rules_version,
-            "length_weight": self.settings.length_weight,
+            **({"length_weight": weight} if (weight := self.settings.length_weight) else {}),
             "prompt_hash": fingerprint(prompt),
             "tasks_hash": fingerprint(task for split in SPLITS for task in self.env.tasks(split)),
         }

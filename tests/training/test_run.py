@@ -26,7 +26,7 @@ from tests.support.command import jsonl, polymath
 
 def test_the_folder_says_how_it_was_made_and_keeps_every_step_once(unbroken, config):
     info = unbroken.info()
-    assert (info["format_version"], info["status"], info["path"]) == (2, "finished", "fast")
+    assert (info["format_version"], info["status"], info["path"]) == (3, "finished", "fast")
     assert unbroken.config() == config
     assert {"torch", "trl", "peft", "transformers"} <= set(info["versions"])
     assert info["tokenizer"] == config.model
@@ -153,7 +153,7 @@ def test_an_installed_run_plays_as_tuned_while_it_exists(tiny, tmp_path):
     [
         (("--env", "math", "--warmup", "protocol"), "has no novice"),
         (("--env", "math", "--warmup", "drills"), "has no drills"),
-        (("--env", "prd", "--tighten", "--tighten-to", 20), "Give one"),
+        (("--env", "prd", "--tighten", "--tighten-to", 20), "cannot also end"),
         (("--env", "math", "--thinking", "--install"), "Leave --install out"),
     ],
 )
