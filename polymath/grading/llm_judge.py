@@ -162,5 +162,5 @@ def _read_verdict(reply: str) -> Verdict:
     if found is None:
         raise ChatError("unreadable", "its reply does not begin with yes or no")
     word, reason = found[1].lower(), found[2][:_MAX_REASON_CHARACTERS].rstrip(". \r")
-    why = f"The LLM judge said {word}{': ' * bool(reason)}{reason}."
+    why = f"The LLM judge said {word}: {reason}." if reason else f"The LLM judge said {word}."
     return Verdict(float(word == "yes"), why, judge=LLMJudge.__name__)

@@ -79,7 +79,6 @@ def _rewritten(match: re.Match[str]) -> str:
     if match["top"]:
         parts = [strip_markup(match[n].strip("{}")).text.strip() for n in ("top", "bottom")]
         mixed = match.string[max(0, match.start() - 1)].isdigit()
-        return " " * mixed + "/".join(
-            p if re.fullmatch(r"-?[\d.,]+", p) else f"({p})" for p in parts
-        )
+        fraction = "/".join(p if re.fullmatch(r"-?[\d.,]+", p) else f"({p})" for p in parts)
+        return f" {fraction}" if mixed else fraction
     return _REWRITES[int(str(match.lastgroup)[1:])][1]

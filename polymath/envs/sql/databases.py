@@ -140,7 +140,8 @@ def _wide_schema(schema_id: str) -> Schema:
             table = _entity(spec, _ROWS[2], style, rng)
             size = len(table.label.values)
             linked = rng.sample(tables[-3:], rng.randint(0, len(tables[-3:])))
-            linked += tables[-1:] * (spec == child)
+            if spec == child:
+                linked += tables[-1:]
             more = [_link(other, size, style, rng) for other in linked]
             more += [_spare(part, size, style, rng) for part in rng.sample(spare, 3)]
             more += [_detail(word, size, style, rng) for word in rng.sample(sorted(_DETAILS), 2)]

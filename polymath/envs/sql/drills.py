@@ -148,7 +148,8 @@ def _aggregate_loosely(schema: Schema, rng: random.Random) -> Draft:
     table = rng.choice(schema.entities)
     column, function = rng.choice(table.measures), rng.choice(list(AGGREGATES))
     rows = [f"of {table.plural}", f"over the {table.plural}"]
-    rows += [f"of any {table.noun}"] * (function in ("MAX", "MIN"))
+    if function in ("MAX", "MIN"):
+        rows.append(f"of any {table.noun}")
     text = f"What is the {rng.choice(AGGREGATES[function])} {column.word} {rng.choice(rows)}?"
     select = f"ROUND(AVG({column.name}),2)" if function == "AVG" else f"{function}({column.name})"
     return _about(table, text, select, "", column)

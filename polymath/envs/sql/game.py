@@ -137,10 +137,14 @@ class Inquiry(Game):
                     1, "A query returned this. Check that it is the right query."
                 )
             return UNSUPPORTED, Verdict(0, "No query returned exactly this, so do not rely on it.")
-        right, alone = self._rules.accepts(given, task), " alone" * answers.mentions(given, task)
-        verdict = Verdict(
-            right, f"{said} {'has' if right else 'is not'} the right value{alone * (not right)}."
-        )
+        right = self._rules.accepts(given, task)
+        if right:
+            why = f"{said} has the right value."
+        elif answers.mentions(given, task):
+            why = f"{said} is not the right value alone."
+        else:
+            why = f"{said} is not the right value."
+        verdict = Verdict(right, why)
         if self._judge.decisive:  # it judges the value, and not where the value came from
             verdict = judged(AnswerKey(task.question, (task.answer,)), given, self._judge, verdict)
         if not (verdict.score and self._rules.needs_a_query):

@@ -52,11 +52,11 @@ def as_table(action: Action, result: Rows) -> Table:
     subject = {LIST_TABLES: "Tables", QUERY: "Result"}.get(action.name, f"Columns of {action.text}")
     title = f"{subject} {result.cut}".strip()
     if action.name == DESCRIBE_TABLE:
-        rows = tuple(
-            (str(name), str(kind), _path(parent, key) if parent and key else "primary" * bool(own))
-            for name, kind, own, _, parent, key in result.rows
-        )
-        return Table(title, ("Column", "Type", "Key"), rows)
+        rows = []
+        for name, kind, own, _, parent, key in result.rows:
+            role = "primary" if own else ""
+            rows.append((str(name), str(kind), _path(parent, key) if parent and key else role))
+        return Table(title, ("Column", "Type", "Key"), tuple(rows))
     return Table(title, result.columns, tuple(tuple(map(cell, row)) for row in result.rows))
 
 

@@ -54,7 +54,7 @@ def _strict_pay(turn: Result, tokens: int, costs: float, malformed: int) -> dict
 def _classic_pay(turn: Result, tokens: int, costs: float, malformed: int) -> dict[str, float]:
     if turn.outcome is None:
         return {}
-    answer = CORRECT * (turn.outcome == "correct")
+    answer = CORRECT if turn.outcome == "correct" else 0.0
     return {"answer": answer, "format": 0.0 if malformed else CLASSIC_FORMAT}
 
 

@@ -62,7 +62,8 @@ def read(answer: str, loosely: bool = False) -> Quantity | None:
         if digits
         else Fraction(0)
     )
-    return Quantity((number.value, number.value / 100)[: 1 + number.percent], unit, slack)
+    values = (number.value, number.value / 100) if number.percent else (number.value,)
+    return Quantity(values, unit, slack)
 
 
 def fits(key: AnswerKey, answer: str) -> bool:

@@ -199,7 +199,9 @@ def _gathered(
             and not ("\n" in term.gap and term.word.isdigit())
         ):
             listed = ("," in term.gap or terms[last - 1].word == "and") and term.word != "not"
-            strangers += 1 + _MOST_STRANGERS * (listed and term.word not in TITLES)
+            if listed and term.word not in TITLES:
+                strangers += _MOST_STRANGERS
+            strangers += 1
         if strangers > _MOST_STRANGERS + 2 * spare or not missing:
             break
         end = last if term.text in missing else end
