@@ -149,7 +149,7 @@ class Negotiation(Game):
             why=verdict.why,
             span=verdict.span,
             judge=verdict.judge,
-            components=self._pay_for(surfaced) | {"final": self._rules.final * correct},
+            components=self._pay_for(surfaced) | {"final": self._rules.final if correct else 0.0},
             blocks=(_verdict_table(findings), *advice),
         )
 

@@ -51,9 +51,10 @@ def own_episode(
     if not tables:
         raise InputError("The database has no tables. Give one that holds some data.")
     task = Question(id="own", question=clean_reply(question.strip()), tables=tables)
+    default_limit = TOKEN_LIMIT + THINKING_TOKENS if thinking else TOKEN_LIMIT
     settings = Settings(
         counter=policy.counter,
-        token_limit=token_limit or TOKEN_LIMIT + THINKING_TOKENS * thinking,
+        token_limit=token_limit or default_limit,
         thinking=thinking,
         turn_limit=turn_limit or TURN_LIMIT,
     )
