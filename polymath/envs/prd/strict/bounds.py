@@ -100,14 +100,9 @@ def _is_open(following: Token) -> bool:
 
 
 def _adds_money(tokens: Sequence[Token], name: Name) -> bool:
-    """ "Add another $20k" and "extra funds are available" raise a whole budget."""
+    """ "Add another $20k" and "extra money is available" raise a whole budget."""
     return any(
-        more.text in _EXTRA
-        and (
-            money.stem in name.stems
-            or money.text == "funds"
-            or (money.amount or ("", ""))[1] == "$"
-        )
+        more.text in _EXTRA and (money.stem in name.stems or (money.amount or ("", ""))[1] == "$")
         for more, money in pairwise(tokens)
     ) and not any(token.role in grammar.NEGATIVE for token in tokens)
 

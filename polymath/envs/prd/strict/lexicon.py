@@ -128,9 +128,11 @@ def lexicon() -> Lexicon:
                 phrases[entry] = Entry(role, " ".join(entry))
     for word, entries in data["spellings"].items():
         for entry in _entries(entries):
-            # "check out" is the one spelling here that is also a verb.
-            form = verb_form(entry[0], "check") if stem(entry[0]) == "check" else ""
-            phrases[entry] = Entry("noun", stem(word), form)
+            phrases[entry] = Entry("noun", stem(word))
+            verb, *rest = entry
+            if stem(verb) in verbs and word == "".join(entry):  # a phrasal verb, written apart
+                for form in _inflections(verb):
+                    phrases[form, *rest] = Entry("noun", stem(word), verb_form(form, verb))
     idioms = {
         entry: plain for plain, entries in data["idioms"].items() for entry in _entries(entries)
     }

@@ -134,12 +134,10 @@ def miscounts(tokens: Sequence[Token], name: Name) -> bool:
 
 
 def _adds_a_count(tokens: Sequence[Token], places: Sequence[int]) -> bool:
-    """ "One click per field" and "add one click to checkout" come to more than one."""
+    """ "One click per field" comes to more than one."""
     for place in places:
         link = tokens[place + 2].text if place + 2 < len(tokens) else ""
         if tokens[place].stem == ONE and place + 3 not in places and link == "per":
-            return True
-        if tokens[place].stem == ONE and link == "to" and tokens[0].stem == "add":
             return True
     return False
 
@@ -182,10 +180,6 @@ def _has_strangers(clause: Clause, places: Sequence[int]) -> bool:
     """Whether an unknown word or another constraint is glued to the name, and may change it."""
     tokens = clause.tokens
     near = {at for place in places for at in grammar.noun_phrase(tokens, place, clause.verb)}
-    if clause.verb and min(places) < clause.verb:
-        # Whatever the last word, "checkout is a one-click affair" says that it takes one click.
-        counts = (p for p in places if tokens[p].stem == ONE and tokens[p - 1].text == "a")
-        near -= {p + 2 for p in counts if tokens[p - 2].role == "be"}
     return any(
         tokens[at].role in ("unknown", "term", "amount")
         for at in near.union(range(min(places), max(places))).difference(places)
