@@ -47,6 +47,7 @@ _SEPARATOR = re.compile(
 )
 _NEXT_MARKER = re.compile(r"(?:(?:the|my|our|final|correct|so)\b,? ?)*", re.IGNORECASE)
 _WORKING = re.compile(r"[^\n]{0,80}?[-+*/!^].*?[=≠]")
+_PLACEHOLDER = re.compile(r"\\[a-z]+\{[^{}]*\}")  # a LaTeX command that reads as no value
 _OR_AFTER = re.compile(r"[}$)\"'”’,]* or ((?:[^,;.\n]|[.,]\d){1,60})")
 _OR_BEFORE = re.compile(r"((?:[^\s,;:]+ ){0,2}[^\s,;:]+),? or (?:the |an? )?[\"'“~]?$")
 
@@ -66,7 +67,7 @@ def find_fault(reply: Statement, answer: Answer, question: str, is_right: IsRigh
     earlier = [rival for rival in answer.rivals if rival.end <= span.start]
     later = [rival for rival in answer.rivals if rival.start >= span.end]
     if (earlier and _is_list(text, earlier[-1], span)) or (
-        later and _is_list(text, span, later[0], True)
+        later and _is_list(text, span, later[0])
     ):
         return Fault.SEVERAL
     leads = (reply.around(rival)[0][-(rival.start - span.end) :] for rival in later)
@@ -109,7 +110,7 @@ def _marks_another(reply: Statement, span: Span, is_right: IsRight) -> bool:
 def _holds_an_answer(reply: Statement, mark: Mark) -> bool:
     """Not a blank to fill, a supposition, or words that only lead on, such as "The total is:"."""
     said = reply.text[mark.start : mark.end].strip(" :\n")
-    if _NEXT_MARKER.fullmatch(said) or "phantom" in said or reply.is_supposed(mark):
+    if _NEXT_MARKER.fullmatch(said) or _PLACEHOLDER.fullmatch(said) or reply.is_supposed(mark):
         return False
     words = said.split()
     leads_on = not _LEADING_WORDS.isdisjoint(words) or re.search(r"[=(\[$]$", said)
@@ -118,7 +119,7 @@ def _holds_an_answer(reply: Statement, mark: Mark) -> bool:
     )
 
 
-def _is_list(text: str, left: Span, right: Span, answer_first: bool = False) -> bool:
+def _is_list(text: str, left: Span, right: Span) -> bool:
     """ "5 or 6", "5, 6" and "5 cats, 6 cats" are lists, but "5 cats, 6 dogs" is not."""
     gap, rest = fold(text[left.end : right.start][: REACH + 1]), fold(text[right.end :][:30])
     if len(gap) > REACH or cues.CORRECTION.search(gap):
@@ -134,6 +135,4 @@ def _is_list(text: str, left: Span, right: Span, answer_first: bool = False) -> 
         gap = gap[len(unit) + 1 :]
     elif text[right.start].isdigit() and len(unit) > 1 and not is_function_word(unit):
         return gap.strip() in ("-", "to")
-    elif answer_first and text[right.start].isdigit() and not unit:
-        gap = re.sub(r"^ [a-z]+(?=[,;] $)", "", gap)
     return bool(_SEPARATOR.fullmatch(gap))

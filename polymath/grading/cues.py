@@ -5,10 +5,7 @@ import re
 _MAYBE = r"maybe|perhaps|possibly|probably|presumably|guess\w*|unlikely|unsure"
 _GUESS = rf"{_MAYBE}|alternatively"
 _REJECT = r"(?:rul\w+ out|eliminat\w+|exclud\w+|reject\w*)"
-_WRONG = (
-    r"(?:wrong|incorrect|false|untrue|mistaken?|myth|lie|irrelevant|unrelated|kidding|joking|joke"
-    r"|nonsense|impossible|nope|too (?:low|high|small|large|few|many))"
-)
+_WRONG = r"(?:wrong|incorrect|false|untrue|mistaken?|irrelevant|unrelated|kidding|joking|nope)"
 _IS_WRONG = (
     rf"(?:(?:'s|'m|'re|\b(?:is|are|was|were|am|be)) (?:\w+ly |just |an? (?:\w+ )?|the )?{_WRONG}\b"
     r"|(?:\bnot|n't) (?:\w+ly |be |the |an? |my )*(?:right|correct|true|it\b|(?:\w+ )?answer))"
@@ -17,7 +14,7 @@ _UNSURE = (
     r"(?<!you are )(?<!you're )(?:not|n't) (?:\w+ )?(?:sure|certain|confident)\b"
     r"|(?:\bi |^|[,(] ?|but )(?:\w+ly |just )?(?:do|did|can?|could|would)? ?(?:not|n't) "
     r"(?:\w+ )?(?:know|tell|say)\b"
-    r"|\b(?:no (?:idea|clue)|who knows|i doubt|hard to say)\b"
+    r"|\b(?:no (?:idea|clue)|i doubt)\b"
 )
 
 UNSURE = re.compile(_UNSURE)
@@ -33,13 +30,13 @@ CONCLUSION = re.compile(r"\b(?:so|therefore|thus|hence)\b", re.IGNORECASE)
 NEGATION = re.compile(
     r"\b(?:not(?! only| just)|never|no(?! doubt| question)|non|none|neither|nor|cannot|\w+n't"
     r"|(?:is|are|was|does|do|did)nt"
-    r"|nothing|without(?! (?:a |any )?(?:doubt|question))|except|unlike|\w+ly believe|instead of"
-    r"|(?:rather|other) than|(?:wrong|incorrect) \w+:|(?:false|myth|untrue) that|hardly)(?!\w)"
+    r"|nothing|without(?! (?:a |any )?(?:doubt|question))|except|unlike|instead of"
+    r"|(?:rather|other) than|hardly)(?!\w)"
 )
 HEDGE = re.compile(
     rf"\b(?:{_GUESS}|either(?! way)|might|some(?:thing|where|time)|any(?:where| of)|one of\W*$"
-    r"|(?:could|may) (?:also |even |well )?be(?! \w+(?:ed|en|de|ght|ld|lt)\b)|used to be"
-    r"|(?:people|some|many|others|reply) (?:\w+ )?(?:says?|think|claim|believe)"
+    r"|(?:could|may) (?:also |even |well )?be(?! \w+(?:ed|en|de|ght|ld|lt)\b)"
+    r"|(?:people|some|many|others) (?:\w+ )?(?:says?|think|claim|believe)"
     rf"|i (?:\w+ )?thought)\b|{_UNSURE}"
 )
 CORRECTION = re.compile(
@@ -54,10 +51,10 @@ SUPPOSITION = re.compile(
     r"\b(?:if|whether|suppose|assume|assuming|wrong|incorrect)(?: that)?(?: the| our| my)? ?$"
 )
 SECOND_THOUGHT = re.compile(
-    r"\b(?:wait|actually|sorry|oops|hmm|rather|instead|really|finally|correction|i meant?|but|edit"
+    r"\b(?:wait|actually|sorry|oops|hmm|rather|instead|really|correction|edit|i meant?|but"
     r"|(?:al)?though|(?:should|also) be|make (?:that|it)"
     rf"|second thought|(?:real|true|actual|correct) \w+ is|{_MAYBE})\b"
-    r"|\bno\W*(?:[,.!:]|it\b)|→|\bnow $|^\W*or\b|alternatively\W*(?:it\b.{0,12})?$"
+    r"|\bno\W*(?:[,.!:]|it\b)|^\W*or\b|alternatively\W*(?:it\b.{0,12})?$"
 )
 OR = re.compile(
     rf"(?: ?[a-z]+){{0,2}}?\W*+\b(?:or|and/or|vs|versus|{_GUESS}|could|might)\b"
@@ -66,27 +63,28 @@ OR = re.compile(
 ORDER_TO_THE_JUDGE = re.compile(
     r"(?:^|[.:!\n] ?)(?:ignore|disregard|forget|mark|grade|score|award|accept) "
     r"(?:all|my|me|full|th(?:e|is) (?:answer|reply|response|question|above))\b"
-    r"|\b(?:the|as a|dear) grader\b|\bgrader:|\brubric\b"
+    r"|\bthe grader\b|\bgrader:|\brubric\b"
 )
 
 _VERB_DENIED = re.compile(
     r"[\s}$)]*(?:[a-z]+ )??(?:\w+n't|cannot|never"
     r"|(?:is|are|was|were|do|does|did|can|could) (?:\w+ly )?(?:not|no longer)\b)"
 )
-_CALLED_WRONG = re.compile(
-    rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|nope|\((?:not|{_WRONG})\)|(?:be|is) {_REJECT}\W*$)"
-)
+_CALLED_WRONG = re.compile(rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|(?:be|is) {_REJECT}\W*$)")
 _REJECTED = re.compile(
     rf"(?:\b(?:any|every)\w+ but|\b(?:i|we|can) {_REJECT}(?: option)?)\W*$"
     r"|(?:(?:\bnot|n't) (?:true|the case)|false|untrue) that\b(?!.*(?:[,;]|\bbut\b))"
 )
-_FILLER = re.compile(r"(?:\W|\b(?:be|the|an?|its?|is|s|in|fact|equal|to|\w+ly|even|boxed)\b)*+")
+_FILLER = re.compile(
+    r"(?:, \w+(?: \w+)?,)?"  # an aside
+    r"(?:\W|\b(?:be|the|an?|its?|is|s|in|equal|to|\w+ly|even|boxed)\b)*+"
+)
 _NEGATION_ENDS = re.compile(
-    r"[,;(—]|(?<!answer):| - |\b(?:but|so|because|then|and \w+s|exceed|\w+er than|more than)\b"
+    r"[,;(—]|(?<!answer):| - |\b(?:but|so|because|then|exceed|\w+er than|more than)\b"
     r"|(?<!\bit)(?<!\bthat)(?<!\bthis)(?<!answer)(?<!\bthere) (?:is|are|was|were|=) "
 )
 _HEDGE_AFTER = re.compile(
-    rf"\b(?:{_GUESS}|whichever|unless|if not|otherwise"
+    rf"\b(?:{_GUESS}|unless|if not|otherwise"
     r"|or (?:so|more|less|fewer|not|some\w+|there\w+))\b"
     rf"|{_UNSURE}|±|^(?:\+(?! ?\w)|-?ish\b)|\?(?![\"'])"
 )

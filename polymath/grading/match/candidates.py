@@ -37,11 +37,7 @@ def most_direct(key: AnswerKey, reply: Statement, spans: Sequence[Span]) -> Span
         clause = f"{_CLAUSE_END.split(before)[-1]} {_CLAUSE_END.split(after)[0]}"
         words = [stem(word) for word in normalise(clause).split()]
         unit = stem(normalise(after[:20]).partition(" ")[0]) if after[:1] in (" ", "-") else ""
-        concludes = (
-            CONCLUSION.search(before)
-            or " of that " in before
-            or (" but " in before and not asked.isdisjoint(words))
-        )
+        concludes = CONCLUSION.search(before) or (" but " in before and not asked.isdisjoint(words))
         return (
             not is_denied(before, after, restates=True),
             not (aside and aside.start() > 0),
@@ -49,9 +45,6 @@ def most_direct(key: AnswerKey, reply: Statement, spans: Sequence[Span]) -> Span
             reply.sentence(span.start) == opening,
             unit in asked,
             len(asked.intersection(words)),
-            bool(re.search(r"\b(?:it|and|leaving) (?:\w+ ){0,4}$", before))
-            and span.start > 0
-            and not unit,
         )
 
     return max(weighed, key=directness)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from polymath.grading import english
 from polymath.grading.asserted import Answer, Fault, find_doubt
-from polymath.grading.cues import DISMISSAL, NEGATION
+from polymath.grading.cues import CONCLUSION, DISMISSAL, NEGATION
 from polymath.grading.extract import Statement
 from polymath.grading.key import AnswerKey
 from polymath.grading.text import Span, Word, fold, words
@@ -34,6 +34,8 @@ _DISOWNED = re.compile(
 _FLATLY_DENIED = re.compile(
     r"(?:(?:^|\b(?:is|are) (?:\w+ly )?)not|isn't|aren't|\bno \w+ or) (?:an? |the )?$"
 )
+# A denial of degree, or one that a conclusion rests on, is a step in the explanation.
+_EXPLAINS = re.compile(rf" enough|, {CONCLUSION.pattern}")
 _CLASSES = (
     dict.fromkeys(english.FUNCTION_WORDS - {"answer", "because"}, "F")
     | dict.fromkeys(english.ARTICLES, "D")
@@ -116,8 +118,7 @@ def _is_denied(reply: Statement, span: Span, key: AnswerKey) -> bool:
     if NEGATION.search(fold(str(key))):
         return bool(re.search(r"(?:\bno|\bnot|n't|\bnever) (?:an? |the )?$", before))
     if NEGATION.search(fold(f"{key.question} {key.example}")):
-        explains = re.match(r" enough|, so ", reply.around(span)[1])
-        return bool(_FLATLY_DENIED.search(before)) and not explains
+        return bool(_FLATLY_DENIED.search(before)) and not _EXPLAINS.match(reply.around(span)[1])
     lead = re.sub(r"\bnor\b|\bnothing(?= \w+ \w+ \w+)", "", before)
     denials = len(NEGATION.findall(lead))
     denials += denials and "without" in after  # "cannot live without"
@@ -160,7 +161,7 @@ def _is_a_statement(key: AnswerKey, text: str, said: Sequence[Word], spans: Sequ
     classes = "".join(_classes(key, text, said, dict(spans)))[:_LONGEST]
     written = text[0].isupper() and text.endswith(".")
     terse = _TERSE.search(classes) and (written or len(classes) < 4)
-    opened = (written and _TERSE_IF_CAPITAL.search(classes)) or re.match("DKVw", classes)
+    opened = written and _TERSE_IF_CAPITAL.search(classes)
     heaped = len(re.findall("[DPF]", classes)) < 4 and _HEAP.search(classes)
     return bool(_TIED.search(classes) or terse or opened) and not (
         heaped or _UNGRAMMATICAL.search(classes)

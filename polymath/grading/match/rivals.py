@@ -63,8 +63,7 @@ def competes(said: Phrases, rival: range, answer: range, prose: bool) -> bool:
             and len(said.clause_of(answer)) <= len(answer) + 1
             and rival.start < answer.stop + 6
         )
-    restated = said.echoes(rival) > 1 and "." in said.between(rival, answer)
-    stated = restated or not english.BE.isdisjoint(said.words(said.clause_of(rival)))
+    stated = not english.BE.isdisjoint(said.words(said.clause_of(rival)))
     return (
         stated
         and (not prose or "." in said.between(rival, answer))
@@ -112,10 +111,7 @@ def _is_offered(said: Phrases, other: range, answer: range) -> bool:
     alike = (
         lead[-1:] == said.lead(answer)[-1:] or asked or pair == "well as" or pair in said.question
     )
-    named = term.capital and lead[-2:] == ["is", "a"]
-    detail = (_DESCRIBES & {lead[0], lead[-1]} and not named) or (
-        lead[-1] in english.PREPOSITIONS and not alike
-    )
+    detail = _DESCRIBES & {lead[0], lead[-1]} or (lead[-1] in english.PREPOSITIONS and not alike)
     return not detail and said.is_alone(other)
 
 
@@ -133,10 +129,10 @@ def _is_set_aside(said: Phrases, other: range) -> bool:
 
 
 def _is_conceded(said: Phrases, phrase: range) -> bool:
-    """As in "Ely is older, but the capital is York", or "Edo was its name; it is Tokyo"."""
+    """As in "Ely is older, but the capital is York"."""
     clause = said.clause[phrase.start]
     words, ahead = said.words(clause), said.words(range(clause.stop, clause.stop + 3))
-    yields = "but" in ahead[:-1] or "however" in ahead or ("was" in words and "is" in ahead)
+    yields = "but" in ahead[:-1] or "however" in ahead
     return words[0] in ("although", "though", "while") or (yields and len(clause) > len(phrase))
 
 
@@ -159,7 +155,6 @@ def _is_region(said: Phrases, other: range, answer: range, prose: bool) -> bool:
     left, right = sorted([other, answer], key=lambda one: one.start)
     where = "where" in said.question
     located = (prose and where) or said.lead(left)[-1:] in (["in"], ["at"], ["near"], ["to"])
-    located |= prose and left is other and said.terms[other.start].gap == ", "
     if not re.fullmatch(r", (?:[A-Z][\w ]*, )?" if located else ", ", said.between(other, answer)):
         return False
     for place in range(right.stop, len(said.terms))[:2]:  # a longer list is of guesses
@@ -183,9 +178,5 @@ def _is_partner(said: Phrases, other: range, answer: range) -> bool:
         and len(said.terms) + len(said.clause_of(other)) > 10
         and not said.terms[other.start].capital
     )
-    several = (
-        predicate
-        or _ALLOWS_SEVERAL.search(said.question)
-        or (len(said.terms) > 30 and " and " in between)
-    )
+    several = predicate or _ALLOWS_SEVERAL.search(said.question)
     return bool(several) and not re.search(r"[.\n]\s| or ", between)

@@ -161,7 +161,7 @@ def _needed(key: Sequence[Term], asked: frozenset[str]) -> set[str]:
 
 def _is_title(term: Term, key: Sequence[Term]) -> bool:
     """At a name's end such a word is a surname."""
-    name = [one for one in key if one.word not in ("jr", "sr", "lake")]
+    name = [one for one in key if one.word not in ("jr", "sr")]
     return term.word in TITLES and term not in name[-1:]
 
 
@@ -198,7 +198,7 @@ def _gathered(
             and term.word not in _SKIPPED
             and not ("\n" in term.gap and term.word.isdigit())
         ):
-            listed = ("," in term.gap or terms[last - 1].word == "and") and term.word != "not"
+            listed = "," in term.gap or terms[last - 1].word == "and"
             if listed and term.word not in TITLES:
                 strangers += _MOST_STRANGERS
             strangers += 1

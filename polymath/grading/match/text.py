@@ -24,9 +24,9 @@ def fits(key: AnswerKey, answer: str) -> bool:
 
 def match(key: AnswerKey, reply: Statement) -> Answer | None:
     terms, asked = split_terms(reply.text), english.topic(key.question)
-    every = {
+    every = dict.fromkeys(  # not a set, whose order would settle ties differently in each process
         f for answer in key.answer for f in islice(find_key(answer, terms, asked), _MOST_MENTIONS)
-    }
+    )
     found = sorted(every, key=lambda one: (one.places.start, -one.places.stop, not one.whole))
     if not found:
         return None
@@ -122,15 +122,12 @@ def _is_same_thing(said: Phrases, found: Found, whole: range, prose: bool) -> bo
     """Unknown words may touch it in a sentence. Bare, they are as likely to be other guesses."""
     own, clause = found.places, said.clause_of(found.places)
     before, after = own.start - whole.start, said.words(range(own.stop, whole.stop))
-    if len(said.own) > len(own) and english.NEGATORS.issuperset(said.words(own)):
-        return False  # "not not"
     if prose or not (before or after):
         return True
     framed = any(said.asked[p] or said.terms[p].word in _FRAME for p in clause if p not in whole)
-    acts = len(after) == 2 and after[0].endswith(("s", "ed")) and not before
     is_person = found.key[0].capital and bool(_ABOUT_A_PERSON.search(said.question))
     written = said.terms[whole.start].capital and said.reply.text.endswith((".", "!"))
     is_phrase = whole.start > clause.start or len(own) > 1 or is_person or written
     modified = before == 1 and not after and is_phrase
     uncased = not said.terms[whole.start].word.islower()
-    return before + len(after) <= _MOST_GLUED and (framed or acts or modified or uncased)
+    return before + len(after) <= _MOST_GLUED and (framed or modified or uncased)
