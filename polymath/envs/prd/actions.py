@@ -21,7 +21,7 @@ _FLAT_OBJECT = re.compile(rf"\{{{_PAIR}(?:,{_PAIR}){{0,7}}\}}")
 
 
 @dataclass(frozen=True)
-class Action:
+class PrdAction:
     name: str
     target: str  # an expert's full name, EVERYONE for a draft, or "" for a final
     content: str
@@ -32,15 +32,15 @@ def write_action(name: str, content: str, target: str = "") -> str:
     return json.dumps(fields | {"txt": content}, separators=(",", ":"), ensure_ascii=False)
 
 
-def read_action(reply: str, experts: Sequence[str]) -> Action:
+def read_action(reply: str, experts: Sequence[str]) -> PrdAction:
     fields = _read_object(reply)
     name = _ACTIONS.get(_field(fields, "action").strip().lower())
     if name is None:
         raise NotAnAction("The action must be msg, draft or submit.")
     target, content = _field(fields, "target", "to"), encodable(_field(fields, "content", "txt"))
     if name == SUBMIT:
-        return Action(name, "", content)
-    return Action(name, _addressee(name, target.strip().lower(), content, experts), content)
+        return PrdAction(name, "", content)
+    return PrdAction(name, _addressee(name, target.strip().lower(), content, experts), content)
 
 
 def first_action(text: str) -> str:

@@ -8,9 +8,9 @@ from polymath.core.display import Block, Check, Checklist, Table, Text
 from polymath.core.environment import Game, Result
 from polymath.core.task import Limits, Settings
 from polymath.envs.prd import rewards
-from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, Action, read_action
+from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, PrdAction, read_action
 from polymath.envs.prd.constraint import Constraint, Scenario
-from polymath.envs.prd.review import Finding, Review
+from polymath.envs.prd.review import ConstraintCheck, Review
 from polymath.envs.prd.scenarios import opening
 from polymath.errors import ScoringError
 from polymath.grading.judge import Case, Verdict
@@ -97,7 +97,7 @@ class Negotiation(Game):
             components=self._pay_for([constraint]),
         )
 
-    def _draft(self, action: Action, review: Review) -> Result:
+    def _draft(self, action: PrdAction, review: Review) -> Result:
         met = [finding.constraint for finding in review.findings if finding.met]
         if self._rules.trusts_keywords and len(met) == len(self._task.constraints):
             return Result(
@@ -129,7 +129,7 @@ class Negotiation(Game):
             components=self._pay_for(met if self._rules.trusts_keywords else raised),
         )
 
-    def _final(self, action: Action, review: Review) -> Result:
+    def _final(self, action: PrdAction, review: Review) -> Result:
         findings = [self._unless_guessed(finding) for finding in review.findings]
         failed = [finding for finding in findings if not finding.met]
         if failed:
@@ -153,7 +153,7 @@ class Negotiation(Game):
             blocks=(_verdict_table(findings), *advice),
         )
 
-    def _unless_guessed(self, finding: Finding) -> Finding:
+    def _unless_guessed(self, finding: ConstraintCheck) -> ConstraintCheck:
         if finding.met and not (self._rules.trusts_keywords or finding.constraint in self._heard):
             why = f"{finding.constraint.expert} never gave this constraint, so it is a guess."
             return replace(finding, met=False, why=why)
@@ -174,7 +174,7 @@ class Negotiation(Game):
         return (opinion if decides else offline), (Text(_ADVICE, opinion.why),)
 
 
-def _verdict_table(findings: Sequence[Finding]) -> Table:
+def _verdict_table(findings: Sequence[ConstraintCheck]) -> Table:
     rows = tuple(
         (f.constraint.expert, "met" if f.met else "not met", f.span or "", f.why) for f in findings
     )

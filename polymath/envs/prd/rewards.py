@@ -27,7 +27,7 @@ def refund(penalties: float) -> float:
 
 
 @dataclass(frozen=True)
-class RuleSet:
+class PrdRules:
     visible: Callable[[str], str]  # the part of a reply that is read as an action
     review: Callable[[str, Sequence[Constraint]], Review]
     discovery: float  # shared among the constraints; the most that an incorrect episode earns
@@ -36,7 +36,7 @@ class RuleSet:
     trusts_keywords: bool  # a constraint that a PRD meets counts as found, whoever said it
 
 
-RULE_SETS: dict[Rules, RuleSet] = {
-    "strict": RuleSet(without_thinking, review_statements, 0.36, 1.0, TOKEN_PRICE, False),
-    "classic": RuleSet(str, review_keywords, 0.99, 0.37, 0.0, True),
+RULE_SETS: dict[Rules, PrdRules] = {
+    "strict": PrdRules(without_thinking, review_statements, 0.36, 1.0, TOKEN_PRICE, False),
+    "classic": PrdRules(str, review_keywords, 0.99, 0.37, 0.0, True),
 }

@@ -22,7 +22,7 @@ _LITERAL_OR_SPACE = re.compile(r"""('[^']*')|[\s;]+|([^'\s;]+)""")
 
 
 @dataclass(frozen=True)
-class Action:
+class SqlAction:
     name: str  # a tool's, or ANSWER
     text: str = ""  # its one argument
 
@@ -39,10 +39,12 @@ class Action:
 
 
 def write_action(name: str, text: str = "") -> str:
-    return compact_json(({} if name == ANSWER else {"tool": name}) | Action(name, text).arguments)
+    return compact_json(
+        ({} if name == ANSWER else {"tool": name}) | SqlAction(name, text).arguments
+    )
 
 
-def read_action(reply: str) -> Action:
+def read_action(reply: str) -> SqlAction:
     try:
         fields = _DECODER.decode(reply)
     except (ValueError, RecursionError):
@@ -64,7 +66,7 @@ def read_action(reply: str) -> Action:
     text = fields.get(argument) if argument else ""
     if not isinstance(text, str):
         raise NotAnAction(f'"{argument}" must be one string.')
-    return Action(name, encodable(text))
+    return SqlAction(name, encodable(text))
 
 
 def first_action(text: str) -> str:

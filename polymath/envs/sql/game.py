@@ -11,7 +11,7 @@ from polymath.core.task import Limits, Settings
 from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import DESCRIBE_TABLE, QUERY
 from polymath.envs.sql import answers, rewards
-from polymath.envs.sql.actions import ANSWER, Action, first_action, read_action
+from polymath.envs.sql.actions import ANSWER, SqlAction, first_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
 from polymath.envs.sql.tasks import Question, opening
@@ -81,7 +81,7 @@ class Inquiry(Game):
         action = read_action(reply if self._task.answer else first_action(reply))
         return self._answer(action.text) if action.name == ANSWER else self._use(action)
 
-    def _use(self, action: Action) -> Result:
+    def _use(self, action: SqlAction) -> Result:
         charges = {}
         try:
             whole = self._call(action.name, action.arguments)

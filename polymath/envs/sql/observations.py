@@ -4,7 +4,7 @@ from polymath.core.display import Table
 from polymath.database.reader import identifier
 from polymath.database.rows import Rows, Value
 from polymath.database.tools import DESCRIBE_TABLE, LIST_TABLES, QUERY
-from polymath.envs.sql.actions import Action
+from polymath.envs.sql.actions import SqlAction
 
 SHOWN_ROWS = 10
 _SHOWN_COLUMNS = 16
@@ -29,7 +29,7 @@ def shown(tool: str, result: Rows) -> Rows:
     return Rows(columns, rows, "" if whole else _CUT)
 
 
-def observation(action: Action, result: Rows) -> str:
+def observation(action: SqlAction, result: Rows) -> str:
     if not result.rows:
         lines = ["No rows."]
     elif action.name == LIST_TABLES:
@@ -48,7 +48,7 @@ def observation(action: Action, result: Rows) -> str:
     return "\n".join([*lines, result.cut] if result.cut else lines)
 
 
-def as_table(action: Action, result: Rows) -> Table:
+def as_table(action: SqlAction, result: Rows) -> Table:
     subject = {LIST_TABLES: "Tables", QUERY: "Result"}.get(action.name, f"Columns of {action.text}")
     title = f"{subject} {result.cut}".strip()
     if action.name == DESCRIBE_TABLE:

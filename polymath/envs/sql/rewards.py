@@ -35,7 +35,7 @@ def worst_turn(token_limit: int) -> float:
 
 
 @dataclass(frozen=True)
-class RuleSet:
+class SqlRules:
     """`pay` gets a turn, its tokens, the costs so far and the count of malformed replies."""
 
     visible: Callable[[str], str]  # the part of a reply that is read as an action
@@ -58,7 +58,7 @@ def _classic_pay(turn: Result, tokens: int, costs: float, malformed: int) -> dic
     return {"answer": answer, "format": 0.0 if malformed else CLASSIC_FORMAT}
 
 
-RULE_SETS: dict[Rules, RuleSet] = {
-    "strict": RuleSet(without_thinking, _strict_pay, answers.is_answer, needs_a_query=True),
-    "classic": RuleSet(str, _classic_pay, answers.mentions, needs_a_query=False),
+RULE_SETS: dict[Rules, SqlRules] = {
+    "strict": SqlRules(without_thinking, _strict_pay, answers.is_answer, needs_a_query=True),
+    "classic": SqlRules(str, _classic_pay, answers.mentions, needs_a_query=False),
 }

@@ -8,7 +8,7 @@ from polymath.core.actions import NotAnAction
 from polymath.core.episode import Episode
 from polymath.core.task import RULES, Settings
 from polymath.envs.prd import ENVIRONMENT
-from polymath.envs.prd.actions import Action, first_action, read_action
+from polymath.envs.prd.actions import PrdAction, first_action, read_action
 from polymath.envs.prd.scenarios import CHECKOUT
 
 ASK = '{"action":"msg","to":"Fin","txt":"budget?"}'
@@ -52,7 +52,7 @@ MALFORMED = {
     ],
 )
 def test_long_and_short_forms_are_read_alike(fields, action):
-    assert read_action(json.dumps(fields), CHECKOUT.experts) == Action(*action)
+    assert read_action(json.dumps(fields), CHECKOUT.experts) == PrdAction(*action)
 
 
 def test_a_prefix_that_fits_two_experts_is_refused():
@@ -92,4 +92,4 @@ def test_chatter_with_no_action_is_left_as_it_is():
 def test_the_form_builds_an_action_that_reads_back(content):
     values = {field.name: field.default for field in ENVIRONMENT.form(CHECKOUT)}
     reply = ENVIRONMENT.compose(values | {"content": content})
-    assert read_action(reply, CHECKOUT.experts) == Action("message_expert", "Finance", content)
+    assert read_action(reply, CHECKOUT.experts) == PrdAction("message_expert", "Finance", content)

@@ -15,7 +15,7 @@ from polymath.core.episode import Episode
 from polymath.core.loop import ScriptedPolicy, play, replay, replayed, scripted
 from polymath.core.task import Settings
 from polymath.envs.sql import ENVIRONMENT as ENV
-from polymath.envs.sql.actions import Action, read_action, write_action
+from polymath.envs.sql.actions import SqlAction, read_action, write_action
 from polymath.envs.sql.answers import is_value
 from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import gold_calls
@@ -47,12 +47,12 @@ def subject(task):
 @pytest.mark.parametrize(
     ("reply", "action"),
     [
-        (' {"tool": "list_tables"}\n', Action("list_tables")),
-        ('{"action":"describe_table","table":"a"}', Action("describe_table", "a")),
-        ('{"name":"query","arguments":{"sql":"SELECT 1"}}', Action("query", "SELECT 1")),
-        ('{"sql":"SELECT 1","thought":"easy"}', Action("query", "SELECT 1")),
-        ('{"answer":7.50}', Action("answer", "7.50")),
-        ('{"answer":"\\ud800"}', Action("answer", "?")),
+        (' {"tool": "list_tables"}\n', SqlAction("list_tables")),
+        ('{"action":"describe_table","table":"a"}', SqlAction("describe_table", "a")),
+        ('{"name":"query","arguments":{"sql":"SELECT 1"}}', SqlAction("query", "SELECT 1")),
+        ('{"sql":"SELECT 1","thought":"easy"}', SqlAction("query", "SELECT 1")),
+        ('{"answer":7.50}', SqlAction("answer", "7.50")),
+        ('{"answer":"\\ud800"}', SqlAction("answer", "?")),
     ],
 )
 def test_an_action_is_read_in_the_forms_that_models_write(reply, action):

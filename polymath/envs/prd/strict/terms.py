@@ -15,7 +15,7 @@ _WHOLE_BUDGET = ("spend", "budget")
 
 
 @dataclass(frozen=True)
-class Term:
+class NameTerm:
     text: str
     stem: str
     synonyms: frozenset[str]
@@ -27,7 +27,7 @@ class Name:
     """A constraint as the reader looks for it."""
 
     kind: Kind
-    terms: tuple[Term, ...]
+    terms: tuple[NameTerm, ...]
     stems: frozenset[str]  # of the terms and their synonyms
     wider: frozenset[str]  # the stems of what it is a kind of
     rivals: frozenset[str]  # the stems of what could be used in its place
@@ -44,7 +44,9 @@ def _name(kind: Kind, subject: str, value: str) -> Name:
     tokens = [token for token in tokenize(subject) if token.role != "determiner"]
     measures = _MEASURES if value and len(tokens) > 1 else frozenset()
     terms = tuple(
-        Term(t.text, t.stem, lexicon().synonyms.get(t.stem, frozenset()), t.stem not in measures)
+        NameTerm(
+            t.text, t.stem, lexicon().synonyms.get(t.stem, frozenset()), t.stem not in measures
+        )
         for t in tokens
     )
     return Name(
@@ -83,7 +85,7 @@ def anchor(tokens: list[Token], names: Sequence[Name]) -> dict[int, list[int]]:
     return anchors
 
 
-def _find(term: Term, tokens: Sequence[Token]) -> int | None:
+def _find(term: NameTerm, tokens: Sequence[Token]) -> int | None:
     """The closest match: the very word, else its stem, else a synonym."""
     best, best_rank = None, 0
     for place, token in enumerate(tokens):
