@@ -70,7 +70,9 @@ _VERB_DENIED = re.compile(
     r"[\s}$)]*(?:[a-z]+ )??(?:\w+n't|cannot|never"
     r"|(?:is|are|was|were|do|does|did|can|could) (?:\w+ly )?(?:not|no longer)\b)"
 )
-_CALLED_WRONG = re.compile(rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|(?:be|is) {_REJECT}\W*$)")
+_CALLED_WRONG = re.compile(
+    rf"[\s}}$)]*(?:[a-z]+ )??(?:\w*{_IS_WRONG}|nope|(?:be|is) {_REJECT}\W*$)"
+)
 _REJECTED = re.compile(
     rf"(?:\b(?:any|every)\w+ but|\b(?:i|we|can) {_REJECT}(?: option)?)\W*$"
     r"|(?:(?:\bnot|n't) (?:true|the case)|false|untrue) that\b(?!.*(?:[,;]|\bbut\b))"

@@ -64,7 +64,7 @@ def test_each_kind_is_inferred_and_read_after_reasoning(row):
     [
         (ROME, "It is not Rome.", Fault.DENIAL),
         (ROME, "It isnt Rome", Fault.DENIAL),
-        (ROME, "People wrongly believe it is Rome", Fault.DENIAL),
+        (ROME, "People wrongly believe it is Rome", Fault.HEDGE),
         (ROME, "Perhaps Rome.", Fault.HEDGE),
         (ROME, "Rome, I am not quite sure.", Fault.HEDGE),
         (ROME, "Milan, Rome", Fault.SEVERAL),

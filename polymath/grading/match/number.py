@@ -86,7 +86,7 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
     equal = any(_equal(said, unit, one, key) for one in wanted)
     if other_share or not equal or _is_a_part(key, reply, said, wanted):
         return Answer(span, False)
-    rivals = [other for other in reading.mentions if _is_rival(other, said, reading)]
+    rivals = [other for other in reading.mentions if _is_rival(other, said, reading, key)]
     bounded = BOUND.search(reply.around(span)[0]) and not _ASKS_FOR_BOUND.search(fold(key.question))
     faults = {
         Fault.DENIAL: said.denied
@@ -177,7 +177,7 @@ def _equal(said: Mention, unit: Unit | None, wanted: Quantity, key: AnswerKey) -
     return any(abs(value - one) <= wanted.slack for value in values for one in wanted.values)
 
 
-def _is_rival(other: Mention, said: Mention, reading: Reading) -> bool:
+def _is_rival(other: Mention, said: Mention, reading: Reading, key: AnswerKey) -> bool:
     """Not the steps that lead up to the answer, a check of it, or it in another form."""
     text = reading.text
     if (
@@ -195,7 +195,8 @@ def _is_rival(other: Mention, said: Mention, reading: Reading) -> bool:
         gap = text[other.end : said.start][:40].replace("boxed", "")
         is_a_side = said.result and not re.search(r"[a-z\n]{2}|[,;]", gap)
         sets_the_scene = other.value in reading.given and re.search(r"[a-z] $", lead)
-        if other.result or is_a_side or sets_the_scene:
+        is_a_step = key.worked and lead.endswith(("from ", "+"))  # of a change, or of a column sum
+        if other.result or is_a_side or sets_the_scene or is_a_step:
             return False
     else:
         since = text[max(said.end, other.start - 40) : other.end]
