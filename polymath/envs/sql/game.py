@@ -11,7 +11,7 @@ from polymath.core.task import Limits, Settings
 from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import DESCRIBE_TABLE, QUERY
 from polymath.envs.sql import answers, rewards
-from polymath.envs.sql.actions import ANSWER, Action, first_action, read_action
+from polymath.envs.sql.actions import ANSWER, SqlAction, first_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
 from polymath.envs.sql.tasks import Question, opening
@@ -81,7 +81,7 @@ class Inquiry(Game):
         action = read_action(reply if self._task.answer else first_action(reply))
         return self._answer(action.text) if action.name == ANSWER else self._use(action)
 
-    def _use(self, action: Action) -> Result:
+    def _use(self, action: SqlAction) -> Result:
         charges = {}
         try:
             whole = self._call(action.name, action.arguments)
@@ -137,10 +137,14 @@ class Inquiry(Game):
                     1, "A query returned this. Check that it is the right query."
                 )
             return UNSUPPORTED, Verdict(0, "No query returned exactly this, so do not rely on it.")
-        right, alone = self._rules.accepts(given, task), " alone" * answers.mentions(given, task)
-        verdict = Verdict(
-            right, f"{said} {'has' if right else 'is not'} the right value{alone * (not right)}."
-        )
+        right = self._rules.accepts(given, task)
+        if right:
+            why = f"{said} has the right value."
+        elif answers.mentions(given, task):
+            why = f"{said} is not the right value alone."
+        else:
+            why = f"{said} is not the right value."
+        verdict = Verdict(right, why)
         if self._judge.decisive:  # it judges the value, and not where the value came from
             verdict = judged(AnswerKey(task.question, (task.answer,)), given, self._judge, verdict)
         if not (verdict.score and self._rules.needs_a_query):

@@ -62,7 +62,8 @@ def read(answer: str, loosely: bool = False) -> Quantity | None:
         if digits
         else Fraction(0)
     )
-    return Quantity((number.value, number.value / 100)[: 1 + number.percent], unit, slack)
+    values = (number.value, number.value / 100) if number.percent else (number.value,)
+    return Quantity(values, unit, slack)
 
 
 def fits(key: AnswerKey, answer: str) -> bool:
@@ -194,12 +195,8 @@ def _is_rival(other: Mention, said: Mention, reading: Reading, key: AnswerKey) -
         gap = text[other.end : said.start][:40].replace("boxed", "")
         is_a_side = said.result and not re.search(r"[a-z\n]{2}|[,;]", gap)
         sets_the_scene = other.value in reading.given and re.search(r"[a-z] $", lead)
-        if (
-            other.result
-            or is_a_side
-            or sets_the_scene
-            or (key.worked and lead.endswith(("from ", "+")))
-        ):
+        is_a_step = key.worked and lead.endswith(("from ", "+"))  # of a change, or of a column sum
+        if other.result or is_a_side or sets_the_scene or is_a_step:
             return False
     else:
         since = text[max(said.end, other.start - 40) : other.end]
