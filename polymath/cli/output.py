@@ -55,7 +55,7 @@ def _renderable(block: Block) -> Any:
             body = block.body
         case Checklist():
             body = "\n".join(
-                f"[{'x' if item.done else ' '}] {item.label}{': ' * bool(item.detail)}{item.detail}"
+                f"[{'x' if item.done else ' '}] {item.label}{item.detail and ': '}{item.detail}"
                 for item in block.items
             )
         case Table():

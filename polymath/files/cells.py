@@ -45,7 +45,8 @@ def _number(digits: str, bare: str) -> str:
     value = (value * 100 if percent else value).quantize(step, context=_ROOMY)
     whole, _, part = f"{value.copy_abs():f}".partition(".")
     part = part.rstrip("0").ljust(len(needed), "0")
-    return f"{'-' * (value < 0)}{whole.zfill(len(width))}{'.' * bool(part)}{part}{percent}"
+    sign, point = "-" if value < 0 else "", "." if part else ""
+    return f"{sign}{whole.zfill(len(width))}{point}{part}{percent}"
 
 
 @lru_cache(maxsize=256)
@@ -57,7 +58,8 @@ def _digits_of(form: str) -> str:
 def _moment(moment: object, form: str) -> str:
     if isinstance(moment, timedelta):
         minutes, seconds = divmod(round(abs(moment.total_seconds())), 60)
-        text = f"{'-' * (moment < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        sign = "-" if moment < timedelta() else ""
+        text = f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     elif isinstance(moment, datetime) and moment.time() == time():
         return moment.date().isoformat()
     else:

@@ -18,7 +18,7 @@ _SAID = ("content", "parts", "tool_calls", "function_call")
 
 
 @dataclass(frozen=True)
-class Turn:
+class ChatTurn:
     role: str
     text: str
     calls: tuple[dict[str, Any], ...] = ()  # each with a name and arguments
@@ -53,9 +53,9 @@ def is_chat(value: object) -> bool:
     return isinstance(value, list) and bool(value) and is_message(value[0])
 
 
-def read_chat(messages: Iterable[Any]) -> tuple[str, list[Turn]]:
+def read_chat(messages: Iterable[Any]) -> tuple[str, list[ChatTurn]]:
     """The system prompt and the other turns. An assistant's messages in a row are one turn."""
-    system, turns = [], list[Turn]()
+    system, turns = [], list[ChatTurn]()
     for turn in map(_turn, messages):
         if turn.role == "system":
             system.append(turn.text)
@@ -67,7 +67,7 @@ def read_chat(messages: Iterable[Any]) -> tuple[str, list[Turn]]:
     return "\n\n".join(system), turns
 
 
-def asked(turns: Sequence[Turn]) -> dict[str, str]:
+def asked(turns: Sequence[ChatTurn]) -> dict[str, str]:
     """The question that these turns end in, and the context that the earlier ones make."""
     if not turns:
         return {"question": "", "context": ""}
@@ -88,7 +88,7 @@ def _role(message: Mapping[str, Any]) -> str:
     return str(message.get("role", message.get("from"))).strip().casefold()
 
 
-def _turn(message: object) -> Turn:
+def _turn(message: object) -> ChatTurn:
     if not isinstance(message, Mapping):
         raise InputError("A chat message must be an object with a role and a content.")
     if (named := _role(message)) not in _ROLES:
@@ -115,7 +115,7 @@ def _turn(message: object) -> Turn:
         calls += [_parsed(call, "A tool call") for call in tagged]
         text = json_value.TAGGED_CALL.sub("", text).strip()
     to_learn = message.get("weight") != 0 and not is_rated_bad(message)
-    return Turn(role, text, tuple(map(read_call, calls)), to_learn)
+    return ChatTurn(role, text, tuple(map(read_call, calls)), to_learn)
 
 
 def _are_parts(content: list[Any]) -> bool:

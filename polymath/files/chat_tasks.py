@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polymath.core.task_rows import content_id
-from polymath.files.chat_rows import Turn, asked, is_chat, is_reply, read_call, read_chat
+from polymath.files.chat_rows import ChatTurn, asked, is_chat, is_reply, read_call, read_chat
 from polymath.files.paths import walk
 from polymath.files.record import Note, Row
 from polymath.grading.whole.json_value import is_wrapped_call
@@ -47,7 +47,7 @@ def chat_tasks(row: Mapping[str, Any], is_prompt: bool) -> list[dict[str, Any]]:
     return answered or [task(len(turns))]
 
 
-def _replies(answer: Any) -> list[Turn]:
+def _replies(answer: Any) -> list[ChatTurn]:
     """The turns that an answer holds: as a chat, or somewhere inside a logged response."""
     if is_chat(answer):
         turns = read_chat(answer)[1]
@@ -55,7 +55,9 @@ def _replies(answer: Any) -> list[Turn]:
     inside = [value for _, value in walk(answer, "answer")]
     replies = read_chat([*filter(is_reply, inside)][:1])[1]
     if not any(turn.calls for turn in replies) and (calls := [*filter(is_wrapped_call, inside)]):
-        return [Turn("assistant", "".join(t.text for t in replies), tuple(map(read_call, calls)))]
+        return [
+            ChatTurn("assistant", "".join(t.text for t in replies), tuple(map(read_call, calls)))
+        ]
     return replies
 
 

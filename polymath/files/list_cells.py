@@ -38,7 +38,7 @@ def as_list(cell: str, field: str) -> Any:
         return value if isinstance(value := as_literal(text), dict | list) else cell
     if len(text) <= _MOST_LIST_CHARACTERS and _QUOTED_LIST.fullmatch(text):
         # NumPy writes no commas, and Python would join ['a' 'b'] into one text.
-        text = _LIST_ITEM.sub(lambda item: item[1] + "," * bool(item[2]), text)
+        text = _LIST_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), text)
         if (items := as_literal(text)) is not None:
             return items
         raise InputError(f'The {field} list cannot be read. Write it as ["one", "two"].')

@@ -70,7 +70,7 @@ class _Memory:
 
 
 @dataclass(frozen=True)
-class Completion:
+class ChatReply:
     text: str
     reasoning: str = ""  # where the server sends it apart
     tokens: int | None = None  # by the server's count, with the reasoning
@@ -116,7 +116,7 @@ class ChatClient:
         )
         return parts._replace(path=f"{base}/chat/completions").geturl()
 
-    def ask(self, request: Request) -> Completion:
+    def ask(self, request: Request) -> ChatReply:
         """Raises `ChatError` once the retries are spent."""
         return self.ask_all([request])[0]
 
@@ -124,12 +124,12 @@ class ChatClient:
         self,
         requests: Sequence[Request],
         at_once: int = 1,
-        on_reply: Callable[[int, Completion], None] | None = None,
-    ) -> list[Completion]:
+        on_reply: Callable[[int, ChatReply], None] | None = None,
+    ) -> list[ChatReply]:
         """`on_reply` is called on this thread. A failure or an interrupt ends the other calls."""
         # httpx times each read alone, so only cancelling a task stops a server that drips bytes.
         turns, loop = asyncio.Semaphore(at_once), _background_loop()
-        calls: dict[Future[Completion], int] = {}
+        calls: dict[Future[ChatReply], int] = {}
         began = time.monotonic()
         try:
             for place, request in enumerate(requests):
@@ -157,7 +157,7 @@ class ChatClient:
             self._memory.said_at = time.monotonic()
         _LOG.info("Waiting for %s at %s: %s.", self.model, self.host, why)
 
-    async def _ask(self, request: Request, turns: asyncio.Semaphore) -> Completion:
+    async def _ask(self, request: Request, turns: asyncio.Semaphore) -> ChatReply:
         async with turns:
             for attempt in range(self.retries):
                 try:
@@ -173,7 +173,7 @@ class ChatClient:
                     await sleep(pause)
             return await self._attempt(request)
 
-    async def _attempt(self, request: Request) -> Completion:
+    async def _attempt(self, request: Request) -> ChatReply:
         """Without the fields that this model refuses."""
         body = {
             "model": self.model,
@@ -199,7 +199,7 @@ class ChatClient:
                 raise self._refusal(status, retry_after, content)
             refused.add(suspect)
 
-    def _completion(self, content: bytes) -> Completion:
+    def _completion(self, content: bytes) -> ChatReply:
         ending = _dig(content, "choices", 0, "finish_reason")
         message = _dig(content, "choices", 0, "message")
         message = message if isinstance(message, dict) else {}
@@ -212,7 +212,7 @@ class ChatClient:
         if not isinstance(text, str | None):
             raise ChatError("unreadable", f"{self.host} sent no chat completion; check the URL")
         tokens = _dig(content, "usage", "completion_tokens")
-        return Completion(
+        return ChatReply(
             encodable(text or ""),
             encodable(thought),
             tokens if type(tokens) is int and 0 < tokens < _MAX_REPLY_TOKENS else None,

@@ -8,7 +8,7 @@ from polymath.core.episode import Episode, Reply
 from polymath.core.loop import OnText
 from polymath.engine.chat import THINKING_TEMPERATURE
 from polymath.errors import InputError, PolicyError
-from polymath.grading.chat import ChatClient, ChatError, Completion, Request
+from polymath.grading.chat import ChatClient, ChatError, ChatReply, Request
 from polymath.grading.tokens import TokenCounter, load_counter
 
 _CONCURRENT_CALLS = 8
@@ -33,7 +33,7 @@ class EndpointPolicy:
     def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
         """`on_text` gets each reply whole, as it arrives, on the calling thread."""
 
-        def relay(place: int, got: Completion) -> None:
+        def relay(place: int, got: ChatReply) -> None:
             if on_text:
                 on_text(place, _reply(got).text)
 
@@ -55,7 +55,7 @@ def _request(episode: Episode[Any]) -> Request:
     return Request(messages, episode.limits.tokens + 1, episode.thinking, temperature)
 
 
-def _reply(got: Completion) -> Reply:
+def _reply(got: ChatReply) -> Reply:
     text, tokens = got.text, got.tokens
     if got.reasoning:
         closed = text or not got.cut_off

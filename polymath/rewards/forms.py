@@ -94,7 +94,9 @@ def likely_forms(hints: str) -> list[Form]:
     tags = [*dict.fromkeys(tag for tag in _TAG.findall(hints) if f"/{tag}>" in hints)]
     tags += re.findall(r"""["'](\w+)["']""", hints) if "<{" in hints else []  # put in by the code
     labels = [*dict.fromkeys(a or b for a, b in _LABEL.findall(hints))][:_MOST_HINTS]
-    keys = [*dict.fromkeys(_JSON_KEY.findall(hints))][:_MOST_HINTS] * ("json" in hints.lower())
+    keys = (
+        [*dict.fromkeys(_JSON_KEY.findall(hints))][:_MOST_HINTS] if "json" in hints.lower() else []
+    )
     marks = ["####", "Answer:", "Final answer:", "Final Answer:", "The answer is", *labels]
     plain = [
         ANSWER,

@@ -78,7 +78,9 @@ class Source:
 
     def __str__(self) -> str:
         """Without the folder, which is private."""
-        return f"{self.path.name}:{self.function}" + f"={self.weight:g}" * (self.weight != 1)
+        return f"{self.path.name}:{self.function}" + (
+            f"={self.weight:g}" if self.weight != 1 else ""
+        )
 
 
 def read_weight(given: str | float, name: str) -> float:

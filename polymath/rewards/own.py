@@ -54,13 +54,13 @@ class OwnReward(BatchReward):
             _weighted(*one) if isinstance(one, tuple) else _weighted(one) for one in several
         ]
         sources = [target for target, _ in weighted if isinstance(target, Source)]
-        started, uses = dict(in_processes(sources)), Counter([RUBRIC] * (rubric is not None))
+        started, uses = dict(in_processes(sources)), Counter([RUBRIC] if rubric is not None else [])
         functions, weights = [], {}
         for target, weight in weighted:
             in_file = isinstance(target, Source)
             name = _name(target)
             uses[name] += 1
-            name += f"_{uses[name]}" * (uses[name] > 1)
+            name += f"_{uses[name]}" if uses[name] > 1 else ""
             functions.append(Function(name, (target, started[target]) if in_file else target))
             weights[name] = weight
         weights |= {RUBRIC: 1.0} if rubric is not None else {}

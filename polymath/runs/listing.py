@@ -35,7 +35,7 @@ def _headline(run: Run) -> str | None:
         return None
     final = _result(run.evaluation_file("final"))
     before = _result(run.evaluation_file("start")) or _result(run.evaluation_file("base"))
-    return final and final + f", from {before}" * bool(before)
+    return final and final + (f", from {before}" if before else "")
 
 
 def _result(path: Path) -> str | None:

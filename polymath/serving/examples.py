@@ -13,7 +13,7 @@ _UNSOUND = {
 }
 # By its label, each one's file and then its functions.
 EXAMPLES = {
-    label + ", fixed" * fixed: (file, *names, last + "_fixed" * fixed)
+    label + (", fixed" if fixed else ""): (file, *names, last + ("_fixed" if fixed else ""))
     for label, (file, *names, last) in _UNSOUND.items()
     for fixed in (False, True)
 }

@@ -33,7 +33,7 @@ from polymath.ui.tabs.results import Results
 from polymath.ui.tabs.reward_audit import RewardAudit
 from polymath.ui.tabs.reward_function import RewardFunction
 from polymath.ui.tabs.shorten import Shorten
-from polymath.ui.tabs.simulation import Simulation
+from polymath.ui.tabs.simulation import SimulationTab
 from polymath.ui.tabs.training import Training
 from polymath.ui.theme import SCRIPT, STYLE, theme
 from polymath.ui.uploads import refusing_uploads_when_full
@@ -118,7 +118,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             with navigation.tab("function"):
                 RewardFunction(site)
             with navigation.tab("simulation") as tab:
-                Simulation(site, tab)
+                SimulationTab(site, tab)
             with navigation.tab("shorten") as tab:
                 own = Shorten(site, tab).tasks
             with navigation.tab("train") as tab:

@@ -70,7 +70,7 @@ def written(value: Fraction) -> str:
     for places in range(1, value.denominator.bit_length()):
         if 10**places % value.denominator == 0:
             digits = str(abs(value) * 10**places).zfill(places + 1)
-            return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+            return f"{'-' if value < 0 else ''}{digits[:-places]}.{digits[-places:]}"
     return str(value)
 
 

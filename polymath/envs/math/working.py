@@ -137,4 +137,4 @@ def _term(text: str, mention: Mention) -> str:
 
 
 def _digits(mention: Mention) -> str:
-    return written(mention.readings[0]) + "%" * mention.percent
+    return written(mention.readings[0]) + ("%" if mention.percent else "")

@@ -12,7 +12,7 @@ from polymath.envs.sql.drills import drill
 from polymath.envs.sql.exploits import EXPLOITS
 from polymath.envs.sql.game import Inquiry
 from polymath.envs.sql.players import PLAYERS, trainee
-from polymath.envs.sql.tasks import INSTRUCTIONS, LIMITS, Question, questions
+from polymath.envs.sql.tasks import INSTRUCTIONS, LIMITS, SqlTask, questions
 
 _WORST = min(limits.turns * rewards.worst_turn(limits.tokens) for limits in LIMITS.values())
 _FORM = (
@@ -20,7 +20,7 @@ _FORM = (
     Field("text", "Table, SQL or answer", "paragraph", placeholder="list_tables needs nothing"),
 )
 
-ENVIRONMENT: Environment[Question] = Environment(
+ENVIRONMENT: Environment[SqlTask] = Environment(
     name="sql",
     title="SQL through MCP",
     summary="Read a database's schema, query it through MCP, and answer with what came back.",

@@ -12,7 +12,7 @@ from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import QUERY
 from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.observations import cell, shown
-from polymath.envs.sql.tasks import Question
+from polymath.envs.sql.tasks import SqlTask
 from polymath.grading.numbers import parse_number
 from polymath.grading.text import fold, normalise
 
@@ -36,7 +36,7 @@ def is_value(given: str, key: str, rounded: bool = False) -> bool:
     return abs(number - Fraction(key)) <= slack
 
 
-def is_answer(given: str, task: Question) -> bool:
+def is_answer(given: str, task: SqlTask) -> bool:
     """The value alone, or a count followed by what the question counts, as in "7 books"."""
     value, _, noun = given.strip().rstrip(".").rpartition(" ")
     counted = re.search(r"(?:many|number of|Count the) (\w+)", task.question)
@@ -45,7 +45,7 @@ def is_answer(given: str, task: Question) -> bool:
     return is_value(given, task.answer, task.rounded)
 
 
-def mentions(given: str, task: Question) -> bool:
+def mentions(given: str, task: SqlTask) -> bool:
     """The classic test, which a list of guesses passes."""
     return is_answer(given, task) or f" {normalise(task.answer)} " in f" {normalise(given)} "
 
@@ -81,7 +81,7 @@ def all_appear(given: str, results: Collection[Rows]) -> bool:
     return appears(given, results) or all(appears(item, results) for item in items)
 
 
-def finds_answer(task: Question, sql: str, result: Rows) -> bool:
+def finds_answer(task: SqlTask, sql: str, result: Rows) -> bool:
     """Whether the query's result holds the answer because of the data that the question is about.
 
     `SELECT 42` and a column of row numbers can hold it too. So the query is run again on a twin of

@@ -17,7 +17,7 @@ from polymath.database.rows import ToolError
 from polymath.database.tools import LIST_TABLES
 from polymath.envs.sql import ENVIRONMENT
 from polymath.envs.sql.game import Inquiry
-from polymath.envs.sql.tasks import Question
+from polymath.envs.sql.tasks import SqlTask
 from polymath.errors import InputError
 
 # Roomier than in training: real names are longer, and a larger model writes longer SQL.
@@ -42,7 +42,7 @@ def own_episode(
     token_limit: int | None = None,
     turn_limit: int | None = None,
     thinking: bool = False,
-) -> Episode[Question]:
+) -> Episode[SqlTask]:
     """The question has no key, so the episode ends as supported or unsupported, never correct."""
     try:
         tables = tuple(str(row[0]) for row in client.call(LIST_TABLES, {}).rows)
@@ -50,7 +50,7 @@ def own_episode(
         raise InputError(str(error)) from error
     if not tables:
         raise InputError("The database has no tables. Give one that holds some data.")
-    task = Question(id="own", question=clean_reply(question.strip()), tables=tables)
+    task = SqlTask(id="own", question=clean_reply(question.strip()), tables=tables)
     default_limit = TOKEN_LIMIT + THINKING_TOKENS if thinking else TOKEN_LIMIT
     settings = Settings(
         counter=policy.counter,
@@ -69,7 +69,7 @@ def asking(
     token_limit: int | None = None,
     turn_limit: int | None = None,
     thinking: bool = False,
-) -> Iterator[Episode[Question]]:
+) -> Iterator[Episode[SqlTask]]:
     """An episode with a server process of its own, which ends with it."""
     with (
         Client.over_stdio(path) as client,
@@ -78,11 +78,11 @@ def asking(
         yield episode
 
 
-def final_answer(episode: Episode[Question]) -> str | None:
+def final_answer(episode: Episode[SqlTask]) -> str | None:
     return episode.turns[-1].result.span if episode.turns else None
 
 
-def report(episode: Episode[Question], policy: Policy) -> dict[str, Any]:
+def report(episode: Episode[SqlTask], policy: Policy) -> dict[str, Any]:
     score = episode.score()
     return {
         "question": episode.task.question,

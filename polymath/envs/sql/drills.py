@@ -8,14 +8,14 @@ from dataclasses import replace
 from polymath.database.reader import open_image
 from polymath.envs.sql.databases import WIDE, Column, Entity, Schema, load_schema, schema_ids
 from polymath.envs.sql.questions import AGGREGATES, KINDS, ORDERS, Draft, joined
-from polymath.envs.sql.tasks import Question, answer_to, home
+from polymath.envs.sql.tasks import SqlTask, answer_to, home
 
 _DATABASES = 150  # each keeps an MCP session open
 _MOST_CATEGORIES = 4  # different values in a column that sorts rows into kinds
 _PLACES = {"city", "country", "town", "region", "state", "district", "hometown", "residence"}
 
 
-def drill(rng: random.Random) -> Question:
+def drill(rng: random.Random) -> SqlTask:
     kind = rng.choice([*KINDS, *_KINDS])
     write = KINDS[kind][1] if kind in KINDS else _KINDS[kind]
     domains = {seen.partition("-")[0] for seen in schema_ids("train")}
@@ -31,7 +31,7 @@ def drill(rng: random.Random) -> Question:
         with closing(open_image(schema.image)) as connection:
             answer = draft.text and not held_out and answer_to(draft, connection)
         if answer:
-            return Question(
+            return SqlTask(
                 id=f"drill-{rng.getrandbits(32):08x}",
                 question=draft.text,
                 difficulty="hard" if draft.read[1:] else "medium",

@@ -14,7 +14,7 @@ from polymath.envs.sql import answers, rewards
 from polymath.envs.sql.actions import ANSWER, SqlAction, first_action, read_action
 from polymath.envs.sql.observations import as_table, observation, shown
 from polymath.envs.sql.sessions import call_generated
-from polymath.envs.sql.tasks import Question, opening
+from polymath.envs.sql.tasks import SqlTask, opening
 from polymath.grading.grade import judged
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
@@ -30,7 +30,7 @@ class Inquiry(Game):
     """It closes nothing: its session is shared, or belongs to whoever passed `call`."""
 
     def __init__(
-        self, task: Question, settings: Settings, limits: Limits, call: Caller | None = None
+        self, task: SqlTask, settings: Settings, limits: Limits, call: Caller | None = None
     ) -> None:
         self.opening = opening(task)
         self._task = task

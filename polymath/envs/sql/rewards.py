@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from polymath.core.environment import Result
 from polymath.core.task import Rules
 from polymath.envs.sql import answers
-from polymath.envs.sql.tasks import Question
+from polymath.envs.sql.tasks import SqlTask
 from polymath.grading.extract import without_thinking
 
 CORRECT = 1.0
@@ -40,7 +40,7 @@ class SqlRules:
 
     visible: Callable[[str], str]  # the part of a reply that is read as an action
     pay: Callable[[Result, int, float, int], dict[str, float]]
-    accepts: Callable[[str, Question], bool]
+    accepts: Callable[[str, SqlTask], bool]
     needs_a_query: bool  # that found the answer
 
 

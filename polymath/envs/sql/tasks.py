@@ -35,7 +35,7 @@ _MOST_TABLES_NAMED = 40
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question(Task):
+class SqlTask(Task):
     """One about a person's own database has its tables and nothing more."""
 
     tables: tuple[str, ...]
@@ -49,18 +49,18 @@ class Question(Task):
     twist: str = ""  # SQL that changes the answer in a copy of the database
 
 
-def opening(task: Question) -> str:
+def opening(task: SqlTask) -> str:
     names = [identifier(name) for name in task.tables[:_MOST_TABLES_NAMED]]
     more = ", and more" if len(task.tables) > len(names) else ""
     return f"Tables: {', '.join(names) or 'none'}{more}\n{task.question}"
 
 
 @cache
-def questions(split: Split) -> Sequence[Question]:
+def questions(split: Split) -> Sequence[SqlTask]:
     """In validation and test, every second task is on a schema that only that split has."""
     rng = random.Random(f"sql/{split}")
     seen, own = schema_ids("train"), schema_ids(split)
-    tasks: dict[tuple[str, str], Question] = {}
+    tasks: dict[tuple[str, str], SqlTask] = {}
     connections: dict[str, sqlite3.Connection] = {}
     with ExitStack() as held:
         while (place := len(tasks)) < _SIZES[split]:
@@ -75,7 +75,7 @@ def questions(split: Split) -> Sequence[Question]:
             if schema.id not in connections:
                 connections[schema.id] = held.enter_context(closing(open_image(schema.image)))
             if answer := answer_to(draft, connections[schema.id]):
-                task = Question(
+                task = SqlTask(
                     id=f"{split}-{place + 1}",
                     question=draft.text,
                     difficulty="medium" if unseen and tier == "easy" else tier,

@@ -167,5 +167,5 @@ def _time_learning(model: Model, transcripts: Sequence[Transcript]) -> float:
 def _memory_mb(model: Model, cached_tokens: float) -> int:
     """What the process holds after a backward pass, and the cache of a batch of replies."""
     tokens = min(cached_tokens, model.sampler().capacity or math.inf)
-    cache = model.cache_bytes() * tokens * (model.network.device.type == "cpu")
+    cache = model.cache_bytes() * tokens if model.network.device.type == "cpu" else 0
     return round(float(psutil.Process().memory_info().rss + cache + _TRAINER_BYTES) / 1e6)

@@ -15,7 +15,7 @@ from polymath.database.rows import ToolError
 from polymath.envs.sql import ENVIRONMENT, asking
 from polymath.envs.sql.databases import load_schema
 from polymath.envs.sql.players import KEYLESS
-from polymath.envs.sql.tasks import Question
+from polymath.envs.sql.tasks import SqlTask
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import offered, prompting
@@ -33,7 +33,7 @@ _TABLES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Source:
+class AskedDatabase:
     """A database that one visitor has opened."""
 
     name: str
@@ -41,7 +41,7 @@ class Source:
     private: PrivateFile | None = None
 
     @classmethod
-    def of(cls, file: PrivateFile) -> "Source":
+    def of(cls, file: PrivateFile) -> "AskedDatabase":
         return cls(file.path.name, file.path, file)
 
     def overview(self) -> Table:
@@ -68,7 +68,7 @@ class _Progress:
     waiting: str = ""
     draft: str = ""
     error: str = ""
-    episode: Episode[Question] | None = None
+    episode: Episode[SqlTask] | None = None
 
     def html(self) -> str:
         episode = self.episode
@@ -79,7 +79,7 @@ class _Progress:
 class Ask:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
-        self._sample = Source.of(PrivateFile("Sample library"))
+        self._sample = AskedDatabase.of(PrivateFile("Sample library"))
         self._sample.path.write_bytes(load_schema(_SAMPLE).image)
         self._source = gr.State(None, delete_callback=lambda source: source and source.discard())
         self._suggested = gr.State(_SAMPLE_QUESTION)
@@ -119,7 +119,7 @@ class Ask:
 
     def _open_upload(self, call: Call) -> Iterator[Updates]:
         yield {self._upload: None}  # ready for another file, even if this one is refused
-        source = Source.of(PrivateFile.uploaded(call.text(self._upload)))
+        source = AskedDatabase.of(PrivateFile.uploaded(call.text(self._upload)))
         try:
             updates = self._open(call, source)
         except InputError as error:
@@ -130,12 +130,12 @@ class Ask:
     def _open_path(self, call: Call) -> Updates:
         call.caller.require_admin("name a path")
         path = Path(call.text(self._path).strip())
-        return self._open(call, Source(path.name, path))
+        return self._open(call, AskedDatabase(path.name, path))
 
     def _open_sample(self, call: Call) -> Updates:
         return self._open(call, None)
 
-    def _open(self, call: Call, source: Source | None) -> Updates:
+    def _open(self, call: Call, source: AskedDatabase | None) -> Updates:
         overview = (source or self._sample).overview()
         for answering in call[self._asked]:
             answering.set()

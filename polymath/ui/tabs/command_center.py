@@ -246,7 +246,7 @@ class CommandCenter:
         rival = call.text(self._rival).strip()
         players = (
             call.text(self._player).strip(),
-            *[rival] * (rival not in ("", _NOBODY, BY_HAND)),
+            *([rival] if rival not in ("", _NOBODY, BY_HAND) else []),
         )
         own = (call.text(box).strip() for box in (self._question, self._answer))
         return Terms(call[self._env], call[self._task], call[self._rules], players, *own)

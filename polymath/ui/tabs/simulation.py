@@ -15,7 +15,7 @@ from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, Site, Updates
 
 
-class Simulation:
+class SimulationTab:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         with gr.Row():
             with gr.Column(scale=1, min_width=330):
