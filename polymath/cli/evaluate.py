@@ -18,6 +18,7 @@ from polymath.database.judge import with_database
 from polymath.errors import InputError, PolymathError, ScoringError
 from polymath.files.layouts import read_task_rows
 from polymath.grading.live_judge import choose_judge
+from polymath.results.records import Record, as_records, save_records
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row
 
@@ -89,11 +90,9 @@ def evaluate(
     from polymath.results import evaluation
     from polymath.results.breakdown import by_class, class_table
     from polymath.results.comparison import compare
-    from polymath.results.parts import field_tables
     from polymath.results.prompts import untrained_prompt
-    from polymath.results.records import save_records
     from polymath.results.summary import summarise
-    from polymath.results.tables import difference_table, summary_table
+    from polymath.results.tables import difference_table, field_tables, summary_table
     from polymath.runs.tasks import unseen
 
     specs = [policy, against or ""]
@@ -138,12 +137,12 @@ def evaluate(
         sides.append((against, other, against_prompt))
     as_trained = (reply_format, system_prompt, thinking) == (None, None, None)
     players = [load_policy(spec, one, seed, precision, specs, as_trained) for spec, one, _ in sides]
-    played: list[list[Row]] = [[] for _ in sides]
+    played: list[list[Record]] = [[] for _ in sides]
     try:
         for player, (spec, prompted, asked), records in zip(players, sides, played, strict=True):
             asked = asked or ("task" if learned_a_file(spec) else untrained_prompt(prompted))
             for batch in evaluation.evaluate(prompted, player, chosen, settings, asked):
-                records += batch
+                records += as_records(batch)
                 note(f"{player.name}: {len(records)}/{len(chosen)}")
     except (PolymathError, KeyboardInterrupt):
         _keep_finished([record for records in played for record in records], save)
@@ -156,7 +155,7 @@ def evaluate(
             raise ScoringError(f"No episode could be scored. {records[0]['why']}")
         if own and (failed := [r["why"] for r in records if r["outcome"] == "error"]):
             note(f"{counted(len(failed), 'episode')} could not be scored. {failed[0]}")
-    result = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
+    result: Row = {**summaries[0], "split": split, "seed": seed, "seen_by_run": seen}
     result |= {"precision": precision, "thinking": game.thinking}
     names = dict(zip(("policy", "against"), played, strict=False))
     result["by_class"] = classes = by_class(game, names) if tasks else []
@@ -188,8 +187,7 @@ def evaluate(
     draw(blocks)
 
 
-def _keep_finished(records: Sequence[Row], save: Path | None) -> None:
-    from polymath.results.records import save_records
+def _keep_finished(records: Sequence[Record], save: Path | None) -> None:
     from polymath.runs.home import home
 
     if records:

@@ -42,7 +42,7 @@ def pipeline(
     from polymath.training import launch
     from polymath.training.pipeline import Unfinished, run_seed
     from polymath.training.plan import Plan
-    from polymath.ui.report import study_page
+    from polymath.ui.study_page import study_page
 
     out, studies = out.expanduser().resolve(), []
     own = {

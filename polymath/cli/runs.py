@@ -48,26 +48,20 @@ def runs(
 
 def _show(folder: str, as_json: bool) -> None:
     from polymath.envs import environment_names
-    from polymath.results.decision_report import decision_blocks, run_decision
-    from polymath.results.diagnosis import diagnose
-    from polymath.results.run_results import result_blocks, run_results
+    from polymath.results.run_report import run_report
     from polymath.runs.home import MADE_BY, find_run
 
     run = find_run(folder)
-    line, notes = run.summary(), run.info()["notes"]
-    warnings = [finding.message for finding in diagnose(run.metrics(), run.validations())]
-    decision = run_decision(run) if run.config().decide else {}
+    line, report = run.summary(), run_report(run)
     if as_json:
-        told = {"notes": notes, "warnings": warnings, **decision}
-        print_json({**told, **line, "results": run_results(run)})
+        print_json({**report.to_json(), **line})
         return
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
     # A bundled copy of a run on a task file has its command among its notes.
-    if run.config().env in environment_names() and not any(MADE_BY in said for said in notes):
-        notes = [*notes, f"{MADE_BY} polymath {shlex.join(run.config().arguments())}"]
-    sentences = filter(None, [state, line["error"], *([] if decision else notes + warnings)])
-    blocks = decision_blocks(decision) if decision else result_blocks(run)
-    draw([Text(run.name, "\n".join(sentences)), *blocks])
+    sentences = [state, line["error"]] if line["error"] else [state]
+    if line["env"] in environment_names() and not any(MADE_BY in said for said in report.notes):
+        sentences.append(f"{MADE_BY} polymath {shlex.join(run.config().arguments())}")
+    draw([Text(run.name, "\n".join(sentences)), *report.blocks()])
 
 
 def stop(folder: RunArgument) -> None:
@@ -118,15 +112,11 @@ def delete(
 
 def compare(first: RunArgument, second: RunArgument, as_json: JsonOption = False) -> None:
     """Compare two finished runs from their saved results."""
-    from polymath.results.run_results import compare_runs
-    from polymath.results.tables import difference_table, summary_table
+    from polymath.results.run_report import runs_report
     from polymath.runs.home import find_run
 
-    result = compare_runs(find_run(first), find_run(second))
-    paired = result["paired"]
+    report = runs_report(find_run(first), find_run(second))
     if as_json:
-        print_json(result)
-        return
-    differences = difference_table("Paired by task", {"First less second": paired})
-    verdict = Text("Verdict", "\n".join([paired["verdict"], *paired["caveats"]]))
-    draw([summary_table(result["rows"]), *[differences] * bool(paired["n"]), verdict])
+        print_json(report.to_json())
+    else:
+        draw(report.blocks())

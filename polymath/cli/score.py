@@ -26,6 +26,7 @@ from polymath.files.rows import read_rows
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
 from polymath.results.parts import PARTS, part_estimates
+from polymath.results.records import as_records
 from polymath.results.scoring import read_saved, score_all
 
 
@@ -87,7 +88,7 @@ def score(
         right = f"{sum(graded)} of {len(graded)} correct, " * bool(graded)
         print(f"{right}mean reward {reward_text(fmean(rewards))}")
         lines = [result.to_json() for result in results]
-        if shares := part_estimates(lines).items():
+        if shares := part_estimates(as_records(lines)).items():
             print(", ".join(f"{PARTS[key].lower()} {share.value:.0%}" for key, share in shares))
     failed = [result for result in results if result.outcome == "error"]
     if own and failed:

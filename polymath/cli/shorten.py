@@ -39,7 +39,8 @@ def shorten(
     precision: options.PrecisionOption = None,
 ) -> None:
     """Train a model to answer FILE's questions in fewer tokens, and say whether to use it."""
-    from polymath.results.decision_report import decision_blocks
+    from polymath.results.report import Report
+    from polymath.results.run_report import run_report
     from polymath.training import launch
     from polymath.training.shorten import command
 
@@ -66,8 +67,10 @@ def shorten(
         )
     if as_json:
         print_json(result)
+    elif result["run"]:
+        draw(run_report(Run(Path(result["run"]))).blocks())
     else:
-        draw(decision_blocks(result))
+        draw(Report(result["summary"], result["decision"], result["caveats"]).blocks())
     if result.get("status") == "stopped":
         note(f"Stopped and saved. Continue with `{Run(Path(result['run'])).resume_command}`.")
     elif result["decision"] == "model" and not as_json:

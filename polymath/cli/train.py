@@ -219,14 +219,12 @@ def train(
 
 
 def report_run(run: Run, as_json: bool) -> None:
-    from polymath.results.decision_report import decision_blocks, run_decision
-    from polymath.results.run_results import result_blocks, run_results
+    from polymath.results.run_report import run_report
 
-    decision = run_decision(run) if run.config().decide else {}
     if as_json:
-        print_json({**decision, **run.summary(), "results": run_results(run)})
+        print_json({**run_report(run).to_json(), **run.summary()})
     elif run.status() == "finished":
-        draw(decision_blocks(decision) if decision else result_blocks(run))
+        draw(run_report(run).blocks())
         print("Play it as", shlex.quote(f"run:{run.path}"))
     if run.status() == "stopped":
         note(

@@ -9,14 +9,12 @@ from typing import Any
 
 from huggingface_hub import ModelCardData
 
-from polymath.core.display import Block, Table, Text
+from polymath.core.display import Table, Text
 from polymath.core.episode import Episode
 from polymath.engine.chat import THINKING_TEMPERATURE
-from polymath.results.decision_report import decision_blocks, run_decision
-from polymath.results.parts import field_tables
-from polymath.results.run_results import TAUGHT, result_blocks, run_results
+from polymath.results.run_report import run_report
 from polymath.runs.folder import Run
-from polymath.runs.privacy import before_quotations, without_paths, without_quotations
+from polymath.runs.privacy import without_paths
 from polymath.runs.storage import Row
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|]")
@@ -53,18 +51,19 @@ def model_card(
     system, question = (message.content for message in example.messages[:2])
     question = "Your question goes here." if private else question
     config = _config(run, private)
-    results = [_markdown(block) for block in _results(run, private)]
+    report = run_report(run).reworded(lambda text: without_paths(text, info["config"]["model"]))
+    if private:
+        report = report.without_rows()
+    results = [_markdown(table) for table in report.tables()]
+    converted = " before its conversion" if options.gguf else ""
     played = f"Sampled at {THINKING_TEMPERATURE}" if example.thinking else "Greedy"
     sections = [
         f"---\n{data.to_yaml()}\n---",
         f"# {_escaped(without_paths(base, base))}, tuned for {env.name}",
         f"A {'merged model' if merged else 'LoRA adapter'} trained with Polymath. {env.summary}",
-        *map(_markdown, _verdicts(run, private)),
+        *map(_markdown, report.conclusion()),
         "## Prompt",
-        ("It was trained with this system prompt and needs it." if system else "It has none.")
-        + " Send each observation back as the next user message." * (example.limits.turns > 1)
-        + " It was trained with thinking on, and its thinking counts as tokens." * example.thinking,
-        *[_fenced(system, "text")] * bool(system),
+        *_prompt(system, example),
         *(
             _serving(options.gguf, example.thinking)
             if options.gguf
@@ -76,7 +75,7 @@ def model_card(
         *(results or ["The run has not reached its closing comparison."]),
         "The checkpoint was chosen by this validation:",
         _fenced(json.dumps(info["best"], indent=2), "json"),
-        f"Reloaded with stock `transformers`{' before its conversion' * bool(options.gguf)}, it "
+        f"Reloaded with stock `transformers`{converted}, it "
         f"matched the trained policy on {check['tokens_checked']} tokens, to "
         f"{check['largest_gap']:.1g} in log-probability.",
         "## Config",
@@ -93,10 +92,19 @@ def _methods(run: Run) -> list[str]:
     return {"grpo": ["grpo", "trl"], "seal": ["seal"], "shortest": ["sft"]}[config.method]
 
 
+def _prompt(system: str, example: Episode[Any]) -> list[str]:
+    told = "It was trained with this system prompt and needs it." if system else "It has none."
+    if example.limits.turns > 1:
+        told += " Send each observation back as the next user message."
+    if example.thinking:
+        told += " It was trained with thinking on, and its thinking counts as tokens."
+    return [told, _fenced(system, "text")] if system else [told]
+
+
 def _usage(system: str, question: str, example: Episode[Any], options: CardOptions) -> list[str]:
-    turns = [("system", system)] * bool(system) + [("user", question)]
+    turns = [("system", system), ("user", question)] if system else [("user", question)]
     messages = "".join(f"    {{'role': {r!r}, 'content': {text!r}}},\n" for r, text in turns)
-    stops = f"    eos_token_id={sorted(options.stop_ids)},\n" * bool(options.stop_ids)
+    stops = f"    eos_token_id={sorted(options.stop_ids)},\n" if options.stop_ids else ""
     decoding = "    do_sample=False,\n"
     if example.thinking:
         decoding = f"    do_sample=True, temperature={THINKING_TEMPERATURE}, top_k=0,\n"
@@ -116,7 +124,7 @@ def _usage(system: str, question: str, example: Episode[Any], options: CardOptio
         ")\n"
         'print(reply[0]["generated_text"][-1]["content"])'
     )
-    where = "Run this in the model's folder. " * (options.source == ".")
+    where = "Run this in the model's folder. " if options.source == "." else ""
     same = "It gives the replies of `polymath eval --precision exact` on a CPU."
     if example.thinking:
         same = "It samples, since greedy thinking falls into loops."
@@ -131,48 +139,6 @@ def _serving(file: str, thinking: bool) -> list[str]:
     return ["Either server adds that prompt to a request that has none.", _fenced(lines, "sh")]
 
 
-def _verdicts(run: Run, private: bool) -> list[Block]:
-    """The decision, a failed audit, and whatever the figures must be read with."""
-    info, decision = run.info(), run_decision(run)
-    audit = (info.get("preparation") or {}).get("audit") or {}
-    failed = [audit["verdict"]] if audit.get("passed") is False else []
-    if info["config"]["rules"] == "classic":
-        failed.append("It was trained on classic rules, which pay for wrong replies.")
-    paired = run_results(run)["paired"].values()
-    caveats = [before_quotations(line) if private else line for line in decision["warnings"]]
-    caveats += [line for pair in paired for line in pair["caveats"]]
-    parts = {
-        "Decision": [decision["summary"]] if run.config().decide else [],
-        "The reward failed its audit": failed,
-        "Caveats": caveats,
-    }
-    return [
-        Text(title, "\n".join(_public(run, line, private) for line in dict.fromkeys(lines)))
-        for title, lines in parts.items()
-        if lines
-    ]
-
-
-def _results(run: Run, private: bool) -> list[Block]:
-    blocks = [
-        Text(TAUGHT, _public(run, block.body, private))
-        if isinstance(block, Text) and block.title == TAUGHT
-        else block
-        for block in result_blocks(run)
-    ]
-    decision = run_decision(run)
-    if not private:
-        blocks += field_tables({row["label"]: row for row in run_results(run)["rows"].values()})
-    if decision.get("by_class") and not private:
-        blocks.append(decision_blocks(decision)[-1])
-    return blocks
-
-
-def _public(run: Run, text: str, private: bool) -> str:
-    text = without_paths(text, run.config().model)
-    return without_quotations(text) if private else text
-
-
 def _config(run: Run, private: bool) -> Row:
     """A card is published, and a local path is private."""
     config: Row = {**run.info()["config"], **({"example": None} if private else {})}
@@ -181,13 +147,12 @@ def _config(run: Run, private: bool) -> Row:
     return config | {"reward": [Path(source).name for source in config.get("reward", ())]}
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: Table | Text) -> str:
     if isinstance(block, Table):
         rows = [block.columns, ["---"] * len(block.columns), *block.rows]
         body = "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in rows)
     else:
-        lines = block.body.splitlines() if isinstance(block, Text) else []
-        body = "\n".join(f"- {_escaped(line)}" for line in lines)
+        body = "\n".join(f"- {_escaped(line)}" for line in block.body.splitlines())
     return f"**{_escaped(block.title)}**\n\n{body}"
 
 

@@ -2,22 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from polymath.core.classes import answer_classes
 from polymath.core.display import Table
 from polymath.core.environment import Environment
 from polymath.results import intervals
+from polymath.results.records import Record
 from polymath.results.summary import correct
-from polymath.runs.storage import Row
 
 _FEWEST_MISSED = 2  # a class that is missed just once may be bad luck
 # An answer with this many tasks, and this share of them, must be right once whatever came before.
 _MAIN_ANSWER, _MAIN_SHARE = 3, 0.05
 _ROWS_SHOWN = 30
 
+# Each player's accuracy in the task's format, and the players that have lost the class.
+ClassAccuracy = TypedDict(
+    "ClassAccuracy",
+    {"by": str, "class": str, "n": int, "accuracy": dict[str, float], "lost_by": list[str]},
+)
 
-def by_class(env: Environment[Any], players: Mapping[str, Sequence[Row]]) -> list[Row]:
+
+def by_class(env: Environment[Any], players: Mapping[str, Sequence[Record]]) -> list[ClassAccuracy]:
     """A row for each class, with each player's accuracy. All have played the same tasks."""
     if not env.has_gold:
         return []
@@ -32,7 +38,7 @@ def by_class(env: Environment[Any], players: Mapping[str, Sequence[Row]]) -> lis
             if record["task"] in of_task:
                 places[by, of_task[record["task"]]].append(at)
     marks = {name: correct(records) for name, records in players.items()}
-    rows = []
+    rows: list[ClassAccuracy] = []
     for (by, label), members in sorted(places.items()):
         flags = {name: [right[at] for at in members] for name, right in marks.items()}
         count = len(next(iter(marks.values())))
@@ -58,12 +64,12 @@ def _lost(right: Sequence[bool], before: Sequence[bool] | None, main: bool) -> b
     return halved and intervals.paired_share(right, before or ()).sign < 0
 
 
-def main_classes(rows: Sequence[Row], count: int) -> list[Row]:
+def main_classes(rows: Sequence[ClassAccuracy], count: int) -> list[ClassAccuracy]:
     """Lost classes first, and then the largest."""
     return sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:count]
 
 
-def class_table(rows: Sequence[Row], labels: Mapping[str, str]) -> Table:
+def class_table(rows: Sequence[ClassAccuracy], labels: Mapping[str, str]) -> Table:
     """`labels` names each player's column."""
     shown = main_classes(rows, _ROWS_SHOWN)
     cells = tuple(
@@ -75,5 +81,6 @@ def class_table(rows: Sequence[Row], labels: Mapping[str, str]) -> Table:
         for row in rows
         if row in shown
     )
-    some = f", {len(shown)} of {len(rows)}" * (len(shown) < len(rows))
-    return Table(f"Accuracy by class{some}", ("", "Tasks", *labels.values()), cells)
+    some = f", {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""
+    title = f"Accuracy by class, in the format{some}"
+    return Table(title, ("", "Tasks", *labels.values()), cells)

@@ -1,11 +1,13 @@
 """Two evaluations on the same tasks, paired, and what may be concluded from them."""
 
 from collections.abc import Collection, Sequence
+from typing import Literal, TypedDict, cast
 
 from polymath.core.display import counted
 from polymath.results import intervals
 from polymath.results.intervals import FEWEST_PAIRS, Estimate
-from polymath.results.summary import correct, correct_any_format, flatten
+from polymath.results.records import Record, rewards
+from polymath.results.summary import Figures, correct, correct_any_format, flatten
 from polymath.runs.storage import Row
 
 _TERMS = {
@@ -13,6 +15,7 @@ _TERMS = {
     "rules": "rules",
     "rules_version": "versions of the rules",
     "weights": "reward weights",
+    "length_weight": "length weights",
     "judged_by": "judges",
     "tokenizer": "tokenizers",
 }
@@ -26,12 +29,32 @@ _WORDS = {
 }
 
 
+class Change(TypedDict):
+    """A task that only one side got right."""
+
+    task: str
+    question: str
+    context: str | None
+    change: Literal["gained", "lost"]
+    first: Row
+    second: Row
+
+
+class Comparison(Figures):
+    """Its figures are differences, over the `n` tasks that both sides were scored on."""
+
+    verdict: str
+    mostly_format: bool
+    caveats: list[str]
+    changed: list[Change]
+
+
 def compare(
-    first: Sequence[Row],
-    second: Sequence[Row],
+    first: Sequence[Record],
+    second: Sequence[Record],
     names: tuple[str, str] = ("The first", "the second"),
-) -> Row:
-    """Differences are the first less the second, over the tasks that both were scored on."""
+) -> Comparison:
+    """Differences are the first less the second."""
     ours, theirs = on_shared_tasks(first, second)
     pairs = list(zip(ours, theirs, strict=True))
     graded = [[r for r in side if r["outcome"] != "scored"] for side in (ours, theirs)]
@@ -39,7 +62,7 @@ def compare(
     differences = {
         "accuracy": intervals.paired_share(*map(correct, graded)),
         "accuracy_any_format": any_format,
-        "mean_reward": intervals.mean([a["reward"] - b["reward"] for a, b in pairs]),
+        "mean_reward": reward_gap(ours, theirs),
         "mean_tokens": intervals.mean([a["tokens"] - b["tokens"] for a, b in pairs]),
         "format_error_rate": intervals.paired_share(
             [r["format_error"] for r in ours], [r["format_error"] for r in theirs]
@@ -69,7 +92,7 @@ def compare(
     verdict = _verdict(judged, len(pairs), names)
     if len(pairs) >= FEWEST_PAIRS:
         verdict += cut_off(names[0], ours) + cut_off(names[1], theirs)
-    return {
+    comparison = {
         "n": len(pairs),
         **flatten(differences),
         "verdict": verdict,
@@ -88,15 +111,22 @@ def compare(
             if right != was
         ],
     }
+    return cast(Comparison, comparison)
 
 
-def on_shared_tasks(first: Sequence[Row], second: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+def reward_gap(first: Sequence[Record], second: Sequence[Record]) -> Estimate:
+    return intervals.mean([a - b for a, b in zip(rewards(first), rewards(second), strict=True)])
+
+
+def on_shared_tasks(
+    first: Sequence[Record], second: Sequence[Record]
+) -> tuple[list[Record], list[Record]]:
     others = {r["task_hash"]: r for r in second if r["reward"] is not None}
     ours = [r for r in first if r["reward"] is not None and r["task_hash"] in others]
     return ours, [others[record["task_hash"]] for record in ours]
 
 
-def cut_off(name: str, records: Sequence[Row]) -> str:
+def cut_off(name: str, records: Sequence[Record]) -> str:
     """A sentence to follow a verdict, where a limit may have cost this player its accuracy."""
     missed = sum(
         record["cut_short"] and record["outcome"] != "scored" and not right
@@ -120,8 +150,8 @@ def _format_caveat(gap: Estimate, in_any_format: Estimate) -> list[str]:
     ]
 
 
-def _side(record: Row) -> Row:
-    return {key: record[key] for key in ("replies", "outcome", "reward", "tokens", "why")}
+def _side(record: Record) -> Row:
+    return {key: record.get(key) for key in ("replies", "outcome", "reward", "tokens", "why")}
 
 
 def _verdict(differences: dict[str, Estimate], pairs: int, names: tuple[str, str]) -> str:
@@ -142,11 +172,11 @@ def _listed(words: Sequence[str], joiner: str) -> str:
     return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else words[0]
 
 
-def _caveats(first: Sequence[Row], second: Sequence[Row], pairs: int) -> list[str]:
+def _caveats(first: Sequence[Record], second: Sequence[Record], pairs: int) -> list[str]:
     caveats = [
-        f"These were made with different {term}: {first[0][key]} and {second[0][key]}."
+        f"These were made with different {term}: {first[0].get(key)} and {second[0].get(key)}."
         for key, term in _TERMS.items()
-        if first[0][key] != second[0][key]
+        if first[0].get(key) != second[0].get(key)
     ]
     if first[0].get("reply_format", "task") != second[0].get("reply_format", "task"):
         caveats.append("These were asked for different reply formats, which changes their tokens.")

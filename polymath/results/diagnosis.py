@@ -20,12 +20,12 @@ _PATIENCE = 3  # validations in a row without a new best
 
 
 @dataclass(frozen=True)
-class Finding:
+class Symptom:
     kind: str  # a key of `diagnose`'s table
     message: str
 
 
-def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Finding]:
+def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Symptom]:
     steps = [row for row in metrics if "groups_flat" in row and row["reward"] is not None]
     graded = [row for row in validations if row["strict_accuracy"] is not None]
     found = {
@@ -35,7 +35,7 @@ def diagnose(metrics: Sequence[Row], validations: Sequence[Row]) -> list[Finding
         "entropy_collapse": _entropy_collapse(steps),
         "reward_hacking": _reward_hacking(steps, graded),
     }
-    return [Finding(kind, message) for kind, message in found.items() if message]
+    return [Symptom(kind, message) for kind, message in found.items() if message]
 
 
 def _no_gradient(steps: Sequence[Row]) -> str | None:

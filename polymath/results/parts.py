@@ -1,13 +1,13 @@
 """How much of structured replies was right: their form, their tool and each field."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
+from typing import TypedDict
 
-from polymath.core.display import Table
 from polymath.results import intervals
 from polymath.results.intervals import Estimate
-from polymath.runs.storage import Row
+from polymath.results.records import Record
 
 PARTS = {
     "valid": "Valid",
@@ -15,10 +15,14 @@ PARTS = {
     "right_fields": "Fields right",
     "invented_field": "Invents a field",
 }
-_FIELDS_SHOWN = 30
 
 
-def part_estimates(records: Sequence[Row]) -> dict[str, Estimate]:
+class FieldAccuracy(TypedDict):
+    n: int
+    accuracy: float
+
+
+def part_estimates(records: Sequence[Record]) -> dict[str, Estimate]:
     """Each is over the tasks that it applies to."""
     parts = [record["parts"] for record in records if "parts" in record]
     if not parts:
@@ -33,7 +37,7 @@ def part_estimates(records: Sequence[Row]) -> dict[str, Estimate]:
     return estimates
 
 
-def by_field(records: Sequence[Row]) -> Row:
+def by_field(records: Sequence[Record]) -> dict[str, FieldAccuracy]:
     """For each field, how many tasks' answers have it, and the share that got it right."""
     marks = defaultdict(list)
     for record in records:
@@ -44,19 +48,3 @@ def by_field(records: Sequence[Row]) -> Row:
         name: {"n": len(marks[name]), "accuracy": round(fmean(marks[name]), 4)}
         for name in commonest
     }
-
-
-def field_tables(summaries: Mapping[str, Row]) -> list[Table]:
-    """One, if the summaries have fields, with a column for each under its label."""
-    columns = [summary.get("by_field", {}) for summary in summaries.values()]
-    fields: Row = max(columns, key=len, default={})
-    rows = tuple(
-        (
-            f"{name:.60}",
-            str(fields[name]["n"]),
-            *(f"{one[name]['accuracy']:.0%}" if name in one else "–" for one in columns),
-        )
-        for name in [*fields][:_FIELDS_SHOWN]
-    )
-    some = f", the {len(rows)} commonest of {len(fields)}" if len(rows) < len(fields) else ""
-    return [Table(f"Accuracy by field{some}", ("", "Tasks", *summaries), rows)] if rows else []

@@ -12,8 +12,8 @@ from polymath.core.loop import play, scripted
 from polymath.core.task import Settings
 from polymath.errors import InputError
 from polymath.results.options import HEADING, options_of
+from polymath.results.records import Record
 from polymath.results.summary import correct
-from polymath.runs.storage import Row
 
 # "task" is the environment's own prompt. "plain" asks for no format, where the game can be played
 # without one. "brief" and "bare" add a sentence to the plainest prompt that there is.
@@ -74,19 +74,19 @@ def brief_examples(env: Environment[Any]) -> Sequence[tuple[str, str]]:
     return [(episode.messages[1].content, episode.turns[0].reply) for episode in episodes]
 
 
-def best_prompt(tried: Mapping[Prompt, Sequence[Row]]) -> Prompt:
+def best_prompt(tried: Mapping[Prompt, Sequence[Record]]) -> Prompt:
     """The most accurate or, of several that are about as accurate, the one that costs least."""
     accuracy = {name: fmean(merits(records)) for name, records in tried.items()}
     able = [name for name in tried if accuracy[name] >= max(accuracy.values()) - _AS_ACCURATE]
     return min(able, key=lambda name: sum(map(total_tokens, tried[name])))
 
 
-def merits(records: Sequence[Row]) -> list[float]:
+def merits(records: Sequence[Record]) -> list[float]:
     """Whether each was right or, where rows have no answers, what each earned."""
     if any(record["outcome"] == "scored" for record in records):
         return [record["reward"] or 0.0 for record in records]
     return [*map(float, correct(records))]
 
 
-def total_tokens(record: Row) -> int:
-    return int(record["prompt_tokens"] + record["tokens"])
+def total_tokens(record: Record) -> int:
+    return record["prompt_tokens"] + record["tokens"]

@@ -4,10 +4,10 @@ import csv
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict, cast
 
 from polymath.core.episode import Episode
 from polymath.core.task import Task
@@ -34,6 +34,61 @@ _CSV_COLUMNS = (
     "player",
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+class Record(TypedDict):
+    """It also holds the fields of its task, which differ by environment."""
+
+    format_version: int
+    policy: str
+    env: str
+    rules: str
+    rules_version: int
+    weights: dict[str, float] | None
+    length_weight: NotRequired[float]
+    tokenizer: str
+    judged_by: str
+    reply_format: NotRequired[str]
+    thinking: NotRequired[bool]
+    task: str
+    task_hash: str
+    difficulty: str
+    category: NotRequired[str]
+    question: str
+    context: NotRequired[str]
+    token_limit: int
+    turn_limit: int
+    replies: list[str]
+    reward: float | None  # None where a judge or tool failed
+    outcome: str
+    tokens: int
+    thinking_tokens: NotRequired[int]
+    components: dict[str, float]
+    why: str
+    span: str | None
+    judge: str | None
+    status: str
+    metrics: dict[str, float]
+    parts: NotRequired[Row]
+    turns: list[Row]
+    format_error: bool
+    cut_short: bool
+    # `evaluate` adds these.
+    prompt: NotRequired[str]
+    format_asked: NotRequired[bool]
+    prompt_tokens: NotRequired[int]
+    correct_any_format: NotRequired[bool | None]
+    seconds: NotRequired[float]
+
+
+def as_records(rows: Sequence[Row]) -> list[Record]:
+    """For rows that `evaluate` gave, or that were read from a file of saved episodes."""
+    return cast(list[Record], rows)
+
+
+def rewards(records: Sequence[Record]) -> list[float]:
+    """Of those that could be scored."""
+    return [record["reward"] for record in records if record["reward"] is not None]
 
 
 def to_record(episode: Episode[Any], policy: str) -> Row:
@@ -92,12 +147,12 @@ def _stable(value: object) -> object:
     return sorted(map(str, value)) if isinstance(value, set | frozenset) else str(value)
 
 
-def save_records(records: Sequence[Row], path: Path) -> None:
+def save_records(records: Sequence[Mapping[str, Any]], path: Path) -> None:
     """As CSV if the name ends so, else as JSONL."""
     replace_file(path, (to_csv if path.suffix == ".csv" else to_lines)(records).encode())
 
 
-def to_csv(records: Sequence[Row]) -> str:
+def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
     """For a spreadsheet: the byte order mark says UTF-8, and no cell can run as a formula."""
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)

@@ -9,18 +9,18 @@ from polymath.envs import custom, get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.grading.tokens import load_counter
 from polymath.results.evaluation import correct_any_format
-from polymath.results.records import to_record
+from polymath.results.records import Record, as_records, to_record
 from polymath.results.scoring import read_saved
 from polymath.results.summary import correct
 from polymath.runs.storage import Row
 
 
-def rescore(records: Sequence[Row], rules: Rules) -> list[Row]:
+def rescore(records: Sequence[Record], rules: Rules) -> list[Record]:
     """With the offline judge. An episode ends where these rules end it, or is left unfinished."""
-    return [_rescored(record, rules) for record in records]
+    return as_records([_rescored(record, rules) for record in records])
 
 
-def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
+def strict_verdicts(records: Sequence[Record], name: str) -> list[str]:
     """What strict rules make of episodes that were played under classic ones, if they were."""
     if not records or records[0]["rules"] == "strict":
         return []
@@ -35,15 +35,15 @@ def strict_verdicts(records: Sequence[Row], name: str) -> list[str]:
     ]
 
 
-def _rescored(record: Row, rules: Rules) -> Row:
+def _rescored(record: Record, rules: Rules) -> Row:
     if record["env"] == custom.NAME:
         raise InputError(
             "These were scored by a custom reward, so they cannot be scored under other rules."
         )
     counter = load_counter(record["tokenizer"])
-    paid = {"weights": record["weights"], "length_weight": record.get("length_weight")}
-    settings = Settings(rules=rules, counter=counter, **paid)
-    saved = read_saved(get_environment(record["env"]), record, settings)
+    weights, length_weight = record["weights"], record.get("length_weight")
+    settings = Settings(rules=rules, counter=counter, weights=weights, length_weight=length_weight)
+    saved = read_saved(get_environment(record["env"]), dict(record), settings)
     episode = replayed(saved.env, saved.task, saved.replies, saved.settings)
     return {
         **record,

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from polymath.core.display import Block, Table, Text
 from polymath.core.environment import Metric
 from polymath.results.comparison import compare
+from polymath.results.records import as_records
 from polymath.results.summary import summarise
 from polymath.results.tables import difference_table, summary_table
 from polymath.runs.folder import EVALUATIONS, Run
@@ -15,16 +16,18 @@ METHODS = {"seal": "SEAL", "shortest": "Shortest sample", "grpo": "Strict GRPO"}
 
 def study(runs: Mapping[str, Run], metrics: Sequence[Metric]) -> Row:
     """One seed's figures, under strict rules. Each method is paired with phase 1."""
-    before = runs["seal"].evaluations()
+    before = {name: as_records(rows) for name, rows in runs["seal"].evaluations().items()}
     del before["final"]
-    after = {label: runs[method].evaluations()["final"] for method, label in METHODS.items()}
+    after = {
+        label: as_records(runs[method].evaluations()["final"]) for method, label in METHODS.items()
+    }
     evaluations = {**{EVALUATIONS[name]: rows for name, rows in before.items()}, **after}
     rows = {label: summarise(records, metrics) for label, records in evaluations.items()}
     paired = {}
     for method, label in METHODS.items():
         pair = compare(after[label], before["start"], (label, "phase 1"))
         start_tokens = rows[EVALUATIONS["start"]]["mean_tokens"]
-        saved = -pair["mean_tokens"] / start_tokens if start_tokens else 0.0
+        saved = -(pair["mean_tokens"] or 0) / start_tokens if start_tokens else 0.0
         paired[label] = {
             **{key: value for key, value in pair.items() if key != "changed"},
             "tokens_saved": round(saved, 4) + 0.0,  # adding 0.0 drops a -0.0

@@ -3,25 +3,65 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NotRequired, TypedDict, cast
 
 from polymath.core.environment import Metric
 from polymath.core.task import DIFFICULTIES
 from polymath.results import intervals
 from polymath.results.intervals import Estimate
-from polymath.results.parts import by_field, part_estimates
-from polymath.results.records import fingerprint
+from polymath.results.parts import FieldAccuracy, by_field, part_estimates
+from polymath.results.records import Record, fingerprint, rewards
 from polymath.runs.storage import Row
 
-PROVENANCE = ("policy", "env", "rules", "rules_version", "weights", "judged_by", "tokenizer")
+_PROVENANCE = ("policy", "env", "rules", "rules_version", "weights", "judged_by", "tokenizer")
 _DECIMALS = 4
 
+Interval = list[float] | None
 
-def summarise(records: Sequence[Row], metrics: Sequence[Metric] = ()) -> Row:
+
+class Figures(TypedDict):
+    """A figure is None where no episode has it."""
+
+    n: int
+    accuracy: float | None  # in the task's format
+    accuracy_ci: Interval
+    accuracy_any_format: float | None
+    accuracy_any_format_ci: Interval
+    mean_reward: float | None
+    mean_reward_ci: Interval
+    mean_tokens: float | None
+    mean_tokens_ci: Interval
+    format_error_rate: float | None
+    format_error_rate_ci: Interval
+
+
+class Summary(Figures):
+    """Tables look up its other figures by name. docs/evaluation.md lists them all."""
+
+    policy: str
+    env: str
+    rules: str
+    rules_version: int
+    weights: dict[str, float] | None
+    judged_by: str
+    tokenizer: str
+    prompt: str
+    format_asked: bool
+    tasks_hash: str
+    errors: int
+    mean_prompt_tokens: float | None
+    by_field: NotRequired[dict[str, FieldAccuracy]]
+    metrics: Row
+    outcomes: dict[str, int]
+    by_difficulty: dict[str, Figures]
+
+
+def summarise(records: Sequence[Record], metrics: Sequence[Metric] = ()) -> Summary:
     """An episode whose judge or tool broke is counted in `errors`, and in no other figure."""
     scored = [record for record in records if record["reward"] is not None]
     tiers = {tier: [r for r in scored if r["difficulty"] == tier] for tier in DIFFICULTIES}
-    return {
-        **{key: records[0][key] for key in PROVENANCE},
+    summary = {
+        **{key: records[0].get(key) for key in _PROVENANCE},
         "prompt": records[0].get("prompt", "task"),
         "format_asked": records[0].get("format_asked", True),
         "tasks_hash": fingerprint(sorted(record["task_hash"] for record in records)),
@@ -33,6 +73,7 @@ def summarise(records: Sequence[Row], metrics: Sequence[Metric] = ()) -> Row:
         "outcomes": dict(Counter(record["outcome"] for record in records).most_common()),
         "by_difficulty": {tier: _figures(rows) for tier, rows in tiers.items() if rows},
     }
+    return cast(Summary, summary)
 
 
 def flatten(estimates: Mapping[str, Estimate]) -> Row:
@@ -43,22 +84,22 @@ def flatten(estimates: Mapping[str, Estimate]) -> Row:
     return flat
 
 
-def correct(records: Sequence[Row]) -> list[bool]:
+def correct(records: Sequence[Record]) -> list[bool]:
     return [record["outcome"] == "correct" for record in records]
 
 
-def correct_any_format(records: Sequence[Row]) -> list[bool]:
+def correct_any_format(records: Sequence[Record]) -> list[bool]:
     return [r["outcome"] == "correct" or bool(r.get("correct_any_format")) for r in records]
 
 
-def _figures(records: Sequence[Row]) -> Row:
+def _figures(records: Sequence[Record]) -> Row:
     tokens = [record["tokens"] for record in records]
     graded = [record for record in records if record["outcome"] != "scored"]
     judged = [record for record in graded if record.get("correct_any_format", False) is not None]
     estimates = {
         "accuracy": intervals.share(correct(graded)),
         "accuracy_any_format": intervals.share(correct_any_format(judged)),
-        "mean_reward": intervals.mean([record["reward"] for record in records]),
+        "mean_reward": intervals.mean(rewards(records)),
         "mean_tokens": intervals.mean(tokens).within(0, math.inf),
         "mean_prompt_tokens": Estimate(
             intervals.mean([r["prompt_tokens"] for r in records if "prompt_tokens" in r]).value
@@ -77,13 +118,13 @@ def _figures(records: Sequence[Row]) -> Row:
     return {"n": len(records), **flatten(estimates)}
 
 
-def _own_estimates(records: Sequence[Row], metrics: Sequence[Metric]) -> dict[str, Estimate]:
+def _own_estimates(records: Sequence[Record], metrics: Sequence[Metric]) -> dict[str, Estimate]:
     estimates = {}
     for metric in metrics:
         having = [record for record in records if metric.name in record["metrics"]]
         values = [record["metrics"][metric.name] for record in having]
         if metric.share and set(values) <= {0, 1}:
-            estimates[metric.name] = intervals.share(values)
+            estimates[metric.name] = intervals.share([*map(bool, values)])
         else:
             estimate = intervals.mean(values)
             estimates[metric.name] = estimate.within(0, 1) if metric.share else estimate

@@ -1,18 +1,21 @@
 """Evaluations as tables of text, for the terminal, the page and the model card alike."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from polymath.core.display import Table
 from polymath.core.environment import Metric
+from polymath.results.comparison import Comparison
 from polymath.results.parts import PARTS
-from polymath.runs.storage import Row
+from polymath.results.summary import Summary
 
 NOT_APPLICABLE = "–"
+IN_THE_FORMAT, IN_ANY_FORMAT = "Right in the format", "Right in any format"
 
 # A figure's key, its label, its format, and whether it means anything where no format was asked.
 _FIGURES = (
-    ("accuracy", "Accuracy", ".0%", False),
-    ("accuracy_any_format", "Right in any format", ".0%", True),
+    ("accuracy", IN_THE_FORMAT, ".0%", False),
+    ("accuracy_any_format", IN_ANY_FORMAT, ".0%", True),
     ("mean_reward", "Reward", ".2f", False),
     ("mean_tokens", "Tokens", ".1f", True),
     ("tokens_per_correct", "Tokens per correct answer", ".1f", False),
@@ -21,25 +24,29 @@ _FIGURES = (
     ("seconds_per_answer", "Seconds per answer", ".2f", True),
 )
 _DIFFERENCES = (
-    ("accuracy", "Accuracy", "+z.0%"),
-    ("accuracy_any_format", "Right in any format", "+z.0%"),
+    ("accuracy", IN_THE_FORMAT, "+z.0%"),
+    ("accuracy_any_format", IN_ANY_FORMAT, "+z.0%"),
     ("mean_reward", "Reward", "+z.3f"),
     ("mean_tokens", "Tokens", "+z.1f"),
     ("format_error_rate", "Format errors", "+z.0%"),
 )
+_FIELDS_SHOWN = 30
 _UNGRADED = {"scored", "skipped", "error"}  # outcomes, where rows have no answers
 _FEWEST_FOR_A_MEAN = 5  # tasks; on fewer, a mean's interval is too wide to be worth reading
 
 
-def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) -> Table:
+def summary_table(summaries: Mapping[str, Summary], metrics: Sequence[Metric] = ()) -> Table:
     """One column for each summary, under its label."""
     columns = list(summaries.values())
     rows = [("Tasks", *(str(summary["n"]) for summary in columns))]
     if any(summary["errors"] for summary in columns):
         rows.append(("Could not be scored", *(str(summary["errors"]) for summary in columns)))
     for key, label, form, formatless in _FIGURES:
-        known = (s if formatless or s["format_asked"] else {} for s in columns)
-        rows.append((label, *(_cell(s, key, form, s.get("n", 0)) for s in known)))
+        cells = [
+            _cell(s, key, form, s["n"]) if formatless or s["format_asked"] else NOT_APPLICABLE
+            for s in columns
+        ]
+        rows.append((label, *cells))
     if all(summary["outcomes"].keys() <= _UNGRADED and summary["n"] for summary in columns):
         rows = [row for row in rows if set(row[1:]) != {NOT_APPLICABLE}]
     after_accuracy = 2 + any(summary["errors"] for summary in columns)
@@ -66,10 +73,10 @@ def summary_table(summaries: Mapping[str, Row], metrics: Sequence[Metric] = ()) 
     return Table("Held-out results, with 95% intervals", ("", *summaries), tuple(rows))
 
 
-def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
+def difference_table(title: str, comparisons: Mapping[str, Comparison]) -> Table:
     """One column for each paired comparison, under its label."""
     pairs = comparisons.values()
-    ungraded = all(pair["n"] and pair.get("accuracy_any_format", 0) is None for pair in pairs)
+    ungraded = all(pair["n"] and pair["accuracy_any_format"] is None for pair in pairs)
     rows = (
         (label, *(_cell(pair, key, form, pair["n"]) for pair in pairs))
         for key, label, form in _DIFFERENCES
@@ -78,7 +85,23 @@ def difference_table(title: str, comparisons: Mapping[str, Row]) -> Table:
     return Table(title, ("", *comparisons), tuple(rows))
 
 
-def _cell(figures: Row, key: str, form: str, tasks: int) -> str:
+def field_tables(summaries: Mapping[str, Summary]) -> list[Table]:
+    """One, if the summaries have fields, with a column for each under its label."""
+    columns = [summary.get("by_field", {}) for summary in summaries.values()]
+    fields = max(columns, key=len, default={})
+    rows = tuple(
+        (
+            f"{name:.60}",
+            str(fields[name]["n"]),
+            *(f"{one[name]['accuracy']:.0%}" if name in one else NOT_APPLICABLE for one in columns),
+        )
+        for name in [*fields][:_FIELDS_SHOWN]
+    )
+    some = f", the {len(rows)} commonest of {len(fields)}" if len(rows) < len(fields) else ""
+    return [Table(f"Accuracy by field{some}", ("", "Tasks", *summaries), rows)] if rows else []
+
+
+def _cell(figures: Mapping[str, Any], key: str, form: str, tasks: int) -> str:
     value, interval = figures.get(key), figures.get(f"{key}_ci")
     if value is None:
         return NOT_APPLICABLE

@@ -13,9 +13,10 @@ from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
 from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
-from polymath.results.decision_report import weigh
+from polymath.results.decision import weigh
 from polymath.results.evaluation import evaluate
 from polymath.results.prompts import Prompt, best_prompt, rivals, untrained_prompt
+from polymath.results.records import as_records
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training import team
@@ -48,7 +49,7 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
             rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)", prompt=untrained_prompt(env))
     if config.decide:
-        tried = {name: read_lines(run.prompt_file(name)) for name in rivals(env)}
+        tried = {name: as_records(read_lines(run.prompt_file(name))) for name in rivals(env)}
         named = replace(rows["base"], adapter=run.start_model())  # which may be an adapter itself
         return rows | {"base": named, "prompt": replace(named, prompt=best_prompt(tried))}
     if config.start and run.evaluation_file("prompt").exists():

@@ -31,7 +31,7 @@ from polymath.files.text import read_bytes, source_name
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
 from polymath.results.evaluation import held_out
-from polymath.results.records import fingerprint
+from polymath.results.records import as_records, fingerprint
 from polymath.results.rescoring import rescore
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import FORMAT_VERSION, Run
@@ -192,7 +192,8 @@ def _inherit(first: Run, run: Run, identity: Row) -> None:
     evaluations["start"] = evaluations.pop("final")
     for name, records in evaluations.items():
         same = records[0]["rules"] == "strict"
-        write_lines(run.evaluation_file(name), records if same else rescore(records, "strict"))
+        strict = records if same else rescore(as_records(records), "strict")
+        write_lines(run.evaluation_file(name), strict)
 
 
 def create(run: Run, plan: Plan, more: Row | None = None) -> None:

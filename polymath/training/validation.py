@@ -11,6 +11,7 @@ from polymath.engine.model import Model
 from polymath.errors import ScoringError
 from polymath.results.diagnosis import diagnose
 from polymath.results.evaluation import evaluate
+from polymath.results.records import as_records
 from polymath.results.summary import summarise
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row, append_line
@@ -101,7 +102,7 @@ def _play(job: Job, model: Model, step: int, rules: Rules) -> Row:
             "Scoring kept failing in validation, so the run stopped. "
             f"{failed[0]['why']} {job.way_on}"
         )
-    return summarise(records)
+    return dict(summarise(as_records(records)))
 
 
 def validation_line(job: Job, step: int, own: Row, strict: Row, seconds: float) -> Row:

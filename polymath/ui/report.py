@@ -1,29 +1,55 @@
-"""The pipeline's table and plots, as one HTML file that needs no server and no network."""
+"""A report on the page: its conclusion, its tables and two charts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-from markupsafe import Markup
-from plotly.offline import get_plotlyjs
+import plotly.graph_objects as go
 
-from polymath.core.display import Block
-from polymath.runs.storage import Row
-from polymath.ui.figures.curves import acceptance
-from polymath.ui.figures.results import accuracy_against_tokens, tokens_by_difficulty
+from polymath.results.breakdown import main_classes
+from polymath.results.decision import PLAYERS
+from polymath.results.report import Report
+from polymath.results.summary import Summary
+from polymath.results.tables import IN_ANY_FORMAT, IN_THE_FORMAT
+from polymath.runs.folder import EVALUATIONS
+from polymath.ui.figures.results import accuracy_against_tokens, accuracy_by_class
 from polymath.ui.markup import render
-from polymath.ui.theme import STYLE
+
+_CLASSES_DRAWN = 8
 
 
-def study_page(seeds: Sequence[Row], blocks: Sequence[Block]) -> str:
-    charts = {
-        f"Seed {seed['seed']}": [
-            Markup(figure.to_html(full_html=False, include_plotlyjs=False))
-            for figure in (
-                accuracy_against_tokens(seed["rows"]),
-                tokens_by_difficulty(seed["rows"]),
-                acceptance(seed["acceptance_by_round"]),
-            )
-        ]
-        for seed in seeds
+def conclusion(report: Report, terms: str = "") -> str:
+    return render("report", report=report, terms=terms)
+
+
+def tables(report: Report) -> str:
+    return render("blocks", notices=(), blocks=report.tables())
+
+
+def charts(report: Report) -> list[go.Figure]:
+    drawn = {label: one for label, one in report.players.items() if label != EVALUATIONS["last"]}
+    if report.classes:
+        by_class = accuracy_by_class(list(drawn), _classes(report), IN_THE_FORMAT)
+    else:
+        by_class = accuracy_by_class(list(drawn), _tiers(drawn), IN_ANY_FORMAT)
+    return [accuracy_against_tokens(drawn), by_class]
+
+
+def _classes(report: Report) -> dict[str, dict[str, float | None]]:
+    return {
+        f"{row['by']}: {row['class']:.24} ({row['n']})": {
+            EVALUATIONS[file]: row["accuracy"][name] for name, file in PLAYERS.items()
+        }
+        for row in main_classes(report.classes, _CLASSES_DRAWN)
     }
-    own = {"style": Markup(STYLE.read_text()), "script": Markup(get_plotlyjs())}
-    return render("study", blocks=blocks, charts=charts, **own)
+
+
+def _tiers(players: Mapping[str, Summary]) -> dict[str, dict[str, float | None]]:
+    first = next(iter(players.values()))
+    return {
+        f"{tier} ({figures['n']})": {
+            label: summary["by_difficulty"][tier]["accuracy_any_format"]
+            for label, summary in players.items()
+            if tier in summary["by_difficulty"]
+        }
+        for tier, figures in first["by_difficulty"].items()
+        if figures["accuracy_any_format"] is not None
+    }

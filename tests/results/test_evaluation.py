@@ -158,7 +158,8 @@ def test_an_endpoint_can_be_compared_with_a_script():
     [(1, "+100%"), (0.998, "+99.8%"), (0.5, "+50%"), (-0.005, "-0.5%"), (0, "+0%")],
 )
 def test_a_table_rounds_no_share_up_to_all_or_down_to_none(share, shown):
-    assert difference_table("", {"": {"n": 500, "accuracy": share}}).rows[0] == ("Accuracy", shown)
+    pair = {"n": 500, "accuracy": share, "accuracy_any_format": share}
+    assert difference_table("", {"": pair}).rows[0] == ("Right in the format", shown)
 
 
 def test_one_task_is_not_called_tasks():
@@ -171,7 +172,7 @@ def test_a_table_gives_a_means_interval_only_on_enough_tasks(tasks, shown):
     env = get_environment("budget")
     [records] = evaluate(env, scripted(env, "verbose"), env.tasks("test")[:tasks], Settings())
     cells = dict(summary_table({"verbose": summarise(records)}).rows)
-    assert "(" in cells["Accuracy"]
+    assert "(" in cells["Right in the format"]
     assert ("(" in cells["Tokens per correct answer"]) == shown
 
 

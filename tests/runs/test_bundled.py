@@ -6,7 +6,7 @@ from polymath.files.splits import side_of, with_tasks
 from polymath.files.tasks import read_tasks
 from polymath.policies.resolve import load_policy, runs_behind
 from polymath.results.rescoring import rescore
-from polymath.results.run_results import run_results
+from polymath.results.run_report import run_report
 from polymath.results.summary import summarise
 from polymath.runs.home import BUNDLED, bundled_run, bundled_runs, find_run
 from polymath.runs.storage import bytes_under, read_lines
@@ -25,7 +25,7 @@ def test_a_bundled_run_still_fits_its_environment(run):
         summarise(rows)["accuracy"] for rows in (saved, rescore(saved, saved[0]["rules"]))
     )
     assert today == pytest.approx(then, abs=0.03), "Its figures do not hold under today's rules."
-    assert run_results(run)["paired"]["base"]["accuracy_ci"][0] > 0
+    assert run_report(run).paired["Base"]["accuracy_ci"][0] > 0
 
 
 def test_each_environment_has_an_adapter_and_all_fit_in_40_mb():

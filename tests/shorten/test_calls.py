@@ -7,7 +7,7 @@ import pytest
 
 from polymath import api
 from polymath.policies.resolve import load_policy
-from polymath.results.run_results import NO_STEP
+from polymath.results.run_report import NO_STEP
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
 from tests.support.app import ROOT

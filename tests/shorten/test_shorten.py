@@ -38,11 +38,11 @@ def shortened(tiny, tmp_path_factory):
     return ran, Run(folder / "run")
 
 
-def test_it_prints_one_object_with_a_decision_and_its_players(shortened):
+def test_it_prints_one_object_with_its_players_and_warnings(shortened):
     ran, run = shortened
     (result,) = ran.lines
     assert (result["run"], result["env"], run.status()) == (str(run.path), "budget", "finished")
-    assert result["decision"] in ("model", "prompt", "base", "unclear")
+    assert result["decision"] == run.info()["decision"]["decision"]
     assert {name: player["n"] for name, player in result["players"].items()} == dict.fromkeys(
         ("base", "prompt", "tuned"), 12
     )
@@ -56,6 +56,23 @@ def test_it_prints_one_object_with_a_decision_and_its_players(shortened):
     assert any("skipped 1 of 61 rows" in warning for warning in result["warnings"])
     assert any("audit failed" in w for w in result["warnings"]) != result["audit"]["passed"]
     assert " left  warm-up 1/" in run.log_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("warmup_steps", "decision", "accuracy"), [(60, "model", 1), (1, "base", 0)]
+)
+def test_the_tuned_model_is_recommended_only_once_it_has_learned(
+    tiny, tmp_path, warmup_steps, decision, accuracy
+):
+    rows = [{"question": f"Box {n} is in. Is it in?", "answer": "Yes"} for n in range(30)]
+    rows += [{"question": f"Where did parcel {n} go?", "answer": "Kiosk"} for n in range(30)]
+    (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
+    flags = ["--env", "budget", "--preset", "smoke", "--model", tiny(), "--reply-format", "plain"]
+    flags += ["--warmup", "reference", "--warmup-steps", warmup_steps, "--warmup-batch", 8]
+    flags += ["--warmup-learning-rate", 0.01, "--steps", 0, "--token-limit", 8, "--test-tasks", 12]
+    flags += ["--tasks", tmp_path / "rows.jsonl", "--out", tmp_path / "run"]
+    (result,) = polymath("train", *flags, "--decide", "--json").lines
+    assert (result["decision"], result["players"]["tuned"]["accuracy"]) == (decision, accuracy)
 
 
 def test_the_prompt_is_chosen_on_validation_tasks_and_every_class_is_warmed_up_on(shortened):

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 
-from polymath.results.run_results import about_warmup
+from polymath.results.run_report import about_warmup
 from polymath.runs.config import configure
 from polymath.runs.folder import Run
 from polymath.runs.stopping import StopSignal

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from polymath.core.loop import replay
 from polymath.core.task import Task
+from polymath.results.records import as_records
 from polymath.results.summary import summarise
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
@@ -33,7 +34,7 @@ def train_seal(job: Job) -> None:
     if job.place.best is None:
         job.announce("Validating the phase 1 model")
         played = solver.play(job.plan.validation, _standing_file(job, 0))
-        summary = summarise(played)
+        summary = dict(summarise(as_records(played)))
         with job.stop.held():
             keep_replay(job, 0, played[job.plan.validation.index(replay_task(job))])
             line = validation_line(job, 0, summary, summary, 0)
@@ -77,7 +78,7 @@ class _Round:
                 played = self._play(f"edit-{kept['edit']}")[: len(job.plan.validation)]
             write_lines(_standing_file(job, self._step), played)
         played = played if kept else self._current()
-        summary = summarise(played)
+        summary = dict(summarise(as_records(played)))
         write_lines(job.run.edits_file(self._step), trials)
         job.begin_update()
         if kept:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from polymath.results.records import as_records
 from polymath.results.summary import correct
 from polymath.runs.storage import Row
 
@@ -20,7 +21,8 @@ class Standing:
 
     @classmethod
     def of(cls, records: Sequence[Row]) -> "Standing":
-        return cls(fmean(correct(records)), fmean(record["tokens"] for record in records))
+        right = correct(as_records(records))
+        return cls(fmean(right), fmean(record["tokens"] for record in records))
 
 
 def judge_edit(after: Standing, before: Standing, start: Standing, tolerance: float) -> Row:

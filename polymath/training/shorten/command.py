@@ -14,7 +14,8 @@ from polymath.engine.sources import base_model_of
 from polymath.errors import InputError
 from polymath.files.columns import Columns
 from polymath.files.record import Note
-from polymath.results.decision_report import run_decision
+from polymath.results.report import Report
+from polymath.results.run_report import run_report
 from polymath.runs.config import (
     CPU_MODEL,
     DEFAULT_MINUTES,
@@ -127,15 +128,15 @@ def _shorten(
     if run is None or not found.learnable:
         ready = f"Nothing was trained: a run with {found.model} would take {forecast}."
         summary = ready if found.learnable else _what_to_try(intake, found)
-        stop: Row = {"decision": "unclear", "summary": summary, "run": None, "players": {}}
-        return {**stop, "env": intake.env.name, "model": found.model, **preparation}
+        details: Row = {"run": None, "players": {}, "env": intake.env.name, "model": found.model}
+        return Report(summary, "unclear", warnings, details=details | preparation).to_json()
 
     tell(f"The run will take {forecast}.")
     config = replace(config, env=intake.env.name, **asdict(intake.prompting), **values)
     prepared = {"preparation": preparation, "seconds": round(spent, 1)}
     worker.train(config, run, alone, prepared, own_rate=False)
     del loaded  # kept until now, so that the worker did not load it again
-    return run_decision(run)
+    return run_report(run).to_json()
 
 
 def _check_can_start(config: RunConfig, model: str | None, run: Run | None, alone: bool) -> None:

@@ -5,17 +5,18 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from polymath.results.summary import Summary
+from polymath.results.tables import IN_ANY_FORMAT
 from polymath.runs.folder import EVALUATIONS
-from polymath.runs.storage import Row
 from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished, label
 
-_ACCURACY = "Accuracy", "Right in any format", "accuracy_any_format"
+_ACCURACY = "Accuracy", IN_ANY_FORMAT, "accuracy_any_format"
 _REWARD = "Reward", "Mean reward", "mean_reward"
 _ROWS = ("final", "base", "warmup", "prompt", "base_brief", "base_plain", "start", "last")
 _SERIES = {EVALUATIONS[row]: place for place, row in enumerate(_ROWS)}  # one look in every run
 
 
-def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
+def accuracy_against_tokens(summaries: Mapping[str, Summary]) -> go.Figure:
     """Reward stands in for accuracy where rows have no answers."""
     graded = all("scored" not in summary.get("outcomes", ()) for summary in summaries.values())
     what, axis, key = _ACCURACY if graded else _REWARD
@@ -37,20 +38,18 @@ def accuracy_against_tokens(summaries: Mapping[str, Row]) -> go.Figure:
 
 
 def accuracy_by_class(
-    players: Sequence[str], classes: Mapping[str, Mapping[str, float]]
+    players: Sequence[str], classes: Mapping[str, Mapping[str, float | None]], axis: str
 ) -> go.Figure:
-    figure = chart(
-        "Accuracy by class", "Class (tasks)", "Right in any format", height=360, share=True
-    )
+    figure = chart("Accuracy by class", "Class (tasks)", axis, height=360, share=True)
     for name in players:
         shares = [of_class.get(name) for of_class in classes.values()]
         # A bar with no height would look like a missing one.
-        zeros = {"text": ["0" * (share == 0) for share in shares], "textposition": "outside"}
+        zeros = {"text": ["0" if one == 0 else "" for one in shares], "textposition": "outside"}
         add_bars(figure, name, [*map(label, classes)], shares, _SERIES.get(name), **zeros)
     return finished(figure.update_layout(showlegend=True), "These tasks have no answers")
 
 
-def tokens_by_difficulty(summaries: Mapping[str, Row]) -> go.Figure:
+def tokens_by_difficulty(summaries: Mapping[str, Summary]) -> go.Figure:
     figure = chart("Tokens by difficulty", "Difficulty", "Tokens per episode", height=360)
     for name, summary in summaries.items():
         tiers = summary["by_difficulty"]
@@ -59,6 +58,6 @@ def tokens_by_difficulty(summaries: Mapping[str, Row]) -> go.Figure:
     return finished(figure.update_layout(showlegend=True))
 
 
-def _estimates(rows: Sequence[Row], key: str) -> tuple[list[float], dict[str, Any]]:
+def _estimates(rows: Sequence[Mapping[str, Any]], key: str) -> tuple[list[float], dict[str, Any]]:
     values = [row[key] for row in rows]
     return values, error_bars(values, [row[f"{key}_ci"] for row in rows])

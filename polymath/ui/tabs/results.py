@@ -11,18 +11,15 @@ import gradio as gr
 import plotly.graph_objects as go
 
 from polymath.audit.simulation import simulate
-from polymath.core.display import Table
 from polymath.core.task import DIFFICULTIES, RULES, Rules, Settings
 from polymath.envs import get_environment
 from polymath.errors import InputError, PolymathError
 from polymath.results import evaluation
 from polymath.results.comparison import NOT_IN_EPISODES, compare, run_differences
-from polymath.results.parts import field_tables
-from polymath.results.records import save_records
+from polymath.results.records import as_records, save_records
+from polymath.results.report import Evaluations, baseline, evaluations_report
 from polymath.results.rescoring import rescore, strict_verdicts
-from polymath.results.run_results import about_warmup, final_episodes, metrics_of
-from polymath.results.summary import summarise
-from polymath.results.tables import difference_table, summary_table
+from polymath.results.run_report import about_warmup, final_episodes, run_evaluations, run_report
 from polymath.runs.folder import Run
 from polymath.runs.listing import DAMAGED
 from polymath.runs.tasks import sides_in, unseen
@@ -41,11 +38,11 @@ from polymath.serving.players import (
 )
 from polymath.ui import controls
 from polymath.ui.background import frames
-from polymath.ui.decision import Evaluations, baseline, charts, decision, run_evaluations
 from polymath.ui.figures.curves import overlaid
 from polymath.ui.figures.play import simulated_accuracy
 from polymath.ui.figures.results import tokens_by_difficulty
 from polymath.ui.markup import notice, render
+from polymath.ui.report import charts, conclusion, tables
 from polymath.ui.site import Call, Site, Updates
 
 _AS_PLAYED = "as played"
@@ -235,12 +232,14 @@ class Results:
             load = partial(self._site.players.get, caller=call.caller, beside=names)
             sides = [*zip(map(load, names, games), games, prompts, strict=True)]
             for place, (policy, game, prompt) in enumerate(sides, start=1):
-                label = f"{place}. {policy.name}" + f", {_PROMPTS[prompt]}" * (prompt != "task")
+                label = f"{place}. {policy.name}"
+                if prompt != "task":
+                    label += f", {_PROMPTS[prompt]}"
                 activity, played[label] = f"Playing {label}", []
                 for batch in evaluation.evaluate(
                     game, policy, tasks, Settings(), prompt, lambda *_: check(), _BATCH
                 ):
-                    played[label] += batch
+                    played[label] += as_records(batch)
 
         cancel, shown = threading.Event(), ""
         yield {self._cancelling: cancel}
@@ -285,37 +284,26 @@ class Results:
 
     def _show(self, call: Call) -> Iterator[Updates]:
         evaluations = self._evaluations(call)
-        (first, records), *others = evaluations.items()
-        metrics = metrics_of(records[0]["env"])
-        summaries = {label: summarise(rows, metrics) for label, rows in evaluations.items()}
-        paired = {
-            label: compare(records, rows, (f"“{first}”", f"“{label}”")) for label, rows in others
-        }
+        first, records = next(iter(evaluations.items()))
         run: Run | None = call[self._source]
         titles = {env.name: env.title for env in controls.environments()}
         tasks = (run and run.config().tasks) or titles.get(records[0]["env"], records[0]["env"])
         terms = f"{records[0]['policy']} on {tasks}, test split, {records[0]['rules']} rules."
-        played = call[self._shown][first]  # rescoring may have ended an episode early
-        notes = [*call[self._notes], *strict_verdicts(played, f"“{first}”")]
-        verdicts = tuple(
-            (label, " ".join([pair["verdict"], *pair["caveats"]])) for label, pair in paired.items()
-        )
-        blocks = [
-            Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts),
-            summary_table(summaries, metrics),
-            difference_table(f"How much “{first}” differs from each, on the same tasks", paired),
-            *field_tables(summaries),
-        ]
-        own = run if call[self._rules] == _AS_PLAYED else None
-        figures = [*charts(evaluations, own), tokens_by_difficulty(summaries)]
-        labelled = [row | {"player": label} for label, rows in evaluations.items() for row in rows]
+        if run and call[self._rules] == _AS_PLAYED:
+            report = run_report(run).reworded(partial(call.caller.told, known=run.config().model))
+        else:
+            played = call[self._shown][first]  # rescoring may have ended an episode early
+            notes = [*call[self._notes], *strict_verdicts(played, f"“{first}”")]
+            report = evaluations_report(evaluations, notes)
+        figures = [*charts(report), tokens_by_difficulty(report.players)]
+        labelled = [{**row, "player": label} for label, rows in evaluations.items() for row in rows]
         with tempfile.TemporaryDirectory() as folder:
             paths = {button: Path(folder) / f"episodes.{s}" for s, button in self._files.items()}
             for path in paths.values():
                 save_records(labelled, path)
             yield {
-                self._decision: decision(evaluations, own, notes, terms),
-                self._tables: render("blocks", notices=(), blocks=blocks),
+                self._decision: conclusion(report, terms),
+                self._tables: tables(report),
                 **dict(zip(self._charts, figures, strict=True)),
                 **self._show_changes(
                     call.having({self._shown: evaluations, self._rules: _AS_PLAYED})
@@ -335,7 +323,7 @@ class Results:
         evaluations: Evaluations | None = call[self._shown]
         if not evaluations:
             raise InputError("Pick a finished run, or compare two players, first.")
-        shown = {}
+        shown: Evaluations = {}
         for label, rows in evaluations.items():
             rows = rows if call[self._rules] == _AS_PLAYED else rescore(rows, call[self._rules])
             tokenizer = call.caller.told(rows[0]["tokenizer"], rows[0]["tokenizer"])

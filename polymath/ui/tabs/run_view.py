@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import gradio as gr
 import plotly.graph_objects as go
@@ -9,8 +10,7 @@ import plotly.graph_objects as go
 from polymath.engine.sources import base_model_of
 from polymath.envs import environment_names
 from polymath.errors import InputError
-from polymath.results.decision_report import decision_blocks, run_decision
-from polymath.results.run_results import TAUGHT, result_blocks
+from polymath.results.run_report import closing_report, run_report
 from polymath.runs import control
 from polymath.runs.config import RunConfig
 from polymath.runs.folder import Run
@@ -19,6 +19,7 @@ from polymath.serving.players import known_run, linked_key, listed_run, run_key,
 from polymath.ui import controls
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
+from polymath.ui.report import conclusion, tables
 from polymath.ui.run_status import run_status
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.tabs.export import Export
@@ -161,11 +162,11 @@ class RunView:
             metrics, validations
         )
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
-        blocks = result_blocks(run) if status == "finished" else []
-        if not readable:
-            blocks = [block for block in blocks if block.title != TAUGHT]
-        elif blocks and config.decide:  # it names the tasks' classes
-            blocks = decision_blocks(run_decision(run))
+        results = ""
+        if status == "finished":
+            report = run_report(run) if readable else closing_report(run).without_rows()
+            report = report.reworded(partial(call.caller.told, known=config.model))
+            results = conclusion(report) + tables(report)
         return {
             self._status: shown,
             self._timer: gr.Timer(active=running),
@@ -174,7 +175,7 @@ class RunView:
             self.play: gr.update(interactive=usable and config.env in environment_names()),
             **self._export.show(call, run if readable else None),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
-            self._results: render("blocks", notices=(), blocks=blocks),
+            self._results: results,
             **self._replay.show(call, run),
             **self._redraw(call[self._drawn], now, figures),
             **(self._read_step(call) if call[self._step] == _LATEST else {}),

@@ -10,6 +10,7 @@ from pathlib import Path
 import gradio as gr
 
 from polymath.errors import InputError
+from polymath.results.run_report import run_report
 from polymath.runs import control
 from polymath.runs.config import DEFAULT_MINUTES, RunConfig
 from polymath.runs.folder import Run
@@ -18,9 +19,9 @@ from polymath.serving.access import VISITOR_MINUTES
 from polymath.serving.examples import sample_file
 from polymath.serving.players import known_runs, linked_key, run_key
 from polymath.ui import controls
-from polymath.ui.decision import charts, decision, run_evaluations
 from polymath.ui.figures.curves import progress_curves
 from polymath.ui.markup import notice, render
+from polymath.ui.report import charts, conclusion
 from polymath.ui.run_status import run_status
 from polymath.ui.site import Call, OwnTasks, Site, Updates
 from polymath.ui.tabs.export import Export
@@ -194,9 +195,9 @@ class Shorten:
             **self._export.show(call, run),
         }
         if status == "finished":
-            played = run_evaluations(run)
-            updates[self._decision] = decision(played, run)
-            updates[self._chart] = gr.update(visible=True, value=charts(played, run)[0])
+            report = run_report(run).reworded(call.caller.told)
+            updates[self._decision] = conclusion(report)
+            updates[self._chart] = gr.update(visible=True, value=charts(report)[0])
         return updates
 
 
