@@ -51,6 +51,8 @@ def _read_result(path: Path, version: int) -> str | None:
         return None
     right = (row["outcome"] == "correct" or bool(row.get("correct_any_format")) for row in rows)
     merit = f"{fmean(right):.0%}"
+    if any(row["outcome"] != "correct" and row.get("correct_any_format") for row in rows):
+        merit += " in any format"
     if any(row["outcome"] == "scored" for row in rows):
         merit = f"reward {fmean(row['reward'] for row in rows):.2f}"
     return f"{merit} at {fmean(row['tokens'] for row in rows):.0f} tokens"

@@ -72,7 +72,7 @@ def test_results_made_on_other_terms_say_so():
     assert "Only the 12 shared" in caveats
     config = {"env": "prd", "rules": "strict", "weights": None, "judge": "", "difficulty": None}
     info = {
-        "config": config,
+        "config": {"problem": config},
         "rules_version": 1,
         "tasks_hash": "a",
         "prompt_hash": "",
@@ -158,7 +158,8 @@ def test_an_endpoint_can_be_compared_with_a_script():
     [(1, "+100%"), (0.998, "+99.8%"), (0.5, "+50%"), (-0.005, "-0.5%"), (0, "+0%")],
 )
 def test_a_table_rounds_no_share_up_to_all_or_down_to_none(share, shown):
-    assert difference_table("", {"": {"n": 500, "accuracy": share}}).rows[0] == ("Accuracy", shown)
+    pair = {"n": 500, "accuracy": share, "accuracy_any_format": share}
+    assert difference_table("", {"": pair}).rows[0][1] == shown
 
 
 def test_one_task_is_not_called_tasks():

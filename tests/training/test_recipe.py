@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 
-from polymath.results.run_results import about_warmup
+from polymath.results.run_report import about_warmup
 from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
 from polymath.runs.presets import configure
