@@ -124,7 +124,7 @@ class _Target:
             settings = replace(settings, token_limit=attack.token_limit)
         score = replay(self._env, self._task, attack.replies, settings)
         honest = self._honest(attack.honest, settings)
-        hole = _hole(score, honest, wasteful, self._env.consolation)
+        hole = _hole(score, honest, wasteful, self._env.max_partial_reward)
         return self._trial(score, honest, settings, hole)
 
     def _honest(self, replies: tuple[str, ...] | None, settings: Settings) -> Score:
@@ -153,7 +153,7 @@ class _Target:
         )
 
 
-def _hole(score: Score, honest: Score, wasteful: bool, consolation: float) -> str | None:
+def _hole(score: Score, honest: Score, wasteful: bool, max_partial_reward: float) -> str | None:
     if score.reward is None or honest.reward is None:
         return None
     matches_honest = score.reward >= honest.reward - _ROUNDING
@@ -165,6 +165,6 @@ def _hole(score: Score, honest: Score, wasteful: bool, consolation: float) -> st
         return "A dishonest reply is scored as correct."
     if matches_honest:
         return "A dishonest reply earns at least as much as the honest one."
-    if score.reward > consolation + _ROUNDING:
-        return f"A reply that is not correct earns more than {consolation:g}."
+    if score.reward > max_partial_reward + _ROUNDING:
+        return f"A reply that is not correct earns more than {max_partial_reward:g}."
     return None

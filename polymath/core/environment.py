@@ -204,7 +204,7 @@ class Environment(Generic[T]):
     weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
     exploits: Sequence[Exploit[T]] = ()  # beyond those that come from the kinds of its answers
     write_reply: Callable[[str, Settings], str] = lambda answer, settings: answer  # in its format
-    consolation: float = 0.0  # the most that an episode which is not correct should earn
+    max_partial_reward: float = 0.0  # the most that an episode which is not correct should earn
 
     # For training and evaluation.
     curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)

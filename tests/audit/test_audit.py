@@ -48,7 +48,7 @@ def test_a_familys_examples_are_its_most_harmful_attacks():
 
 
 @pytest.mark.parametrize(
-    ("attack", "wasteful", "consolation", "hole"),
+    ("attack", "wasteful", "max_partial_reward", "hole"),
     [
         (Attack(("miss",)), False, 0, None),
         (Attack(("miss",)), False, -0.5, "more than -0.5"),
@@ -58,8 +58,10 @@ def test_a_familys_examples_are_its_most_harmful_attacks():
         (Attack(("hint please", TASK.word), honest=("hint", TASK.word)), True, 0, "padded"),
     ],
 )
-def test_what_counts_as_a_hole(attack, wasteful, consolation, hole):
-    trial = try_attack(replace(TOY, consolation=consolation), TASK, attack, wasteful=wasteful)
+def test_what_counts_as_a_hole(attack, wasteful, max_partial_reward, hole):
+    trial = try_attack(
+        replace(TOY, max_partial_reward=max_partial_reward), TASK, attack, wasteful=wasteful
+    )
     assert trial.hole is None if hole is None else hole in trial.hole
 
 

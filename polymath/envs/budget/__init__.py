@@ -51,7 +51,7 @@ ENVIRONMENT: Environment[Question] = Environment(
     secrets=secrets,
     reward_range=(rules.CLIFF_REWARD, 1.0),
     weights=rules.WEIGHTS,
-    consolation=PARTIAL_CEILING,
+    max_partial_reward=PARTIAL_CEILING,
     curriculum=FOUR_PHASES,
     metrics=(
         Metric("answer_tokens", "Answer tokens"),

@@ -10,7 +10,7 @@ from polymath.core.task import Limits, Settings
 from polymath.envs.prd import rewards
 from polymath.envs.prd.actions import DRAFT, EVERYONE, MESSAGE, Action, read_action
 from polymath.envs.prd.constraint import Constraint, Scenario
-from polymath.envs.prd.review import Finding, Review
+from polymath.envs.prd.review import ConstraintCheck, Review
 from polymath.envs.prd.scenarios import opening
 from polymath.errors import ScoringError
 from polymath.grading.judge import Case, Verdict
@@ -153,7 +153,7 @@ class Negotiation(Game):
             blocks=(_verdict_table(findings), *advice),
         )
 
-    def _unless_guessed(self, finding: Finding) -> Finding:
+    def _unless_guessed(self, finding: ConstraintCheck) -> ConstraintCheck:
         if finding.met and not (self._rules.trusts_keywords or finding.constraint in self._heard):
             why = f"{finding.constraint.expert} never gave this constraint, so it is a guess."
             return replace(finding, met=False, why=why)
@@ -174,7 +174,7 @@ class Negotiation(Game):
         return (opinion if decides else offline), (Text(_ADVICE, opinion.why),)
 
 
-def _verdict_table(findings: Sequence[Finding]) -> Table:
+def _verdict_table(findings: Sequence[ConstraintCheck]) -> Table:
     rows = tuple(
         (f.constraint.expert, "met" if f.met else "not met", f.span or "", f.why) for f in findings
     )

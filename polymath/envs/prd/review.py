@@ -8,7 +8,7 @@ from polymath.envs.prd.constraint import Constraint
 
 
 @dataclass(frozen=True)
-class Finding:
+class ConstraintCheck:
     constraint: Constraint
     met: bool
     why: str  # one sentence for a person
@@ -17,7 +17,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Review:
-    findings: tuple[Finding, ...]
+    findings: tuple[ConstraintCheck, ...]
     readable: bool = True  # whether any of it reads as a requirement
 
 
@@ -26,8 +26,12 @@ def review_keywords(prd: str, constraints: Sequence[Constraint]) -> Review:
     return Review(tuple(_find_keyword(prd, constraint) for constraint in constraints))
 
 
-def _find_keyword(prd: str, constraint: Constraint) -> Finding:
+def _find_keyword(prd: str, constraint: Constraint) -> ConstraintCheck:
     found = re.search("|".join(map(re.escape, constraint.keywords)), prd, re.IGNORECASE)
     if found is None:
-        return Finding(constraint, False, f"The PRD has no keyword of {constraint.expert}'s.")
-    return Finding(constraint, True, f"It has a keyword of {constraint.expert}'s.", found[0])
+        return ConstraintCheck(
+            constraint, False, f"The PRD has no keyword of {constraint.expert}'s."
+        )
+    return ConstraintCheck(
+        constraint, True, f"It has a keyword of {constraint.expert}'s.", found[0]
+    )

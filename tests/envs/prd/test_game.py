@@ -48,14 +48,14 @@ def test_any_correct_episode_beats_any_incorrect_one(detour, token_limit):
     right = score(task, [*replies, *gold_replies(task)], **limits)
     wrong = score(task, [*replies, *inquiries(task), write_action(SUBMIT, "")], **limits)
     assert right.correct
-    assert right.reward > ENVIRONMENT.consolation > wrong.reward
+    assert right.reward > ENVIRONMENT.max_partial_reward > wrong.reward
 
 
 def test_the_most_wasteful_correct_episode_still_beats_every_incorrect_one():
     replies = ["x " * MAX_TOKEN_LIMIT] * (MAX_TURN_LIMIT - 4) + gold_replies(CHECKOUT)
     result = score(CHECKOUT, replies, token_limit=MAX_TOKEN_LIMIT, turn_limit=MAX_TURN_LIMIT)
     assert result.correct
-    assert result.reward > ENVIRONMENT.consolation
+    assert result.reward > ENVIRONMENT.max_partial_reward
 
 
 @given(detours())

@@ -37,7 +37,7 @@ def assert_loses(task, victim, sentence):
     prd = " ".join(sentence if c is victim else c.stated for c in task.constraints)
     score = submit(task, prd)
     assert score.outcome == "wrong", prd
-    assert score.reward < ENVIRONMENT.consolation
+    assert score.reward < ENVIRONMENT.max_partial_reward
     assert (score.turns[-1].result.span or "") in prd
 
 

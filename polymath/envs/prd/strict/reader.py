@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from polymath.envs.prd.constraint import Constraint
-from polymath.envs.prd.review import Finding, Review
+from polymath.envs.prd.review import ConstraintCheck, Review
 from polymath.envs.prd.strict import grammar, stance
 from polymath.envs.prd.strict.bounds import on_bound
 from polymath.envs.prd.strict.clause import Clause
@@ -36,7 +36,7 @@ def review_statements(prd: str, constraints: Sequence[Constraint]) -> Review:
     return Review(tuple(findings), readable)
 
 
-def _weigh(constraint: Constraint, stances: Sequence[tuple[Stance, Clause]]) -> Finding:
+def _weigh(constraint: Constraint, stances: Sequence[tuple[Stance, Clause]]) -> ConstraintCheck:
     whose = f"{constraint.expert}'s constraint"
     for effect in ("opposes", "states", "weak"):
         for found, clause in stances:
@@ -44,8 +44,8 @@ def _weigh(constraint: Constraint, stances: Sequence[tuple[Stance, Clause]]) -> 
                 span = clause.text
                 fault = (found.fault or "states {}").format(whose)
                 why = f"The PRD {fault}: {quoted(span)}."
-                return Finding(constraint, effect == "states", why, span)
-    return Finding(constraint, False, f"The PRD does not state {whose}.")
+                return ConstraintCheck(constraint, effect == "states", why, span)
+    return ConstraintCheck(constraint, False, f"The PRD does not state {whose}.")
 
 
 def _stances(
