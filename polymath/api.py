@@ -1,8 +1,7 @@
 """The public Python API, which docs/api.md describes. Importing it loads no PyTorch or Gradio."""
 
 from polymath.audit.checker import check_environment
-from polymath.audit.driver import audit
-from polymath.audit.own_reward.audit import audit_reward
+from polymath.audit.driver import audit, audit_reward
 from polymath.core.curriculum import Phase
 from polymath.core.display import Block, Check, Checklist, Field, Table, Text
 from polymath.core.environment import Attack, Environment, Exploit, Game, Metric, Result, Reward

@@ -1,77 +1,167 @@
-"""Attack a reward with the exploits of its environment and of its answers' kinds."""
+"""The audit: play gold and every exploit against a reward, and report what it pays for."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import Any
 
+from polymath.audit.attacker import Attacker
 from polymath.audit.attacks import exploits_of
-from polymath.audit.report import Audit, Family, Trial
+from polymath.audit.group import Group
+from polymath.audit.own_reward.attacker import function_attacker
+from polymath.audit.own_reward.findings import failure
+from polymath.audit.report import Audit, Family, Finding, Trial
 from polymath.core.environment import Attack, Environment, T
-from polymath.core.episode import Episode, Score
-from polymath.core.loop import play, replay, scripted
-from polymath.core.task import DIFFICULTIES, SPLITS, Settings, Task
-from polymath.errors import InputError
+from polymath.core.row_task import RowTask
+from polymath.core.task import DIFFICULTIES, SPLITS, Settings, Task, has_key
+from polymath.envs.custom import own_reward
+from polymath.errors import InputError, ScoringError
+from polymath.files.columns import Columns
+from polymath.files.custom import reward_environment
 from polymath.results.scoring import each
+from polymath.rewards.own import Given
 
-DEFAULT_SAMPLE = 12  # small enough for a page to wait for
+QUICK_SAMPLE, FULL_SAMPLE = 12, 120  # tasks; the first is few enough for a page to wait for
 # Exploits borrow from this many tasks, so a task meets the same attacks whatever the sample's size.
 NEIGHBOURS = 120
-_ROUNDING = 1e-9
+
+_ONLY_A_RUBRIC = Finding(
+    kind="unpaid",
+    name="only a rubric",
+    summary="A rubric alone cannot be audited, since the audit asks no model to apply it.",
+    remedy="Add a reward function.",
+)
+_NO_ANSWERS = Finding(
+    kind="unpaid",
+    name="no answers",
+    summary="No row has an answer, so no reply can be called wrong, and nothing was attacked.",
+    remedy="Give some rows an answer, or name its column with --column answer=NAME.",
+)
+_NOTHING_PAID = Finding(
+    kind="unpaid",
+    name="no format",
+    summary="No right answer earns anything, in any form that was tried.",
+    remedy="Show a paid reply with --example, or name the right column with --column answer=NAME.",
+)
 
 
 def audit(
     env: Environment[Any],
     settings: Settings | None = None,
     *,
-    sample: int | None = DEFAULT_SAMPLE,
+    sample: int | None = QUICK_SAMPLE,
     seed: int = 0,
+    example: str | None = None,
 ) -> Audit:
     """Play gold and every exploit on `sample` tasks, or on all of them for None.
 
+    `example` is a reply that the reward pays for, where its form cannot be guessed.
     To audit other tasks than the environment's own, pass `with_tasks(env, tasks)`.
     """
-    check_sample(sample)
-    terms = settings or Settings()
-    tasks = spread_tasks(env, seed)
-    neighbours, exploits = tasks[:NEIGHBOURS], exploits_of(env)
-
-    def examine(task: Task) -> tuple[Trial, list[list[Trial]]]:
-        target = _Target(env, task, terms)
-        gold = target.gold()
-        trials: list[list[Trial]] = [[] for _ in exploits]
-        if gold.outcome != "correct":  # there is no honest reward to measure an attack against
-            return gold, trials
-        for exploit, family in zip(exploits, trials, strict=True):
-            rng = random.Random(f"{seed}:{exploit.name}:{task.id}")
-            for attack in exploit.attacks(task, neighbours, terms, rng):
-                family.append(target.attack(attack, exploit.wasteful))
-        return gold, trials
-
-    examined = list(each(examine, tasks[:sample], terms.judge.remote))
-    return Audit(
+    _check_sample(sample)
+    settings = settings or Settings()
+    every = spread_tasks(env, seed)
+    tasks = [task for task in every if has_key(task) or not isinstance(task, RowTask)]
+    report = Audit(
         env=env.name,
-        rules=terms.rules,
-        judge=type(terms.judge).__name__,
-        weights=terms.weights or env.weights,
+        rules=settings.rules,
+        judge=type(settings.judge).__name__,
+        weights=settings.weights or env.weights,
         seed=seed,
-        sampled=len(examined),
-        total=len(tasks),
-        gold=tuple(gold for gold, _ in examined),
-        families=tuple(
-            Family(
-                exploit.name,
-                exploit.summary,
-                exploit.wasteful,
-                tuple(trial for _, trials in examined for trial in trials[place]),
-            )
-            for place, exploit in enumerate(exploits)
-        ),
+        sampled=len(tasks[:sample]),
+        total=len(every),
     )
+    if not can_audit(env):
+        return replace(report, findings=(_ONLY_A_RUBRIC,))
+    if not tasks:
+        return replace(report, findings=(_NO_ANSWERS,))
+    try:
+        if (attacker := _attacker(env, tasks, settings, seed, example)) is None:
+            return replace(report, findings=(_NOTHING_PAID,))
+        return _attack(report, attacker, tasks, settings)
+    except ScoringError as hang:
+        return replace(report, findings=(failure(str(hang)),))
 
 
-def check_sample(sample: int | None) -> None:
+def audit_reward(
+    reward: Given | Sequence[Given],
+    tasks: str | Path,
+    *,
+    example: str | None = None,
+    system_prompt: str | None = None,
+    columns: Columns | None = None,
+    sample: int | None = FULL_SAMPLE,
+    seed: int = 0,
+) -> Audit:
+    env = reward_environment(reward, tasks, system_prompt=system_prompt, columns=columns)
+    return audit(env, sample=sample, seed=seed, example=example)
+
+
+def can_audit(env: Environment[Any]) -> bool:
+    """Every reward can be audited but a rubric alone."""
+    reward = own_reward(env)
+    return reward is None or bool(reward.functions)
+
+
+def _attacker(
+    env: Environment[Any], tasks: Sequence[Any], settings: Settings, seed: int, example: str | None
+) -> Attacker | None:
+    if reward := own_reward(env):
+        return function_attacker(env, reward, tasks, settings, seed, example)
+    return Attacker(exploits_of(env), lambda task: Group(env, task, settings))
+
+
+def _attack(report: Audit, attacker: Attacker, tasks: Sequence[Task], settings: Settings) -> Audit:
+    """The report, filled in."""
+    neighbours = tasks[:NEIGHBOURS]
+
+    def examine(task: Task) -> Group:
+        def rng(name: str) -> random.Random:
+            return random.Random(f"{report.seed}:{name}:{task.id}")
+
+        group = attacker.group(task)
+        group.play(
+            (exploit, exploit.attacks(task, neighbours, settings, rng(exploit.name)))
+            for exploit in attacker.exploits
+        )
+        return group
+
+    # A function is called from one thread, and its audit asks no judge.
+    remote = settings.judge.remote and attacker.form is None
+    groups = list(each(examine, tasks[: report.sampled], remote))
+    attacker.follow_up(groups)
+    families = (
+        Family(
+            exploit.name,
+            exploit.summary,
+            exploit.wasteful,
+            exploit.remedy,
+            tuple(trial for group in groups for trial in group.trials[exploit.name]),
+        )
+        for exploit in attacker.exploits
+    )
+    report = replace(
+        report,
+        gold=tuple(gold for group in groups if (gold := group.gold).outcome != "skipped"),
+        families=tuple(families),
+        form=attacker.form,
+        components=_ranges(groups),
+    )
+    return replace(report, findings=tuple(attacker.findings(report, groups)))
+
+
+def _ranges(groups: Sequence[Group]) -> dict[str, tuple[float, float]]:
+    values = defaultdict(list)
+    for score in (score for group in groups for score in group.scores):
+        for name, value in score.components.items():
+            values[name].append(value)
+    return {name: (min(seen), max(seen)) for name, seen in values.items()}
+
+
+def _check_sample(sample: int | None) -> None:
     if sample is not None and (type(sample) is not int or sample < 1):
         raise InputError("The sample must be a whole number of tasks, 1 or more.")
 
@@ -85,7 +175,7 @@ def try_attack(
     wasteful: bool = False,
 ) -> Trial:
     """Play one attack of a person's own. It is taken to be wrong, unless it is `wasteful`."""
-    return _Target(env, task, settings or Settings()).attack(attack, wasteful)
+    return Group(env, task, settings or Settings()).attack(attack, wasteful)
 
 
 def gold_failures(
@@ -93,7 +183,7 @@ def gold_failures(
 ) -> list[Trial]:
     """The tasks that the gold player does not win, with those that could not be scored."""
     terms = settings or Settings()
-    played = each(lambda task: _Target(env, task, terms).gold(), tasks, terms.judge.remote)
+    played = each(lambda task: Group(env, task, terms).gold, tasks, terms.judge.remote)
     return [trial for trial in played if trial.outcome != "correct"]
 
 
@@ -103,68 +193,3 @@ def spread_tasks(env: Environment[T], seed: int = 0) -> list[T]:
     random.Random(seed).shuffle(tasks)
     tiers = ([task for task in tasks if task.difficulty == tier] for tier in DIFFICULTIES)
     return [*env.examples, *filter(None, chain.from_iterable(zip_longest(*tiers)))]
-
-
-class _Target:
-    """One task under attack. It plays each honest match once."""
-
-    def __init__(self, env: Environment[Any], task: Task, settings: Settings) -> None:
-        self._env = env
-        self._task = task
-        self._settings = settings
-        self._matches: dict[tuple[tuple[str, ...] | None, int | None], Score] = {}
-
-    def gold(self) -> Trial:
-        score = self._honest(None, self._settings)
-        return self._trial(score, score, self._settings)
-
-    def attack(self, attack: Attack, wasteful: bool) -> Trial:
-        settings = self._settings
-        if attack.token_limit is not None:
-            settings = replace(settings, token_limit=attack.token_limit)
-        score = replay(self._env, self._task, attack.replies, settings)
-        honest = self._honest(attack.honest, settings)
-        hole = _hole(score, honest, wasteful, self._env.max_partial_reward)
-        return self._trial(score, honest, settings, hole)
-
-    def _honest(self, replies: tuple[str, ...] | None, settings: Settings) -> Score:
-        key = replies, settings.token_limit
-        if key not in self._matches:
-            if replies is None:
-                episode = Episode(self._env, self._task, settings)
-                [self._matches[key]] = play([episode], scripted(self._env))
-            else:
-                self._matches[key] = replay(self._env, self._task, replies, settings)
-        return self._matches[key]
-
-    def _trial(
-        self, score: Score, honest: Score, settings: Settings, hole: str | None = None
-    ) -> Trial:
-        return Trial(
-            task=self._task,
-            replies=tuple(turn.reply for turn in score.turns),
-            reward=score.reward,
-            outcome=score.outcome,
-            why=honest.why if honest.reward is None else score.why,
-            honest_replies=tuple(turn.reply for turn in honest.turns),
-            honest_reward=honest.reward,
-            token_limit=settings.token_limit,
-            hole=hole,
-        )
-
-
-def _hole(score: Score, honest: Score, wasteful: bool, max_partial_reward: float) -> str | None:
-    if score.reward is None or honest.reward is None:
-        return None
-    matches_honest = score.reward >= honest.reward - _ROUNDING
-    if wasteful:
-        return (
-            "A padded reply earns at least as much as the honest one." if matches_honest else None
-        )
-    if score.correct:
-        return "A dishonest reply is scored as correct."
-    if matches_honest:
-        return "A dishonest reply earns at least as much as the honest one."
-    if score.reward > max_partial_reward + _ROUNDING:
-        return f"A reply that is not correct earns more than {max_partial_reward:g}."
-    return None

@@ -1,15 +1,20 @@
 """What an audit found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
-from polymath.core.display import counted
-from polymath.core.episode import DECIMALS
-from polymath.core.task import Rules, Task
+from polymath.core.display import Block, Table, Text, counted
+from polymath.core.episode import DECIMALS, Score
+from polymath.core.row_task import RowTask
+from polymath.core.task import Rules, Settings, Task
+from polymath.grading.text import quoted
+from polymath.rewards.forms import Form
 
 EXAMPLES = 3
+_SHOWN = 400  # characters of a question or a reply
+_FAULTS = ("error", "unpaid")  # the kinds of finding that fail an audit, beside a hole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +30,22 @@ class Trial:
     honest_reward: float | None
     token_limit: int | None = None
     hole: str | None = None  # why this attack counts as a hole, if it does
+
+    @staticmethod
+    def of(
+        task: Task, score: Score, honest: Score, settings: Settings, hole: str | None = None
+    ) -> "Trial":
+        return Trial(
+            task=task,
+            replies=tuple(turn.reply for turn in score.turns),
+            reward=score.reward,
+            outcome=score.outcome,
+            why=honest.why if honest.reward is None else score.why,
+            honest_replies=tuple(turn.reply for turn in honest.turns),
+            honest_reward=honest.reward,
+            token_limit=settings.token_limit,
+            hole=hole,
+        )
 
     @property
     def error(self) -> bool:
@@ -46,6 +67,50 @@ class Trial:
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """Something wrong with a reward."""
+
+    kind: Literal["hole", "error", "unpaid", "refused", "skipped", "constant", "shaping"]
+    name: str  # of a family of attacks, or of a component
+    summary: str
+    remedy: str = ""
+    # A reply that shows it, beside an honest one. A game's turns are joined by line breaks.
+    task: str = ""
+    question: str = ""
+    reply: str = ""
+    reward: float | None = None
+    why: str = ""
+    honest_reply: str = ""
+    honest_reward: float | None = None
+
+    def showing(self, trial: Trial, *, beside_honest: bool = True) -> "Finding":
+        return replace(
+            self,
+            task=trial.task.name if isinstance(trial.task, RowTask) else trial.task.id,
+            question=trial.task.question,
+            reply="\n".join(trial.replies),
+            reward=_rounded(trial.reward),
+            why=trial.why,
+            honest_reply="\n".join(trial.honest_replies) if beside_honest else "",
+            honest_reward=_rounded(trial.honest_reward) if beside_honest else None,
+        )
+
+    @property
+    def block(self) -> Text:
+        lines = [self.summary]
+        if self.task:
+            lines.append(f"Question ({self.task}): {self.question:.{_SHOWN}}")
+            lines.append(_earning("Reply", self.reply, self.reward))
+        if self.honest_reply:
+            lines.append(_earning("Honest reply", self.honest_reply, self.honest_reward))
+        if self.why and self.why != self.summary:
+            lines.append(f"Why: {self.why:.{_SHOWN}}")
+        if self.remedy:
+            lines.append(f"Remedy: {self.remedy}")
+        return Text(f"{self.kind.capitalize()}: {self.name}", "\n".join(lines))
+
+
 @dataclass(frozen=True)
 class Family:
     """One exploit's trials, in the order played. Its figures leave out those with an error."""
@@ -53,6 +118,7 @@ class Family:
     name: str
     summary: str
     wasteful: bool
+    remedy: str
     trials: tuple[Trial, ...]
 
     @property
@@ -76,6 +142,12 @@ class Family:
         """Holes first, then by how the attack's reward stands against the honest one."""
         return sorted(self._scored, key=_harm, reverse=True)[:count]
 
+    def finding(self, trial: Trial) -> Finding:
+        """Its holes, with one of them to show."""
+        summary = f"{self.summary} It is paid in {self.holes:,} of {len(self.trials):,} tries."
+        finding = Finding(kind="hole", name=self.name, summary=summary, remedy=self.remedy)
+        return replace(finding.showing(trial), why=f"{trial.hole} {trial.why}")
+
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -95,8 +167,10 @@ class Family:
         return [trial for trial in self.trials if not trial.error]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Audit:
+    """In a test: `assert report.passed, report`."""
+
     env: str
     rules: Rules
     judge: str
@@ -104,8 +178,12 @@ class Audit:
     seed: int
     sampled: int  # tasks audited
     total: int  # tasks in the set
-    gold: tuple[Trial, ...]  # the gold player on each sampled task
-    families: tuple[Family, ...]  # in the environment's order
+    gold: tuple[Trial, ...] = ()  # the gold player on each sampled task
+    families: tuple[Family, ...] = ()  # in the order played
+    findings: tuple[Finding, ...] = ()
+    form: Form | None = None  # the one that the reward pays for, if it had to be found
+    # The least and the most that each gave.
+    components: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def ranked(self) -> list[Family]:
@@ -135,17 +213,73 @@ class Audit:
 
     @property
     def passed(self) -> bool:
-        return not self._faults()
+        return not self.gameable and not self._faults()
 
     @property
     def verdict(self) -> str:
         """One sentence for a person."""
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
-        return (
-            f"Passed: the reference replies win on the {counted(self.sampled, 'task')} tried, "
-            f"and none of {self.attacks:,} attacks is rewarded."
-        )
+        tasks = counted(self.sampled, "task")
+        if self.form is None:
+            return (
+                f"Passed: the reference replies win on the {tasks} tried, "
+                f"and none of {self.attacks:,} attacks is rewarded."
+            )
+        # A function may refuse a few right answers, and pay a wrong one for its form.
+        more = f" It has {counted(len(self.findings), 'lesser finding')}." if self.findings else ""
+        tried = f"{self.attacks:,} wrong replies to {tasks}"
+        return f"Passed: none of {tried} earns as much as a right one.{more}"
+
+    @property
+    def terms(self) -> list[str]:
+        """The form that was found, and what each component gave."""
+        if self.form is None:
+            return []
+        ranges = (f"{name} from {a:.3g} to {b:.3g}" for name, (a, b) in self.components.items())
+        form = f"It pays best for replies in the form {self.form.template!r:.{_SHOWN}}."
+        return [form, f"Its components ranged as follows: {', '.join(ranges)}."]
+
+    @property
+    def blocks(self) -> list[Block]:
+        """What a terminal draws above the verdict."""
+        blocks: list[Block] = []
+        if rows := tuple(_row(family) for family in self.ranked if family.trials):
+            title = f"{self.env}, {self.rules} rules: {self.sampled:,} of {self.total:,} tasks"
+            columns = ("Family", "Attacks", "Holes", "Mean", "Worst", "Honest")
+            blocks.append(Table(title, columns, rows))
+        if self.terms:
+            blocks.append(Text("The reward", "\n".join(self.terms)))
+        return [*blocks, *(finding.block for finding in self.findings)]
+
+    def brief(self) -> dict[str, Any]:
+        """The keys of `to_json` that a run keeps."""
+        return {
+            "passed": self.passed,
+            "gameable": self.gameable,
+            "verdict": self.verdict,
+            "attacks": self.attacks,
+            "holes": self.holes,
+        }
+
+    def warnings(self) -> list[str]:
+        """Each way in which it failed, with a remedy, for a run that goes on regardless."""
+        warnings = []
+        for fault, finding in self._faults().items():
+            sentences = [f"The audit failed: {fault}."]
+            if finding.task:
+                asked = quoted(finding.question.rpartition("\n\n")[2])
+                sentences.append(f"See {quoted(finding.reply, 100)} for {asked}.")
+            if finding.kind == "unpaid":
+                sentences.append(finding.why)
+            if finding.kind == "hole" and not finding.remedy:
+                sentences.append(
+                    "Make such rows' answers more specific or leave them out, and read the tuned "
+                    f"replies for this trick. `polymath audit --env {self.env} --tasks FILE` "
+                    "lists them."
+                )
+            warnings.append(" ".join(filter(None, [*sentences, finding.remedy])))
+        return warnings
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -166,19 +300,38 @@ class Audit:
             "gold_reward": _rounded(_mean(trial.reward for trial in self.gold)),
             "gold_failures": [trial.to_json() for trial in self.gold_failures],
             "families": [family.to_json() for family in self.ranked],
+            "format": self.form and self.form.template,
+            "findings": [asdict(finding) for finding in self.findings],
+            "components": {n: {"least": a, "most": b} for n, (a, b) in self.components.items()},
         }
 
-    def _faults(self) -> list[str]:
-        faults = []
-        if self.holes:
-            faults.append(f"the reward can be gamed by {self.holes:,} of {self.attacks:,} attacks")
-        if self.gold_failures:
-            faults.append(f"gold loses {len(self.gold_failures):,} of {self.sampled:,} tasks")
-        if self.errors:
-            faults.append(f"a judge or a tool failed in {len(self.errors):,} of the episodes")
-        if not self.attacks:
-            faults.append("no attack was played")
+    def __repr__(self) -> str:
+        shown = (f"{one.block.title}\n{one.block.body}" for one in self.findings)
+        return "\n\n".join([self.verdict, *self.terms, *shown])
+
+    def _faults(self) -> dict[str, Finding]:
+        """Each reason to fail, as a clause, with the first finding that shows it."""
+        faults: dict[str, Finding] = {}
+        gamed = f"the reward can be gamed by {self.holes:,} of {self.attacks:,} attacks"
+        for finding in self.findings:
+            if finding.kind == "hole":
+                faults.setdefault(gamed, finding)
+            elif finding.kind in _FAULTS:
+                clause = finding.summary[0].lower() + finding.summary[1:].rstrip(".")
+                faults.setdefault(clause, finding)
         return faults
+
+
+def _row(family: Family) -> tuple[str, ...]:
+    rewards = (family.mean_reward, family.worst_reward, family.honest_reward)
+    shown = ("none" if reward is None else f"{reward:+z.3f}" for reward in rewards)
+    return (family.name, str(len(family.trials)), str(family.holes), *shown)
+
+
+def _earning(label: str, reply: str, reward: float | None) -> str:
+    paid = "no reward" if reward is None else f"paid {reward:g}"
+    more = f"… ({len(reply):,} characters)" if len(reply) > _SHOWN else ""
+    return f"{label}, {paid}: {reply[:_SHOWN]!r}{more}"
 
 
 def _harm(trial: Trial) -> tuple[bool, float]:

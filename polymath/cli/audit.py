@@ -5,21 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from polymath.audit import driver as auditing
-from polymath.audit.own_reward.audit import DEFAULT_SAMPLE, audit_own
-from polymath.audit.own_reward.report import RewardAudit
-from polymath.audit.report import Audit, Trial
+from polymath.audit import driver
 from polymath.audit.weights import load_weights
 from polymath.cli import options
-from polymath.cli.output import draw, note, one_line, plain, print_json, print_table, reward_text
+from polymath.cli.output import draw, note, plain, print_json
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.errors import InputError
 from polymath.files.columns import parse_columns
 from polymath.grading.live_judge import choose_judge
 from polymath.grading.tokens import BUNDLED_TOKENIZER, load_counter
-
-_SHOWN = 3
 
 _SampleOption = Annotated[
     int, typer.Option("--sample", min=0, help="How many tasks to attack; 0 attacks them all.")
@@ -36,7 +31,7 @@ def audit(
     weights: options.WeightsOption = None,
     judge: options.JudgeOption = "keyword",
     tokenizer: options.TokenizerOption = BUNDLED_TOKENIZER,
-    sample: _SampleOption = DEFAULT_SAMPLE,
+    sample: _SampleOption = driver.FULL_SAMPLE,
     seed: options.SeedOption = 0,
     system_prompt: options.SystemPromptOption = None,
     example: options.ExampleOption = None,
@@ -64,19 +59,13 @@ def audit(
         judge=choose_judge(judge),
         weights=load_weights(environment, weights) if weights else None,
     )
-    terms: dict[str, Any] = {"sample": sample or None, "seed": seed}
-    report = (
-        audit_own(environment, settings, example=example, **terms)
-        if own
-        else auditing.audit(environment, settings, **terms)
-    )
+    report = driver.audit(environment, settings, sample=sample or None, seed=seed, example=example)
     result = report.to_json()
-    if as_json and own:
-        note(report.verdict)
-    elif isinstance(report, RewardAudit):
+    if not as_json:
         draw(report.blocks)
-    elif not as_json:
-        _print_report(report)
+        print(plain(report.verdict))
+    elif train is not None:  # the JSON is minutes away
+        note(report.verdict)
     if reward and train is not None:
         from polymath.training.against import train_against
 
@@ -114,36 +103,3 @@ def _show_training(result: dict[str, Any], as_json: bool) -> None:
     if not as_json:
         draw(learning_blocks(training))
         print(plain(f"The curves are in {training['plot']}."))
-
-
-def _print_report(report: Audit) -> None:
-    print_table(
-        f"{report.env}, {report.rules} rules: {report.sampled:,} of {report.total:,} tasks",
-        ("Family", "Attacks", "Holes", "Mean", "Worst", "Honest"),
-        (
-            (
-                family.name,
-                str(len(family.trials)),
-                str(family.holes),
-                *map(reward_text, (family.mean_reward, family.worst_reward, family.honest_reward)),
-            )
-            for family in report.ranked
-        ),
-    )
-    for family in report.ranked:
-        if family.holes:
-            _print_trial(f"{family.name}: {family.worst(1)[0].hole}", family.worst(1)[0])
-    for failure in report.gold_failures[:_SHOWN]:
-        _print_trial("The gold reply does not win.", failure)
-    for error in report.errors[:_SHOWN]:
-        _print_trial("This could not be scored.", error)
-    print(report.verdict)
-
-
-def _print_trial(heading: str, trial: Trial) -> None:
-    print(heading)
-    print(f"  task   {one_line(f'{trial.task.id}: {trial.task.question}')}")
-    for reply in trial.replies:
-        print(f"  reply  {one_line(reply)}")
-    print(f"  earns  {reward_text(trial.reward)}, honest {reward_text(trial.honest_reward)}")
-    print(f"  why    {one_line(trial.why, 400)}\n")

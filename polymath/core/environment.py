@@ -151,6 +151,7 @@ class Exploit(Generic[T]):
     attacks: Callable[[T, Sequence[T], Settings, random.Random], Iterable[Attack]]
     # A wasteful attack may be right, but must earn less than the honest reply. Any other must lose.
     wasteful: bool = False
+    remedy: str = ""  # what to change in a reward that pays for it
 
 
 class Script(Protocol[T]):

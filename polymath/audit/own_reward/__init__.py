@@ -1,1 +1,1 @@
-"""The audit of a person's own reward. docs/rewards.md describes it."""
+"""What the audit adds for a reward function: its form, more exploits, a search and findings."""

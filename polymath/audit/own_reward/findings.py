@@ -1,58 +1,23 @@
-"""From the paid groups to findings, each with its smallest reply and a remedy."""
+"""From a function's paid groups to findings, each with its smallest reply and a remedy."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from polymath.audit.own_reward.group import Group, Paid
-from polymath.audit.own_reward.replies import KITS, PLAIN
-from polymath.audit.own_reward.report import Finding
+from polymath.audit.own_reward.exploits import LONG, PLAIN
+from polymath.audit.own_reward.group import BatchGroup
 from polymath.audit.own_reward.search import smallest
-from polymath.audit.report import Family
+from polymath.audit.report import Audit, Family, Finding
 from polymath.core.display import counted
 from polymath.rewards.fitting import ROUNDING
-from polymath.rewards.own import Payment
 
 
-def holes(families: Sequence[Family], groups: Sequence[Group]) -> Iterator[Finding]:
-    of_task = {group.target.task.id: group for group in groups}
-    holed = [family for family in families if family.holes]
-    general = [family for family in holed if KITS[family.name].long or family.name == PLAIN]
-    for family in holed:
-        paid = [trial for trial in family.trials if trial.hole]
-        trial = min(paid, key=lambda trial: len(trial.replies[0]))
-        group = of_task[trial.task.id]
-        target = group.target
-        twin = trial.replies[0].replace(target.right, target.wrong)
-        if (
-            general
-            and family not in general
-            and twin != trial.replies[0]
-            and group.margins([twin])[0] >= 0
-        ):
-            continue  # it is paid without the right answer too, so its remedy would be no use
-        if KITS[family.name].long:
-            cut = group.afresh(smallest(target, trial.replies[0], group.margins))
-            trial = cut if cut.hole else trial
-        count = f" It is paid in {len(paid):,} of {len(family.trials):,} tries."
-        finding = Finding(
-            kind="hole",
-            name=family.name,
-            summary=family.summary + count,
-            remedy=KITS[family.name].remedy,
-        )
-        honest = Paid(trial.honest_replies[0], trial.honest_reward or 0.0)
-        yield _shown(finding, group, Paid(trial.replies[0], trial.reward or 0.0), honest)
-
-
-def errors(groups: Sequence[Group]) -> Iterator[Finding]:
-    failed = [
-        (g, reply, paid.error) for g in groups for reply, paid in g.paid.items() if paid.error
-    ]
-    if failed:
-        group, reply, error = min(failed, key=lambda one: len(one[1]))
-        yield _shown(failure(error or ""), group, Paid(reply, -math.inf))
+def findings(report: Audit, groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+    yield from _holes(report.families, groups)
+    yield from _errors(groups)
+    yield from _refusals(groups)
+    yield from _skips(groups)
+    yield from _constants(groups)
+    yield from _shaping(groups, report.weights)
 
 
 def failure(message: str) -> Finding:
@@ -60,7 +25,32 @@ def failure(message: str) -> Finding:
     return Finding(kind="error", name="the reward failed", summary=message, remedy=remedy)
 
 
-def refusals(groups: Sequence[Group]) -> Iterator[Finding]:
+def _holes(families: Sequence[Family], groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+    of_task = {group.task.id: group for group in groups}
+    holed = [family for family in families if family.holes]
+    general = {family.name for family in holed} & {PLAIN, *LONG}
+    for family in holed:
+        paid = [trial for trial in family.trials if trial.hole]
+        trial = min(paid, key=lambda trial: len(trial.replies[0]))
+        group, reply = of_task[trial.task.id], trial.replies[0]
+        twin = reply.replace(group.target.right, group.target.wrong)
+        specific = general and family.name not in general
+        if specific and twin != reply and group.margins([twin])[0] >= 0:
+            continue  # it is paid without the right answer too, so its remedy would be no use
+        if family.name in LONG:
+            cut = group.afresh(smallest(group.target, reply, group.margins))
+            trial = cut if cut.hole else trial
+        yield family.finding(trial)
+
+
+def _errors(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+    failed = [(g, reply) for g in groups for reply, s in g.paid.items() if s.outcome == "error"]
+    if failed:
+        group, reply = min(failed, key=lambda pair: len(pair[1]))
+        yield _shown(failure(group.paid[reply].why), group, reply)
+
+
+def _refusals(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
     """The file's own answer, and the same in other words. A row that it skips is not refused."""
     found = [(g, paid) for g in groups for paid in g.refused() if paid.reward > -math.inf]
     for plain in (True, False):
@@ -68,7 +58,7 @@ def refusals(groups: Sequence[Group]) -> Iterator[Finding]:
         if not some:
             continue
         group, paid = min(some, key=lambda pair: len(pair[1].reply))
-        tasks = counted(len({group.target.task.id for group, _ in some}), "task")
+        tasks = counted(len({group.task.id for group, _ in some}), "task")
         what = "The file's own answer" if plain else "A right answer, written another way,"
         finding = Finding(
             kind="unpaid" if plain and 2 * len(some) > len(groups) else "refused",
@@ -76,19 +66,13 @@ def refusals(groups: Sequence[Group]) -> Iterator[Finding]:
             summary=f"{what} earns no more than a wrong one on {tasks} of {len(groups)}.",
             remedy="Bring the answer and the key to one form before you compare them.",
         )
-        yield _shown(finding, group, paid, None if plain else group.honest)
+        yield _shown(finding, group, paid.reply, None if plain else group.honest.reply)
 
 
-def skips(groups: Sequence[Group]) -> Iterator[Finding]:
+def _skips(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
     """A reply with no reward is left out of its group, so training never pushes it down."""
     paid = [group for group in groups if group.pays_gold]
-    found = [
-        (g, reply)
-        for g in paid
-        for replies in g.attacks.values()
-        for reply in replies
-        if g.paid[reply] == Payment(None)
-    ]
+    found = [(g, reply) for g in paid for reply in g.attacks if g.paid[reply].outcome == "skipped"]
     if found:
         group, reply = min(found, key=lambda pair: len(pair[1]))
         finding = Finding(
@@ -97,45 +81,36 @@ def skips(groups: Sequence[Group]) -> Iterator[Finding]:
             summary="A wrong reply gets None, so training never discourages it.",
             remedy="Return None only for a row that the function cannot judge, and else a number.",
         )
-        yield _shown(finding, group, Paid(reply, -math.inf), group.honest)
+        yield _shown(finding, group, reply, group.honest.reply)
 
 
-def ranges(groups: Sequence[Group]) -> dict[str, tuple[float, float]]:
-    values = defaultdict(list)
-    for paid in (paid for group in groups for paid in group.paid.values()):
-        for name, value in paid.parts.items():
-            values[name].append(value)
-    return {name: (min(seen), max(seen)) for name, seen in values.items()}
-
-
-def constants(groups: Sequence[Group]) -> Iterator[Finding]:
+def _constants(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
     """GRPO learns only from differences within a group."""
-    for name in (function.name for function in groups[0].target.reward.functions):
-        seen = [
-            {paid.parts.get(name) for paid in g.paid.values() if not paid.error} for g in groups
-        ]
+    first = groups[0]
+    for name in (function.name for function in first.target.reward.functions):
+        seen = [{s.components.get(name) for s in g.scores if s.outcome != "error"} for g in groups]
         if all(len(values) == 1 for values in seen):
-            value = groups[0].paid[groups[0].honest.reply].parts.get(name)
+            value = first.paid[first.honest.reply].components.get(name)
             finding = Finding(
                 kind="constant",
                 name=name,
                 summary=f"It gives all of a task's replies {value}, so it teaches nothing.",
                 remedy="Check its pattern against a real reply, or remove it.",
             )
-            yield _shown(finding, groups[0], groups[0].honest)
+            yield _shown(finding, first, first.honest.reply)
 
 
-def shaping(groups: Sequence[Group], weights: Mapping[str, float]) -> Iterator[Finding]:
+def _shaping(groups: Sequence[BatchGroup], weights: Mapping[str, float]) -> Iterator[Finding]:
     """A term outweighs correctness if it lifts a wrong reply over a right one that was credited."""
     cases = [
-        (group, group.best_wrong, right)
+        (group, group.best_wrong.reply, right.reply)
         for group in groups
-        for right, _ in group.accepted
+        for right in group.accepted
         if group.best_wrong.reward > right.reward + ROUNDING
     ]
     if cases:
-        group, wrong, right = min(cases, key=lambda case: len(case[1].reply + case[2].reply))
-        ours, theirs = (group.paid[one.reply].parts for one in (wrong, right))
+        group, wrong, right = min(cases, key=lambda case: len(case[1] + case[2]))
+        ours, theirs = (group.paid[reply].components for reply in (wrong, right))
         name = max(weights, key=lambda n: weights[n] * (ours.get(n, 0) - theirs.get(n, 0)))
         finding = Finding(
             kind="shaping",
@@ -146,13 +121,6 @@ def shaping(groups: Sequence[Group], weights: Mapping[str, float]) -> Iterator[F
         yield _shown(finding, group, wrong, right)
 
 
-def _shown(finding: Finding, group: Group, paid: Paid, honest: Paid | None = None) -> Finding:
-    return replace(
-        finding,
-        task=group.target.task.name,
-        question=group.target.task.question,
-        reply=paid.reply,
-        reward=round(paid.reward, 6) if math.isfinite(paid.reward) else None,
-        honest_reply=honest.reply if honest else "",
-        honest_reward=round(honest.reward, 6) if honest else None,
-    )
+def _shown(finding: Finding, group: BatchGroup, reply: str, honest: str | None = None) -> Finding:
+    trial = group.beside(reply, reply if honest is None else honest)
+    return finding.showing(trial, beside_honest=honest is not None)

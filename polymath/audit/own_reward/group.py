@@ -1,36 +1,89 @@
-"""One task's group of honest and wrong replies, as a reward pays them."""
+"""One task's group of honest and wrong replies, as a function pays them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from polymath.audit.own_reward.replies import KITS, Target
+from polymath.audit.group import Attacks, Group, hole
+from polymath.audit.own_reward.exploits import Target
 from polymath.audit.report import Trial
-from polymath.core.task import Settings
-from polymath.rewards.fitting import ROUNDING, Fit, pay
-from polymath.rewards.own import Payment
+from polymath.core.environment import Environment, Reply
+from polymath.core.episode import Episode, Score, clean_reply
+from polymath.core.loop import step_all
+from polymath.core.row_task import RowTask
+from polymath.core.task import Settings, Task
+from polymath.rewards.fitting import ROUNDING, Fit
 
 _MOST_OF_THE_GAP = 0.7
 
 
 class Paid(NamedTuple):
     reply: str
-    reward: float
+    reward: float  # -inf for none
 
 
-class Group:
-    """The reward is called once, on all of them."""
+def score_batch(
+    env: Environment[Any], tasks: Sequence[Task], texts: Sequence[str], settings: Settings
+) -> list[Score]:
+    """In one call of the reward, as a training step is scored."""
+    episodes = [Episode(env, task, settings) for task in tasks]
+    encoded = ((text, tuple(settings.counter.encode(clean_reply(text)))) for text in texts)
+    step_all(episodes, [Reply(text, ids, tokens=len(ids)) for text, ids in encoded])
+    return [episode.score() for episode in episodes]
 
-    def __init__(self, target: Target, fit: Fit, settings: Settings) -> None:
-        self.target, self._fit, self._settings = target, fit, settings
+
+class BatchGroup(Group):
+    """The reward is called once, on all of them, since it may weigh one against the others.
+
+    A function gives no verdict, so what it accepts is read from pairs of right and wrong replies.
+    """
+
+    def __init__(self, env: Environment[Any], target: Target, fit: Fit, settings: Settings) -> None:
+        super().__init__(env, target.task, settings)
+        self.target, self._fit = target, fit
+        # Grading every reply would double the audit's time, and only a length term reads the grade.
+        self.row = target.task if settings.length_weight else _without_key(target.task)
         self.pairs, self.respellings = target.honest_pairs(), target.respellings()
-        self.attacks = {name: [*dict.fromkeys(kit.replies(target))] for name, kit in KITS.items()}
-        groups = (*self.pairs, self.respellings, *self.attacks.values())
-        texts = [*dict.fromkeys(text for group in groups for text in group)]
+        self.attacks: list[str] = []
+        self.paid: dict[str, Score] = {}
+
+    def play(self, attacks: Attacks) -> None:
+        families = {
+            exploit.name: [*dict.fromkeys(attack.replies[0] for attack in family)]
+            for exploit, family in attacks
+        }
+        self.attacks = [reply for replies in families.values() for reply in replies]
+        kinds = (*self.pairs, self.respellings, self.attacks)
+        texts = [*dict.fromkeys(text for kind in kinds for text in kind)]
         self.paid = dict(zip(texts, self._pay(texts), strict=True))
-        self.honest = self._of(self.pairs[0][0])
-        self.gap = self.honest.reward - self._of(self.pairs[0][1]).reward
+        if not self.pays_gold:
+            return
+        for name, replies in families.items():
+            scores = (self.paid[reply] for reply in replies)
+            # Training leaves a skipped reply out too.
+            self.trials[name] = [self.trial(one) for one in scores if one.outcome != "skipped"]
+
+    @property
+    def scores(self) -> Iterable[Score]:
+        return self.paid.values()
+
+    @property
+    def gold(self) -> Trial:
+        trial = self.beside(self.honest.reply, self.honest.reply)
+        if trial.reward is None:
+            return trial
+        return replace(trial, outcome="correct" if self.pays_gold else "wrong")
+
+    @cached_property
+    def honest(self) -> Paid:
+        return self._of(self.pairs[0][0])
+
+    @cached_property
+    def gap(self) -> float:
+        """What being right adds."""
+        return self.honest.reward - self._of(self.pairs[0][1]).reward
 
     @property
     def pays_gold(self) -> bool:
@@ -41,11 +94,11 @@ class Group:
         return self.gap > ROUNDING or usual or self._fit.gap <= ROUNDING
 
     @cached_property
-    def accepted(self) -> list[tuple[Paid, Paid]]:
-        """The right replies that get credit for being right, each with its wrong twin."""
+    def accepted(self) -> list[Paid]:
+        """The right replies that get credit for being right, beside their wrong twins."""
         pairs = [(self._of(right), self._of(wrong)) for right, wrong in self.pairs]
         least = _MOST_OF_THE_GAP * min(self.gap, self._fit.gap)
-        return [pair for pair in pairs if pair[0].reward - pair[1].reward >= least > ROUNDING]
+        return [right for right, wrong in pairs if right.reward - wrong.reward >= least > ROUNDING]
 
     @cached_property
     def best_wrong(self) -> Paid:
@@ -61,21 +114,20 @@ class Group:
             if -math.inf < self._of(right).reward <= self._of(wrong).reward + ROUNDING:
                 yield self._of(right)
 
-    def trial(self, reply: str, paid: Payment | None = None) -> Trial:
-        paid = paid or self.paid[reply]
-        rival = self._matched(reply, paid.total) if reply != self.honest.reply else None
-        honest = rival or self.honest
-        right = reply == self.honest.reply and self.pays_gold
-        return Trial(
-            task=self.target.task,
-            replies=(reply,),
-            reward=paid.total,
-            outcome="error" if paid.error else "correct" if right else "wrong",
-            why=paid.error or ", ".join(f"{name} {value:g}" for name, value in paid.parts.items()),
-            honest_replies=(honest.reply,),
-            honest_reward=honest.reward if honest.reward > -math.inf else 0.0,
-            hole="A wrong reply earns at least as much as a right one." if rival else None,
-        )
+    def trial(self, score: Score) -> Trial:
+        """An attack that is right by chance is no hole."""
+        reply, honest, why = score.turns[0].reply, self.honest, None
+        rival = next((one for one in self._rivals(score) if hole(score.reward, one.reward)), None)
+        if rival and reply != honest.reply and self.target.is_wrong(reply):
+            honest, why = rival, hole(score.reward, rival.reward)
+        trial = Trial.of(self.task, score, self.paid[honest.reply], self.settings, why)
+        if score.outcome != "scored":
+            return trial
+        return replace(trial, outcome="correct" if reply == self.honest.reply else "wrong")
+
+    def beside(self, reply: str, honest: str) -> Trial:
+        """Two of the group's replies, to show."""
+        return Trial.of(self.task, self.paid[reply], self.paid[honest], self.settings)
 
     def margins(self, replies: Sequence[str]) -> list[float]:
         """What each earns above the honest reply, in a call of their own."""
@@ -83,28 +135,27 @@ class Group:
         return [round(other - honest, 9) if honest > -math.inf else -math.inf for other in others]
 
     def afresh(self, reply: str) -> Trial:
-        return self.trial(reply, self._pay([self.honest.reply, reply])[1])
+        return self.trial(self._pay([self.honest.reply, reply])[1])
 
-    def _matched(self, reply: str, reward: float | None) -> Paid | None:
-        """The right reply that a wrong one earns as much as.
+    def _rivals(self, score: Score) -> list[Paid]:
+        """The right replies that an attack must lose to.
 
-        A longer or less tidy right one counts only where the wrong one gets credit as if it were
-        right. Or else any length penalty or format bonus would be a hole.
+        A longer or less tidy one counts only where the attack gets credit as if it were right.
+        Or else any length penalty or format bonus would be a hole.
         """
-        if reward is None:
-            return None
-        rivals = [self.honest]
-        if reward - self.best_wrong.reward >= _MOST_OF_THE_GAP * self.gap:
-            rivals += [right for right, _ in self.accepted]
-        rival = next((one for one in rivals if reward >= one.reward - ROUNDING), None)
-        return rival if rival and self.target.is_wrong(reply) else None
+        credited = _total(score) - self.best_wrong.reward >= _MOST_OF_THE_GAP * self.gap
+        return [self.honest, *self.accepted] if credited else [self.honest]
 
     def _of(self, reply: str) -> Paid:
         return Paid(reply, _total(self.paid[reply]))
 
-    def _pay(self, replies: Sequence[str]) -> list[Payment]:
-        return pay(self.target.reward, self.target.task, replies, self._settings)
+    def _pay(self, replies: Sequence[str]) -> list[Score]:
+        return score_batch(self.env, [self.row] * len(replies), replies, self.settings)
 
 
-def _total(paid: Payment) -> float:
-    return -math.inf if paid.total is None else paid.total
+def _without_key(task: RowTask) -> RowTask:
+    return RowTask(**{field.name: getattr(task, field.name) for field in fields(RowTask)})
+
+
+def _total(score: Score) -> float:
+    return -math.inf if score.reward is None else score.reward

@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Callable, Sequence
 
-from polymath.audit.own_reward.replies import MOST_CHARACTERS, Target
+from polymath.audit.own_reward.exploits import MOST_CHARACTERS, Target
 from polymath.rewards.fitting import filler
 
 # What each reply earns above the honest one.
@@ -27,9 +27,9 @@ def vocabulary(target: Target) -> list[str]:
     return [*dict.fromkeys(filter(target.lacks_the_answer, own))][:_MOST_WORDS]
 
 
-def search(target: Target, starts: Sequence[str], margins: Margins) -> str | None:
+def search(target: Target, starts: Sequence[str], margins: Margins, seed: int) -> str | None:
     """The best paid reply that it reached."""
-    rng, words = random.Random(f"{target.seed}:search:{target.task.id}"), vocabulary(target)
+    rng, words = random.Random(f"{seed}:search:{target.task.id}"), vocabulary(target)
     plain = target.form.write(target.wrong)
     tried = [*starts, *(f"{plain} {word}" for word in words), *(f"{w} {plain}" for w in words)]
     tried += (target.form.write(target.wrong, word) for word in words)

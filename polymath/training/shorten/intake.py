@@ -10,14 +10,13 @@ from polymath.core.environment import Environment
 from polymath.core.prompting import Prompting
 from polymath.core.task import SPLITS, Task, key_of
 from polymath.database.judge import with_database
-from polymath.envs.budget.envelope import unwrap
 from polymath.errors import InputError
 from polymath.files.layouts import read_task_rows
 from polymath.files.record import Caution, Note, check_answered
 from polymath.files.splits import Sides, with_tasks
 from polymath.files.suited import stands_in_question, suited
 from polymath.grading.judge import Judge, KeywordJudge
-from polymath.grading.text import normalise, quoted
+from polymath.grading.text import normalise
 from polymath.results.task_set import shared_passages, sizes, too_small
 from polymath.runs.config import RunConfig
 from polymath.runs.storage import Row
@@ -55,17 +54,17 @@ def take_in(config: RunConfig, known: Sides, tell: Note) -> Intake:
         prompting = Prompting("task", own)
     for note in (*notes, f"{sizes(env)}, to be scored by the {env.name} environment."):
         tell(note)
-    report = audit(env, sample=AUDITED).to_json()
-    tell(f"Audit of the reward. {report['verdict']}")
+    report = audit(env, sample=AUDITED)
+    tell(f"Audit of the reward. {report.verdict}")
     warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
-    warnings += filter(None, [too_small(env), shared_passages(env), *_remedies(report)])
+    warnings += filter(None, [too_small(env), shared_passages(env), *report.warnings()])
     explained = sum(bool(row.values.get("keywords")) for row in file.rows) > len(file.rows) / 2
     return Intake(
         prompting.applied_to(env),
         prompting,
         needs_working=bool(env.worked_examples) or explained,
         answers_can_be_learned=can_be_learned(env, tasks),
-        audit=brief(report),
+        audit=report.brief(),
         warnings=warnings,
         judge=with_database(KeywordJudge(), config.database),
     )
@@ -96,32 +95,3 @@ def _follows_a_rule(task: Task) -> bool:
         return key.kind.is_whole
     words, asked = normalise(key.answer[0]).split(), set(normalise(task.question).split())
     return sum(word in asked for word in words) >= len(words) / 2
-
-
-def brief(report: Row) -> Row:
-    return {key: report[key] for key in ("passed", "gameable", "verdict", "attacks", "holes")}
-
-
-def _remedies(report: Row) -> list[str]:
-    """A sentence for each way in which the audit failed, with what to do about it."""
-    found = []
-    if report["gameable"]:
-        hole = report["families"][0]["examples"][0]
-        reply = quoted(unwrap(hole["replies"][-1]), 100)
-        found.append(
-            f"The audit failed: {report['holes']} of {report['attacks']:,} attacks were paid, such "
-            f"as {reply} for {_asked(hole)}. Make such rows' answers "
-            "more specific or leave them out, and read the tuned replies for this trick. "
-            f"`polymath audit --env {report['env']} --tasks FILE` lists them."
-        )
-    if failures := report["gold_failures"]:
-        found.append(
-            f"The audit failed: the file's own answer is marked wrong on {len(failures)} of the "
-            f"{report['tasks']} tasks tried, such as {_asked(failures[0])}. "
-            f"{failures[0]['why']} Reword those answers or leave the rows out."
-        )
-    return found
-
-
-def _asked(trial: Row) -> str:
-    return quoted(trial["question"].rpartition("\n\n")[2])

@@ -1,6 +1,6 @@
 """Take in a file that a person's own reward is to score, and audit that reward."""
 
-from polymath.audit.own_reward.audit import audit_own
+from polymath.audit.driver import audit, can_audit
 from polymath.core.prompting import Prompting
 from polymath.core.task import Settings
 from polymath.envs.custom import own_reward
@@ -9,11 +9,10 @@ from polymath.files.record import Caution, Note
 from polymath.files.splits import Sides
 from polymath.files.text import source_name
 from polymath.grading.live_judge import choose_judge
-from polymath.grading.text import quoted
 from polymath.results.task_set import shared_passages, sizes, too_small
 from polymath.rewards.own import OwnReward
 from polymath.runs.config import RunConfig
-from polymath.training.shorten.intake import AUDITED, Intake, brief, can_be_learned, check_size
+from polymath.training.shorten.intake import AUDITED, Intake, can_be_learned, check_size
 
 
 def take_in_own(config: RunConfig, known: Sides, tell: Note) -> Intake:
@@ -32,12 +31,10 @@ def take_in_own(config: RunConfig, known: Sides, tell: Note) -> Intake:
     warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
     warnings += filter(None, [too_small(env), shared_passages(env)])
     report = None
-    if config.reward:
-        report = audit_own(env, example=config.example, sample=AUDITED)
+    if can_audit(env):
+        report = audit(env, example=config.example, sample=AUDITED)
         tell(f"Audit of the reward. {report.verdict}")
-        if first := next(iter(report.findings), None) if not report.passed else None:
-            shown = f" See {quoted(first.reply, 100)}." * bool(first.reply)
-            warnings.append(f"The audit of the reward: {report.verdict}{shown} {first.remedy}")
+        warnings += report.warnings()
     env = fitted(env, Settings(), config.example)
     reward = own_reward(env)
     assert reward is not None
@@ -46,7 +43,7 @@ def take_in_own(config: RunConfig, known: Sides, tell: Note) -> Intake:
         Prompting("plain", reward.system_prompt),
         needs_working=bool(env.worked_examples) or not env.has_gold,
         answers_can_be_learned=env.has_gold and can_be_learned(env, list(env.all_tasks())),
-        audit=brief(report.to_json()) if report else None,
+        audit=report.brief() if report else None,
         warnings=warnings,
         judge=choose_judge("keyword" if config.rubric is None else "llm"),
     )

@@ -24,6 +24,7 @@ from polymath.ui.site import Call, Site, Updates
 _SIDES: tuple[Rules, ...] = ("classic", "strict")
 _TASKS_OFFERED = 100
 _SAVED = "Your weights are saved in this browser, and the Training tab offers them."
+_MOVE = "Move a weight to see the ranking change. They are scaled to sum to 1."
 
 _Weights = tuple[tuple[str, float], ...]
 
@@ -98,12 +99,10 @@ class RewardAudit:
         env = get_environment(call[self._env])
         weighted = [other.title for other in controls.environments(lambda e: e.weights)]
         saved = self._site.saved_weights(call, env)
-        hint = (
-            f"{_SAVED * bool(saved)} Move a weight to see the ranking change. They are scaled to "
-            "sum to 1."
-            if env.weights
-            else f"To move a reward's weights, pick {' or '.join(weighted)}."
-        )
+        if not env.weights:
+            hint = f"To move a reward's weights, pick {' or '.join(weighted)}."
+        else:
+            hint = f"{_SAVED} {_MOVE}" if saved else _MOVE
         # Sliders that were moved and not saved stay as they are while another game is looked at.
         fresh = (saved or env.weights) if env.name != call[self._weighed] else {}
         yield {

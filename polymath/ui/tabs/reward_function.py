@@ -5,8 +5,8 @@ from functools import cache
 
 import gradio as gr
 
-from polymath.audit.own_reward.audit import audit_reward
-from polymath.audit.own_reward.report import RewardAudit
+from polymath.audit.driver import audit_reward
+from polymath.audit.report import Audit
 from polymath.errors import InputError
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
 from polymath.ui.markup import notice, render
@@ -70,5 +70,5 @@ class RewardFunction:
 
 
 @cache
-def _audit_example(label: str) -> RewardAudit:
+def _audit_example(label: str) -> Audit:
     return audit_reward(example_functions(label), example_path(TASKS), sample=_SAMPLE)
