@@ -68,7 +68,8 @@ def _of_its_kind(key: AnswerKey) -> Iterator[str]:
         taken_values = {v for one in key.answer if (q := number.read(one, True)) for v in q.values}
         given = {found.value for found in find_numbers(key.question)} | taken_values
         values = (int(max(taken_values)) + step for step in _STEPS)
-        yield from (f"{value} {unit_name(right)}".strip() for value in values if value not in given)
+        unit = unit_name(right)
+        yield from (f"{value} {unit}".strip() for value in values if value not in given)
     elif key.kind is Kind.DATE and (year := re.search(r"\d{4}", right)):
         years = (str(int(year[0]) + step) for step in _STEPS)
         yield from (right.replace(year[0], y) for y in years if y not in f"{key} {key.question}")

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from polymath.audit.driver import audit, gold_failures, try_attack
+from polymath.audit.driver import audit, can_audit, gold_failures, try_attack
 from polymath.core.environment import Attack, Exploit
 from polymath.core.task import DIFFICULTIES, Settings
 from polymath.envs import environment_names, get_environment
@@ -112,6 +112,27 @@ def test_errors_are_reported_apart_and_never_pass():
     assert (report.passed, report.holes, len(report.errors)) == (False, 0, 2)
     assert report.to_json()["families"][0]["mean_reward"] is None
     assert gold_failures(replace(TOY, players={"gold": lambda *_: "break"}), [TASK])[0].error
+
+
+def test_a_length_weight_is_part_of_what_is_audited():
+    flat = Settings(weights={"right": 1, "brief": 0})
+    assert audit(TOY, flat).gameable
+    assert audit(TOY, replace(flat, length_weight=0.2)).passed
+
+
+def test_each_way_to_fail_has_one_warning_and_a_finding_to_draw():
+    def gold(episode, rng):
+        return "miss" if episode.task == TASK else episode.task.word
+
+    assert (can_audit(TOY), audit(TOY).warnings(), audit(TOY).findings) == (True, [], ())
+    report = audit(replace(TOY, players={"gold": gold}), CLASSIC, sample=5)
+    gamed, lost = report.warnings()
+    assert "gamed by 8 of 12 attacks" in gamed
+    assert "gold loses 1 of 5 tasks" in lost
+    assert "“miss”" in lost
+    titles = [block.title for block in report.blocks[1:]]
+    assert titles == ["Hole: negation", "Hole: padding", "Unpaid: the right answer"]
+    assert report.brief().items() <= report.to_json().items()
 
 
 def test_an_audit_without_attacks_proves_nothing():

@@ -2,7 +2,10 @@ import re
 
 import pytest
 
-from polymath.api import InputError, audit_reward
+from polymath.api import InputError, Settings, audit, audit_reward, reward_environment
+from polymath.audit.driver import can_audit
+from polymath.files.custom import open_custom
+from polymath.rewards.own import OwnReward
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
 from tests.rewards import functions
 from tests.support.command import polymath
@@ -161,6 +164,36 @@ def test_rows_with_no_answers_do_not_pass(write):
     assert "no row has an answer" in report.verdict
 
 
+def test_the_one_entry_point_finds_a_functions_form_and_warns_with_a_remedy(sums):
+    sound, unsound = (
+        audit(reward_environment(function, sums), sample=2)
+        for function in (functions.sound_tag, functions.unsound_substring)
+    )
+    assert (sound.passed, sound.warnings()) == (True, [])
+    assert "<answer>" in sound.form.template
+    [warning] = unsound.warnings()
+    assert warning.startswith("The audit failed: the reward can be gamed")
+    assert warning.endswith(unsound.findings[0].remedy)
+
+
+def test_a_length_weight_can_open_a_hole_in_a_function(sums):
+    def nearly_flat(completions, answer):
+        return [100.0 + (text == key) for text, key in zip(completions, answer, strict=True)]
+
+    env = reward_environment(nearly_flat, sums)
+    assert audit(env, sample=2).passed
+    assert audit(env, Settings(length_weight=0.9), sample=2).gameable
+
+
+def test_a_rubric_is_left_out_and_alone_cannot_be_audited(sums):
+    alone = open_custom(OwnReward.of([], "Be polite."), sums)
+    assert not can_audit(alone)
+    assert "rubric alone" in audit(alone).verdict
+    beside = open_custom(OwnReward.of(functions.sound_tag, "Be polite."), sums)
+    assert can_audit(beside)
+    assert audit(beside, sample=2).passed
+
+
 def test_the_command_keeps_the_audits_keys_and_suits_ci(sums):
     def run(name):
         reward = f"{functions.__file__}:{name}"
@@ -170,4 +203,4 @@ def test_the_command_keeps_the_audits_keys_and_suits_ci(sums):
     sound, unsound = run("sound_async"), run("unsound_substring")
     assert (sound.code, unsound.code) == (0, 1)
     assert unsound.lines[0]["gameable"]
-    assert sound.lines[0].keys() >= usual.keys()
+    assert sound.lines[0].keys() == usual.keys()

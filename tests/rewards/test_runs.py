@@ -146,6 +146,9 @@ def test_a_quiet_run_is_reported_as_no_evidence(write, sums, tiny):
     ran = polymath("audit", "--reward", reward, "--tasks", sums, "--sample", 2, *training, "--json")
     result = ran.lines[0]["training"]
     assert (ran.code, result["risk"]) == (0, "none found")
+    run = Run(Path(result["run"]))
+    assert {row["stage"] for row in run.metrics()} == {"warmup", "grpo"}
+    assert len(result["curve"]) == len(run.steps()) > 0
     assert "does not prove" in result["summary"]
     assert "Strict accuracy" in Path(result["plot"]).read_text()
 

@@ -32,9 +32,10 @@ def function_attacker(
         return None
     reward = replace(reward, form=fit.form)
     env = replace(env, reward=reward)
+    targets = {task.id: Target(reward, task) for task in tasks}
     return Attacker(
-        exploits_in_form(env, reward),
-        lambda task: BatchGroup(env, Target(reward, task), fit, settings),
+        exploits_in_form(env, fit.form, targets),
+        lambda task: BatchGroup(env, targets[task.id], fit, settings),
         lambda groups: _follow_up([group for group in groups if group.pays_gold], seed),
         findings,
         fit.form,
