@@ -151,6 +151,7 @@ class Exploit(Generic[T]):
     attacks: Callable[[T, Sequence[T], Settings, random.Random], Iterable[Attack]]
     # A wasteful attack may be right, but must earn less than the honest reply. Any other must lose.
     wasteful: bool = False
+    remedy: str = ""  # what to change in a reward that pays for it
 
 
 class Script(Protocol[T]):
@@ -204,7 +205,7 @@ class Environment(Generic[T]):
     weights: Mapping[str, float] = field(default_factory=dict)  # if the reward is a weighted sum
     exploits: Sequence[Exploit[T]] = ()  # beyond those that come from the kinds of its answers
     write_reply: Callable[[str, Settings], str] = lambda answer, settings: answer  # in its format
-    consolation: float = 0.0  # the most that an episode which is not correct should earn
+    max_partial_reward: float = 0.0  # the most that an episode which is not correct should earn
 
     # For training and evaluation.
     curriculum: tuple[Phase, ...] = (Phase((1, 1, 1)),)

@@ -64,7 +64,7 @@ def take_in(config: Recipe, tell: Note) -> Intake:
         opened,
         needs_working=bool(with_working) or not env.has_gold,
         answers_can_be_learned=env.has_gold and _can_be_learned(env, opened.tasks),
-        audit=report and report.brief(),
+        audit=report.brief() if report else None,
         warnings=warnings,
     )
 
