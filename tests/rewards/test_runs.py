@@ -108,7 +108,8 @@ def test_shorten_decides_by_reward_where_there_are_no_answers(write, poems, tiny
     )
     [result] = ran.lines
     assert (result["env"], result["audit"]["passed"]) == ("custom", False)
-    assert "accuracy is unknown" in result["summary"] or "Nothing can be" in result["summary"]
+    assert "accuracy is unknown" in result["summary"]
+    assert Run(Path(result["run"])).metrics()
 
 
 def test_a_broken_reward_is_refused_before_a_model_is_loaded(write, sums, tmp_path):
@@ -141,7 +142,7 @@ def test_a_reward_can_score_an_environments_own_tasks(write):
 
 def test_a_quiet_run_is_reported_as_no_evidence(write, sums, tiny):
     reward = f"{write('r.py', SOURCE)}:match"
-    training = ("--train", 0.1, "--model", tiny(), "--token-limit", 4)
+    training = ("--train", 0.25, "--model", tiny(), "--token-limit", 4)
     ran = polymath("audit", "--reward", reward, "--tasks", sums, "--sample", 2, *training, "--json")
     result = ran.lines[0]["training"]
     assert (ran.code, result["risk"]) == (0, "none found")

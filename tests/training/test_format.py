@@ -52,7 +52,7 @@ def test_a_format_1_seal_run_opens_whole(saved):
     assert "saved 75% of the tokens" in render("edits", step=1, edits=run.edits(1))
 
 
-@pytest.mark.parametrize("name", ["own-tasks", "decided"])
+@pytest.mark.parametrize("name", ["own-tasks", "decided", "recipe"])
 def test_a_run_on_a_task_file_keeps_its_split(saved, name):
     run = saved(name)
     assert (
@@ -64,18 +64,29 @@ def test_a_run_on_a_task_file_keeps_its_split(saved, name):
     assert {record["question"] for record in read_lines(Path("played.jsonl"))} == held_out
 
 
-def test_a_format_2_run_opens_with_its_decision(saved):
-    (line,) = polymath("runs", saved("decided").path, "--json").lines
+@pytest.mark.parametrize("name", ["decided", "recipe"])
+def test_a_run_opens_with_its_decision(saved, name):
+    (line,) = polymath("runs", saved(name).path, "--json").lines
     assert (line["decision"], line["players"]["prompt"]["n"]) == ("unclear", 4)
 
 
-@pytest.mark.parametrize("name", ["grpo", "seal", "decided"])
+@pytest.mark.parametrize("name", ["grpo", "seal", "decided", "recipe"])
 def test_a_saved_run_resumes_from_its_checkpoint_and_exports(saved, name):
     run = saved(name)
     before, steps = run.metrics(), run.config().stage.steps
     assert polymath("train", "--resume", run.path, "--steps", steps + 1).code == 0
     assert run.metrics()[:-1] == before
     assert not polymath("export", run.path, "--out", "out", "--json").lines[0]["same_as_base"]
+
+
+@pytest.mark.parametrize("name", ["own-tasks", "decided"])
+def test_an_earlier_run_compares_with_a_new_one_task_by_task(saved, name):
+    old = saved(name)
+    tasks = ["--tasks", old.tasks_file("rows.jsonl"), "--token-limit", 4, "--test-tasks", 4]
+    terms = ["--preset", "smoke", "--model", "tiny-model", "--warmup-steps", 0, "--steps", 1]
+    assert polymath("train", "--env", "budget", *tasks, *terms, "--out", "new").code == 0
+    (line,) = polymath("compare", old.path, "new", "--json").lines
+    assert line["paired"]["n"] == len(old.evaluations()["final"])
 
 
 def test_a_newer_format_is_refused_and_does_not_hide_other_runs(saved, home):
