@@ -31,7 +31,7 @@ def test_score_sees_that_a_files_answers_are_labels():
         {"question": f"Which team, {n}?", "answer": team, "reply": f"This is a {team} issue."}
         for n, team in enumerate(teams)
     )
-    ran = polymath(*SCORE, "--format", "plain", "--json", stdin=jsonl(*rows))
+    ran = polymath(*SCORE, "--reply-format", "plain", "--json", stdin=jsonl(*rows))
     assert [line["outcome"] for line in ran.lines] == ["correct"] * len(teams)
 
 

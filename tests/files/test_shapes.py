@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from polymath.api import InputError, configure
+from polymath.runs.recipe import Recipe, nested
 from polymath.runs.tasks import open_new
 from polymath.training.shorten.intake import take_in
 from tests.files.test_layouts import shown
@@ -170,7 +171,7 @@ def test_tasks_reads_a_file_as_shorten_will(tmp_path):
         {"question": f"What is {n} times 7?", "answer": f"So.\n#### {7 * n}"} for n in range(2, 40)
     )
     (path := tmp_path / "rows.jsonl").write_text(jsonl(*rows))
-    env = take_in(configure("budget", tasks=str(path)), print).env
+    env = take_in(Recipe.from_json(nested({"tasks": path})), print).env
     tested = [
         line["id"] for line in polymath("tasks", path, "--json").lines if line["split"] == "test"
     ]

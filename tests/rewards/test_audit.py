@@ -1,10 +1,10 @@
 import re
 
 import pytest
-from polymath.files.custom import open_custom
 
 from polymath.api import InputError, Settings, audit, audit_reward, reward_environment
 from polymath.audit.driver import can_audit
+from polymath.problem import Problem
 from polymath.rewards.own import OwnReward
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
 from tests.rewards import functions
@@ -186,10 +186,12 @@ def test_a_length_weight_can_open_a_hole_in_a_function(sums):
 
 
 def test_a_rubric_is_left_out_and_alone_cannot_be_audited(sums):
-    alone = open_custom(OwnReward.of([], "Be polite."), sums)
+    alone = Problem(tasks=str(sums), rubric="Be polite.").open().env
     assert not can_audit(alone)
     assert "rubric alone" in audit(alone).verdict
-    beside = open_custom(OwnReward.of(functions.sound_tag, "Be polite."), sums)
+    beside = (
+        Problem(tasks=str(sums)).open(reward=OwnReward.of(functions.sound_tag, "Be polite.")).env
+    )
     assert can_audit(beside)
     assert audit(beside, sample=2).passed
 

@@ -103,8 +103,9 @@ def test_rows_with_no_answers_show_reward_and_length_and_no_accuracy(write, poem
 
 def test_shorten_decides_by_reward_where_there_are_no_answers(write, poems, tiny):
     reward = f"{write('r.py', SOURCE)}:variety"
+    model = tiny(ending=8)  # a reply that never ends is paid nothing
     ran = polymath(
-        "shorten", poems, "--reward", reward, "--model", tiny(), "--minutes", 0.1, "--json"
+        "shorten", poems, "--reward", reward, "--model", model, "--minutes", 0.1, "--json"
     )
     [result] = ran.lines
     assert (result["env"], result["audit"]["passed"]) == ("custom", False)

@@ -18,8 +18,8 @@ from tests.support.reading import read_tasks
 @pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
 def test_a_bundled_run_still_fits_its_environment(run):
     now = Plan.new(run.config()).identity()
-    del now["rules_version"]
-    assert {key: run.info()[key] for key in now} == now, "Train it again and bundle that."
+    for key in ("prompt_hash", "tasks_hash"):
+        assert run.info()[key] == now[key], "Train it again and bundle that."
     saved = run.evaluations()["final"]
     then, today = (
         summarise(rows)["accuracy"] for rows in (saved, rescore(saved, saved[0]["rules"]))

@@ -170,7 +170,7 @@ def test_a_damaged_run_is_one_line_of_the_list_and_can_be_deleted(copy, harm):
 
 
 def test_a_run_opens_after_its_environment_is_uninstalled(copy):
-    edit_info(lambda info: info["config"].update(env="gone"))(copy("orphan"))
+    edit_info(lambda info: info["config"]["problem"].update(env="gone"))(copy("orphan"))
     assert "Verdicts" in polymath("runs", "orphan").out
 
 

@@ -83,7 +83,7 @@ def test_a_saved_run_resumes_from_its_checkpoint_and_exports(saved, name):
 def test_an_earlier_run_compares_with_a_new_one_task_by_task(saved, name):
     old = saved(name)
     tasks = ["--tasks", old.tasks_file("rows.jsonl"), "--token-limit", 4, "--test-tasks", 4]
-    terms = ["--preset", "smoke", "--model", "tiny-model", "--warmup-steps", 0, "--steps", 1]
+    terms = ["--preset", "smoke", "--model", f"run:{old.path}", "--warmup-steps", 0, "--steps", 1]
     assert polymath("train", "--env", "budget", *tasks, *terms, "--out", "new").code == 0
     (line,) = polymath("compare", old.path, "new", "--json").lines
     assert line["paired"]["n"] == len(old.evaluations()["final"])

@@ -49,7 +49,7 @@ def redrawn(config, tiny, tmp_path_factory):
     changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
-        worker.train(config.changed(model=tiny(ending=8), **changes), run)
+        worker.train(config.changed(model=tiny(ending=8), token_limit=6, **changes), run)
     return run
 
 
@@ -132,6 +132,7 @@ def test_on_sums_with_no_working_the_warm_up_and_seal_use_the_models_own(tiny, t
     assert {row["source"] for row in read_lines(job.run.demonstrations_file)} == {"own"}
 
     job.run.demonstrations_file.unlink()
+    job.config = job.config.changed(method="seal")
     lessons = [job.model.base.chat.decode(one.ids) for one in edit_demonstrations(job)]
     written = [row["replies"][0].strip() for row in read_lines(job.run.demonstrations_file)]
     assert all(any(reply and reply in lesson for reply in written) for lesson in lessons)

@@ -148,7 +148,7 @@ def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
 @pytest.mark.parametrize(
     ("handler", "values", "message"),
     [
-        ("training_start_run", {"GRPO steps": -1}, "“GRPO steps” must be a whole number"),
+        ("training_start_run", {"GRPO steps": -1}, "“GRPO steps” must be greater than or equal"),
         ("training_start_run", {"Learning rate": "fast"}, "“Learning rate” must be a number"),
         ("playground_score", {"Question": "<img src=x>"}, "&lt;img src=x&gt;"),
         ("playground_score", {"Rules": "mine"}, "Unknown rules"),
@@ -166,7 +166,7 @@ def test_bad_values_get_a_message(public, handler, values, message):
 
 def test_a_simulation_with_bad_values_shows_a_message_in_place_of_its_curve(public):
     for values, message in (({"Episodes": 10**9}, "from 50 to 500"), ({"Seed": "<"}, "whole")):
-        shown = Handlers(public.url).call("simulation_simulate", values)
+        shown = Handlers(public.url).call("simulationtab_simulate", values)
         assert (message in shown, "plotly" in shown) == (True, False)
 
 

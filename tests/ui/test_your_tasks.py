@@ -51,7 +51,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
 
     open_tab(page, "Shorten")
     press(page, "Set up training by hand")
-    expect(field(page, "GRPO steps")).to_have_value(str(configure("budget").steps))
+    expect(field(page, "GRPO steps")).to_have_value(str(configure("budget").stage.steps))
     field(page, "Plain replies").check()
     pick(page, "Preset", "smoke")
     expect(field(page, "GRPO steps")).to_have_value("2")

@@ -96,5 +96,5 @@ def test_condensed_gold_keeps_every_step_and_earns_more():
         assert set(re.findall(r"=(\d+)", short)) == set(steps)
         assert condense(task, short) == short
         before, after = (replay(ENVIRONMENT, task, [reply]) for reply in (task.solution, short))
-        assert after.reward > before.problem.reward > 0
+        assert after.reward > before.reward > 0
         assert before.metrics["structured"] == 1
