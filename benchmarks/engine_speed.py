@@ -31,7 +31,6 @@ def time_sampler(source: str, precision: str, threads: int) -> dict[str, object]
     process.prepare()
     import torch
 
-    from polymath.engine.hardware import processor
     from polymath.engine.loading import load_model
 
     torch.set_num_threads(threads)
@@ -49,8 +48,7 @@ def time_sampler(source: str, precision: str, threads: int) -> dict[str, object]
     (_, alone), (prefill, together) = speeds(1), speeds(ROWS)
     return {
         **dict(zip(SPEEDS, (together, alone, prefill), strict=True)),
-        "kernel": model.kernels.sampling,
-        "processor": processor(model.network.device),
+        "kernel": model.kernel,
     }
 
 
@@ -85,8 +83,8 @@ def measure(given: argparse.Namespace) -> dict[str, object]:
     if given.gguf:
         best = {key: max(figures[gguf.name][key] for gguf in given.gguf) for key in SPEEDS}
         figures["auto_over_peer"] = {k: round(figures["auto"][k] / best[k], 2) for k in SPEEDS}
-    about = {key: rounds["auto"][0][key] for key in ("processor", "kernel")}
-    return {"model": given.model, **about, "threads": given.threads, **figures}
+    kernel = rounds["auto"][0]["kernel"]
+    return {"model": given.model, "kernel": kernel, "threads": given.threads, **figures}
 
 
 if __name__ == "__main__":

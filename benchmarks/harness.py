@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -74,6 +73,10 @@ def scratch() -> Iterator[Path]:
 
 
 def report(figures: dict[str, Any], as_json: bool) -> None:
-    figures = {**figures, "machine": f"{os.cpu_count()} cores, {platform.machine()}"}
+    import torch
+
+    from polymath.engine.hardware import processor
+
+    figures = {**figures, "machine": f"{os.cpu_count()} cores of {processor(torch.device('cpu'))}"}
     lines = (f"{name:>26}  {value}" for name, value in figures.items())
     print(json.dumps(figures) if as_json else "\n".join(lines) + "\n", flush=True)

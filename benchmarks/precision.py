@@ -7,7 +7,6 @@ on the float32 model's own replies.
 """
 
 import argparse
-from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -16,7 +15,6 @@ from harness import report
 from polymath.core.loop import replayed
 from polymath.core.task import Settings
 from polymath.engine.calibration import divergence, next_tokens
-from polymath.engine.hardware import processor
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.policies.local import LocalPolicy
 from polymath.problem import Problem
@@ -57,7 +55,7 @@ def measure(given: argparse.Namespace) -> dict[str, object]:
         learner = Learner(model)
         learner.imitate(transcripts, None)
         gradients[precision] = torch.cat([w.grad.flatten() for w in learner.parameters.values()])
-        about = {"processor": processor(model.network.device), **asdict(model.kernels)}
+        about = {"kernel": model.kernel}
         del model, learner, batches
 
     exact, auto = distributions.values()

@@ -6,17 +6,12 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from polymath.engine.decoder import Decoder, side_paths
-from polymath.engine.one_row import OneRow
-from polymath.engine.tree import ROOT, PrefixTree, Window
+from polymath.engine.decoder import Decoder
+from polymath.engine.tree import ROOT, PrefixTree
 
 Logits = tuple[Tensor, list[int]]  # distinct rows of logits, and which of them each row has
 
 _PREFILL_NODES = 512  # at once, which bounds the memory of a long prompt
-_PREFILL_BLOCK = 64
-# While decoding, masking the whole tree beats gathering the rows' paths until it is this many
-# times as large as a path.
-_GATHER_RATIO = 4
 _LOOP_TOKENS = range(16, 256)  # the length of a turn that a conversation may be stuck on
 
 
@@ -41,8 +36,7 @@ class TreeCache:
     def __init__(self, decoder: Decoder, network: Any, dtype: torch.dtype = torch.float32) -> None:
         self._decoder = decoder
         with torch.no_grad():
-            self._sides = side_paths(network)
-        self._one_row = OneRow(decoder, self._sides) if decoder.kernels.sampling == "int8" else None
+            self._adapter = decoder.adapter(network)
         self._tree = PrefixTree()
         self._tips: list[int] = []
         # For each node: every layer's keys and values, then the last hidden state.
@@ -70,7 +64,7 @@ class TreeCache:
             torch.index_select(before, 0, sources, out=after[: len(carried)])
         self._tree = tree
         for start in range(len(carried), len(tree), _PREFILL_NODES):
-            self._compute(range(start, min(start + _PREFILL_NODES, len(tree))), _PREFILL_BLOCK)
+            self._compute(range(start, min(start + _PREFILL_NODES, len(tree))))
         return self._logits(self._tips)
 
     def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Logits:
@@ -78,25 +72,17 @@ class TreeCache:
         for row, token in zip(rows, tokens, strict=True):
             self._tips[row] = tree.extend(self._tips[row], (token,))
         if fresh := range(start, len(tree)):
-            depth = len(tree.paths[-1])
-            bushy = len(tree) > _GATHER_RATIO * depth
-            sharing = max(1, len(fresh) * depth // len(tree))  # rows that read the average node
-            self._compute(fresh, sharing if bushy else len(fresh))
+            self._compute(fresh)
         return self._logits([self._tips[row] for row in rows])
 
     def clear(self) -> None:
         self._tree = PrefixTree()
 
-    def _compute(self, nodes: range, block: int) -> None:
+    def _compute(self, nodes: range) -> None:
+        *memory, hidden = self._stores
         try:
-            decoder = self._decoder
-            if self._one_row and len(nodes) == 1:
-                token, path = self._tree.tokens[nodes.start], self._tree.paths[nodes.start]
-                self._stores[-1][nodes.start] = self._one_row(token, path, self._stores[:-1])
-            else:
-                window = Window.over(self._tree, nodes, block, decoder.group, decoder.device)
-                *memory, hidden = (store[: nodes.stop] for store in self._stores)
-                hidden[nodes.start :] = decoder(window, self._sides, memory)
+            states = self._decoder(self._tree, nodes, self._adapter, memory)
+            hidden[nodes.start : nodes.stop] = states
         except BaseException:
             self._tree = PrefixTree()  # it holds nodes that were never computed
             raise
@@ -104,7 +90,7 @@ class TreeCache:
 
     def _logits(self, tips: Sequence[int]) -> Logits:
         places = {tip: place for place, tip in enumerate(dict.fromkeys(tips))}
-        logits = self._decoder.head(self._stores[-1][list(places)], sampling=True)
+        logits = self._decoder.logits(self._stores[-1][list(places)])
         return logits, [places[tip] for tip in tips]
 
 

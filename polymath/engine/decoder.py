@@ -5,8 +5,8 @@ padded rows, projections that read one input are fused, and LoRA is a side path 
 frozen weights.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from polymath.engine.hardware import FLOAT32, Kernels
-from polymath.engine.matmul import FrozenLinear
-from polymath.engine.tree import Window
+from polymath.engine.hardware import Kernel
+from polymath.engine.matmul import FrozenLinear, Reader
+from polymath.engine.tree import PrefixTree
+from polymath.engine.window import Window
 
 DEVICES = ("cpu", "cuda")
 _FUSED = (
@@ -30,7 +31,6 @@ _FUSED = (
 _PROJECTIONS = tuple(name for names in _FUSED for name in names)
 
 SidePath = tuple[Tensor, Tensor] | None  # (in, rank) and (rank, out), the scale folded in
-SidePaths = Sequence[Sequence[SidePath]]  # by layer, then as in _FUSED
 
 
 def why_plain(network: Any) -> str | None:
@@ -76,25 +76,39 @@ def _is_simple_lora(network: Any) -> bool:
     )
 
 
-def side_paths(network: Any) -> SidePaths:
-    """The adapter's weights as they are now, fused like the projections. Gradients flow back."""
-    return [
-        [_side_path([layer.get_submodule(name) for name in names]) for names in _FUSED]
-        for layer in network.get_decoder().layers
-    ]
+@dataclass(frozen=True)
+class Lora:
+    a: Tensor  # (rank, in)
+    b: Tensor  # (out, rank)
+    scale: float
+    start: int  # where its outputs begin among those of the fused projections
 
 
-def _side_path(projections: Sequence[Any]) -> SidePath:
-    downs: list[Any] = []
-    ups = []
+def loras_of(network: Any) -> list[list[list[Lora]]]:
+    """By layer, then as in `_FUSED`."""
+    layers = network.get_decoder().layers
+    return [[_loras(map(layer.get_submodule, names)) for names in _FUSED] for layer in layers]
+
+
+def _loras(projections: Iterable[Any]) -> list[Lora]:
+    found, start = [], 0
     for projection in projections:
         if isinstance(projection, lora.LoraLayer):
             (name,) = projection.active_adapters
-            downs.append(projection.lora_A[name].weight)
-            ups.append(projection.lora_B[name].weight * projection.scaling[name])
-        else:
-            ups.append(torch.zeros(projection.out_features, 0, device=projection.weight.device))
-    return (torch.cat(downs).T, torch.block_diag(*(up.T for up in ups))) if downs else None
+            a, b = projection.lora_A[name].weight, projection.lora_B[name].weight
+            found.append(Lora(a, b, projection.scaling[name], start))
+        start += projection.out_features
+    return found
+
+
+def _side_path(loras: Sequence[Lora], outputs: int) -> SidePath:
+    if not loras:
+        return None
+    ups = [
+        functional.pad(one.b.T * one.scale, (one.start, outputs - one.start - len(one.b)))
+        for one in loras
+    ]
+    return torch.cat([one.a for one in loras]).T, torch.cat(ups)
 
 
 @dataclass(frozen=True)
@@ -111,19 +125,21 @@ class Decoder:
     def __init__(
         self,
         network: Any,
-        kernels: Kernels = FLOAT32,
-        read: Callable[[Tensor], Tensor] = Tensor.detach,
+        kernel: Kernel = "float32",
+        read: Reader = Tensor.detach,
+        linear: type[FrozenLinear] = FrozenLinear,
     ) -> None:
         body, config = network.get_decoder(), network.config
-        self.kernels = kernels
+        self.kernel = kernel
         self.device: torch.device = network.device
         self.hidden_size: int = config.hidden_size
         self.heads: int = config.num_attention_heads
         self.key_heads: int = config.num_key_value_heads
         self.head_width: int = body.layers[0].self_attn.head_dim
         self.group = self.heads // self.key_heads
-        # A likely token's gradient is a small difference of large terms, which rounding would lose.
-        self.head = FrozenLinear([network.lm_head], replace(kernels, learning="float32"), read)
+        self.head = self._exact_head = linear([network.lm_head], kernel, read)
+        if kernel != "float32":
+            self._exact_head = linear([network.lm_head], "float32", read)
         self.head_weight: Tensor = network.lm_head.weight.detach()
         self.layers = [
             Layer(
@@ -131,7 +147,7 @@ class Decoder:
                 layer.post_attention_layernorm.weight.detach().float(),
                 self._head_norms(layer.self_attn),
                 tuple(
-                    FrozenLinear([layer.get_submodule(name) for name in names], kernels, read)
+                    linear([layer.get_submodule(name) for name in names], kernel, read)
                     for names in _FUSED
                 ),
             )
@@ -153,31 +169,61 @@ class Decoder:
         shape = (nodes, 2, self.key_heads, self.head_width)
         return torch.empty(shape, dtype=dtype, device=self.device)
 
+    @property
+    def linears(self) -> list[FrozenLinear]:
+        return [*(linear for layer in self.layers for linear in layer.linears), self.head]
+
+    def adapter(self, network: Any) -> Any:
+        """The network's adapter as it is now, laid out for `__call__`. Gradients flow back."""
+        return [
+            [_side_path(one, linear.outputs) for one, linear in zip(*pair, strict=True)]
+            for pair in zip(loras_of(network), (one.linears for one in self.layers), strict=True)
+        ]
+
     def __call__(
         self,
-        window: Window,
-        sides: SidePaths,
+        tree: PrefixTree,
+        nodes: range,
+        adapter: Any,
         cache: Sequence[Tensor] | None = None,
         recompute: bool = False,
     ) -> Tensor:
-        """The last hidden state of each node in the window: (nodes, hidden).
+        """The last hidden state of each of these nodes: (nodes, hidden).
 
-        `cache` has a layer's (nodes up to the window's end, 2, key heads, width). The window's own
-        keys and values are written to its end. Without one, the window is the whole tree, and the
-        kernel is the one for learning. With `recompute`, only each layer's input is kept for the
-        backward pass.
+        `cache` has each layer's (all nodes, 2, key heads, width), and gains these nodes' keys and
+        values. Without one, the nodes are the whole tree. With `recompute`, only each layer's
+        input is kept for the backward pass.
         """
-        x, rotation = self.embeddings[window.tokens].float(), self.rotation(window.positions)
+        window, half = Window.over(tree, nodes, self.group, self.device), self.head_width // 2
+        x, (cos, sin) = self.embeddings[window.tokens].float(), self.rotation(window.positions)
+        sin = torch.cat((-sin[:, :half], sin[:, half:]), dim=-1)  # signed, so that a roll rotates
         step = partial(checkpoint, self._layer, use_reentrant=False) if recompute else self._layer
-        for depth, (layer, side) in enumerate(zip(self.layers, sides, strict=True)):
-            x = step(x, layer, side, window, rotation, cache[depth] if cache else None)
+        for depth, (layer, side) in enumerate(zip(self.layers, adapter, strict=True)):
+            memory = cache[depth][: nodes.stop] if cache else None
+            x = step(x, layer, side, window, (cos[:, None], sin[:, None]), memory)
         return self._norm(x, self.final_norm)
 
+    def logits(self, hidden: Tensor) -> Tensor:
+        """For sampling."""
+        return self.head(hidden)
+
+    def softmax(self, hidden: Tensor, mean: bool) -> tuple[Tensor, Tensor | None]:
+        """For learning: the logits' log-sum-exp and, if asked, the mean word vector under it.
+
+        A likely token's gradient is its own vector less that mean, which rounding would lose.
+        """
+        logits = self._exact_head.forward(hidden)
+        peak = logits.amax(dim=-1, keepdim=True)
+        weights = logits.sub_(peak).exp_()
+        mass = weights.sum(dim=-1, keepdim=True)
+        return (peak + mass.log())[:, 0], self._exact_head.backward(
+            weights
+        ) / mass if mean else None
+
     def rotation(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        """Cosines and sines, (nodes, 1, width). The sines are signed so that a roll rotates."""
-        half = self.head_width // 2
-        cos, sin = (part[0, :, None] for part in self._rotary(self.final_norm, positions[None]))
-        return cos, torch.cat((-sin[..., :half], sin[..., half:]), dim=-1)
+        """Cosines and sines: (nodes, width)."""
+        cos, sin = self._rotary(self.final_norm, positions[None])
+        return cos[0], sin[0]
 
     def _layer(
         self,
@@ -189,8 +235,8 @@ class Decoder:
         memory: Tensor | None,
     ) -> Tensor:
         (qkv, out, gate_up, down), (cos, sin) = layer.linears, rotation
-        nodes, sampling = x.shape[0], memory is not None
-        heads = _project(self._norm(x, layer.attention_norm), qkv, side[0], sampling)
+        nodes = x.shape[0]
+        heads = _project(self._norm(x, layer.attention_norm), qkv, side[0])
         turning, value = heads.view(nodes, -1, self.head_width).split_with_sizes(
             (self.heads + self.key_heads, self.key_heads), dim=1
         )
@@ -202,15 +248,15 @@ class Decoder:
             memory = torch.stack((key, value), dim=1)
         else:
             torch.stack((key, value), dim=1, out=memory[-nodes:])
-        x = x + _project(window.attend(query, memory), out, side[1], sampling)
-        mixed = _project(self._norm(x, layer.mlp_norm), gate_up, side[2], sampling)
+        x = x + _project(window.attend(query, memory), out, side[1])
+        mixed = _project(self._norm(x, layer.mlp_norm), gate_up, side[2])
         gate, up = mixed.chunk(2, dim=1)
-        return x + _project(functional.silu(gate) * up, down, side[3], sampling)
+        return x + _project(functional.silu(gate) * up, down, side[3])
 
     def _norm(self, x: Tensor, weight: Tensor | None) -> Tensor:
         return torch.rms_norm(x, x.shape[-1:], weight, self.epsilon)
 
 
-def _project(x: Tensor, linear: FrozenLinear, side: SidePath, sampling: bool) -> Tensor:
-    y = linear(x, sampling)
+def _project(x: Tensor, linear: FrozenLinear, side: SidePath) -> Tensor:
+    y = linear(x)
     return y if side is None else y.addmm_(x @ side[0], side[1])

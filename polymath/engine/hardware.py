@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import threading
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
@@ -12,7 +11,7 @@ import torch
 
 from polymath.errors import first_line
 
-Kernel = Literal["float32", "bfloat16", "int8"]
+Kernel = Literal["float32", "bfloat16", "int8"]  # of the products with frozen weights
 
 # What a CPU spends on one backward pass, and on the keys and values of one batch of replies.
 ACTIVATION_BYTES = 900_000_000
@@ -20,17 +19,6 @@ CACHE_BYTES = 1_200_000_000
 _SHARE_OF_FREE_MEMORY = 0.4  # what a GPU spends on either
 _METAL = threading.RLock()
 _LOG = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Kernels:
-    """The arithmetic of the products with frozen weights."""
-
-    sampling: Kernel = "float32"
-    learning: Kernel = "float32"
-
-
-FLOAT32 = Kernels()
 
 
 def best_device() -> str:
@@ -69,29 +57,13 @@ def processor(device: torch.device) -> str:
     return f"{has['cpu_name']} ({', '.join([has['architecture'], *found])})"
 
 
-def has_vnni() -> bool:
-    """FBGEMM uses only the AVX-512 kind."""
-    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-
-
-@cache
-def has_float16() -> bool:
-    """Whether the CPU computes in float16. It says nothing of a GPU beside it."""
-    return bool(torch.cpu.get_capabilities().get("avx512_fp16"))
-
-
-def best_kernels(device: str) -> Kernels:
+def best_kernel(device: str) -> Kernel:
     if device != "cpu":
-        half = stock_dtype(device) == torch.bfloat16
-        return Kernels("bfloat16", "bfloat16") if half else FLOAT32
+        return "bfloat16" if stock_dtype(device) == torch.bfloat16 else "float32"
     has = torch.cpu.get_capabilities()
-    if has.get("avx2") and torch.backends.quantized.engine in ("x86", "fbgemm"):
-        # Only AMX multiplies bfloat16 as fast as VNNI does int8, and a system may forbid it.
-        tiles = has.get("amx_bf16") and torch.cpu._init_amx()
-        return Kernels("int8", "bfloat16" if tiles else "int8")
-    if has.get("bf16") and torch.backends.mkldnn.is_available():  # Arm
-        return Kernels("bfloat16", "bfloat16")
-    return FLOAT32
+    if has.get("avx2"):
+        return "int8"
+    return "bfloat16" if has.get("bf16") and torch.backends.mkldnn.is_available() else "float32"
 
 
 def spendable_bytes(device: torch.device, on_cpu: int) -> int:

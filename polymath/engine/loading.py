@@ -14,7 +14,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from polymath.core.task import PRECISIONS, Precision
 from polymath.engine.chat import ChatFormat
 from polymath.engine.decoder import why_unsupported
-from polymath.engine.hardware import FLOAT32, alone_on, best_kernels, stock_dtype
+from polymath.engine.hardware import alone_on, best_kernel, stock_dtype
 from polymath.engine.hardware import best_device as best_device
 from polymath.engine.model import Base, Model
 from polymath.engine.sources import (
@@ -92,8 +92,8 @@ def _load_base(source: str, precision: Precision) -> Base:
     stop_ids = [token for token in stop_ids if token is not None]
     chat = ChatFormat(tokenizer, stop_ids, partial(_continues, network))
     weights = WeightFiles(network, [fetch(name, file) for file in files if mapped])
-    kernels = best_kernels(device) if fast else FLOAT32
-    base = Base(name, network, chat, TokenCounter(name, backend), precision, kernels, weights.read)
+    kernel = best_kernel(device) if fast else "float32"
+    base = Base(name, network, chat, TokenCounter(name, backend), precision, kernel, weights.read)
     _bases[name, precision] = base
     return base
 

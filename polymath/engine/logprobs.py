@@ -11,11 +11,9 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from polymath.engine.chat import Transcript
-from polymath.engine.decoder import Decoder, side_paths
-from polymath.engine.matmul import FrozenLinear
-from polymath.engine.tree import ROOT, PrefixTree, Window
+from polymath.engine.decoder import Decoder
+from polymath.engine.tree import ROOT, PrefixTree
 
-_ATTENTION_BLOCK = 64
 _LOGITS_AT_ONCE = 2**22  # 16 MB of float32
 
 
@@ -38,12 +36,12 @@ def tree_logprobs(
         targets.append(np.asarray(transcript.ids)[scored])
     indices = (*np.unique(np.concatenate(before), return_inverse=True), np.concatenate(targets))
     nodes, places, chosen = (torch.from_numpy(part).to(decoder.device) for part in indices)
-    window = Window.over(tree, range(len(tree)), _ATTENTION_BLOCK, decoder.group, decoder.device)
-    hidden = decoder(window, side_paths(network), recompute=len(tree) > budget)
+    adapter = decoder.adapter(network)
+    hidden = decoder(tree, range(len(tree)), adapter, recompute=len(tree) > budget)
     hidden = hidden.index_select(0, nodes) / temperature
     words = decoder.head_weight[chosen].float()
     rows = max(1, _LOGITS_AT_ONCE // len(decoder.head_weight)) * (1 if hidden.is_cpu else 16)
-    totals: Tensor = _LogTotal.apply(hidden, decoder.head, rows)  # type: ignore[no-untyped-call]
+    totals: Tensor = _LogTotal.apply(hidden, decoder, rows)  # type: ignore[no-untyped-call]
     return (hidden.index_select(0, places) * words).sum(dim=-1) - totals.index_select(0, places)
 
 
@@ -54,19 +52,11 @@ class _LogTotal(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, head: FrozenLinear, rows: int) -> Tensor:
-        totals, means = [], []
-        for part in hidden.split(rows):
-            logits = head.forward(part)
-            peak = logits.amax(dim=-1, keepdim=True)
-            weights = logits.sub_(peak).exp_()
-            mass = weights.sum(dim=-1, keepdim=True)
-            totals.append(peak + mass.log())
-            if ctx.needs_input_grad[0]:
-                means.append(head.backward(weights) / mass)
-        if means:
+    def forward(ctx: Any, hidden: Tensor, decoder: Decoder, rows: int) -> Tensor:
+        parts = [decoder.softmax(part, ctx.needs_input_grad[0]) for part in hidden.split(rows)]
+        if means := [mean for _, mean in parts if mean is not None]:
             ctx.save_for_backward(torch.cat(means))
-        return torch.cat(totals)[:, 0]
+        return torch.cat([total for total, _ in parts])
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from polymath.engine.hardware import FLOAT32, Kernel, Kernels
-from polymath.engine.int8 import ROWS_AT_ONCE, Int8Product
+from polymath.engine.hardware import Kernel
 
 Product = Callable[[Tensor], Tensor]
+Reader = Callable[[Tensor], Tensor]  # from a network's weight to its values
 
 # Half of float16's smallest step. Weights published in 16 bits are always this close.
 _FLOAT16_ERROR = 2.0**-25
@@ -61,50 +61,42 @@ def _stock(weight: Tensor) -> Product:
 class FrozenLinear:
     """Several linear layers that read one input, as one product.
 
-    `sample` serves sampling, and `forward` and `backward` learning. Those two are packed on first
-    use, since a model that only plays never needs them.
+    Each direction is packed on first use, since a model that only plays never goes backward.
     """
 
     def __init__(
         self,
         layers: Sequence[torch.nn.Linear],
-        kernels: Kernels = FLOAT32,
-        read: Callable[[Tensor], Tensor] = Tensor.detach,
+        kernel: Kernel = "float32",
+        read: Reader = Tensor.detach,
     ) -> None:
         self._weights = [layer.weight for layer in layers]
-        self._kernels, self._read = kernels, read
+        self._kernel, self._read = kernel, read
+        self.outputs = sum(layer.out_features for layer in layers)
         biases = [layer.bias.detach().float() for layer in layers if layer.bias is not None]
         self.bias = torch.cat(biases) if biases else None
-        self.sample: Product = self._calibrate
-        if kernels.sampling != "int8":
-            self.sample = self._product(kernels.sampling)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._forward(x)
 
     @cached_property
-    def forward(self) -> Product:
-        same = self._kernels.learning == self._kernels.sampling
-        return self.sample if same else self._product(self._kernels.learning)
+    def _forward(self) -> Product:
+        return self._product(torch.detach)
 
     @cached_property
     def backward(self) -> Product:
-        return self._product(self._kernels.learning, torch.t)
+        return self._product(torch.t)
 
-    def _product(self, kernel: Kernel, turn: Callable[[Tensor], Tensor] = torch.detach) -> Product:
-        if kernel == "int8":
-            return Int8Product(turn(self._joined()))
-        if kernel == "float32" and self._weights[0].is_cpu:
-            return _pack(turn(self._joined()).contiguous().float())
-        return _stock(turn(self._widened if kernel == "float32" else self._held))
-
-    def _calibrate(self, x: Tensor) -> Tensor:
-        """The first rows are multiplied in float32, and show how large each column tends to be."""
-        weight = self._joined()
-        self.sample = Int8Product(weight, x)
-        return torch.cat([x @ rows.float().T for rows in weight.split(ROWS_AT_ONCE)], dim=1)
+    @torch.inference_mode(False)
+    def _product(self, turn: Callable[[Tensor], Tensor]) -> Product:
+        if self._kernel == "float32" and self._weights[0].is_cpu:
+            return _pack(turn(self.joined()).contiguous().float())
+        return _stock(turn(self._widened if self._kernel == "float32" else self._held))
 
     @cached_property
     def _held(self) -> Tensor:
         """One copy for both directions."""
-        whole = self._joined()
+        whole = self.joined()
         if whole.is_cpu:
             return whole.bfloat16()
         parts = whole.split([len(weight) for weight in self._weights])
@@ -116,15 +108,12 @@ class FrozenLinear:
     def _widened(self) -> Tensor:
         return self._held.float()
 
-    def _joined(self) -> Tensor:
+    def joined(self) -> Tensor:
         parts = [self._read(weight) for weight in self._weights]
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
-    def __call__(self, x: Tensor, sampling: bool = False) -> Tensor:
-        if sampling:
-            y = self.sample(x)
-        else:
-            y = _product(x, self) if x.requires_grad else self.forward(x)
+    def __call__(self, x: Tensor) -> Tensor:
+        y = _product(x, self) if x.requires_grad else self.forward(x)
         return y if self.bias is None else y + self.bias
 
 

@@ -16,8 +16,9 @@ from polymath.engine.caches import Cache, StockCache, TreeCache
 from polymath.engine.calibration import calibrated
 from polymath.engine.chat import ChatFormat, Transcript
 from polymath.engine.decoder import Decoder, why_plain
-from polymath.engine.hardware import ACTIVATION_BYTES, CACHE_BYTES, FLOAT32, Kernels
+from polymath.engine.hardware import ACTIVATION_BYTES, CACHE_BYTES, Kernel
 from polymath.engine.logprobs import stock_logprobs, tree_logprobs
+from polymath.engine.matmul import Reader
 from polymath.engine.sampler import Sampler
 from polymath.engine.tree import split_by_budget
 from polymath.errors import PolymathError
@@ -38,13 +39,13 @@ class Base:
         chat: ChatFormat,
         counter: TokenCounter,
         precision: Precision = "exact",
-        kernels: Kernels = FLOAT32,
-        read: Callable[[Tensor], Tensor] = Tensor.detach,
+        kernel: Kernel = "float32",
+        read: Reader = Tensor.detach,
     ) -> None:
         self.name, self.network, self.chat, self.counter = name, network, chat, counter
         self.precision = precision
         self.most_tokens: int | None = None  # in a backward pass, once memory has run out
-        self._kernels, self._read = kernels, read
+        self._kernel, self._read = kernel, read
         self._decoder: Decoder | None = None
         self._packing = threading.Lock()
 
@@ -52,7 +53,7 @@ class Base:
     def decoder(self) -> Decoder:
         with self._packing:
             if self._decoder is None:
-                self._decoder = calibrated(self.network, self.chat, self._kernels, self._read)
+                self._decoder = calibrated(self.network, self.chat, self._kernel, self._read)
             return self._decoder
 
     def twin(self) -> Any:
@@ -79,10 +80,10 @@ class Model:
         return f"plain ({self.plain_reason})" if self.plain_reason else "fast"
 
     @property
-    def kernels(self) -> Kernels:
+    def kernel(self) -> Kernel:
         if not self.plain_reason:
-            return self.base.decoder.kernels
-        return FLOAT32 if self.network.dtype == torch.float32 else Kernels("bfloat16", "bfloat16")
+            return self.base.decoder.kernel
+        return "float32" if self.network.dtype == torch.float32 else "bfloat16"
 
     def sampler(self, temperature: float = 0.0, seed: int | str = 0) -> Sampler:
         device = self.network.device
@@ -113,8 +114,8 @@ class Model:
         if self.plain_reason:
             dtype: torch.dtype = self.network.dtype
             return dtype
-        halved = self.kernels != FLOAT32 and self._cached_numbers() > _LARGE_CACHE
-        return torch.float16 if halved else torch.float32
+        large = self.kernel == "bfloat16" and self._cached_numbers() > _LARGE_CACHE
+        return torch.float16 if large or self.kernel == "int8" else torch.float32
 
     def logprobs(
         self, transcripts: Sequence[Transcript], temperature: float = 1.0, budget: int | None = None
@@ -158,9 +159,11 @@ class Model:
         floats = config.num_hidden_layers * (10 * config.hidden_size + 4 * inner)
         if self.plain_reason:
             floats += 3 * config.vocab_size
+        elif self.kernel == "int8":
+            floats //= 2  # it recomputes its norms and SwiGLU
         spendable = hardware.spendable_bytes(self.network.device, ACTIVATION_BYTES)
         budget = max(_FEWEST_TOKENS, int(spendable // (4 * floats)))
-        if self.network.device.type == "cpu" and self.kernels != FLOAT32:
+        if self.network.device.type == "cpu" and self.kernel != "float32":
             # Smaller weights leave room for more, and a pass of one episode shares no prompt.
             budget = max(budget, min(2 * budget, _SEVERAL_EPISODES))
         budget = given or budget

@@ -13,7 +13,6 @@ from polymath.core.curriculum import TaskPool
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play
 from polymath.core.task import MAX_TOKEN_LIMIT
-from polymath.engine.hardware import FLOAT32
 from polymath.errors import ScoringError
 from polymath.runs.recipe import Grpo, Sampling
 from polymath.training import step_log
@@ -37,7 +36,7 @@ def train_grpo(job: Job, stage: Grpo) -> None:
     job.learner.set_learning_rate(stage.learning_rate)
     trainer = LeanGRPOTrainer.of(job.model, job.config, str(job.run.path), run_name=job.run.name)
     # Where the sampler rounds otherwise than the learner, each token is weighed for the gap.
-    corrected = job.config.precision != "exact" and job.model.kernels != FLOAT32
+    corrected = job.config.precision != "exact" and job.model.kernel != "float32"
     with trainer.tracking():
         while job.steps_left:
             job.announce("Training with GRPO")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +87,11 @@ def open_job(run: Run, plan: Plan, stop: StopSignal) -> Job:
         config = config.changed(warmup_learning_rate=rate, fit_warmup_rate=True)
     fitting = _fit_to_context(plan, model, notes.append)
     job = Job(run, replace(fitting, config=config), Learner(model), stop)
-    kernels = {"processor": processor(model.network.device), **asdict(model.kernels)}
+    kernels = {
+        "processor": processor(model.network.device),
+        "sampling": model.kernel,
+        "learning": model.kernel,
+    }
     fitting.check_gold(job.settings)  # again, since this model's tokenizer may count more
     skipped = sorted(_ids(plan) - _ids(fitting))
     # Until a model has been loaded, nothing can have been scored on the tasks that it skips.

@@ -5,9 +5,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from polymath.engine import decoder, hardware, tree
+from polymath.engine import decoder, hardware, window
 from polymath.engine import model as models
-from polymath.engine.hardware import FLOAT32, Kernels
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.engine.model import Base
 from tests.engine.test_loading import TRANSCRIPT
@@ -26,15 +25,15 @@ class OneDevice(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("architecture", ["qwen2", "qwen3"])
-@pytest.mark.parametrize("kernels", [FLOAT32, Kernels("bfloat16", "bfloat16")], ids=["32", "16"])
+@pytest.mark.parametrize("kernel", ["float32", "bfloat16"])
 def test_the_fast_path_keeps_to_the_models_device_and_holds_its_weights_once(
-    tiny, monkeypatch, architecture, kernels
+    tiny, monkeypatch, architecture, kernel
 ):
     monkeypatch.setattr(decoder, "DEVICES", ("meta",))
     real = load_model(tiny(architecture)).base
     network = type(real.network)(real.network.config).requires_grad_(False)
-    network.to("meta", getattr(torch, kernels.sampling))
-    base = Base("meta", network, real.chat, real.counter, "auto", kernels)
+    network.to("meta", getattr(torch, kernel))
+    base = Base("meta", network, real.chat, real.counter, "auto", kernel)
     model, prompts = with_new_adapter(base, rank=2, seed=0), ragged_prompts()
     with OneDevice():
         cache = model.sampler().cache
@@ -47,23 +46,22 @@ def test_the_fast_path_keeps_to_the_models_device_and_holds_its_weights_once(
     assert mlp.up_proj.weight.storage_offset() == mlp.gate_proj.weight.numel()
 
 
-def test_a_gpu_attends_in_its_masks_type_whatever_the_processor_beside_it(tiny, monkeypatch):
+def test_a_gpu_attends_in_its_masks_type(tiny, monkeypatch):
     monkeypatch.setattr(decoder, "DEVICES", ("meta",))
-    monkeypatch.setattr(hardware, "has_float16", lambda: True)
-    seen, attend = set(), tree.functional.scaled_dot_product_attention
+    seen, attend = set(), window.functional.scaled_dot_product_attention
 
     def watched(*tensors):
         seen.update(tensor.dtype for tensor in tensors)
         return attend(*tensors)
 
-    monkeypatch.setattr(tree.functional, "scaled_dot_product_attention", watched)
+    monkeypatch.setattr(window.functional, "scaled_dot_product_attention", watched)
     real = load_model(tiny("qwen3")).base
     # Qwen3-0.6B's attention, whose cache is large enough to be kept in float16.
     shapes = {"num_hidden_layers": 28, "num_attention_heads": 16, "num_key_value_heads": 8}
     config = type(real.network.config)(hidden_size=1024, head_dim=128, **shapes)
     with torch.device("meta"):
         network = type(real.network)(config).requires_grad_(False).bfloat16()
-    base = Base("meta", network, real.chat, real.counter, "auto", Kernels("bfloat16", "bfloat16"))
+    base = Base("meta", network, real.chat, real.counter, "auto", "bfloat16")
     model = models.Model.of(base)
     model.sampler().cache.begin(ragged_prompts(), room=20)
     assert (model._cache_dtype(), seen) == (torch.float16, {torch.float32})
