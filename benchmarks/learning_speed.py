@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--against", type=Path, help="a checkout of the earlier release")
     parser.add_argument("--model", default=CPU_MODEL)
     parser.add_argument("--log", type=Path, default=HERE.parent / "examples" / "calls.jsonl")
-    parser.add_argument("--stock", nargs="*", default=["float32", "bfloat16"], metavar="DTYPE")
+    parser.add_argument("--stock", nargs="*", default=["float32"], metavar="DTYPE")
     parser.add_argument("--rounds", type=int, default=3, help="of supervised steps; 0 skips them")
     parser.add_argument("--steps", type=int, default=8, help="timed in each round")
     parser.add_argument("--grpo-steps", type=int, default=4, help="0 skips them")

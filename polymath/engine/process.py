@@ -15,6 +15,7 @@ _DEFAULTS = {
     "TRL_EXPERIMENTAL_SILENCE": "1",
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_KEPT_BY_GLIBC = {-1: 2**30, -3: 2**25}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, in bytes
 
 
 def prepare() -> None:
@@ -43,6 +44,13 @@ def collect_less_often() -> None:
     """
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+def keep_freed_memory() -> None:
+    """For a process that learns. Or glibc hands each step's buffers back, and faults them in anew."""
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # another C library
+        for option, size in _KEPT_BY_GLIBC.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def release_memory() -> None:

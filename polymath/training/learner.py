@@ -13,6 +13,7 @@ from peft import get_peft_model_state_dict
 from polymath.engine.chat import Transcript
 from polymath.engine.loading import load_model, with_new_adapter
 from polymath.engine.model import Model
+from polymath.engine.process import keep_freed_memory
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from polymath.errors import InputError, PolymathError
 from polymath.runs.recipe import Recipe
@@ -61,6 +62,7 @@ def imitation_gradient(
 
 class Learner:
     def __init__(self, model: Model) -> None:
+        keep_freed_memory()
         self.model = model
         named = model.network.named_parameters()
         self.parameters = {name: weight for name, weight in named if weight.requires_grad}

@@ -50,7 +50,7 @@ def test_greedy_output_matches_stock_on_ragged_prompts_over_several_turns(adapte
 
 
 def test_gathering_the_cache_one_block_at_a_time_changes_nothing(adapted, monkeypatch):
-    monkeypatch.setattr("polymath.engine.tree._GATHERED", 1)
+    monkeypatch.setattr("polymath.engine.window._GATHERED", 1)
     assert_greedy_matches_stock_over_turns(adapted)
 
 

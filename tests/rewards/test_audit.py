@@ -176,13 +176,15 @@ def test_the_one_entry_point_finds_a_functions_form_and_warns_with_a_remedy(sums
     assert warning.endswith(unsound.findings[0].remedy)
 
 
-def test_a_length_weight_can_open_a_hole_in_a_function(sums):
+def test_a_length_weight_can_make_a_sound_function_fail(sums):
     def nearly_flat(completions, answer):
         return [100.0 + (text == key) for text, key in zip(completions, answer, strict=True)]
 
     env = reward_environment(nearly_flat, sums)
     assert audit(env, sample=2).passed
-    assert audit(env, Settings(length_weight=0.9), sample=2).gameable
+    weighed = audit(env, Settings(length_weight=0.9), sample=2)
+    assert not weighed.passed
+    assert "no more than a wrong one" in weighed.verdict
 
 
 def test_a_rubric_is_left_out_and_alone_cannot_be_audited(sums):

@@ -49,7 +49,7 @@ def redrawn(config, tiny, tmp_path_factory):
     changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
-        worker.train(config.changed(model=tiny(ending=8), token_limit=6, **changes), run)
+        worker.train(config.changed(model=tiny(ending=8), training_token_limit=3, **changes), run)
     return run
 
 

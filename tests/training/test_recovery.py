@@ -77,9 +77,9 @@ def stopped(run, config, monkeypatch):
 def start(run, config):
     started = []
 
-    def process(*arguments):
-        arguments = arguments or [*arguments(config), "--out", run.path]
-        command = [sys.executable, "-m", "tests.support.lottery", *arguments]
+    def process(*given):
+        given = given or [*arguments(config), "--out", run.path]
+        command = [sys.executable, "-m", "tests.support.lottery", *given]
         started.append(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True))
         return started[-1]
 

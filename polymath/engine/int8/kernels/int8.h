@@ -16,10 +16,9 @@ typedef uint8_t block_bytes __attribute__((ext_vector_type(BLOCK), aligned(1)));
 #define EACH_COLUMN(f, bit) EIGHT(f, bit, 0), EIGHT(f, bit, 8), EIGHT(f, bit, 16), EIGHT(f, bit, 24)
 #define PARTNER(column, bit) ((column) ^ bit)
 #define SIGN(column, bit) ((column) & bit ? -1.0f : 1.0f)
+#define PARTNERS(v, bit) __builtin_shufflevector(v, v, EACH_COLUMN(PARTNER, bit))
 // Columns that differ in one bit become their sum and their difference.
-#define BUTTERFLY(v, bit) \
-    v = v * (block){EACH_COLUMN(SIGN, bit)} + \
-        __builtin_shufflevector(v, v, EACH_COLUMN(PARTNER, bit))
+#define BUTTERFLY(v, bit) v = v * (block){EACH_COLUMN(SIGN, bit)} + PARTNERS(v, bit)
 
 // It is not normalised: rotating both sides multiplies a product by BLOCK.
 INLINE void rotate(const float *x, const float *balance, bool weights, block *out) {
@@ -29,22 +28,34 @@ INLINE void rotate(const float *x, const float *balance, bool weights, block *ou
     *out = v;
 }
 
+// What a weight of 1 must stand for at least, if no input is to overflow a 16-bit sum. Such a sum
+// takes a pair of columns, and the pair four columns on.
+static float least_step(const block *rotated) {
+    block above = __builtin_elementwise_max(*rotated, (block)0), below = above - *rotated;
+    above += PARTNERS(above, 1), above += PARTNERS(above, 4);
+    below += PARTNERS(below, 1), below += PARTNERS(below, 4);
+    float most = __builtin_reduce_max(__builtin_elementwise_max(above, below));
+    return most / (INT16_MAX / (2 * LEVELS) - 2);  // each of the four may round up by a half
+}
+
 // Returns what 1 stands for. An input's bytes are unsigned, with LEVELS for zero.
 INLINE float quantize(const float *x, const float *balance, int width, bool weights, uint8_t *out) {
     block v;
     block_bits peaks = 0;  // as integers, so that a NaN is the largest and is passed on
+    float least = 0;
     for (int k = 0; k < width; k += BLOCK) {
         rotate(x + k, balance + k, weights, &v);
         peaks = __builtin_elementwise_max(peaks, (block_bits)v & 0x7fffffff);
+        if (weights && SUMS_IN_16_BITS) least = __builtin_elementwise_max(least, least_step(&v));
     }
-    union { int32_t bits; float value; } most = {__builtin_reduce_max(peaks)};
-    float peak = most.value + 1e-30f;
+    union { int32_t bits; float value; } peak = {__builtin_reduce_max(peaks)};
+    float step = MAX(least, peak.value / (weights ? 127 : LEVELS) + 1e-30f);
     for (int k = 0; k < width; k += BLOCK) {
         rotate(x + k, balance + k, weights, &v);
-        v = v * (LEVELS / peak) + (ROUNDER + (weights ? 0 : LEVELS));
+        v = v * (1 / step) + (ROUNDER + (weights ? 0 : LEVELS));
         *(block_bytes *)(out + k) = __builtin_convertvector((block_bits)v, block_bytes);
     }
-    return peak / LEVELS;
+    return step;
 }
 
 // Weights lie in panels of TILE_WIDTH outputs. A panel has four inputs of each output in turn,
@@ -81,33 +92,31 @@ void pack(const Product *product, int first_row, int rows, const float *weights)
 }
 
 // Inputs at once: this much of a panel stays in the first cache while the rows go by.
-#ifndef DEPTH_BYTES
-#define DEPTH_BYTES 16384
-#endif
-enum { DEPTH = DEPTH_BYTES / TILE_WIDTH };
+enum { DEPTH = 16384 / TILE_WIDTH };
+
+#define EACH_SUM(i, v) \
+    UNROLL for (int i = 0; i < rows; i++) UNROLL for (int v = 0; v < TILE_VECTORS; v++)
 
 // It also fetches `ahead`, `pace` bytes further at each step, so memory is read while it computes.
 INLINE void int8_tile(int rows, int depth, const uint8_t *x, ptrdiff_t stride,
                       const int8_t *weights, const int8_t *ahead, int pace,
                       ints out[][TILE_VECTORS]) {
-    ints sums[INT8_ROWS][TILE_VECTORS];
-    UNROLL for (int i = 0; i < rows; i++)
-        UNROLL for (int v = 0; v < TILE_VECTORS; v++) sums[i][v] = out[i][v];
+    Partial sums[TILE_ROWS][TILE_VECTORS];
     _Pragma("clang loop unroll(disable)")
-    for (int k = 0; k < depth; k += 4, weights += 4 * TILE_WIDTH, ahead += pace) {
-        __builtin_prefetch(ahead, 0, 2);
-        if (rows <= 2 || TILE_WIDTH > 16)
-            UNROLL for (int line = 64; line < (rows <= 2 ? 4 : 2) * TILE_WIDTH; line += 64)
+    for (int first = 0, run = SUMS_IN_16_BITS ? 8 : depth; first < depth; first += run) {
+        EACH_SUM(i, v) sums[i][v] = 0;
+        _Pragma("clang loop unroll_count(2)")
+        for (int k = 0; k < run; k += 4, weights += 4 * TILE_WIDTH, ahead += pace) {
+            UNROLL for (int line = 0; line < (rows <= 2 ? 4 : 2) * TILE_WIDTH; line += 64)
                 __builtin_prefetch(ahead + line, 0, 2);
-        UNROLL for (int i = 0; i < rows; i++) {
-            int32_t four;
-            __builtin_memcpy(&four, x + i * stride + k, 4);
-            UNROLL for (int v = 0; v < TILE_VECTORS; v++)
+            EACH_SUM(i, v) {
+                int32_t four;
+                __builtin_memcpy(&four, x + i * stride + first + k, 4);
                 sums[i][v] = add_products(sums[i][v], four, ((const ints *)weights)[v]);
+            }
         }
+        EACH_SUM(i, v) out[i][v] += widened(sums[i][v]);
     }
-    UNROLL for (int i = 0; i < rows; i++)
-        UNROLL for (int v = 0; v < TILE_VECTORS; v++) out[i][v] = sums[i][v];
 }
 
 // The sums of quantized rows with the panel that begins at `output`.
@@ -117,15 +126,15 @@ static void multiply_panel(const Product *product, int output, int rows, const u
     for (int i = 0; i < rows; i++)
         UNROLL for (int v = 0; v < TILE_VECTORS; v++)
             sums[i][v] = -((const ints *)(product->offsets + output))[v];
-    int tiles = PIECES(rows, INT8_ROWS), pace = PIECES(4 * TILE_WIDTH, tiles);
-    int at_once = 4 * PIECES(inputs / 4, PIECES(inputs, DEPTH));
+    int tiles = PIECES(rows, TILE_ROWS), pace = PIECES(4 * TILE_WIDTH, tiles);
+    int at_once = BLOCK * PIECES(inputs / BLOCK, PIECES(inputs, DEPTH));
     for (int k = 0; k < inputs; k += at_once) {
         int depth = MIN(at_once, inputs - k);
         const int8_t *weights = panel_of(product, output) + (ptrdiff_t)k * TILE_WIDTH;
         const int8_t *ahead = weights + depth * TILE_WIDTH;
         for (int tile = 0, i = 0; tile < tiles; tile++, ahead += pace * depth / 4) {
             int count = PIECES(rows - i, tiles - tile);
-            WITH_CONSTANT(count, INT8_ROWS, int8_tile, depth, x + i * inputs + k, inputs, weights,
+            WITH_CONSTANT(count, TILE_ROWS, int8_tile, depth, x + i * inputs + k, inputs, weights,
                           ahead, pace, sums + i);
             i += count;
         }

@@ -21,9 +21,7 @@ typedef struct {
     int chunk, panels;
 } Projection;
 
-#ifndef CHUNK_ROWS
-#define CHUNK_ROWS 96  // that go through a panel together
-#endif
+enum { CHUNK_ROWS = 96 };  // that go through a panel together
 
 static void prepare_rows(const void *given, int task) {
     const Projection *job = given;
@@ -79,8 +77,8 @@ size_t product_scratch(const Product *product, int rows) {
 static void project(Projection *job, float *scratch) {
     job->steps = scratch;
     job->bytes = (uint8_t *)(scratch + lines(job->rows));
-    int tiles = PIECES(job->rows, INT8_ROWS);
-    job->chunk = INT8_ROWS * PIECES(tiles, PIECES(job->rows, CHUNK_ROWS));
+    int tiles = PIECES(job->rows, TILE_ROWS);
+    job->chunk = TILE_ROWS * PIECES(tiles, PIECES(job->rows, CHUNK_ROWS));
     job->panels = PIECES(job->product->outputs, TILE_WIDTH);
     on_rows(prepare_rows, job, job->rows);
     in_parallel(multiply_chunk, job, PIECES(job->rows, job->chunk) * job->panels);

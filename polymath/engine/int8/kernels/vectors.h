@@ -9,14 +9,10 @@
 // A product works on a tile of rows by vectors, whose sums fill most of the registers.
 #ifdef __AVX512BW__
 #define X86(name) _mm512_##name
-enum { LANES = 16, TILE_VECTORS = 4, INT8_ROWS = 6, DOT_ROWS = 4 };
+enum { LANES = 16, TILE_VECTORS = 4, DOT_ROWS = 4 };
 #else
 #define X86(name) _mm256_##name
-#ifdef __AVXVNNI__
-enum { LANES = 8, TILE_VECTORS = 2, INT8_ROWS = 6, DOT_ROWS = 3 };
-#else
-enum { LANES = 8, TILE_VECTORS = 2, INT8_ROWS = 4, DOT_ROWS = 3 };
-#endif
+enum { LANES = 8, TILE_VECTORS = 2, DOT_ROWS = 3 };
 #endif
 enum { TILE_ROWS = 6, TILE_WIDTH = TILE_VECTORS * LANES };
 
@@ -28,18 +24,25 @@ typedef float four_floats __attribute__((ext_vector_type(4), aligned(4)));
 #define AT(pointer) (*(floats *)(pointer))
 #define FMA __builtin_elementwise_fma
 
-// `add_products` adds four unsigned bytes times four signed ones to each lane.
-// LEVELS is the steps on each side of zero.
+// `add_products` adds four unsigned bytes times four signed ones to each lane of `Partial` sums.
+// LEVELS is an input's steps on each side of zero.
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-enum { LEVELS = 127 };
-INLINE ints add_products(ints sums, ints x, ints weights) {
+enum { LEVELS = 127, SUMS_IN_16_BITS = false };
+typedef ints Partial;
+INLINE Partial add_products(Partial sums, ints x, ints weights) {
     return (ints)X86(dpbusd_epi32)(sums, x, weights);
 }
+INLINE ints widened(Partial sums) { return sums; }
 #else
-enum { LEVELS = 90 };  // two products are summed in 16 bits, which 2 * 180 * 90 just fits
-INLINE ints add_products(ints sums, ints x, ints weights) {
-    return sums + (ints)X86(madd_epi16)(X86(maddubs_epi16)(x, weights), X86(set1_epi16)(1));
+// Widening a sum costs as much as multiplying, so two steps share it. `pack` sees that they fit.
+enum { LEVELS = 90, SUMS_IN_16_BITS = true };
+typedef int16_t Partial __attribute__((ext_vector_type(2 * LANES)));
+INLINE Partial add_products(Partial sums, ints x, ints weights) {
+    sums += (Partial)X86(maddubs_epi16)(x, weights);
+    __asm__("" : "+v"(sums));  // or the compiler makes all products first, and runs out of registers
+    return sums;
 }
+INLINE ints widened(Partial sums) { return (ints)X86(madd_epi16)(sums, X86(set1_epi16)(1)); }
 #endif
 
 // The total of each of four vectors.
