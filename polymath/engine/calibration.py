@@ -20,10 +20,18 @@ from polymath.engine.matmul import FrozenLinear, Reader
 from polymath.engine.tree import ROOT, PrefixTree
 
 # Prose, sums and JSON, as in the tasks. It is the same for every run, so a run can resume.
+# One token can be off by a hundred times the usual, so the reply is long enough to outweigh it.
 _CONVERSATION = (
     Message("system", "Answer the question."),
     Message("user", "A baker sold 48 rolls at $1.25 each, and 17 were left. What did she earn?"),
-    Message("assistant", 'Unsold rolls bring nothing, so 48 * 1.25 = 60.\n{"answer": "$60"}'),
+    Message(
+        "assistant",
+        "She is paid only for the rolls that she sold. The ones that were left on the shelf at the "
+        "end of the day bring nothing, so they play no part in the sum. Each roll costs a dollar "
+        "and a quarter, which gives 48 * 1.25 = 60. As a check, four rolls cost five dollars, and "
+        "there are twelve such groups. To find her profit, we would also need to know what she "
+        'paid for flour, butter and rent.\n{"answer": "$60"}',
+    ),
 )
 MOST_DIVERGENCE = 0.02  # nats per token
 _LOG = logging.getLogger(__name__)
