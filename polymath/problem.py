@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,11 +23,13 @@ from polymath.database.judge import with_database
 from polymath.envs import custom, get_environment
 from polymath.errors import InputError, SettingError
 from polymath.files import reward_rows
+from polymath.files.joining import joined
 from polymath.files.layouts import TaskRows, read_task_rows
 from polymath.files.record import Note
-from polymath.files.splits import Sides, with_tasks
+from polymath.files.splits import MOST_HELD_OUT, Sides, with_tasks
 from polymath.files.suited import suited
 from polymath.files.tasks import LOG_NOTE, check_takes_files, tasks_from
+from polymath.files.teacher import Teacher, with_answers
 from polymath.files.weights import validate_weights
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
@@ -41,12 +43,28 @@ Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 _ASK, _ASK_FOR_A_LETTER = "Answer the question.", "Answer with the letter of the right choice."
 
 
+@dataclass(frozen=True)
+class TaskFile:
+    path: str
+    columns: Mapping[str, str] | None = None
+    teacher: Teacher | None = None
+
+    def read(self, note: Note, needs_answer: bool) -> TaskRows:
+        if self.teacher is None:
+            return read_task_rows(self.path, note, self.columns, needs_answer)
+        answering = partial(with_answers, self.teacher, note)
+        return read_task_rows(self.path, note, self.columns, False, answering)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Problem:
     # The tasks.
     env: str | None = None  # None: the one that suits the file, with plain replies
     tasks: str | None = None  # a file, in place of the environment's own
     columns: Mapping[str, str] | None = None  # of that file, by field
+    test: str | None = None  # a file like it, which is the test split
+    teacher: Teacher | None = None  # who has answered their rows that have no answer
+    earlier: tuple[TaskFile, ...] = ()  # those of the run whose adapter is trained further
     difficulty: Difficulty | None = None  # None: every tier
 
     # How they are asked.
@@ -81,7 +99,14 @@ class Problem:
         if self.env is not None:
             check_takes_files(get_environment(self.env))
         needs_answer = not (self.own_reward or self.env == custom.NAME)
-        return read_task_rows(self.tasks, note, self.columns, needs_answer)
+        files = [file.read(note, needs_answer) for file in self.files]
+        earlier = [file.read(lambda _: None, needs_answer) for file in self.earlier]
+        return joined(files[0], files[1] if self.test else None, earlier, note)
+
+    @property
+    def files(self) -> list[TaskFile]:
+        paths = filter(None, (self.tasks, self.test))
+        return [TaskFile(path, self.columns, self.teacher) for path in paths]
 
     def open(
         self,
@@ -113,7 +138,7 @@ class Problem:
         else:
             problem, game = self, get_environment(self.env)
             tasks = tasks_from(game, file, note)
-        game = with_tasks(game, tasks, known)
+        game = self._split(game, tasks, known)
         return OpenProblem(problem, game, problem.prompting.applied_to(game), file, tasks)
 
     def for_saved_replies(self) -> "OpenProblem":
@@ -124,6 +149,17 @@ class Problem:
         reward = OwnReward.of(self.reward, self.rubric)
         game = replace(custom.ENVIRONMENT, reward=reward, weights=reward.weights)
         return OpenProblem(self, game, game, reward=reward)
+
+    def _split(
+        self, game: Environment[Any], tasks: Sequence[Task], known: Sides | None
+    ) -> Environment[Any]:
+        if self.test and not any("test" in task.provenance for task in tasks):
+            raise SettingError("test", "has no row that can be read as a task with its answer.")
+        if self.teacher and self.teacher.prompt:
+            game = replace(game, briefing=self.teacher.prompt)
+        if self.env is None:
+            return with_tasks(game, tasks, known, most_held_out=MOST_HELD_OUT)
+        return with_tasks(game, tasks, known)
 
     def _asked_plainly(
         self, game: Environment[Any], file: TaskRows, tasks: Sequence[Task]
@@ -144,10 +180,11 @@ class Problem:
             raise SettingError("reward", f"scores one reply, and {self.env} has turns.")
         tasks: Sequence[Task] = ()
         if self.tasks is not None:
-            file = file or read_task_rows(self.tasks, note, self.columns, needs_answer=False)
+            file = file or replace(self, env=custom.NAME).read(note)
+            assert file is not None
             file = reward_rows.with_every_column(file)
             tasks = read = tasks_from(custom.ENVIRONMENT, file, note, has_a_reward=bool(reward))
-            game = with_tasks(custom.ENVIRONMENT, read, known)
+            game = self._split(custom.ENVIRONMENT, read, known)
             prompt = file.system_prompt if prompt is None else prompt
         elif source is custom.ENVIRONMENT:
             raise SettingError("tasks", "must name a file, since your own reward needs tasks.")

@@ -8,8 +8,10 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, plain, print_json
+from polymath.files.weights import read_object
 from polymath.runs.folder import Run
 from polymath.runs.presets import DEFAULT_MINUTES
+from polymath.runs.storage import Row
 
 
 def shorten(
@@ -22,6 +24,17 @@ def shorten(
         typer.Option(metavar="ID", help="A chat model: id or folder. By default the probe picks."),
     ] = None,
     minutes: Annotated[float, typer.Option(help="How long it may take in all.")] = DEFAULT_MINUTES,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A test set, in place of a part of FILE.")
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(
+            metavar="POLICY",
+            help="A model to answer the rows that have no answer, such as openai:MODEL@URL. "
+            "It gets the system prompt, which the tuned model does without.",
+        ),
+    ] = None,
     system_prompt: options.SystemPromptOption = None,
     reward: options.RewardOption = None,
     rubric: options.RubricOption = None,
@@ -32,14 +45,15 @@ def shorten(
     seed: options.SeedOption = 0,
     out: options.OutOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the probe.")] = False,
+    probe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A dry run's JSON, so as not to probe again.")
+    ] = None,
     parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
     thinking: options.ThinkingOption = None,
     precision: options.PrecisionOption = None,
 ) -> None:
     """Train a model to answer FILE's questions in fewer tokens, and say whether to use it."""
-    from polymath.results.report import Report
-    from polymath.results.run_report import run_report
     from polymath.training import launch
     from polymath.training.shorten import command
 
@@ -50,6 +64,8 @@ def shorten(
             file,
             model=model,
             minutes=minutes,
+            test=test,
+            teacher=teacher,
             system_prompt=system_prompt,
             reward=reward or (),
             rubric=rubric,
@@ -61,9 +77,17 @@ def shorten(
             seed=seed,
             out=out,
             dry_run=dry_run,
+            probe=probe and (read_object(probe).get("probe") or {"probe": None}),
             alone=not parallel,
             tell=note,
         )
+    report_shortening(result, as_json)
+
+
+def report_shortening(result: Row, as_json: bool) -> None:
+    from polymath.results.report import Report
+    from polymath.results.run_report import run_report
+
     if as_json:
         print_json(result)
     elif result["run"]:

@@ -10,6 +10,7 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import draw, note, print_json
+from polymath.cli.shorten import report_shortening
 from polymath.core.prompting import Prompting
 from polymath.core.task import Rules
 from polymath.envs import custom
@@ -87,6 +88,7 @@ def train(
         Warmup | None,
         _warmup(
             "sampled: the model's shortest right replies; reference: the gold ones; "
+            "working: a file's column of working; "
             "protocol: wordy replies that only keep the format; "
             "drills: gold play on made-up tasks."
         ),
@@ -144,12 +146,18 @@ def train(
     """Warm a model up, train it with GRPO, and compare before with after."""
     from polymath.runs.home import check_name, find_run, install_run, new_run, rename
     from polymath.training import launch, worker
+    from polymath.training.shorten import command
 
     given = {
         key: value
         for key, value in context.params.items()
         if key not in _NOT_SETTINGS and value not in (None, (), [])
     }
+    if resume and command.is_being_taught(run := Run(resume.expanduser().resolve())):
+        with launch.joined() as leads:
+            if leads:
+                report_shortening(command.resume_teaching(run, not parallel, note), as_json)
+        return
     if resume:
         run = find_run(resume)
         config = run.config()

@@ -179,6 +179,7 @@ class Environment(Generic[T]):
 
     # How it is played.
     instructions: str = "Answer the question."  # the system prompt
+    briefing: str = ""  # a longer one, for a player that has not learned these tasks
     limits: Callable[[T], Limits] = lambda task: Limits(128)
     cuts_off: bool = False  # whether later turns see a reply only up to the token limit
     rules_version: int = 1  # raise it whenever a reward changes

@@ -47,7 +47,7 @@ def read_task(row: Mapping[str, Any]) -> Question:
     key, difficulty = read_key(row), read_difficulty(row)
     choices = _read_choices(row.get("choices"), key)
     asked = with_context(key.question, row.get("context"))
-    shown = asked + _listed(choices)
+    shown = asked + lettered(choices)
     tools, day_first = read_tools(row.get("tools")), row.get("day_first")
     placed = replace(
         key,
@@ -96,11 +96,11 @@ def _read_choices(given: object, key: AnswerKey) -> tuple[str, ...]:
         return ()
     if not 1 < len(given) <= len(ascii_uppercase) or len(key.answer) != 1:
         return ()
-    lettered = key.answer[0] in list(ascii_uppercase[: len(given)])
-    return tuple(read_text(one, "choice") for one in given) if lettered else ()
+    is_a_letter = key.answer[0] in list(ascii_uppercase[: len(given)])
+    return tuple(read_text(one, "choice") for one in given) if is_a_letter else ()
 
 
-def _listed(choices: Sequence[str]) -> str:
+def lettered(choices: Sequence[str]) -> str:
     lines = (" ".join(choice.split()) for choice in choices)
     return "".join(
         f"\n{letter}. {line}" for letter, line in zip(ascii_uppercase, lines, strict=False)

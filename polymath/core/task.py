@@ -13,6 +13,8 @@ Difficulty = Literal["easy", "medium", "hard"]
 Split = Literal["train", "validation", "test"]
 Rules = Literal["strict", "classic"]
 ReplyFormat = Literal["task", "plain"]  # the environment's own, or the bare answer
+# Of a row that is in a published test set, is an earlier run's, or was answered by a teacher.
+Provenance = Literal["test", "earlier", "taught"]
 # Of a model's arithmetic. "auto" is the fastest that the processor has, and "exact" is float32.
 Precision = Literal["auto", "exact"]
 
@@ -38,6 +40,11 @@ class Task:
     category: str = field(default="", metadata=UNHASHED)  # a user's own, to break results down by
     # The turns of one chat stay on one side of a split too.
     chat: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
+    # How its row reaches the answer, where a column says. Only training reads it.
+    working: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
+    provenance: frozenset[Provenance] = field(
+        default=frozenset(), metadata=UNHASHED, repr=False, compare=False
+    )
 
 
 def has_key(task: Task) -> bool:

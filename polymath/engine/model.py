@@ -5,6 +5,7 @@ import random
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -74,6 +75,11 @@ class Model:
         if base.precision == "exact" and network.device.type != "cpu":
             return cls(base, network, f"the device is {network.device.type}")
         return cls(base, network, why_plain(network))
+
+    @cached_property
+    def learned(self) -> list[Tensor]:
+        """The adapter's weights. Finding them takes a twentieth of a small model's step."""
+        return [weight for weight in self.network.parameters() if weight.requires_grad]
 
     @property
     def path(self) -> str:

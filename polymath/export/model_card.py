@@ -151,6 +151,8 @@ def _config(run: Run, private: bool) -> Recipe:
         database=problem.database and Path(problem.database).name,
         reward=[Path(source).name for source in problem.reward],
         example=None if private else problem.example,
+        teacher=None if private else problem.teacher,
+        earlier=() if private else problem.earlier,
     )
 
 

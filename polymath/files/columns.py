@@ -46,11 +46,13 @@ _FURTHER = {
     "system": "system systemprompt",
     "tools": "tools functions",
     "rating": "",  # only its values show that a column is one
+    "working": "",  # by `WORKING_NAMES`, from the columns that no other field wants
 }
 LAYOUT_NAMES: Names = {
     field: (*TASK_NAMES.get(field, ()), *_FURTHER.get(field, "").split())
     for field in {**TASK_NAMES, **_FURTHER}
 }
+WORKING_NAMES = "working workings equation solution rationale reasoning chainofthought cot explanation"
 SCORE_NAMES: Names = {
     **_COMMON,
     "answer": ("answer", _ANSWER_NAMES, "solution reference", "label"),

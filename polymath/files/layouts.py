@@ -1,6 +1,6 @@
 """From the layouts that data sets come in to flat rows with a question and an answer."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from polymath.files.chat_tasks import chat_tasks, settle_chats, texts
 from polymath.files.choices import choice_columns
 from polymath.files.columns import (
     LAYOUT_NAMES,
+    WORKING_NAMES,
     Columns,
     Names,
     fields,
@@ -25,7 +26,7 @@ from polymath.files.nesting import unnested
 from polymath.files.paths import leaf_paths, with_named_paths
 from polymath.files.prompts import settle_system_prompts, settle_tools
 from polymath.files.ratings import without_bad
-from polymath.files.record import ColumnError, Note, Row
+from polymath.files.record import WORKING, ColumnError, Note, Row
 from polymath.files.rows import check_columns, listed_columns, parse_file, tell_columns
 from polymath.files.text import read_bytes, source_name
 
@@ -48,13 +49,19 @@ class TaskRows:
 
     def tell_unread(self, note: Note) -> None:
         """For the commands that show how a file was read."""
-        if unread := [name for name in self.unread if name not in choice_columns(self.unread)]:
+        used = [*choice_columns(self.unread), self.column_of.get("working")]
+        if unread := [name for name in self.unread if name not in used]:
             note(f"{self.source}: did not read {', '.join(map(repr, unread)):.300}.")
 
 
 def read_task_rows(
-    path: str | Path, note: Note, columns: Columns | None = None, needs_answer: bool = True
+    path: str | Path,
+    note: Note,
+    columns: Columns | None = None,
+    needs_answer: bool = True,
+    answering: Callable[[list[Row]], list[Row]] = list,
 ) -> TaskRows:
+    """`answering` may give the rows answers, before their prompts and tools are settled."""
     given, source = columns or {}, source_name(path)
     table, columns = _table(read_bytes(path), source, given, needs_answer, note)
     names, rows = named(LAYOUT_NAMES, columns), list[Row]()
@@ -81,12 +88,20 @@ def read_task_rows(
     if unanswerable := sum(row.values.get("is_impossible") is True for row in rows):
         note(f"{source}: left out {unanswerable:,} questions that are marked as having no answer.")
         rows = [row for row in rows if row.values.get("is_impossible") is not True]
-    rows = settle_tools(settle_chats(rows, source, note), source, note)
+    rows = settle_tools(answering(settle_chats(rows, source, note)), source, note)
     rows, prompt = settle_system_prompts(rows, source, note)
     if remark := suspicions.numeric_difficulty(rows):
         note(f"{source}: {remark}")
     unread = [key for key in found if not _is_read(key, field_of, found)]
+    if working := column_of.get("working") or ("working" not in given and _working_among(unread)):
+        column_of["working"] = working
+        rows = [row.having({**row.values, WORKING: row.values.get(working)}) for row in rows]
     return TaskRows(source, rows, offered, unread, prompt, column_of, given)
+
+
+def _working_among(columns: Sequence[str]) -> str:
+    by_name = {plain_name(column): column for column in columns}
+    return next((by_name[name] for name in WORKING_NAMES.split() if name in by_name), "")
 
 
 def _table(

@@ -8,6 +8,8 @@ from polymath.errors import InputError
 
 MAX_ROWS = 500_000
 NOT_AN_OBJECT = "A row must be a JSON object, in braces."
+# Keys of a row, beside its fields.
+PROVENANCE, WORKING = "file_provenance", "file_working"
 
 Note = Callable[[str], object]  # is told whatever was skipped or assumed
 _Read = TypeVar("_Read")

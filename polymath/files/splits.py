@@ -1,12 +1,14 @@
 """Divide a person's own tasks into splits, with no question, passage or story on two sides."""
 
 import hashlib
+import math
 import re
+import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain, cycle, repeat
 
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment, T
@@ -24,49 +26,95 @@ _DEAL: tuple[Split, ...] = (
 TOPICS_PER_TEST_TOPIC = len(_DEAL) // _DEAL.count("test")
 _LARGEST_STORY = 0.15  # of a file; a larger one is a template that its rows were written from
 _LARGEST_HELD_OUT = 0.2  # of a file; a larger group would be all that its split tests
+_VALIDATED_BESIDE_A_TEST = 0.15  # of a file that comes with a published test set
+MOST_HELD_OUT = 600  # tasks that `shorten` has a use for, in validation and in the test
 _PARAGRAPHS_TRIED = 8
 _STOPS = re.compile(r"[.,;:?!](?!\d)")
 
 
 def with_tasks(
-    env: Environment[T], tasks: Sequence[T], known: Sides | None = None, by_story: bool = True
+    env: Environment[T],
+    tasks: Sequence[T],
+    known: Sides | None = None,
+    by_story: bool = True,
+    most_held_out: int = sys.maxsize,
 ) -> Environment[T]:
     """The environment with these tasks in place of its own. The split ignores their order.
 
     A task in `known` stays on that side, and new tasks on its passage or story join it.
     Without `by_story`, the split is that of run format 1, which knew only questions.
+    Validation and the test each get about `most_held_out` tasks at most, but for a published test.
     """
     if not tasks:
         raise InputError("There are no tasks. Give at least one.")
-    marks, known = [*map(mark, tasks)], known or {}
+    published = [task for task in tasks if "test" in task.provenance]
+    own = [task for task in tasks if "test" not in task.provenance]
+    groups = _in_dealing_order(env, own, by_story)
+    dealt = [
+        "train"
+        if by_story and len(groups) > len(_DEAL) and len(group) > _LARGEST_HELD_OUT * len(own)
+        else split
+        for (_, group), split in zip(groups, cycle(_DEAL))
+    ]
+    if published:
+        dealt = ["validation" if split == "test" else split for split in dealt]
+        most_held_out = min(most_held_out, math.ceil(_VALIDATED_BESIDE_A_TEST * len(own)))
+    for split in ("validation", "test"):
+        for at in _spare(groups, [at for at, one in enumerate(dealt) if one == split], most_held_out):
+            dealt[at] = "train"
+    groups += _in_dealing_order(env, published, by_story)
+
+    splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
+    for (_, group), split in zip(groups, chain(dealt, repeat("test")), strict=False):
+        sides = [side_of(task, known or {}) for task in group]
+        usual = next((one for one in SPLITS if one in sides), split)
+        for task, side in sorted(zip(group, sides, strict=True), key=lambda pair: pair[0].id):
+            splits[side or usual].append(task)
+    frozen = {split: tuple(members) for split, members in splits.items()}
+    return replace(env, examples=(), tasks=frozen.__getitem__)
+
+
+def _in_dealing_order(
+    env: Environment[T], tasks: Sequence[T], by_story: bool
+) -> list[tuple[str, list[T]]]:
+    """The groups that must stay together, each with its class.
+
+    They are by tier and class, so that each split gets its share of each, and shuffled within.
+    """
+    marks = [*map(mark, tasks)]
     classes = answer_classes(env, tasks) if by_story else {}
     links = [*stories.same(marks), *stories.same([task.topic for task in tasks])]
     links += stories.same([task.chat for task in tasks])
     groups = _story_groups(tasks, classes, links) if by_story else _groups(len(tasks), links)
 
-    def dealing_order(group: list[int]) -> tuple[int, str, str]:
-        """By tier and class, so that each split gets its share of each, and shuffled within."""
+    def order(group: list[int]) -> tuple[int, str, str]:
         tier = min([DIFFICULTIES.index(tasks[at].difficulty) for at in group])
         label = min([classes.get(tasks[at].id) or tasks[at].category for at in group])
         least = min(group, key=lambda at: wording(tasks[at])) if group[1:] else group[0]
         return tier, label, marks[least]
 
-    splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
-    for group, dealt in zip(sorted(groups, key=dealing_order), cycle(_DEAL)):
-        sides = [side_of(tasks[at], known) for at in group]
-        if by_story and len(groups) > len(_DEAL) and len(group) > _LARGEST_HELD_OUT * len(tasks):
-            dealt = "train"
-        usual = next((split for split in SPLITS if split in sides), dealt)
-        for at, side in sorted(zip(group, sides, strict=True), key=lambda p: tasks[p[0]].id):
-            splits[side or usual].append(tasks[at])
-    frozen = {split: tuple(members) for split, members in splits.items()}
-    return replace(env, examples=(), tasks=frozen.__getitem__)
+    ordered = sorted(((order(group), group) for group in groups), key=lambda pair: pair[0])
+    return [(key[1], [tasks[at] for at in group]) for key, group in ordered]
+
+
+def _spare(groups: Sequence[tuple[str, list[T]]], places: Sequence[int], most: int) -> Iterator[int]:
+    """Those of these groups that a split can do without, evenly. It keeps one of each class."""
+    total = sum(len(groups[at][1]) for at in places)
+    seen, kept, classes = 0, 0, set()
+    for at in places:
+        label, group = groups[at]
+        seen += len(group)
+        if label in classes and (kept + len(group)) * total > most * seen:
+            yield at
+        else:
+            kept += len(group)
+            classes.add(label)
 
 
 def sides_of(env: Environment[T]) -> dict[str, Split]:
     """A question that is asked only once is known without its context and choices too."""
     tasks = [(task, split) for split in reversed(SPLITS) for task in env.tasks(split)]
-    bare = [_mark(stories.stem(task).rpartition("\n\n")[2]) for task, _ in tasks]
+    bare = [mark_of_text(stories.stem(task).rpartition("\n\n")[2]) for task, _ in tasks]
     uses = Counter(bare)
     once = {key: split for key, (_, split) in zip(bare, tasks, strict=True) if uses[key] == 1}
     return once | {mark(task): split for task, split in tasks}
@@ -80,15 +128,15 @@ def side_of(task: Task, known: Sides) -> Split | None:
     starts = dict.fromkeys([*range(min(len(parts), _PARAGRAPHS_TRIED)), len(parts) - 1])
     choices = task.question.removeprefix(stories.stem(task))
     forms = ("\n\n".join(parts[at:]) + end for at in starts for end in dict.fromkeys((choices, "")))
-    return next(filter(None, (known.get(_mark(form)) for form in forms)), None)
+    return next(filter(None, (known.get(mark_of_text(form)) for form in forms)), None)
 
 
 def mark(task: Task) -> str:
     """What a question is known by in any file."""
-    return _mark(task.question)
+    return mark_of_text(task.question)
 
 
-def _mark(question: str) -> str:
+def mark_of_text(question: str) -> str:
     return hashlib.sha256(_wording(question).encode(errors="replace")).hexdigest()[:16]
 
 

@@ -18,8 +18,8 @@ from polymath.grading.text import quoted
 _A_ROW_INSIDE = re.compile(r"\?[,;\t|][^?\n]++\n")
 # Columns of text that a model must not see, because they give the answer away or are about it.
 _ABOUT_THE_ANSWER = re.compile(
-    r"solution|rationale|explanation|reasoning|correct|wrong|distractor|rejected|"
-    r"messages|extra.?info|reply|replies|response|completion",
+    r"solution|rationale|explanation|reasoning|^workings?$|^cot$|chain.?of.?thought|"
+    r"correct|wrong|distractor|rejected|messages|extra.?info|reply|replies|response|completion",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d_]{2,}")

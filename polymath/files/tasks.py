@@ -17,9 +17,9 @@ from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
 from polymath.files.layouts import TaskRows
 from polymath.files.lists import with_list_kinds
-from polymath.files.record import Caution, Doubt, Note, Row
+from polymath.files.record import PROVENANCE, WORKING, Caution, Doubt, Note, Row
 from polymath.files.rows import listed_columns
-from polymath.grading.text import quoted
+from polymath.grading.text import encodable, quoted
 
 MOST_BAD_ROWS = 0.25  # of a file; with more, it is the reading that is wrong
 _NAMED = 5  # rows, in one note
@@ -57,6 +57,10 @@ def tasks_from(
             task = replace(task, category=str(category).strip())
         if chat := row.values.get(CHAT):
             task = replace(task, chat=chat)
+        if working := _working(row.values.get(WORKING)):
+            task = replace(task, working=working)
+        if provenance := row.values.get(PROVENANCE):
+            task = replace(task, provenance=frozenset(provenance))
         read.append((row, task))
     if not read or len(faults) > MOST_BAD_ROWS * len(rows):
         raise _refusal(file, faults)
@@ -77,6 +81,12 @@ def tasks_from(
         count = counted(len(conflicts), "question")
         note(Caution(f"{file.source}: conflicting answers to {count}: {_some(conflicts)}."))
     return tasks
+
+
+def _working(cell: object) -> str:
+    """A text, or a list of steps."""
+    steps = cell if isinstance(cell, list) else [cell]
+    return encodable("\n".join(step.strip() for step in steps if isinstance(step, str)))
 
 
 def check_takes_files(env: Environment[Any]) -> None:

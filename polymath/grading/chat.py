@@ -125,8 +125,12 @@ class ChatClient:
         requests: Sequence[Request],
         at_once: int = 1,
         on_reply: Callable[[int, ChatReply], None] | None = None,
+        on_error: Callable[[int, ChatError], None] | None = None,
     ) -> list[ChatReply]:
-        """`on_reply` is called on this thread. A failure or an interrupt ends the other calls."""
+        """`on_reply` is called on this thread. A failure or an interrupt ends the other calls.
+
+        With `on_error`, a failure goes there instead, and has no place in the result.
+        """
         # httpx times each read alone, so only cancelling a task stops a server that drips bytes.
         turns, loop = asyncio.Semaphore(at_once), _background_loop()
         calls: dict[Future[ChatReply], int] = {}
@@ -139,6 +143,9 @@ class ChatClient:
                 interrupts.check()
                 done, waiting = wait(waiting, _SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED)
                 for call in sorted(done, key=calls.__getitem__):
+                    if on_error and isinstance(error := call.exception(), ChatError):
+                        on_error(calls.pop(call), error)
+                        continue
                     completion = call.result()
                     if on_reply:
                         on_reply(calls[call], completion)

@@ -1,7 +1,7 @@
 """A player behind an OpenAI-compatible chat endpoint."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from polymath.core.episode import Episode, Reply
@@ -40,11 +40,29 @@ class EndpointPolicy:
         try:
             completions = self._client.ask_all([*map(_request, episodes)], _CONCURRENT_CALLS, relay)
         except ChatError as error:
-            raise PolicyError(
-                f"{self._client.model} did not reply ({error}). "
-                "Check the URL, the model's name and POLYMATH_POLICY_KEY."
-            ) from None
+            raise self._failure(error) from None
         return [_reply(got) for got in completions]
+
+    def reply_each(
+        self, episodes: Sequence[Episode[Any]], on_reply: Callable[[int, Reply | PolicyError], None]
+    ) -> None:
+        """A call that fails leaves the others running, unless its cause is the key or the account."""
+
+        def on_error(place: int, error: ChatError) -> None:
+            if error.kind in ("auth", "credit"):
+                raise self._failure(error)
+            on_reply(place, self._failure(error))
+
+        requests = [*map(_request, episodes)]
+        self._client.ask_all(
+            requests, _CONCURRENT_CALLS, lambda place, got: on_reply(place, _reply(got)), on_error
+        )
+
+    def _failure(self, error: ChatError) -> PolicyError:
+        return PolicyError(
+            f"{self._client.model} did not reply ({error}). "
+            "Check the URL, the model's name and POLYMATH_POLICY_KEY."
+        )
 
 
 def _request(episode: Episode[Any]) -> Request:

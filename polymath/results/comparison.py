@@ -180,8 +180,11 @@ def _caveats(first: Sequence[Record], second: Sequence[Record], pairs: int) -> l
     ]
     if first[0].get("reply_format", "task") != second[0].get("reply_format", "task"):
         caveats.append("These were asked for different reply formats, which changes their tokens.")
-    if {r["task_hash"] for r in first} != {r["task_hash"] for r in second}:
+    ours, theirs = ({record["task_hash"] for record in side} for side in (first, second))
+    if not (ours >= theirs or theirs >= ours):
         caveats.append(f"These were made on different tasks. Only the {pairs} shared are compared.")
+    elif ours != theirs:
+        caveats.append(f"One side played only {pairs} of the tasks, so only those are compared.")
     limits = {r["task_hash"]: (r["token_limit"], r["turn_limit"]) for r in second}
     if any(
         limits.get(r["task_hash"]) not in (None, (r["token_limit"], r["turn_limit"])) for r in first

@@ -23,7 +23,7 @@ def options_of(env: Environment[Any]) -> str:
     if env not in _known:
         asks = isinstance(next(env.all_tasks(), None), Question)
         tasks = [t for t in env.tasks("train") if isinstance(t, Question)] if asks else []
-        _known[env] = "\n".join(_lines(tasks, env.instructions))
+        _known[env] = "\n".join(_lines(tasks, env.briefing or env.instructions))
     return _known[env]
 
 

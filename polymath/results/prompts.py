@@ -38,12 +38,14 @@ def rivals(env: Environment[Any]) -> list[Prompt]:
 
 def untrained_prompt(env: Environment[Any]) -> Prompt:
     """The plainest one that is fair to a model which has not learned these tasks."""
-    return "options" if options_of(env) else "task"
+    return "options" if options_of(env) or env.briefing else "task"
 
 
 def prompted(env: Environment[Any], prompt: Prompt, settings: Settings) -> Settings:
     if prompt == "task":
         return settings
+    if env.briefing and settings.instructions is None:
+        settings = replace(settings, instructions=env.briefing)
     if prompt == "no_thinking":
         settings = replace(settings, thinking=False)
     elif prompt == "examples":
@@ -52,7 +54,8 @@ def prompted(env: Environment[Any], prompt: Prompt, settings: Settings) -> Setti
         raise InputError(f"{env.name} cannot be played without its format. Use another prompt.")
     elif prompt != "options":
         text = env.instructions if env.plain_instructions is None else env.plain_instructions
-        settings = replace(settings, instructions=f"{text} {_ADDED.get(prompt, '')}".strip())
+        text = f"{env.briefing or text} {_ADDED.get(prompt, '')}"
+        settings = replace(settings, instructions=text.strip())
     if not (options := options_of(env)):
         return settings
     text = env.instructions if settings.instructions is None else settings.instructions

@@ -4,13 +4,23 @@ import json
 
 from polymath.errors import flag
 from polymath.runs.presets import FOLLOW_UP_SETTINGS, OWN_TERMS, configure, follow_up, usual
-from polymath.runs.recipe import Recipe
+from polymath.runs.recipe import Recipe, nested
+
+_OF_SHORTEN = (
+    *("model", "minutes", "test", "teacher", "columns", "database", "system_prompt", "thinking"),
+    *("reward", "rubric", "example", "seed", "precision"),
+)
 
 
 def arguments(recipe: Recipe) -> list[str]:
     """Those of `polymath`: the run's preset, and what differs from it."""
     own = recipe.settings()
-    if recipe.start:
+    if recipe.warmup.candidates:  # only `shorten` plans those
+        words, names = ["shorten", str(own["tasks"])], [*_OF_SHORTEN]
+        preset = Recipe.from_json(nested({"precision": "auto"})).settings()
+        if teacher := recipe.problem.teacher:
+            own |= {"teacher": teacher.policy, "system_prompt": teacher.prompt}
+    elif recipe.start:
         method, names = recipe.stage.kind, [*FOLLOW_UP_SETTINGS]
         words = ["seal", recipe.start, *([] if method == "seal" else ["--control", method])]
         preset = follow_up(configure(recipe.env), recipe.start, method).settings()

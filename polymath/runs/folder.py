@@ -7,7 +7,7 @@ import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 
@@ -28,6 +28,8 @@ EVALUATIONS = {
     "start": "Phase 1",
     "final": "Tuned",
 }
+
+Ending = Literal["time", "passes", "solved", "stalled", "no signal"]  # of a stage
 
 _CLOCK_SLACK = 2.0  # seconds by which two readings of one process's start may differ
 _LOG_TAIL_BYTES = 4000
@@ -123,6 +125,18 @@ class Run:
         return self.path / "validation.jsonl"
 
     @property
+    def warmup_validation_file(self) -> Path:
+        return self.path / "warmup_validation.jsonl"
+
+    @property
+    def race_folder(self) -> Path:
+        return self.path / "race"
+
+    @property
+    def teacher_file(self) -> Path:
+        return self.path / "teacher.jsonl"
+
+    @property
     def replay_file(self) -> Path:
         return self.path / "replay.jsonl"
 
@@ -137,8 +151,9 @@ class Run:
     def prompt_file(self, name: str) -> Path:
         return self.path / "prompts" / f"{name}.jsonl"
 
-    def tasks_file(self, original: str) -> Path:
-        return self.path / f"tasks{Path(original).suffix}"
+    def tasks_file(self, original: str, role: str = "tasks") -> Path:
+        """Its copy of a file of the problem."""
+        return self.path / f"{role}{Path(original).suffix}"
 
     def reward_file(self, sha256: str, original: str) -> Path:
         return self.path / "rewards" / f"{sha256[:8]}-{Path(original).name}"
@@ -176,6 +191,15 @@ class Run:
     def update(self, **changes: Any) -> None:
         """For the one process that holds the run's lock."""
         write_json(self.info_file, {**self.info(), **changes})
+
+    def end(self, stage: str, why: Ending) -> None:
+        if self.ended(stage) != why:
+            self.update(ended={**self.info().get("ended", {}), stage: why})
+
+    def ended(self, stage: str) -> Ending | None:
+        """Why a stage that settles its own length has ended, or is going to."""
+        why: Ending | None = self.info().get("ended", {}).get(stage)
+        return why
 
     def seconds(self) -> float:
         """The time that workers have spent on it, up to now if one has started its clock."""
@@ -222,6 +246,10 @@ class Run:
 
     def validations(self) -> list[Row]:
         return read_lines(self.validation_file, shapes.validation)
+
+    def warmup_validations(self) -> list[Row]:
+        """Those within the supervised stage, by its own steps. They choose no checkpoint."""
+        return read_lines(self.warmup_validation_file, shapes.validation)
 
     def replays(self) -> list[Row]:
         """One fixed task as it was played after each `step`. Step 0 is the warm-up's result."""

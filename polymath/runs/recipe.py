@@ -5,7 +5,7 @@ A field's default is part of the run format: a run saved without the field has t
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -24,9 +24,9 @@ TaskCount = Annotated[int, Field(strict=True, ge=1, le=10_000)]
 Tracker = Literal["trackio", "tensorboard", "wandb"]
 Method = Literal["grpo", "seal", "shortest"]
 # What the warm-up imitates: the environment's usual choice, the best paid right one of several
-# replies sampled after brief examples, the reference answers, wordy replies that only keep the
-# format, or gold play on drills.
-Warmup = Literal["usual", "sampled", "reference", "protocol", "drills"]
+# replies sampled after brief examples, the reference answers, a file's column of working, wordy
+# replies that only keep the format, or gold play on drills.
+Warmup = Literal["usual", "sampled", "reference", "working", "protocol", "drills"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +42,9 @@ class Supervised:
     batch: Annotated[int, Field(strict=True, ge=1, le=256)] = 4
     learning_rate: Rate = 1.5e-3
     fit_rate: bool = False  # whether a large model gets a lower rate
+    # Sources to race for that many steps each, with the `tasks` that each gets if it wins.
+    candidates: Mapping[Warmup, int] = field(default_factory=dict)
+    race_steps: Steps = 0
 
     @property
     def demonstrated(self) -> int:
@@ -118,6 +121,7 @@ class Recipe:
     model: str | None = None  # None: the usual one for this machine
     start: str | None = None  # the finished run that this one goes on from, copied into it
     minutes: Annotated[float, Field(strict=True, ge=0.01, le=100_000)] | None = None  # in all
+    adaptive: bool = False  # whether each stage, and each rival, gets them only while that pays
     seed: Annotated[int, Field(strict=True, ge=0, le=2**32 - 1)] = 0
     rank: Annotated[int, Field(strict=True, ge=1, le=256)] = 8
     precision: Precision = "exact"  # `configure` gives a new run "auto"
@@ -168,6 +172,7 @@ _WARMUP = {
     "warmup": "source",
     "fit_warmup_rate": "fit_rate",
     **{f"warmup_{own}": own for own in ("steps", "epochs", "tasks", "batch", "learning_rate")},
+    **{f"warmup_{own}": own for own in ("candidates", "race_steps")},
 }
 _STAGES: dict[str, Any] = {"grpo": Grpo, "shortest": Shortest, "seal": Seal}
 
@@ -217,5 +222,7 @@ def _check_together(recipe: Recipe) -> None:
         raise SettingError("tighten", "ends at the token limit, so it cannot also end below it.")
     if problem.own_reward and (recipe.start or problem.rules != "strict"):
         raise SettingError("reward", "has no classic rules and no SEAL. Leave that out.")
+    if recipe.adaptive and not (recipe.minutes and recipe.evaluation.decide):
+        raise SettingError("adaptive", "needs minutes to spend, and a decision to end in.")
     if problem.judge == "auto":
         raise SettingError("judge", "must be keyword, local or llm, so that the run resumes alike.")

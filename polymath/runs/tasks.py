@@ -1,7 +1,7 @@
 """A run's problem, opened, and the side of the split that each was on."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,17 +14,19 @@ from polymath.errors import InputError, first_line
 from polymath.files.record import Note, check_answered
 from polymath.files.splits import Sides, side_of, sides_of
 from polymath.files.tasks import LOG_NOTE
-from polymath.problem import OpenProblem, Problem
+from polymath.files.teacher import Teacher
+from polymath.files.text import read_bytes, source_name
+from polymath.problem import OpenProblem, Problem, TaskFile
 from polymath.runs import migrations
 from polymath.runs.folder import Run
 from polymath.runs.recipe import Recipe
 from polymath.runs.rewards import kept_reward
-from polymath.runs.storage import write_json
+from polymath.runs.storage import replace_file, write_json
 
 
 def open_new(recipe: Recipe, note: Note = LOG_NOTE) -> OpenProblem:
     """For training, which waits to be told about a column that may be needed."""
-    if recipe.problem.tasks == "-":
+    if "-" in (recipe.problem.tasks, recipe.problem.test):
         raise InputError("A run keeps a copy of its tasks, so give a file, not standard input.")
 
     def ask(remark: str) -> None:
@@ -47,8 +49,49 @@ def open_saved(run: Run, problem: Problem | None = None) -> OpenProblem:
     if migrations.has_flat_rows(info):
         game = migrations.with_flat_rows(get_environment(str(problem.env)), path)
         return OpenProblem(problem, game, problem.prompting.applied_to(game))
-    copy = replace(problem, tasks=str(path), columns=migrations.columns_of(info, problem.columns))
+    copy = replace(in_copies(run, problem), columns=migrations.columns_of(info, problem.columns))
     return replace(copy.open(lambda _: None, _saved(run), reward=reward), problem=problem)
+
+
+def in_copies(run: Run, problem: Problem) -> Problem:
+    """The problem, reading the run's own copies of its files."""
+    return _moved(problem, lambda role, path: str(run.tasks_file(path, role)))
+
+
+def keep_copies(run: Run, problem: Problem) -> Problem:
+    """Copy its files into the run. The problem that is returned has only their names."""
+
+    def keep(role: str, path: str) -> str:
+        replace_file(run.tasks_file(path, role), read_bytes(path))
+        return source_name(path)
+
+    return _moved(problem, keep)
+
+
+def _moved(problem: Problem, move: Callable[[str, str], str]) -> Problem:
+    """`move` is given each file's role and path."""
+
+    def moved(role: str, teacher: Teacher | None) -> Teacher | None:
+        return teacher and replace(teacher, answers=move(role, teacher.answers))
+
+    earlier = (
+        TaskFile(move(f"mixed-{n}", one.path), one.columns, moved(f"teacher-{n}", one.teacher))
+        for n, one in enumerate(problem.earlier, start=1)
+    )
+    return replace(
+        problem,
+        tasks=problem.tasks and move("tasks", problem.tasks),
+        test=problem.test and move("test", problem.test),
+        teacher=moved("teacher", problem.teacher),
+        earlier=tuple(earlier),
+    )
+
+
+def files_of(run: Run) -> tuple[TaskFile, ...]:
+    """All that a run has read its tasks from, for a later one to mix in."""
+    problem = in_copies(run, run.config().problem)
+    problem = replace(problem, columns=migrations.columns_of(run.info(), problem.columns))
+    return *problem.files, *problem.earlier
 
 
 def run_around(adapter: str) -> Run | None:

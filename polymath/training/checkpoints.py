@@ -31,6 +31,7 @@ class RunState:
     """How far a run has come."""
 
     warmup: int = 0  # steps done
+    decay: float = 1.0  # the share of its peak rate that the warm-up has come down to
     steps: int = 0  # of the run's method, after the warm-up
     validations: int = 0
     validated: int | None = None  # the step that was last validated

@@ -1,6 +1,7 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import random
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines, write_lines
 from polymath.training import team
 from polymath.training.job import Job
+from polymath.training.rivals import Play, until_behind
 
 _TWINS = {"final": "warmup", "warmup": "final"}  # the same weights, where no step beat the warm-up
 
@@ -45,9 +47,8 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
         rows["start"] = Contestant("after phase 1", run.start_adapter)
     else:
         rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
-        if (
-            config.stage.steps and run.info()["best"]["step"] == 0
-        ):  # or no row would show what GRPO did
+        unchanged = config.stage.steps and run.info()["best"]["step"] == 0
+        if unchanged and not config.adaptive:  # or no row would show what GRPO did
             rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)", prompt=untrained_prompt(env))
     if config.evaluation.decide:
@@ -76,7 +77,7 @@ def compare_before_and_after(job: Job) -> None:
 def _play_rows(job: Job, names: Collection[str]) -> None:
     run, tasks = job.run, job.plan.test
     if job.config.evaluation.decide:
-        _try_prompts(job)
+        try_prompts(job)
     for name, contestant in contestants(run, job.env).items():
         if name not in names:
             continue
@@ -85,7 +86,9 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         path = run.evaluation_file(name)
         if _is_scored(path):
             continue
-        job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {EVALUATIONS[name]}")
+        is_rival = job.config.adaptive and name in ("base", "prompt")
+        count = f"{'up to ' if is_rival else ''}{counted(len(tasks), 'held-out task')}"
+        job.announce(f"Testing on {count}: {EVALUATIONS[name]}")
         policy = contestant.policy(job.model.base)
         untrained = run.info()["best"]["step"] == 0 and not job.config.start
         if (
@@ -96,16 +99,22 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         ):
             write_lines(path, ({**record, "policy": policy.name} for record in played))
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
-        _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
+        with job.timing("rivals" if is_rival else "test"):
+            if is_rival and not path.exists():  # any first few must be a fair sample
+                shuffled = random.Random(0).sample(tasks, len(tasks))
+                _collect(job, path, shuffled, until_behind(run, path, play), f"“{EVALUATIONS[name]}”")
+            else:
+                _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
 
 
-def _try_prompts(job: Job) -> None:
+def try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.evaluation.prompt_tasks]
     policy = Contestant("(base)", job.run.start_model()).policy(job.model.base)
     for prompt in (name for name in rivals(job.env) if not _is_scored(job.run.prompt_file(name))):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
-        _collect(job, job.run.prompt_file(prompt), tasks, play, f"the prompt “{prompt}”")
+        with job.timing("rivals"):
+            _collect(job, job.run.prompt_file(prompt), tasks, play, f"the prompt “{prompt}”")
 
 
 def _is_scored(path: Path) -> bool:
@@ -120,7 +129,7 @@ def _collect(
     job: Job,
     path: Path,
     tasks: Sequence[Task],
-    play: Callable[[Sequence[Task]], Iterable[list[Row]]],
+    play: Play,
     player: str,
 ) -> None:
     """An episode that cannot be scored stops the run, and is played again when it resumes.

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
@@ -19,6 +20,7 @@ from polymath.results.evaluation import batch_size, begin_batch, reformatted
 from polymath.results.prompts import prompted
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
+from polymath.training.working import worked
 
 SAMPLES = 4  # for each task
 SAMPLING_TEMPERATURE = 0.7
@@ -29,8 +31,11 @@ _BE_WORDY = "Answer the question, then explain your answer in detail."
 _SENTENCE_END = re.compile(r"(?:(?<=\w\w[.!])|(?<=\.[\"”]))(?=\s)")
 
 
-def demonstrations(job: Job) -> list[Transcript]:
-    """The model's own correct answers where it can give any, since bare gold ones cost accuracy."""
+def demonstrations(job: Job, path: Path | None = None) -> list[Transcript]:
+    """The model's own correct answers where it can give any, since bare gold ones cost accuracy.
+
+    `path` is where they are kept, if not in the run's usual file.
+    """
     if job.config.warmup.source == "protocol":
         return _novice(job) if job.env.novice else _wordy(job)
     if job.config.warmup.source == "drills":
@@ -43,11 +48,11 @@ def demonstrations(job: Job) -> list[Transcript]:
     source = _source(job, tasks)
     job.announce(
         "Playing the reference answers"
-        if source is _gold
+        if source in (_gold, _worked)
         else "Collecting the model's own right replies"
     )
-    rows = job.collect(job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
-    if source is not _gold and job.env.has_gold:
+    rows = job.collect(path or job.run.demonstrations_file, tasks, lambda rest: source(job, rest))
+    if source not in (_gold, _worked) and job.env.has_gold:
         rows = _filled_in(job, tasks, rows, classes)
     offline = job.offline(job.settings)
     sizes = Counter(classes.values())
@@ -112,7 +117,7 @@ def _source(
     job: Job, tasks: Sequence[Task]
 ) -> Callable[[Job, Sequence[Task]], Iterator[list[Row]]]:
     if job.config.warmup.source != "usual":
-        return _sampled if job.config.warmup.source == "sampled" else _gold
+        return {"sampled": _sampled, "working": _worked}.get(job.config.warmup.source, _gold)
     if job.env.plain_instructions is not None:
         return _own_answers
     # Bare answers to problems that need working would cost a small model its arithmetic.
@@ -178,6 +183,11 @@ def _reply_starts(job: Job, env: Environment[Task], tasks: Sequence[Task]) -> li
 
 def _gold(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
     yield [_demonstration(episode, "gold") for episode in job.gold_play(tasks)]
+
+
+def _worked(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
+    settings = job.offline(job.settings)
+    yield [_demonstration(worked(job.env, one, settings), "gold") for one in job.gold_play(tasks)]
 
 
 def _own_answers(job: Job, tasks: Sequence[Task], wordy: bool = False) -> Iterator[list[Row]]:

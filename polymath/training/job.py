@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,8 @@ from polymath.training.learner import Learner
 from polymath.training.plan import Plan
 
 CHECKPOINT_SECONDS = 10.0
+_STEPS_A_CHECKPOINT = 100  # in seconds: training gets this many times what saving takes
+_LONGEST_REST = 60.0
 _LOG = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
@@ -42,6 +45,7 @@ class Job:
         self.warned: set[str] = set()  # the kinds of warning that the log has had
         self._saved = self.state
         self._saved_at = time.monotonic()
+        self._rest = 0.0  # seconds until the next checkpoint, where writing one is slow
         self._weights_ahead = False
         self._activity = ""
 
@@ -75,7 +79,7 @@ class Job:
     def announce(self, activity: str) -> None:
         if activity == self._activity:
             return
-        _LOG.info("%s", activity)
+        _LOG.info("%s", activity, extra={"stage": activity})
         self._activity = activity
         self.run.update(activity=activity, **self.run.clock())
 
@@ -90,8 +94,24 @@ class Job:
         self.run.update(config=self.config.to_json(), **self.run.clock())
 
     def fit_steps(self) -> None:
-        more = schedule.steps_left(self.run, len(self.plan.test))
+        more = schedule.steps_left(self.run)
+        if self.config.adaptive and (why := schedule.why_grpo_ends(self.run) or (not more and "time")):
+            more = 0
+            self.run.end("grpo", why)
         self.replan(steps=min(MOST_STEPS, self.state.steps + more))
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        """Count this time as that stage's, in a run that says where its minutes went."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            if self.config.adaptive:
+                with suppress(OSError):  # a failure inside is the one to report
+                    spent = self.run.info().get("spent", {})
+                    seconds = round(spent.get(stage, 0) + time.monotonic() - began, 1)
+                    self.run.update(spent={**spent, stage: seconds})
 
     def begin_update(self) -> None:
         """From here to `finish_update` the weights are ahead of the logs, so a stop must wait."""
@@ -109,7 +129,7 @@ class Job:
         elif self.config.minutes and state.steps:
             self.fit_steps()
         self.stop.release()
-        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+        if time.monotonic() - self._saved_at >= max(CHECKPOINT_SECONDS, self._rest):
             self.save()
 
     def save(self) -> None:
@@ -117,9 +137,11 @@ class Job:
         if self.state == self._saved or self._weights_ahead:
             return
         with self.stop.held():
+            began = time.monotonic()
             tensors = (self.learner.weights(), self.learner.optimiser_state(), self.best_weights)
             checkpoints.save(self.run.checkpoints, Checkpoint(self.state, *tensors))
             self._saved, self._saved_at = self.state, time.monotonic()
+            self._rest = min(_LONGEST_REST, _STEPS_A_CHECKPOINT * (self._saved_at - began))
 
     def resume(self) -> None:
         """Go back to the newest sound checkpoint, and trim the folder so each step stands once."""
@@ -137,6 +159,8 @@ class Job:
             self.note(f"{sentence} The run went on from step {state.warmup + state.steps}.")
         write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
         write_lines(run.validation_file, run.validations()[: state.validations])
+        if checks := run.warmup_validations():
+            write_lines(run.warmup_validation_file, [c for c in checks if c["step"] <= state.warmup])
         if replays := run.replays():
             kept = [row for row in replays if row["step"] <= state.steps and state.validations]
             write_lines(run.replay_file, kept)
@@ -166,8 +190,6 @@ class Job:
                 write_lines(draft, rows)
                 done = f"{self._activity} ({len(rows)} of {len(items)} done)"
                 self.run.update(activity=done, **self.run.clock())
-                if self.config.minutes:  # each line has the bar
-                    _LOG.info("%s", done)
             self.run.update(activity=self._activity)
             draft.replace(path)
         return read_lines(path)

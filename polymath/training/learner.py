@@ -49,7 +49,8 @@ def imitation_gradient(
     """The examples' mean loss a token. If `shared`, every process must call it."""
     tokens = sum(sum(example.mask) for example in examples)
     own = team.my_share(examples) if shared else examples
-    model.network.zero_grad()
+    for weight in model.learned:
+        weight.grad = None
 
     def backward(rows: list[int]) -> float:
         part = -model.logprobs([own[row] for row in rows], budget=token_budget).sum() / tokens

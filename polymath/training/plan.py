@@ -14,6 +14,7 @@ from typing import Any
 
 import polymath
 from polymath.audit.driver import gold_failures
+from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.loop import ScriptedPolicy, play
@@ -21,7 +22,6 @@ from polymath.core.task import SPLITS, Settings, Split, Task
 from polymath.engine.sources import ADAPTER_CONFIG
 from polymath.errors import InputError, SettingError
 from polymath.files.tasks import MOST_BAD_ROWS
-from polymath.files.text import read_bytes, source_name
 from polymath.problem import OpenProblem
 from polymath.results.evaluation import held_out
 from polymath.results.records import as_records, fingerprint
@@ -32,12 +32,12 @@ from polymath.runs.home import model_source
 from polymath.runs.recipe import Recipe
 from polymath.runs.rewards import keep_reward
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
-from polymath.runs.tasks import open_new, run_around, save_sides
+from polymath.runs.tasks import in_copies, keep_copies, open_new, run_around, save_sides
 
 GOLD_CHECKS = 200
 _REWARD_CHECKS = 4
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
-_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock", "name.txt", "recipe.json"}
+_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock", "name.txt", "recipe.json", "teacher.jsonl"}
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,8 @@ def _check_can_train(config: Recipe, env: Environment[Any]) -> None:
         raise SettingError("warmup", f"cannot be protocol: {env.name} has no novice to imitate.")
     if source == "drills" and env.drill is None:
         raise SettingError("warmup", f"cannot be drills: {env.name} has no drills.")
+    if source == "working" and not any(task.working for task in env.tasks("train")):
+        raise SettingError("warmup", "cannot be working: give --column working=NAME for a file.")
     for tracker in config.report_to:
         if util.find_spec(tracker) is None:
             raise InputError(f"{tracker} is not installed. Run `pip install {tracker}` first.")
@@ -145,10 +147,21 @@ def _choose_tasks(
     train = chosen("train", config.seed)
     # Every seed is validated and tested on the same tasks, so that runs can be paired.
     validation = chosen("validation", 0)[: config.evaluation.validation_tasks]
-    test = chosen("test", 0)[: config.evaluation.test_tasks]
+    test, count = chosen("test", 0), config.evaluation.test_tasks
+    test = _with_every_class(kept, test, count) if config.adaptive else test[:count]
     if config.evaluation.decide:  # side by side, questions on one passage share its computation
         test.sort(key=attrgetter("question"))
     return train, validation, test
+
+
+def _with_every_class(env: Environment[Any], tasks: list[Task], count: int) -> list[Task]:
+    classes, first = answer_classes(env, list(env.all_tasks())), tasks[:count]
+
+    def kind(task: Task) -> tuple[str | None, bool]:
+        return classes.get(task.id), "earlier" in task.provenance
+
+    present = {*map(kind, first)}
+    return first + [*{kind(t): t for t in reversed(tasks) if kind(t) not in present}.values()]
 
 
 def check_is_new(run: Run) -> None:
@@ -183,8 +196,7 @@ def _copy_adapter(adapter: Path, run: Run) -> None:
 def _inherit(first: Run, run: Run, identity: Row) -> None:
     """Copy what a follow-up needs, so that it resumes and reads whole without the run before it."""
     _copy_adapter(first.adapter, run)
-    if tasks := first.config().problem.tasks:
-        replace_file(run.tasks_file(tasks), first.tasks_file(tasks).read_bytes())
+    keep_copies(run, in_copies(first, first.config().problem))
     if any(first.info().get(key) != now for key, now in identity.items()):
         return  # its results were scored on other terms, so this run plays its own
     evaluations = first.evaluations()
@@ -203,8 +215,7 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
         _inherit(first, run, plan.identity())
         config = replace(config, start=first.name)
     elif config.problem.tasks:
-        replace_file(run.tasks_file(config.problem.tasks), read_bytes(config.problem.tasks))
-        config = config.changed(tasks=source_name(config.problem.tasks))
+        config = replace(config, problem=keep_copies(run, config.problem))
     if config.model and not config.start and run_around(config.model):
         adapter = Path(config.model).expanduser().resolve()
         if (adapter / ADAPTER_CONFIG).exists():

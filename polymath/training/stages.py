@@ -16,17 +16,18 @@ from polymath.results.prompts import Prompt, rivals
 from polymath.results.task_set import too_small
 from polymath.runs.folder import Run
 from polymath.runs.presets import CPU_MODEL, GPU_MODEL
-from polymath.runs.recipe import Sampling, Supervised
+from polymath.runs.recipe import Grpo, Sampling, Supervised
 from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.training import team
-from polymath.training.closing import compare_before_and_after, play_baselines
+from polymath.training.closing import compare_before_and_after, play_baselines, try_prompts
 from polymath.training.context import within_context
 from polymath.training.demonstrations import demonstrations
 from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable, warmup_rate
 from polymath.training.plan import Plan
+from polymath.training.race import race
 from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.shortest import train_on_shortest
@@ -54,19 +55,31 @@ def _train(job: Job) -> None:
 
 
 def _warm_up(job: Job, stage: Supervised) -> None:
-    warm_up(job, edit_demonstrations if job.config.stage.kind == "seal" else demonstrations)
-    if job.state.steps or job.config.start:
-        return
-    job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
-    if job.config.minutes:  # what is left after these is known, and GRPO can have it all
+    if job.config.adaptive and not job.state.warmup:
+        job.run.update(training_rows=len(job.plan.train))
+        try_prompts(job)  # first, so that the time which is left is known
+        with job.timing("race"):
+            race(job)
+    with job.timing("supervised"):
+        warm_up(job, edit_demonstrations if job.config.stage.kind == "seal" else demonstrations)
+        if job.state.steps or job.config.start:
+            return
+        job.learner.write_adapter(job.run.warmup_adapter, job.learner.weights())
+        if not job.config.minutes:
+            return
         validate_if_due(job)
-        play_baselines(job)
-        job.fit_steps()
+    play_baselines(job)  # what is left after these is known, and GRPO can have it all
+    job.fit_steps()
+
+
+def _grpo(job: Job, stage: Grpo) -> None:
+    with job.timing("grpo"):
+        train_grpo(job, stage)
 
 
 _TRAINERS: dict[str, Callable[[Job, Any], None]] = {
     "supervised": _warm_up,
-    "grpo": train_grpo,
+    "grpo": _grpo,
     "seal": train_seal,
     "shortest": train_on_shortest,
 }

@@ -15,6 +15,7 @@ from polymath.runs.storage import Row, write_lines
 from polymath.training.advantages import ZERO_ADVANTAGE
 from polymath.training.checkpoints import RunState
 from polymath.training.job import Job
+from polymath.training.progress import STEP
 from polymath.training.replay import under_strict_rules
 
 # With `tighten`: the token limit as a multiple of the final one, and the accuracy that ends it.
@@ -71,7 +72,7 @@ def finish(
     )
     write_lines(job.run.episodes_file(step), records)
     of = "" if job.config.stage.time_limit or job.config.minutes else f"/{job.config.stage.steps}"
-    _LOG.info("%s %d%s  %s", method, step, of, _progress(metrics))
+    _LOG.log(STEP, "%s %d%s  %s", method, step, of, _progress(metrics))
     job.finish_update(method, step, _state_after(job, stage, rollout), metrics)
     return metrics
 

@@ -38,14 +38,23 @@ def validate_if_due(job: Job) -> Row | None:
     with job.stop.held():
         job.state = record(job, job.state, line, job.learner.weights() if best else None)
         job.save()
-    share = line["strict_accuracy"]
-    accuracy = "" if share is None else f"  strict accuracy {share:.0%}"
-    _LOG.info("validation  reward %+.3f%s  tokens %.0f", line["reward"], accuracy, line["tokens"])
+    log_validation(line)
     for finding in diagnose(job.run.metrics(), job.run.validations()):
-        if finding.kind not in job.warned:
+        handled = job.config.adaptive and finding.kind == "no_learning"  # it stops by itself
+        if finding.kind not in job.warned and not handled:
             job.warned.add(finding.kind)
             _LOG.warning("Warning: %s", finding.message)
+    if job.config.adaptive and step and job.steps_left:
+        job.fit_steps()
     return line
+
+
+def log_validation(line: Row) -> None:
+    reward, share, tokens = line["reward"], line["strict_accuracy"], line["tokens"]
+    accuracy = "" if share is None else f"  strict accuracy {share:.0%}"
+    figure = f"reward {reward:.2f}" if share is None else f"{share:.0%}"
+    bar = {"figure": f"validation {figure} at {tokens:.0f} tokens"}
+    _LOG.info("validation  reward %+.3f%s  tokens %.0f", reward, accuracy, tokens, extra=bar)
 
 
 def validate(job: Job, model: Model, step: int) -> Row:

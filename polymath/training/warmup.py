@@ -1,4 +1,4 @@
-"""A short supervised warm-up. Without it no reply parses, so GRPO has nothing to prefer."""
+"""The supervised stage. Without it no reply parses, so GRPO has nothing to prefer."""
 
 import logging
 import math
@@ -6,12 +6,17 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from polymath.engine.chat import Transcript
+from polymath.engine.tree import common_length
 from polymath.runs.recipe import MOST_STEPS
 from polymath.training.job import Job
+from polymath.training.pacing import Pacer
+from polymath.training.progress import STEP
 
-_RAMP_STEPS = 3
+RAMP_STEPS = 3
+_PASSAGE = 48  # tokens that examples must share, beyond the prompt, to be learned side by side
 _LOG = logging.getLogger(__name__)
 
 
@@ -22,31 +27,63 @@ def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
             lessons = config.warmup.epochs * len(examples)
             steps = min(MOST_STEPS, math.ceil(lessons / config.warmup.batch))
             job.replan(warmup_steps=steps, warmup_tasks=config.warmup.demonstrated)
-        job.announce(f"Warming up on {len(examples)} examples")
-        for step in range(job.state.warmup + 1, job.config.warmup.steps + 1):
-            _train_step(job, step, _batch(examples, step, config.warmup.batch, config.seed))
+        drawn = batches(examples, config.warmup.batch, config.seed, config.adaptive)
+        pacer = Pacer(job, examples, drawn) if config.adaptive else None
+        doing = "Learning from" if pacer else "Warming up on"
+        while job.state.warmup < job.config.warmup.steps:
+            job.announce(f"{doing} {len(examples):,} examples")
+            _train_step(job, drawn(job.state.warmup + 1))
+            if pacer:
+                pacer.after_step()
     if job.state.steps == 0:
         job.learner.optimiser.state.clear()  # its moments belong to another loss
 
 
-def _batch(examples: Sequence[Transcript], step: int, size: int, seed: int) -> list[Transcript]:
-    """A step's share of the examples, which are shuffled anew for each pass over them."""
-    batch = []
-    for drawn in range((step - 1) * size, step * size):
-        epoch, place = divmod(drawn, len(examples))
-        order = random.Random(f"{seed}/warmup/{epoch}").sample(range(len(examples)), len(examples))
-        batch.append(examples[order[place]])
+def batches(
+    examples: Sequence[Transcript], size: int, seed: int, by_passage: bool = True
+) -> Callable[[int], list[Transcript]]:
+    """Each step's share of the examples, which are shuffled anew for each pass over them."""
+    runs = _by_passage(examples, size // 2) if by_passage else [[one] for one in examples]
+
+    @lru_cache(maxsize=2)
+    def order(epoch: int) -> list[Transcript]:
+        shuffled = random.Random(f"{seed}/warmup/{epoch}").sample(runs, len(runs))
+        return [example for run in shuffled for example in run]
+
+    def batch(step: int) -> list[Transcript]:
+        places = (divmod(drawn, len(examples)) for drawn in range((step - 1) * size, step * size))
+        return [order(epoch)[place] for epoch, place in places]
+
     return batch
 
 
-def _train_step(job: Job, step: int, batch: Sequence[Transcript]) -> None:
-    config, learner, began = job.config, job.learner, time.perf_counter()
-    loss = learner.imitate(batch, config.token_budget, shared=True)
-    decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / config.warmup.steps)
-    learner.set_learning_rate(config.warmup.learning_rate * min(1, step / _RAMP_STEPS) * decay)
+def _by_passage(examples: Sequence[Transcript], most: int) -> list[list[Transcript]]:
+    """Questions on one passage share its computation, if they are in one batch."""
+    ordered = sorted(examples, key=lambda example: list(example.ids))
+    least = common_length(ordered[0].ids, ordered[-1].ids) + _PASSAGE
+    runs = [[ordered[0]]]
+    for example in ordered[1:]:
+        last = runs[-1][-1]
+        if len(runs[-1]) < most and last != example and common_length(last.ids, example.ids) >= least:
+            runs[-1].append(example)
+        else:
+            runs.append([example])
+    return runs
+
+
+def _train_step(job: Job, batch: Sequence[Transcript]) -> None:
+    stage, learner, began = job.config.warmup, job.learner, time.perf_counter()
+    state, step = job.state, job.state.warmup + 1
+    loss = learner.imitate(batch, job.config.token_budget, shared=True)
+    if job.config.adaptive:  # in a line from where it is to zero, wherever the end has moved
+        decay = state.decay
+        state = replace(state, decay=decay * (1 - 1 / (stage.steps - state.warmup + 1)))
+    else:
+        decay = 0.55 + 0.45 * math.cos(math.pi * (step - 1) / stage.steps)
+    learner.set_learning_rate(stage.learning_rate * min(1, step / RAMP_STEPS) * decay)
     job.begin_update()
     learner.optimiser.step()
     seconds = time.perf_counter() - began
-    _LOG.info("warm-up %d/%d  loss %.3f  %.1f s", step, config.warmup.steps, loss, seconds)
-    state = replace(job.state, warmup=step)
-    job.finish_update("warmup", step, state, {"loss": round(loss, 5), "seconds": round(seconds, 3)})
+    _LOG.log(STEP, "warm-up %d/%d  loss %.3f  %.1f s", step, stage.steps, loss, seconds)
+    line = {"loss": round(loss, 5), "seconds": round(seconds, 3)}
+    job.finish_update("warmup", step, replace(state, warmup=step), line)

@@ -5,9 +5,7 @@ import errno
 import logging
 import os
 import shlex
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from polymath.core.display import counted
@@ -22,10 +20,10 @@ from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.runs.tasks import open_saved
 from polymath.training.plan import Plan, check_is_new, create, undone_on_failure
+from polymath.training.progress import logging_to
 
 _RESERVE = ".reserve"
 _RESERVE_BYTES = 64 * 1024  # freed on a full disk, so that the run can still say what happened
-_BAR = 20  # characters
 _LOG = logging.getLogger(__name__)
 
 
@@ -98,7 +96,7 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
         if finished:
             run.update(finished_at_step=config.stage.steps)
         if steps is not None:
-            config = config.changed(steps=steps, time_limit=None, minutes=None)
+            config = config.changed(steps=steps, time_limit=None, minutes=None, adaptive=False)
         if steps == 0 and (warmed := len(run.metrics())) < config.warmup.steps:
             tasks = config.warmup.demonstrated  # which its saved examples were made from
             config = config.changed(warmup_steps=warmed, warmup_epochs=None, warmup_tasks=tasks)
@@ -139,7 +137,7 @@ def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
         run.update(since=time.time())
         remember(run)
         _reserve_space(run)
-        with _logging_to(run):
+        with logging_to(run):
             _LOG.info("Run folder: %s", run.path)
             # A stop waits for this: an exception inside a native library's import can abort.
             from polymath.training.stages import run_stages
@@ -179,49 +177,3 @@ def _explained(error: Exception, run: Run) -> PolymathError:
         f"The run failed with {type(error).__name__}: {first_line(error).rstrip('.')}. "
         f"Its worker.log has the details; {again} goes on from the last checkpoint."
     )
-
-
-class _QuietHandler(logging.StreamHandler):  # type: ignore[type-arg]
-    def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk or a closed terminal must not bury the run's own message."""
-
-
-class _WithProgress(logging.Formatter):
-    """Puts a bar and the time left before each line, in a terminal and in a file alike."""
-
-    def __init__(self, run: Run, seconds: float) -> None:
-        super().__init__()
-        self._seconds, self._end = seconds, time.monotonic() + seconds - run.seconds()
-
-    def format(self, record: logging.LogRecord) -> str:
-        left = max(0, round(self._end - time.monotonic()))
-        bar = ("#" * round(_BAR * (1 - left / self._seconds))).ljust(_BAR, "-")
-        return f"[{bar}] {left // 60}:{left % 60:02} left  {super().format(record)}"
-
-
-@contextlib.contextmanager
-def _logging_to(run: Run) -> Iterator[None]:
-    """Progress goes to stderr and the run's log, once if they are one. Tracebacks go to the log."""
-    logger = logging.getLogger("polymath")
-    log = run.log_file.open("a", encoding="utf-8")
-    streams = [log]
-    with contextlib.suppress(OSError):
-        if not os.path.sameopenfile(log.fileno(), sys.stderr.fileno()):
-            streams.append(sys.stderr)  # type: ignore[arg-type]
-    handlers = [_QuietHandler(stream) for stream in streams]
-    if minutes := run.config().minutes:
-        handlers[-1].setFormatter(_WithProgress(run, 60 * minutes))
-    before = (logger.handlers, logger.level, logger.propagate)
-    logger.handlers, logger.propagate = [*handlers], False
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    except Exception as error:
-        logger.handlers = [handlers[0]]
-        logger.error("The run failed: %s", error, exc_info=not isinstance(error, InputError))
-        raise
-    finally:
-        logger.handlers, level, logger.propagate = before
-        logger.setLevel(level)
-        with contextlib.suppress(OSError):
-            log.close()

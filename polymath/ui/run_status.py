@@ -28,6 +28,11 @@ def run_status(run: Run, caller: Caller, metrics: Sequence[Row], validations: Se
         tasks=config.problem.tasks
         and (config.problem.tasks if readable else "the admin's own tasks"),
         progress=progress,
-        warnings=[finding.message for finding in diagnose(metrics, validations)],
+        latest=next(reversed([*run.warmup_validations(), *validations]), None),
+        warnings=[
+            symptom.message
+            for symptom in diagnose(metrics, validations)
+            if not (config.adaptive and symptom.kind == "no_learning")  # it stops by itself
+        ],
         log=told(run.log_tail()) if readable and status in ("failed", "interrupted") else "",
     )

@@ -1,40 +1,40 @@
 """Read, audit, probe, train through the worker, and decide."""
 
 import logging
+import os
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from polymath.core.display import counted
 from polymath.core.task import Precision, has_key, key_of
 from polymath.engine import process
 from polymath.engine.sources import base_model_of
-from polymath.errors import SettingError
+from polymath.errors import PolicyError, SettingError
 from polymath.files.columns import Columns
 from polymath.files.record import Note
+from polymath.files.teacher import Teacher
+from polymath.files.weights import read_object
+from polymath.policies.asking import load_model_policy, without_secrets
 from polymath.results.report import Report
 from polymath.results.run_report import run_report
 from polymath.runs.control import check_none_training, preparing
 from polymath.runs.folder import Run
 from polymath.runs.home import model_source, new_run
-from polymath.runs.presets import (
-    CPU_MODEL,
-    DEFAULT_MINUTES,
-    GPU_MODEL,
-    LARGER_CPU_MODEL,
-    default_precision,
-)
+from polymath.runs.presets import CPU_MODEL, DEFAULT_MINUTES, default_precision
 from polymath.runs.recipe import Recipe, nested
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, write_json
+from polymath.runs.tasks import files_of, run_around
 from polymath.training import worker
 from polymath.training.plan import check_is_new
+from polymath.training.shorten import teaching
 from polymath.training.shorten.intake import Intake, take_in
 
 if TYPE_CHECKING:
     from polymath.training.shorten.probe import Probe
 
-_MINUTES_FOR_THE_LARGER = 30
 _OVERRUN = 1.15
 _LENGTH_WEIGHT = 0.3
 _LOG = logging.getLogger(__name__)
@@ -45,6 +45,8 @@ def shorten(
     *,
     model: str | None = None,
     minutes: float = DEFAULT_MINUTES,
+    test: str | Path | None = None,
+    teacher: str | None = None,
     system_prompt: str | None = None,
     reward: str | Sequence[str] = (),
     rubric: str | None = None,
@@ -56,11 +58,15 @@ def shorten(
     seed: int = 0,
     out: str | Path | None = None,
     dry_run: bool = False,
+    probe: Row | None = None,
     alone: bool = True,
     tell: Note = _LOG.info,
 ) -> Row:
-    """The object that `polymath shorten --json` prints. `tell` gets each finding on the way."""
-    began, model = time.monotonic(), model_source(model)
+    """The object that `polymath shorten --json` prints. `tell` gets each finding on the way.
+
+    `probe` is that of a dry run on the same terms, which is then not repeated.
+    """
+    model = model_source(model)
     functions = (reward,) if isinstance(reward, str) else tuple(reward)
     settings = {
         "tasks": str(file),
@@ -79,45 +85,101 @@ def shorten(
         # The built-in rewards have a length term of their own.
         "length_weight": _LENGTH_WEIGHT if functions or rubric is not None else None,
     }
-    config = Recipe.from_json(nested(settings))
     run = Run(Path(out).expanduser().resolve()) if out else new_run("shorten")
+    if teacher:
+        taught = Teacher(without_secrets(teacher), system_prompt, str(run.teacher_file))
+        settings |= {"teacher": taught, "system_prompt": None}
+    config = _with_earlier_rows(Recipe.from_json(nested(settings | {"test": test})))
     _check_can_start(config, None if dry_run else run, alone and not dry_run)
     if dry_run:
-        return _shorten(config, None, alone, began, tell)
+        return _teacher_forecast(config) or _shorten(config, None, alone, tell)
     with preparing(run, alone):
         if not out:  # `polymath stop` needs it
             tell(f"The run will be in {run.path}")
-        return _shorten(config, run, alone, began, tell)
+        config = _taught(config, run, teacher, tell) if teacher else config
+        return _shorten(config, run, alone, tell, probe)
 
 
-def _shorten(config: Recipe, run: Run | None, alone: bool, began: float, tell: Note) -> Row:
+def is_being_taught(run: Run) -> bool:
+    """Whether it was stopped before its teacher had answered every row, or before it trained."""
+    return run.teacher_file.exists() and run.recipe_file.exists() and not run.info_file.exists()
+
+
+def resume_teaching(run: Run, alone: bool, tell: Note) -> Row:
+    config = Recipe.from_json(read_object(run.recipe_file))
+    assert config.problem.teacher is not None
+    teacher = replace(config.problem.teacher, answers=str(run.teacher_file))
+    with preparing(run, alone):
+        config = _taught(config.changed(teacher=teacher), run, teacher.policy, tell)
+        return _shorten(config, run, alone, tell)
+
+
+def _with_earlier_rows(config: Recipe) -> Recipe:
+    """An adapter that learned only the new rows would forget its old ones."""
+    before = run_around(config.model) if config.model else None
+    if not (before and before.config().problem.tasks):
+        return config
+    return config.changed(earlier=files_of(before))
+
+
+def _teacher_forecast(config: Recipe) -> Row | None:
+    if not (config.problem.teacher and (waiting := teaching.unasked(config.problem)[1])):
+        return None
+    summary = f"Nothing was asked or trained: the teacher would get {counted(len(waiting), 'call')}."
+    details: Row = {"run": None, "players": {}, "warnings": [], "teacher_calls": len(waiting)}
+    return Report(summary, "unclear", details=details).to_json()
+
+
+def _taught(config: Recipe, run: Run, spec: str, tell: Note) -> Recipe:
+    """`spec` may hold a key, so it is never saved."""
+    problem, waiting = teaching.unasked(config.problem)
+    config = replace(config, problem=problem)
+    if not (waiting or run.teacher_file.exists()):
+        raise SettingError(
+            "teacher", "has nothing to do, since every row has an answer. Give --column answer= too."
+        )
+    if waiting:
+        tell(f"The teacher will get {counted(len(waiting), 'call')}. The minutes start after them.")
+        policy = load_model_policy(spec)
+        files = {n: os.path.abspath(f) for n in ("tasks", "test") if _is_file(f := getattr(problem, n))}
+        write_json(run.recipe_file, config.changed(**files).to_json())
+        try:
+            teaching.ask(policy, waiting, run.teacher_file, tell)
+        except (PolicyError, KeyboardInterrupt):
+            tell(f"Its answers so far are kept. Go on with `{run.resume_command}`.")
+            raise
+    return config
+
+
+def _is_file(source: str | None) -> bool:
+    return bool(source and os.path.isfile(source))
+
+
+def _shorten(
+    config: Recipe, run: Run | None, alone: bool, tell: Note, probed: Row | None = None
+) -> Row:
     """With no `run`, it ends after the probe."""
-    minutes, intake = config.minutes or 0, take_in(config, tell)
+    began, minutes = time.monotonic(), config.minutes or 0
+    intake = take_in(config, tell)
 
     process.prepare()
     from polymath.export.gguf_file import export_limits
     from polymath.training.shorten import planner, probe  # they bring PyTorch
 
-    for name in [config.model] if config.model else _candidates(minutes):
-        tell(f"Probing {name}")
-        loaded = None  # so that two models are never held at once
-        found, loaded = probe.probe(intake, name, config, tell)
-        tell(_findings(found))
-        if found.learnable:
-            break
+    found, loaded = probe.given(probed, config) if probed else probe.choose(intake, config, tell)
     spent = time.monotonic() - began
-    config = planner.plan(config, intake, found, 60 * minutes - spent)
-    needed = max(minutes, (spent + planner.least_seconds(config, found)) / 60)
-    forecast = f"about {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
-    assert loaded is not None
+    config = planner.plan(config, intake, found, 60 * minutes - spent) if found.learnable else config
+    least = planner.least_seconds(config, found) if found.learnable else 0
+    needed = max(minutes, (spent + least) / 60)
+    forecast = f"up to {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
     warnings = [*intake.warnings, *export_limits(loaded)]
     for limit in export_limits(loaded):
         tell(limit)
-    if found.learnable and needed > _OVERRUN * minutes:
+    if needed > _OVERRUN * minutes:
         smaller = "" if found.model == CPU_MODEL else ", or a smaller --model"
         warnings.append(
-            f"The warm-up and the tests alone take about {needed:.1f} minutes here, which leaves "
-            f"no time for GRPO. A run with GRPO needs more --minutes{smaller}."
+            f"The smallest tests alone take about {needed:.1f} minutes here, which leaves no time "
+            f"to learn. Give more --minutes{smaller}."
         )
     report = {**asdict(found), "minutes": round(needed, 2), "seconds": round(spent, 1)}
     preparation = {"probe": report, "audit": intake.audit, "warnings": warnings}
@@ -130,6 +192,7 @@ def _shorten(config: Recipe, run: Run | None, alone: bool, began: float, tell: N
     tell(f"The run will take {forecast}.")
     prepared = {"preparation": preparation, "seconds": round(spent, 1)}
     worker.train(config, run, alone, opened=intake.opened, prepared=prepared)
+    run.recipe_file.unlink(missing_ok=True)
     del loaded  # kept until now, so that the worker did not load it again
     return run_report(run).to_json()
 
@@ -146,33 +209,11 @@ def _check_can_start(config: Recipe, run: Run | None, alone: bool) -> None:
         check_none_training()
 
 
-def _candidates(minutes: float) -> list[str]:
-    """The largest model that the time allows, and then a larger one if that cannot learn."""
-    from polymath.engine.hardware import best_device
-
-    if best_device().startswith("cuda"):
-        return [GPU_MODEL]
-    return (
-        [LARGER_CPU_MODEL] if minutes >= _MINUTES_FOR_THE_LARGER else [CPU_MODEL, LARGER_CPU_MODEL]
-    )
-
-
-def _findings(found: "Probe") -> str:
-    merit = "answers" if found.accuracy is None else f"is right on {found.accuracy:.0%}"
-    return (
-        f"On {found.tasks} training tasks it {merit} at "
-        f"{found.mean_tokens:.0f} tokens, and {found.hit_limit:.0%} of its replies hit the limit "
-        f"of {found.limit}. Of {found.groups} groups sampled after brief examples, "
-        f"{found.signal:.0%} have rewards that differ. The token limit will be "
-        f"{found.token_limit}, and {found.training_token_limit} in training."
-    )
-
-
 def _what_to_try(intake: Intake, found: "Probe") -> str:
     if found.accuracy is None:
         return (
             "Nothing can be learned, so nothing was trained: the reward tells the replies of "
-            f"{found.model} apart on only {found.solved:.0%} of {found.groups} tasks."
+            f"{found.model} apart on only {found.solved or 0:.0%} of {found.groups} tasks."
         )
     other = (
         "easier problems"
@@ -183,6 +224,6 @@ def _what_to_try(intake: Intake, found: "Probe") -> str:
         other = "keywords, a --rubric or a --reward, since few replies will be the exact sentence"
     return (
         f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
-        f"{found.solved:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
+        f"{found.solved or 0:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
         f"{other}. `polymath tasks` shows how the file was read."
     )

@@ -1,34 +1,58 @@
 """Open a person's file, and audit the reward that it will be trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from polymath.audit.driver import audit, can_audit
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment
-from polymath.core.task import SPLITS, Task, has_key, key_of
+from polymath.core.episode import Episode
+from polymath.core.loop import play, scripted
+from polymath.core.task import MAX_TOKEN_LIMIT, SPLITS, Task, has_key, key_of
 from polymath.errors import InputError
 from polymath.files.record import Caution, Note
 from polymath.files.suited import stands_in_question
+from polymath.grading.key import Kind
 from polymath.grading.text import normalise
 from polymath.problem import OpenProblem
+from polymath.results.evaluation import held_out
 from polymath.results.task_set import shared_passages, sizes, too_small
 from polymath.runs.recipe import Recipe
 from polymath.runs.storage import Row
 from polymath.runs.tasks import open_new
+from polymath.training.working import worked
 
 AUDITED = 60  # tasks
+_TRIED = 40  # tasks, for their working
 _MOSTLY = 0.75
+_FORMS = (Kind.JSON, Kind.SET, Kind.LABEL)
 
 
 @dataclass(frozen=True)
 class Intake:
     opened: OpenProblem
     needs_working: bool  # or else the reference answers are all that a reply needs
+    has_working: bool  # in a column, and a reply that shows it is still right
+    answers_are_worked: bool  # so a reference reply shows its working
     answers_can_be_learned: bool  # they are labels, or stand in the question
     audit: Row | None  # a rubric alone cannot be audited
     warnings: list[str]
+
+    @property
+    def teaches_itself(self) -> bool:
+        """Whether the file's own replies can teach what the model does not do yet."""
+        if self.needs_working:
+            return self.has_working or (self.answers_are_worked and not self.env.thinking)
+        return self.answers_can_be_learned
+
+    @property
+    def has_fixed_form(self) -> bool:
+        """Labels and structures are learned from many rows, more than by a larger model."""
+        tasks = self.opened.tasks
+        classes = answer_classes(self.env, tasks)
+        fixed = sum(t.id in classes or (has_key(t) and key_of(t).kind in _FORMS) for t in tasks)
+        return fixed > _MOSTLY * len(tasks) and not self.needs_working
 
     @property
     def env(self) -> Environment[Any]:
@@ -60,8 +84,16 @@ def take_in(config: Recipe, tell: Note) -> Intake:
     env = opened.env
     explained = sum(has_key(t) and bool(key_of(t).keywords) for t in opened.tasks)
     with_working = env.worked_examples or env.thinking or 2 * explained > len(opened.tasks)
+    settings = opened.offline(replace(opened.settings, token_limit=MAX_TOKEN_LIMIT))
+    gold = [Episode(env, task, settings) for task in held_out(env, "train", _TRIED)]
+    gold = gold if env.has_gold else []
+    play(gold, scripted(env))
+    shown = sum(worked(env, one, settings) is not one for one in gold)
+    in_answers = sum("\n" in one.turns[0].reply for one in gold) if env.shortenings else 0
     return Intake(
         opened,
+        has_working=shown > _MOSTLY * len(gold) and not env.thinking,
+        answers_are_worked=in_answers > _MOSTLY * len(gold),
         needs_working=bool(with_working) or not env.has_gold,
         answers_can_be_learned=env.has_gold and _can_be_learned(env, opened.tasks),
         audit=report.brief() if report else None,

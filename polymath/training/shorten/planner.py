@@ -1,22 +1,29 @@
-"""A run's recipe, sized from the probe so that each stage gets its share of the minutes."""
+"""A run's recipe, sized from the probe. The stages then settle their own lengths by validation."""
 
 from dataclasses import replace
 from typing import Any
 
 from polymath.results.intervals import FEWEST_PAIRS
 from polymath.runs.presets import TOLERANCE
-from polymath.runs.recipe import Recipe
+from polymath.runs.recipe import MOST_STEPS, Recipe, Warmup
 from polymath.training.shorten.intake import Intake
 from polymath.training.shorten.probe import Probe
 
-# Shares of the time that is left after the probe. GRPO and its validations get the rest.
-_TESTING, _A_VALIDATION, _CHOOSING_A_PROMPT = 0.25, 0.025, 0.04
-_SAMPLING, _LEARNING_SAMPLES, _LEARNING_REFERENCES = 0.12, 0.1, 0.4
-_MOST_TESTED, _MOST_VALIDATED, _FEWEST_VALIDATED = 300, 128, 24
-_MOST_SAMPLED = 1000
-_MOST_EPOCHS = 6
+# The most that each may take, as shares of the time that is left after the probe.
+_TESTING, _A_VALIDATION, _CHOOSING_A_PROMPT = 0.08, 0.02, 0.025
+_SAMPLING, _A_LANE_OF_THE_RACE = 0.12, 0.025
+_LEARNING = 0.8  # a first guess, until steps have been timed
+_FEWEST_VALIDATED, _MOST_VALIDATED = 24, 200
+_FEWEST_TESTED, _MOST_PROMPT_TASKS = 20, 32
+_FEWEST_RACE_STEPS, _MOST_RACE_STEPS = 6, 60
+_SPARE_ROWS = 2  # times those that there seems to be time for
+_BATCH, _LESSONS_FOR_TWICE_THAT = 8, 12_000
+_RATE, _LOWER_RATE = 1e-3, 5e-4
+_SMALL_MODEL = 200_000_000  # parameters
 
-_GRPO = {
+_FIXED = {
+    "adaptive": True,
+    "rank": 16,
     "groups": 8,
     "group_size": 8,
     "learning_rate": 1e-4,
@@ -34,47 +41,57 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
     def affordable(share: float, each: float, least: int, most: int) -> int:
         return min(most, max(least, int(share * seconds / each)))
 
-    if intake.needs_working:
-        sampled = affordable(_SAMPLING, found.seconds_a_group, 16, min(trained, _MOST_SAMPLED))
-        lessons = _LEARNING_SAMPLES * seconds / found.seconds_an_example
-        epochs = min(2.0, max(1.0, lessons / (sampled * max(found.solved, 0.25))))
-        warmup = {"warmup": "sampled", "warmup_tasks": sampled, "warmup_epochs": round(epochs, 2)}
-        warmup |= {"warmup_batch": 8, "warmup_learning_rate": 5e-4}
-    else:
-        lessons = affordable(
-            _LEARNING_REFERENCES, found.seconds_an_example, 8, _MOST_EPOCHS * trained
-        )
-        warmup = {"warmup": "reference", "warmup_steps": min(100_000, max(1, lessons // 4))}
-        warmup |= {"warmup_batch": 4, "warmup_learning_rate": 1e-3}
+    lessons = affordable(_LEARNING, found.seconds_an_example, _BATCH, _BATCH * MOST_STEPS)
+    batch = 2 * _BATCH if min(lessons, 6 * trained) >= _LESSONS_FOR_TWICE_THAT else _BATCH
+    candidates = {
+        target: affordable(_SAMPLING, found.seconds_a_group, 16, trained)
+        if target == "sampled"
+        else min(trained, _SPARE_ROWS * lessons)
+        for target in _targets(intake, found)
+    }
+    first = next(iter(candidates))
+    a_step = batch * found.seconds_an_example
     validated = affordable(_A_VALIDATION, brief, _FEWEST_VALIDATED, _MOST_VALIDATED)
-    tested = affordable(_TESTING, 1.5 * base + 2.5 * brief, 2 * FEWEST_PAIRS, _MOST_TESTED)
     validated = min(validated, len(env.tasks("validation")))
+    small = found.parameters < _SMALL_MODEL and first != "sampled"
     settings: dict[str, Any] = {
-        **_GRPO,
-        **warmup,
-        "fit_warmup_rate": True,
+        **_FIXED,
         "model": found.model,
         "token_limit": found.token_limit,
         "training_token_limit": found.training_token_limit,
-        "validation_tasks": validated,
-        "prompt_tasks": affordable(
-            _CHOOSING_A_PROMPT, 1.5 * (base + brief), FEWEST_PAIRS, validated
+        "warmup": first,
+        "warmup_candidates": candidates,
+        "warmup_race_steps": affordable(
+            _A_LANE_OF_THE_RACE, a_step, _FEWEST_RACE_STEPS, _MOST_RACE_STEPS
         ),
-        "test_tasks": min(tested, len(env.tasks("test"))),
+        "warmup_tasks": candidates[first],
+        "warmup_steps": lessons // batch,
+        "warmup_batch": batch,
+        "warmup_learning_rate": _RATE if small else _LOWER_RATE,
+        "validation_tasks": validated,
+        "prompt_tasks": min(
+            validated, affordable(_CHOOSING_A_PROMPT, 3 * base, FEWEST_PAIRS, _MOST_PROMPT_TASKS)
+        ),
+        "test_tasks": affordable(_TESTING, brief, _FEWEST_TESTED, min(10_000, len(env.tasks("test")))),
     }
     return replace(asked, problem=intake.opened.problem).changed(**settings)
 
 
 def least_seconds(config: Recipe, found: Probe) -> float:
-    """What the stages other than GRPO will take. A run cannot be shorter."""
-    base, brief = found.seconds_a_base_reply, found.seconds_a_brief_reply
-    warmup, tested = config.warmup, config.evaluation
-    sampled = warmup.tasks or 0
-    lessons = sampled * found.solved * warmup.epochs if warmup.epochs else warmup.demonstrated
-    return (
-        sampled * found.seconds_a_group
-        + lessons * found.seconds_an_example
-        + tested.validation_tasks * brief
-        + tested.prompt_tasks * 1.5 * (base + brief)
-        + tested.test_tasks * (1.5 * base + 2.5 * brief)
-    )
+    """What the smallest tests take. A run cannot be shorter."""
+    tested = config.evaluation
+    own = (tested.validation_tasks + tested.test_tasks) * found.seconds_a_brief_reply
+    return own + (3 * tested.prompt_tasks + 32) * found.seconds_a_base_reply
+
+
+def _targets(intake: Intake, found: Probe) -> list[Warmup]:
+    """What is worth imitating, in the usual order of merit."""
+    working: list[Warmup] = ["working"] if intake.has_working else []
+    if not intake.needs_working:
+        return ["reference", *working]
+    sampled: list[Warmup] = ["sampled"] if found.can_start else []
+    if intake.env.thinking or not intake.env.has_gold:  # a file's reply has no thinking
+        return ["sampled"]
+    if intake.answers_are_worked:
+        return ["reference", *sampled]
+    return [*working, *sampled, "reference"] if intake.env.worked_examples else [*working, *sampled]

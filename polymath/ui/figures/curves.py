@@ -86,6 +86,18 @@ def progress_curves(steps: Sequence[Row], validations: Sequence[Row], marked: in
     return finished(figure)
 
 
+def supervised_curve(checks: Sequence[Row], validations: Sequence[Row], steps: int) -> go.Figure:
+    """The first of `validations` is the stage's result, after that many steps."""
+    rows = [*checks, *({**row, "step": steps} for row in validations[:1])]
+    graded = rows[0]["strict_accuracy"] is not None
+    figure = chart("Validation", "Supervised step", "Correct" if graded else "Reward", share=graded)
+    if graded:
+        _plot_held_out_accuracy(figure, "Held out", rows)
+    else:
+        _plot(figure, rows, reward="Held out")
+    return finished(figure)
+
+
 def seal_curves(metrics: Sequence[Row], validations: Sequence[Row]) -> list[go.Figure]:
     """Round 0 is the phase 1 model."""
     solver = [figure.update_xaxes(title="Round") for figure in overlaid({"Held out": validations})]

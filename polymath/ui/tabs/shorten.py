@@ -15,12 +15,12 @@ from polymath.runs import control
 from polymath.runs.folder import Run
 from polymath.runs.presets import DEFAULT_MINUTES
 from polymath.runs.recipe import Recipe, nested
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, write_json
 from polymath.serving.access import VISITOR_MINUTES
 from polymath.serving.examples import sample_file
 from polymath.serving.players import known_runs, linked_key, run_key
 from polymath.ui import controls
-from polymath.ui.figures.curves import progress_curves
+from polymath.ui.figures.curves import progress_curves, supervised_curve
 from polymath.ui.markup import notice, render
 from polymath.ui.report import charts, conclusion
 from polymath.ui.run_status import run_status
@@ -40,7 +40,8 @@ class Shorten:
         self.tasks = YourTasks(site)
         self._lay_out()
         asked = [site.own_tasks, self._minutes, self._model]
-        planned = [self._planning, self._estimate, self._start, self._command, self._minutes]
+        planned = [self._planning, self._estimate, self._start, self._probed, self._command]
+        planned += [self._minutes]
         watching = [site.run, self._mine, self._drawn, *self._export.reads]
         watched = [self._watching, self._status, self._stop, self._curve, self._deciding]
         watched += [self._decision, self._chart, self._timer, self._drawn, self._mine]
@@ -51,12 +52,14 @@ class Shorten:
         on([self.tasks.changed], self._offer, asked, planned)
         on([self._minutes.input, self._model.input], self._withdraw, asked, planned[1:-1])
         started = [site.run, self._estimate, self._start, *watched]
-        on([self._start.click], self._start_run, asked + watching, started, lane="long", once=True)
+        starting = [*asked, self._probed, *watching]
+        on([self._start.click], self._start_run, starting, started, lane="long", once=True)
         on([tab.select, self._timer.tick, site.admin_token.submit], self._watch, watching, watched)
         on([self._stop.click], self._stop_run, watching, watched, once=True)
 
     def _lay_out(self) -> None:
         self._drawn = gr.State(None)
+        self._probed = gr.State(None)  # the estimate's file and options, and what it found
         self._mine = self._site.remembered("shortened", "")  # the key of the run last shown here
         self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         with gr.Column(visible=False) as self._planning:
@@ -97,7 +100,8 @@ class Shorten:
 
     def _withdraw(self, call: Call) -> Updates:
         """An estimate holds only for the file and the settings that it was made from."""
-        return {self._estimate: "", self._start: gr.update(visible=False), **self._describe(call)}
+        hidden = {self._estimate: "", self._start: gr.update(visible=False), self._probed: None}
+        return hidden | self._describe(call)
 
     def _options(self, call: Call) -> list[str]:
         own, model = self._site.uploaded(call), call.text(self._model).strip()
@@ -136,13 +140,19 @@ class Shorten:
         yield {
             self._estimate: render("estimate", **found),
             self._start: gr.update(visible=ready),
+            self._probed: (own.path, options, found),
         }
 
     def _start_run(self, call: Call) -> Iterator[Updates]:
         options, own = self._allowed(call), self._site.uploaded(call)
         file = PrivateFile(own.path.name)  # the page may be closed before the run has its copy
         file.path.write_bytes(own.path.read_bytes())
-        yield {self._estimate: notice(f"Starting. {_PROBING}", "busy")}
+        path, estimated, found = call[self._probed] or (None, (), None)
+        if (path, estimated) == (own.path, tuple(options)):
+            probed = PrivateFile("probe.json")
+            write_json(probed.path, found)
+            options += ["--probe", str(probed.path)]
+        yield {self._estimate: notice("Starting.", "busy")}
         try:
             run = control.launch_shorten([str(file.path), *options])
         except InputError as error:
@@ -183,16 +193,18 @@ class Shorten:
         if not run:
             return updates | {self._drawn: None}
         steps, validations = run.steps(), run.validations()
-        now = (run, status, len(steps), len(validations))
+        checks = run.warmup_validations()
+        now = (run, status, len(steps), len(validations), len(checks))
         shown = run_status(run, call.caller, run.metrics(), validations)
         if now == call[self._drawn]:
             return {self._status: shown}
-        curve = progress_curves(steps, validations, len(steps)) if steps else None
+        curve = supervised_curve(checks, validations, run.config().warmup.steps) if checks else None
+        curve = progress_curves(steps, validations, len(steps)) if steps else curve
         updates |= {
             self._drawn: now,
             self._mine: run_key(run),
             self._status: shown,
-            self._curve: gr.update(visible=bool(steps), value=curve),
+            self._curve: gr.update(visible=curve is not None, value=curve),
             **self._export.show(call, run),
         }
         if status == "finished":

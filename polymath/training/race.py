@@ -1,0 +1,70 @@
+"""Where a file allows several things to imitate, train briefly on each and keep the best."""
+
+import copy
+from pathlib import Path
+
+from polymath.results.comparison import on_shared_tasks, reward_gap
+from polymath.results.evaluation import evaluate
+from polymath.results.records import as_records
+from polymath.results.spending import TARGETS
+from polymath.results.summary import summarise
+from polymath.runs.recipe import Warmup
+from polymath.runs.storage import Row, read_lines, write_lines
+from polymath.training.demonstrations import demonstrations
+from polymath.training.job import Job
+from polymath.training.warmup import RAMP_STEPS, batches
+
+
+def race(job: Job) -> None:
+    """The candidates are in their usual order of merit, so a later one must lead by a margin."""
+    stage = job.config.warmup
+    if len(stage.candidates) < 2 or "race" in job.run.info():
+        return
+    played = {target: as_records(_lane(job, target)) for target in stage.candidates}
+    winner, *others = played
+    for other in others:
+        lead = reward_gap(*on_shared_tasks(played[other], played[winner]))
+        if lead.interval and lead.value and lead.value > (lead.interval[1] - lead.value) / 2:
+            winner = other  # by over a standard error
+    _keep_examples(job, winner)
+    job.replan(warmup=winner, warmup_tasks=stage.candidates[winner])
+    keys = ("n", "accuracy", "mean_tokens", "mean_reward")
+    figures = {target: {key: summarise(played[target]).get(key) for key in keys} for target in played}
+    job.run.update(race=figures)
+
+
+def _lane(job: Job, target: Warmup) -> list[Row]:
+    """The validation episodes of a short run on that target. The job's weights are put back."""
+    stage, path, learner = job.config.warmup, _file(job, target), job.learner
+    if path.exists():
+        return read_lines(path)
+    lane, start = copy.copy(job), learner.weights()
+    count = min(stage.race_steps * stage.batch, stage.candidates[target])
+    lane.config = job.config.changed(warmup=target, warmup_tasks=count)
+    examples = demonstrations(lane, _file(job, f"{target}-examples"))
+    job.announce(f"Racing the targets: {TARGETS[target]}")
+    drawn = batches(examples, stage.batch, job.config.seed)
+    try:
+        for step in range(stage.race_steps):
+            learner.imitate(drawn(step + 1), job.config.token_budget, shared=True)
+            share = min((step + 1) / RAMP_STEPS, 1 - step / stage.race_steps)
+            learner.set_learning_rate(stage.learning_rate * share)
+            learner.optimiser.step()
+        tasks, policy = job.plan.validation, job.team_policy()
+        played = [r for rows in evaluate(job.env, policy, tasks, job.training_settings) for r in rows]
+    finally:
+        learner.restore(start, {})
+    write_lines(path, played)
+    return played
+
+
+def _keep_examples(job: Job, winner: Warmup) -> None:
+    """Sampled ones are slow to make, so the stage goes on from them."""
+    made = zip(read_lines(_file(job, f"{winner}-examples")), job.plan.train, strict=False)
+    rows = [row for row, task in made if row["task"] == task.id]
+    if winner == "sampled" and all(row["task"] == t.id for row, t in zip(rows, job.plan.train, strict=False)):
+        write_lines(job.run.demonstrations_file.with_suffix(".partial"), rows)
+
+
+def _file(job: Job, name: str) -> Path:
+    return job.run.race_folder / f"{name}.jsonl"
