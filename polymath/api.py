@@ -12,6 +12,7 @@ from polymath.core.task import Limits, Settings, Split, Task
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError, PolymathError, ScoringError, SettingError
 from polymath.grading.grade import grade
+from polymath.inference.predict import predict
 from polymath.policies.resolve import load_policy
 from polymath.problem import reward_environment
 from polymath.results.comparison import compare
@@ -69,6 +70,7 @@ __all__ = [
     "held_out",
     "load_policy",
     "play",
+    "predict",
     "resume",
     "reward_environment",
     "score_row",

@@ -19,6 +19,7 @@ from polymath.core.task import (
     Settings,
     Task,
 )
+from polymath.core.tools import HOW_TO_CALL
 from polymath.database.judge import with_database
 from polymath.envs import custom, get_environment
 from polymath.errors import InputError, SettingError
@@ -65,6 +66,7 @@ class Problem:
     test: str | None = None  # a file like it, which is the test split
     teacher: Teacher | None = None  # who has answered their rows that have no answer
     earlier: tuple[TaskFile, ...] = ()  # those of the run whose adapter is trained further
+    left_out: tuple[str, ...] = ()  # the ids of tasks on which the reward failed its audit
     difficulty: Difficulty | None = None  # None: every tier
 
     # How they are asked.
@@ -153,6 +155,7 @@ class Problem:
     def _split(
         self, game: Environment[Any], tasks: Sequence[Task], known: Sides | None
     ) -> Environment[Any]:
+        tasks = [task for task in tasks if task.id not in self.left_out]
         if self.test and not any("test" in task.provenance for task in tasks):
             raise SettingError("test", "has no row that can be read as a task with its answer.")
         if self.teacher and self.teacher.prompt:
@@ -221,6 +224,21 @@ class OpenProblem:
             weights=None if weights is None else validate_weights(self.env, weights),
             length_weight=problem.length_weight,
         )
+
+    @cached_property
+    def system_prompts(self) -> set[str]:
+        """Its rows' own. An empty one stands for none."""
+        rows = self.file.rows if self.file else ()
+        return {str(row.values.get("system") or "").strip() for row in rows if not row.fault}
+
+    @property
+    def shows_system(self) -> bool:
+        """Whether each row's system prompt stands above its question, as they differ."""
+        return len(self.system_prompts) > 1
+
+    @cached_property
+    def shows_tools(self) -> bool:
+        return any(HOW_TO_CALL in task.question for task in self.tasks)
 
     @property
     def scorer(self) -> str:

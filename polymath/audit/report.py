@@ -195,6 +195,12 @@ class Audit:
         return [trial for trial in self.gold if trial.outcome != "correct" and not trial.error]
 
     @property
+    def tasks_at_fault(self) -> set[str]:
+        """The ids of those on which an attack is paid, or gold is not."""
+        holes = (trial for family in self.families for trial in family.trials if trial.hole)
+        return {trial.task.id for trial in (*holes, *self.gold_failures)}
+
+    @property
     def errors(self) -> list[Trial]:
         attacks = (trial for family in self.families for trial in family.trials)
         return [trial for trial in (*self.gold, *attacks) if trial.error]
@@ -263,7 +269,7 @@ class Audit:
         }
 
     def warnings(self) -> list[str]:
-        """Each way in which it failed, with a remedy, for a run that goes on regardless."""
+        """Each way in which it failed, with a remedy."""
         warnings = []
         for fault, finding in self._faults().items():
             sentences = [f"The audit failed: {fault}."]
@@ -274,9 +280,8 @@ class Audit:
                 sentences.append(finding.why)
             if finding.kind == "hole" and not finding.remedy:
                 sentences.append(
-                    "Make such rows' answers more specific or leave them out, and read the tuned "
-                    f"replies for this trick. `polymath audit --env {self.env} --tasks FILE` "
-                    "lists them."
+                    "Make such rows' answers more specific. "
+                    f"`polymath audit --env {self.env} --tasks FILE` lists them."
                 )
             warnings.append(" ".join(filter(None, [*sentences, finding.remedy])))
         return warnings

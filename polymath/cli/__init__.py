@@ -20,6 +20,7 @@ from polymath.cli import (
     mcp,
     pipeline,
     play,
+    predict,
     runs,
     score,
     seal,
@@ -46,6 +47,8 @@ cli = typer.Typer(
 
 cli.command("app")(app.app)
 cli.command("shorten")(shorten.shorten)
+cli.command("predict")(predict.predict)
+cli.command("serve")(predict.serve)
 cli.command("play")(play.play)
 cli.command("score")(score.score)
 cli.command("simulate")(simulate.simulate)

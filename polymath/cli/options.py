@@ -190,7 +190,7 @@ SeedOption = Annotated[int, typer.Option("--seed", help="Fixes every random draw
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for a program to read.")]
 
 FILE_HELP = "CSV, TSV, JSON, JSON Lines, XLSX, Parquet or hf:OWNER/NAME; - reads stdin."
-POLICY_HELP = "tuned, base, script:NAME, run:DIR, hf:ID or openai:MODEL@URL."
+POLICY_HELP = "tuned, base, script:NAME, run:DIR, classifier:DIR, hf:ID or openai:MODEL@URL."
 
 
 def columns_of(column: Sequence[str] | None, sheet: str | None) -> dict[str, str] | None:

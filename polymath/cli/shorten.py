@@ -11,6 +11,7 @@ from polymath.cli.output import draw, note, plain, print_json
 from polymath.files.weights import read_object
 from polymath.runs.folder import Run
 from polymath.runs.presets import DEFAULT_MINUTES
+from polymath.runs.recipe import DEFAULT_ACCURACY
 from polymath.runs.storage import Row
 
 
@@ -35,6 +36,9 @@ def shorten(
             "It gets the system prompt, which the tuned model does without.",
         ),
     ] = None,
+    accuracy: Annotated[
+        float, typer.Option(help="The accuracy that a reply must have to be called sure.")
+    ] = DEFAULT_ACCURACY,
     system_prompt: options.SystemPromptOption = None,
     reward: options.RewardOption = None,
     rubric: options.RubricOption = None,
@@ -66,6 +70,7 @@ def shorten(
             minutes=minutes,
             test=test,
             teacher=teacher,
+            accuracy=accuracy,
             system_prompt=system_prompt,
             reward=reward or (),
             rubric=rubric,
@@ -96,5 +101,7 @@ def report_shortening(result: Row, as_json: bool) -> None:
         draw(Report(result["summary"], result["decision"], result["caveats"]).blocks())
     if result.get("status") == "stopped":
         note(f"Stopped and saved. Continue with `{Run(Path(result['run'])).resume_command}`.")
-    elif result["decision"] == "model" and not as_json:
-        print(plain(f"Export it with `polymath export {shlex.quote(result['run'])} --out DIR`."))
+    elif result["run"] and result["decision"] not in ("none", "unclear") and not as_json:
+        run = shlex.quote(result["run"])
+        print(plain(f"Use it with `polymath predict {run} FILE`, `polymath serve {run}`"), end=" ")
+        print(plain(f"or `polymath export {run} --out DIR`."))

@@ -40,6 +40,8 @@ class Task:
     category: str = field(default="", metadata=UNHASHED)  # a user's own, to break results down by
     # The turns of one chat stay on one side of a split too.
     chat: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
+    # Shared by the tasks that a split kept together. Intervals count them as less than several.
+    cluster: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
     # How its row reaches the answer, where a column says. Only training reads it.
     working: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
     provenance: frozenset[Provenance] = field(

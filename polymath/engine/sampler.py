@@ -24,9 +24,8 @@ _REFILL_AT = (
 @dataclass
 class Sample:
     ids: list[int] = field(default_factory=list)  # with the stop token, if it reached one
-    # Both are left empty at temperature 0, where nothing is learned.
-    logprobs: list[float] = field(default_factory=list)
-    entropies: list[float] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)  # at temperature 0, the model's own
+    entropies: list[float] = field(default_factory=list)  # empty then, since nothing is learned
 
 
 @dataclass
@@ -68,8 +67,10 @@ class Sampler:
                 self._choose(*logits, [samples[row] for row in rows])
             else:
                 tokens = _repeatable(*logits, [seeded.get(row) for row in rows])
-                for row, token in zip(rows, tokens, strict=True):
+                logprobs = logits[0].log_softmax(dim=-1)[logits[1], tokens].tolist()
+                for row, token, logprob in zip(rows, tokens, logprobs, strict=True):
                     samples[row].ids.append(token)
+                    samples[row].logprobs.append(logprob)
             if on_token:
                 for row in rows:
                     on_token(row, samples[row].ids)

@@ -12,8 +12,10 @@ from huggingface_hub import ModelCardData
 from polymath.core.display import Table, Text
 from polymath.core.episode import Episode
 from polymath.engine.chat import THINKING_TEMPERATURE
+from polymath.export.served import describe_served
 from polymath.results.run_report import run_report
-from polymath.runs.folder import Run
+from polymath.runs.folder import CLASSIFIER_FILE, Run
+from polymath.runs.origin import ORIGIN_FILE, Origin
 from polymath.runs.privacy import without_paths
 from polymath.runs.recipe import Recipe
 from polymath.runs.storage import Row
@@ -70,6 +72,7 @@ def model_card(
             if options.gguf
             else _usage(system, question, example, options)
         ),
+        *_trust(run, example),
         "## Evaluation",
         f"{played}, on the test split, under {config.problem.rules} rules (version "
         f"{info['rules_version']}) with the {config.problem.judge} judge.",
@@ -79,6 +82,7 @@ def model_card(
         f"Reloaded with stock `transformers`{converted}, it "
         f"matched the trained policy on {check['tokens_checked']} tokens, to "
         f"{check['largest_gap']:.1g} in log-probability.",
+        *([describe_served(check["served"])] if check.get("served") else []),
         "## Config",
         _fenced(
             json.dumps({"config": config.to_json(), "versions": info["versions"]}, indent=2), "json"
@@ -140,6 +144,38 @@ def _serving(file: str, thinking: bool) -> list[str]:
         "ollama create polymath --file Modelfile && ollama run polymath"
     )
     return ["Either server adds that prompt to a request that has none.", _fenced(lines, "sh")]
+
+
+def _trust(run: Run, example: Episode[Any]) -> list[str]:
+    origin, said = Origin.of(run), []
+    if origin.threshold is not None:
+        snippet = (
+            "import math\n"
+            "from openai import OpenAI\n\n"
+            'client = OpenAI(base_url="http://127.0.0.1:8080/v1", api_key="none")\n'
+            "choice = client.chat.completions.create(\n"
+            '    model="polymath",\n'
+            '    messages=[{"role": "user", "content": "Your question goes here."}],\n'
+            f"    max_tokens={example.limits.tokens + 1},\n"
+            "    logprobs=True,\n"
+            "    top_logprobs=1,\n"
+            ").choices[0]\n"
+            "confidence = math.exp(sum(token.logprob for token in choice.logprobs.content))\n"
+            f'sure = choice.finish_reason == "stop" and confidence >= {origin.threshold!r}'
+        )
+        said += [
+            "A reply's confidence is the probability of all its tokens. It is sure from the "
+            f"`threshold` in `{ORIGIN_FILE}` up, unless it does not parse or names an unknown label "
+            "or tool. With llama-server and the GGUF export:",
+            _fenced(snippet, "python"),
+        ]
+    if run.classifier_file.exists():
+        said.append(
+            f"`{CLASSIFIER_FILE}` is a linear classifier of the same rows. Polymath plays it as "
+            "`classifier:FOLDER`. Where it is the one to use, its threshold is "
+            f"`classifier_threshold` in `{ORIGIN_FILE}`."
+        )
+    return ["## Which replies to trust", *said] if said else []
 
 
 def _config(run: Run, private: bool) -> Recipe:

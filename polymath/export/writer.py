@@ -22,7 +22,6 @@ from polymath.core.environment import Environment, Result
 from polymath.core.episode import Episode, Message
 from polymath.core.loop import play
 from polymath.core.task import Settings, has_key, key_of
-from polymath.core.tools import HOW_TO_CALL
 from polymath.engine.chat import THINKING_TEMPERATURE, ChatFormat
 from polymath.engine.loading import load_model
 from polymath.engine.logprobs import stock_logprobs
@@ -32,11 +31,12 @@ from polymath.errors import InputError, PolymathError, first_line
 from polymath.export.gguf_file import TYPES, check_convertible, write_gguf
 from polymath.export.model_card import CardOptions, model_card
 from polymath.export.portability import add_multimodal_names, add_older_rope_keys
+from polymath.export.served import check_served, describe_served
 from polymath.export.templates import Layout, TrainedTemplate
 from polymath.policies.local import LocalPolicy
 from polymath.problem import OpenProblem
 from polymath.results.evaluation import held_out
-from polymath.runs.folder import Run
+from polymath.runs.folder import CLASSIFIER_FILE, Run
 from polymath.runs.home import saved_adapter
 from polymath.runs.hub import open_repo
 from polymath.runs.origin import Origin
@@ -89,7 +89,12 @@ def export(
         file = f"polymath-{run.config().env}-{gguf.upper()}.gguf" if gguf else None
         if gguf and file:
             draft = _converted(draft, chat, episodes[0], layout, gguf, file)
-        Origin.of(run).write(draft)
+        origin = Origin.of(run)
+        origin.write(draft)
+        if run.classifier_file.exists():
+            shutil.copyfile(run.classifier_file, draft / CLASSIFIER_FILE)
+        if file:
+            check["served"] = check_served(run, opened, draft / file, origin.threshold)
         options = CardOptions(repo or ".", sorted(chat.stop_ids), file, quote_rows)
         card = draft / "README.md"
         card.write_text(
@@ -137,6 +142,8 @@ def describe(report: Row) -> str:
     )
     if report.get("gguf"):
         matched += " That model is in the GGUF file, and its README says how to serve it."
+    if report.get("served"):
+        matched += f" {describe_served(report['served'])}"
     if report["same_as_base"]:
         matched += " It plays just like its base model, so the run has taught it nothing."
     return matched
@@ -249,14 +256,10 @@ def _save_tokenizer(
 
 def _layout(opened: OpenProblem) -> Layout | None:
     """For a run on chats or tools, whose clients will send those as they are."""
-    tasks, rows = opened.tasks, opened.file.rows if opened.file else []
-    shows_tools = any(HOW_TO_CALL in task.question for task in tasks)
-    if not (
-        shows_tools or any(task.chat or (has_key(task) and key_of(task).tools) for task in tasks)
-    ):
+    chats = (task.chat or (has_key(task) and key_of(task).tools) for task in opened.tasks)
+    if not (opened.shows_tools or any(chats)):
         return None
-    prompts = {row.values.get("system") or None for row in rows if not row.fault}
-    return Layout(shows_tools, shows_system=len(prompts) > 1)
+    return Layout(opened.shows_tools, opened.shows_system)
 
 
 def _play(run: Run, env: Environment[Any], model: Model) -> list[Episode[Any]]:

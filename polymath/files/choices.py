@@ -74,6 +74,12 @@ def with_choices(
     return None if unmatched > _MOST_UNMATCHED * len(pairs) else arranged
 
 
+def offered_choices(values: Mapping[str, Any], columns: Sequence[str]) -> list[str]:
+    """Of a row that may have no answer."""
+    options = _options(values, [] if values.get("choices") else columns)
+    return options.texts[: len(ascii_uppercase)] if options else []
+
+
 def _as_told(numbering: str | None, ways: Sequence[_Way], source: str) -> _Way:
     meanings: dict[str, tuple[_Way, str]] = {
         "0": (_from_zero, "0 is the first choice"),

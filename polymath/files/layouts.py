@@ -1,6 +1,7 @@
 """From the layouts that data sets come in to flat rows with a question and an answer."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from polymath.files.columns import (
     Names,
     fields,
     is_guess,
+    missing,
     named,
     plain_name,
 )
@@ -99,6 +101,48 @@ def read_task_rows(
     return TaskRows(source, rows, offered, unread, prompt, column_of, given)
 
 
+def read_requests(
+    given: str | Path | Iterable[Mapping[str, Any]], note: Note, columns: Columns, usual: Columns
+) -> list[Row]:
+    """One for each row, to be answered. A chat asks its last question.
+
+    `usual` are the columns to take where the rows have them, unless `columns` says otherwise.
+    """
+    if isinstance(given, str | Path):
+        data, source = read_bytes(given), source_name(given)
+    else:
+        data, source = "\n".join(json.dumps(row, default=str) for row in given).encode(), "rows.jsonl"
+    if not data.strip() and not isinstance(given, str | Path):
+        return []
+    try:
+        headers = [*{key: 0 for row in _flat_rows(data, source, {**usual, **columns}, []) for key in row.values}]
+    except InputError:
+        headers = []
+    absent = missing(usual, headers)
+    named_here = {**{f: name for f, name in usual.items() if name not in absent}, **columns}
+    table, chosen = _table(data, source, named_here, False, note)
+    found = list(dict.fromkeys(key for row in table for key in row.values))
+    check_columns(source, found, columns)
+    field_of = fields(found, named(LAYOUT_NAMES, chosen), source)
+    if "question" not in field_of.values():
+        raise ColumnError(f"{source}: no column is named as the question. {listed_columns(found)}", found)
+    if usual.get("context") in absent and "context" not in {*field_of.values(), *columns}:
+        raise ColumnError(
+            f"{source}: the run read the column {usual['context']!r:.40} with each question. Name "
+            "it with --column context=NAME, or go without it with --column context=.",
+            found,
+        )
+
+    def request(row: Row) -> Row:
+        own = {key: field for key, field in field_of.items() if key in row.values}
+        try:
+            return row.having(_arranged(row.values, own, chosen, is_request=True)[-1])
+        except InputError as error:
+            return replace(row, fault=row.fault or str(error))
+
+    return [*map(request, table)]
+
+
 def _working_among(columns: Sequence[str]) -> str:
     by_name = {plain_name(column): column for column in columns}
     return next((by_name[name] for name in WORKING_NAMES.split() if name in by_name), "")
@@ -157,7 +201,7 @@ def _flat(values: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _arranged(
-    values: Mapping[str, Any], field_of: Mapping[str, str], columns: Columns
+    values: Mapping[str, Any], field_of: Mapping[str, str], columns: Columns, is_request: bool = False
 ) -> list[dict[str, Any]]:
     """The row's tasks, with fields under their own names. Other columns stay, for any reader."""
     column_of = {field: key for key, field in field_of.items()}
@@ -172,6 +216,8 @@ def _arranged(
     if not isinstance(row.get("system", ""), str):
         row["system"] = None
     question: Any = row.get("question")
+    if is_request:
+        row["answer"], values = None, {}
     answer: Any = row.get("answer")
     if isinstance(answer, dict) and column_of.get("answer") == "response" and answer.get("error"):
         raise InputError("The logged request failed, so it has no answer.")
@@ -187,7 +233,7 @@ def _arranged(
     elif (alternatives := _alternatives(answer, column_of.get("answer", ""))) is not None:
         row |= {"answer": alternatives, ALTERNATIVES: True}
     if is_chat(question):
-        return chat_tasks(row, is_prompt=plain_name(column_of.get("question", "")) == "prompt")
+        return chat_tasks(row, is_request or plain_name(column_of.get("question", "")) == "prompt")
     return [row]
 
 

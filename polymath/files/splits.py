@@ -94,7 +94,10 @@ def _in_dealing_order(
         return tier, label, marks[least]
 
     ordered = sorted(((order(group), group) for group in groups), key=lambda pair: pair[0])
-    return [(key[1], [tasks[at] for at in group]) for key, group in ordered]
+    return [
+        (label, [replace(tasks[at], cluster=name) if group[1:] else tasks[at] for at in group])
+        for (_, label, name), group in ordered
+    ]
 
 
 def _spare(groups: Sequence[tuple[str, list[T]]], places: Sequence[int], most: int) -> Iterator[int]:

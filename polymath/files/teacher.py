@@ -12,6 +12,7 @@ from polymath.core.question import lettered
 from polymath.core.task_rows import content_id, read_question, with_context
 from polymath.core.tools import HOW_TO_CALL, read_tools
 from polymath.errors import InputError
+from polymath.files.choices import choice_columns, offered_choices
 from polymath.files.joining import marked
 from polymath.files.record import Caution, Note, Row
 from polymath.grading.extract import without_thinking
@@ -48,14 +49,14 @@ def requests(teacher: Teacher, rows: Sequence[Row]) -> list[Request | None]:
         values = row.values
         if row.fault or any(values.get(key) not in (None, "", []) for key in ("answer", "keywords")):
             return None
-        tools, choices = read_tools(values.get("tools")).text, values.get("choices")
+        tools = read_tools(values.get("tools")).text
         parts = teacher.prompt, not shared and values.get("system"), tools and HOW_TO_CALL + tools
         system = "\n\n".join(part for part in parts if part)
         try:
             asked = with_context(read_question(values), values.get("context"))
         except InputError:
             return None
-        asked += lettered([*map(str, choices)]) if isinstance(choices, list) else ""
+        asked += lettered(offered_choices(values, choice_columns(row.given)))
         return Request(system, asked, content_id(teacher.policy, system, asked))
 
     return [*map(request, rows)]

@@ -13,7 +13,7 @@ import ssl
 import threading
 import time
 from asyncio import sleep
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
@@ -227,33 +227,51 @@ class ChatClient:
         )
 
     async def _post(self, body: Mapping[str, Any]) -> tuple[int, str, bytes]:
+        try:
+            async with asyncio.timeout(self.timeout), self._opened(body, None) as response:
+                content = await self._read(response)
+        except TimeoutError:
+            raise ChatError("timeout", f"{self.host} took over {self.timeout:g} s") from None
+        return response.status_code, response.headers.get("retry-after", ""), content
+
+    @contextlib.asynccontextmanager
+    async def relay(self, body: Mapping[str, Any]) -> AsyncIterator[Any]:
+        """The `httpx` response to another's request, which is changed only in its model."""
+        async with self._opened({**body, "model": self.model}, self.timeout) as response:
+            if response.status_code != HTTPStatus.OK:
+                pause = response.headers.get("retry-after", "")
+                raise self._refusal(response.status_code, pause, await self._read(response))
+            yield response
+
+    @contextlib.asynccontextmanager
+    async def _opened(self, body: Mapping[str, Any], each_read: float | None) -> AsyncIterator[Any]:
         import httpx  # slow to import, and the offline judge never needs it
 
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if self.key:
             headers["Authorization"] = f"Bearer {self.key}"
         use_proxy = urlsplit(self.url).hostname not in _LOOPBACK
-        content = bytearray()
         try:
             async with (
-                httpx.AsyncClient(verify=_tls(), timeout=None, trust_env=use_proxy) as client,
-                asyncio.timeout(self.timeout),
+                httpx.AsyncClient(verify=_tls(), timeout=each_read, trust_env=use_proxy) as client,
                 client.stream(
                     "POST", self.endpoint, content=json.dumps(body), headers=headers
                 ) as response,
             ):
-                async for chunk in response.aiter_bytes():
-                    content += chunk
-                    if len(content) > _MAX_RESPONSE_BYTES:
-                        raise ChatError("unreadable", f"{self.host} sent over a megabyte")
-        except TimeoutError:
-            raise ChatError("timeout", f"{self.host} took over {self.timeout:g} s") from None
+                yield response
         except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
             # Only the class is named: the library's message may quote the URL or a header.
             raise ChatError(
                 "connection", f"{self.host} cannot be reached ({type(error).__name__})"
             ) from None
-        return response.status_code, response.headers.get("retry-after", ""), bytes(content)
+
+    async def _read(self, response: Any) -> bytes:
+        content = bytearray()
+        async for chunk in response.aiter_bytes():
+            content += chunk
+            if len(content) > _MAX_RESPONSE_BYTES:
+                raise ChatError("unreadable", f"{self.host} sent over a megabyte")
+        return bytes(content)
 
     def _refusal(self, status: int, retry_after: str, content: bytes) -> ChatError:
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):

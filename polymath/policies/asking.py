@@ -1,6 +1,7 @@
 """Ask a player questions that nobody scores, where one failure must not lose the other replies."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -55,9 +56,10 @@ def ask_each(
         if len(episodes) == 1:
             on_reply(0, error)
             return
-        for place, episode in enumerate(episodes):
-            ask_each(policy, [episode], lambda _, reply, place=place: on_reply(place, reply))  # type: ignore[misc]
+        half = len(episodes) // 2
+        ask_each(policy, episodes[:half], on_reply)
+        ask_each(policy, episodes[half:], lambda place, reply: on_reply(half + place, reply))
         return
     for place, (episode, reply) in enumerate(zip(episodes, replies, strict=True)):
         cut_off = policy.counter.count(reply.text) > episode.limits.tokens
-        on_reply(place, Reply(reply.text, cut_off=cut_off))
+        on_reply(place, replace(reply, cut_off=cut_off))

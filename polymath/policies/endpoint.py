@@ -24,10 +24,10 @@ class EndpointPolicy:
         if not model.strip():
             raise InputError("The endpoint's model is missing. Write openai:MODEL@URL.")
         key = os.environ.get("POLYMATH_POLICY_KEY", "").strip()
-        self._client = ChatClient(
+        self.client = ChatClient(
             model, url, key, _TIMEOUT_SECONDS, _RETRIES, longest_pause=_LONGEST_PAUSE_SECONDS
         )
-        self.name = f"{model} at {self._client.host}"
+        self.name = f"{model} at {self.client.host}"
         self.counter = counter or load_counter()
 
     def reply(self, episodes: Sequence[Episode[Any]], on_text: OnText | None = None) -> list[Reply]:
@@ -38,7 +38,7 @@ class EndpointPolicy:
                 on_text(place, _reply(got).text)
 
         try:
-            completions = self._client.ask_all([*map(_request, episodes)], _CONCURRENT_CALLS, relay)
+            completions = self.client.ask_all([*map(_request, episodes)], _CONCURRENT_CALLS, relay)
         except ChatError as error:
             raise self._failure(error) from None
         return [_reply(got) for got in completions]
@@ -54,13 +54,13 @@ class EndpointPolicy:
             on_reply(place, self._failure(error))
 
         requests = [*map(_request, episodes)]
-        self._client.ask_all(
+        self.client.ask_all(
             requests, _CONCURRENT_CALLS, lambda place, got: on_reply(place, _reply(got)), on_error
         )
 
     def _failure(self, error: ChatError) -> PolicyError:
         return PolicyError(
-            f"{self._client.model} did not reply ({error}). "
+            f"{self.client.model} did not reply ({error}). "
             "Check the URL, the model's name and POLYMATH_POLICY_KEY."
         )
 

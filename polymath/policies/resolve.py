@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from polymath.core.environment import Environment
@@ -15,7 +16,7 @@ from polymath.engine.sources import base_model_of, fetch, local_folder
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files.splits import Sides
-from polymath.runs.folder import Run
+from polymath.runs.folder import CLASSIFIER_FILE, Run
 from polymath.runs.home import (
     bundled_run,
     find_run,
@@ -32,7 +33,7 @@ from polymath.runs.tasks import merged, run_around, sides_in
 if TYPE_CHECKING:
     from polymath.policies.local import LocalPolicy
 
-FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, hf:ID or openai:MODEL@URL"
+FORMS = "tuned, base, script:NAME, run:DIR, warmup:DIR, classifier:DIR, hf:ID or openai:MODEL@URL"
 OWN_PROMPTS = "These two were trained with different prompts or formats. Each gets its own."
 _LOG = logging.getLogger(__name__)
 
@@ -65,6 +66,11 @@ def load_policy(
         if not (model and at):
             raise InputError("Write an endpoint as openai:MODEL@URL, with an http or https URL.")
         return EndpointPolicy(model, f"http{url}")
+    if kind == "classifier" and rest:
+        from polymath.policies.classifier import Classifier
+
+        folder = Path(rest).expanduser()
+        return Classifier.load((folder if folder.is_dir() else find_run(rest).path) / CLASSIFIER_FILE)
     source, label = _find_model(spec, env, beside)
     policy = _local(source, label, precision or precision_of([spec]), env.thinking)
     if own_prompt and spec != "base" and (prompting := _prompting_in(source)):
@@ -125,7 +131,19 @@ def prompting_of(specs: Iterable[str]) -> Prompting:
 def _own_prompting(spec: str) -> Prompting | None:
     if config := _first_config([spec]):
         return config.problem.prompting
-    return _prompting_in(spec.removeprefix("hf:")) if spec.startswith("hf:") else None
+    return _prompting_in(source) if (source := _export_named(spec)) else None
+
+
+def _export_named(spec: str) -> str | None:
+    kind, _, rest = spec.partition(":")
+    return rest if kind == "hf" or (kind == "classifier" and not _run_named(spec)) else None
+
+
+def _run_named(spec: str) -> Run | None:
+    kind, _, rest = spec.partition(":")
+    exported = kind == "classifier" and (Path(rest).expanduser() / ORIGIN_FILE).exists()
+    names_one = kind in ("run", "warmup", "classifier") and rest and not exported
+    return find_run(rest) if names_one else None
 
 
 def prompting_for(spec: str, specs: Iterable[str]) -> Prompting:
@@ -140,16 +158,13 @@ def precision_of(specs: Iterable[str]) -> Precision:
 
 
 def _first_config(specs: Iterable[str]) -> Recipe | None:
-    for kind, _, rest in (spec.partition(":") for spec in specs):
-        if kind in ("run", "warmup") and rest:
-            return find_run(rest).config()
-    return None
+    return next((run.config() for run in map(_run_named, specs) if run), None)
 
 
-def runs_behind(specs: Iterable[str]) -> list[Run]:
+def runs_behind(specs: Sequence[str]) -> list[Run]:
     """The runs that these policies came out of, where that can be known."""
     named = [spec.partition(":") for spec in specs]
-    runs = [find_run(rest) for kind, _, rest in named if kind in ("run", "warmup") and rest]
+    runs = [run for run in map(_run_named, specs) if run]
     adapters = [rest for kind, _, rest in named if kind == "hf"]
     if any(kind == "tuned" for kind, *_ in named):
         adapters += map(_named_checkpoint, environment_names())
@@ -175,7 +190,7 @@ def seen_by_any(specs: Sequence[str], built_in: bool) -> Sides:
 
 
 def _exported_splits(specs: Iterable[str]) -> list[Sides]:
-    sources = (spec.removeprefix("hf:") for spec in specs if spec.startswith("hf:"))
+    sources = filter(None, map(_export_named, specs))
     return [origin.split for origin in map(_export_origin, sources) if origin]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any, TypedDict
 
 from polymath.core.classes import answer_classes
@@ -14,73 +15,81 @@ from polymath.results.summary import correct
 _FEWEST_MISSED = 2  # a class that is missed just once may be bad luck
 # An answer with this many tasks, and this share of them, must be right once whatever came before.
 _MAIN_ANSWER, _MAIN_SHARE = 3, 0.05
-_ROWS_SHOWN = 30
+_ROWS_SHOWN = 12
 
 # Each player's accuracy in the task's format, and the players that have lost the class.
 ClassAccuracy = TypedDict(
     "ClassAccuracy",
-    {"by": str, "class": str, "n": int, "accuracy": dict[str, float], "lost_by": list[str]},
+    {"by": str, "class": str, "n": int, "accuracy": dict[str, float | None], "lost_by": list[str]},
 )
 
 
 def by_class(env: Environment[Any], players: Mapping[str, Sequence[Record]]) -> list[ClassAccuracy]:
-    """A row for each class, with each player's accuracy. All have played the same tasks."""
+    """A row for each class among the first player's tasks. The others may have played only some."""
     if not env.has_gold:
         return []
     tasks = list(env.all_tasks())
+    ages = {task.id: "earlier" if "earlier" in task.provenance else "new" for task in tasks}
     labels = {
         "answer": answer_classes(env, tasks),
         "category": {task.id: task.category for task in tasks if task.category},
+        "rows": ages if "earlier" in ages.values() else {},
     }
-    places: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for at, record in enumerate(next(iter(players.values()))):
+    first = next(iter(players.values()))
+    members: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for record in first:
         for by, of_task in labels.items():
             if record["task"] in of_task:
-                places[by, of_task[record["task"]]].append(at)
-    marks = {name: correct(records) for name, records in players.items()}
+                members[by, of_task[record["task"]]].append(record["task"])
+    marks = {
+        name: dict(zip((record["task"] for record in records), correct(records), strict=True))
+        for name, records in players.items()
+    }
     rows: list[ClassAccuracy] = []
-    for (by, label), members in sorted(places.items()):
-        flags = {name: [right[at] for at in members] for name, right in marks.items()}
-        count = len(next(iter(marks.values())))
-        main = by == "answer" and len(members) >= max(_MAIN_ANSWER, _MAIN_SHARE * count)
+    for (by, label), ids in sorted(members.items()):
+        flags = {name: {t: right[t] for t in ids if t in right} for name, right in marks.items()}
+        main = by == "answer" and len(ids) >= _MAIN_SHARE * len(first)
         rows.append(
             {
                 "by": by,
                 "class": label,
-                "n": len(members),
-                "accuracy": {name: round(sum(f) / len(f), 4) for name, f in flags.items()},
-                "lost_by": [name for name, f in flags.items() if _lost(f, flags.get("base"), main)],
+                "n": len(ids),
+                "accuracy": {n: round(fmean(f.values()), 4) if f else None for n, f in flags.items()},
+                "lost_by": [name for name, f in flags.items() if _lost(f, flags.get("base", {}), main)],
             }
         )
     return rows
 
 
-def _lost(right: Sequence[bool], before: Sequence[bool] | None, main: bool) -> bool:
+def _lost(right: Mapping[str, bool], before: Mapping[str, bool], main: bool) -> bool:
     """Never right, where that is no chance, or clearly under half as often right as before."""
-    fewer = sum(before or ()) - sum(right)
-    if not any(right):
-        return fewer >= _FEWEST_MISSED or main
-    halved = before is not None and fewer >= sum(right)
-    return halved and intervals.paired_share(right, before or ()).sign < 0
+    now, then = ([side[task] for task in right if task in before] for side in (right, before))
+    fewer = sum(then) - sum(now)
+    if not any(right.values()):
+        return fewer >= _FEWEST_MISSED or (main and len(right) >= _MAIN_ANSWER)
+    return fewer >= sum(now) and intervals.paired_share(now, then).sign < 0
 
 
-def main_classes(rows: Sequence[ClassAccuracy], count: int) -> list[ClassAccuracy]:
-    """Lost classes first, and then the largest."""
-    return sorted(rows, key=lambda row: (not row["lost_by"], -row["n"]))[:count]
+def worst_classes(rows: Sequence[ClassAccuracy], player: str, count: int) -> list[ClassAccuracy]:
+    """By how far below all right it clearly is, so that a class of one miss does not lead."""
+
+    def at_best(row: ClassAccuracy) -> float:
+        right = round((row["accuracy"].get(player) or 0) * row["n"])
+        return (intervals.share([at < right for at in range(row["n"])]).interval or (0, 1))[1]
+
+    return sorted(rows, key=lambda row: (player not in row["lost_by"], at_best(row), -row["n"]))[:count]
 
 
 def class_table(rows: Sequence[ClassAccuracy], labels: Mapping[str, str]) -> Table:
-    """`labels` names each player's column."""
-    shown = main_classes(rows, _ROWS_SHOWN)
+    """`labels` names each player's column. The first one's worst classes come first."""
+    shown = worst_classes(rows, next(iter(labels)), _ROWS_SHOWN)
     cells = tuple(
         (
             f"{row['by']}: {row['class']:.60}",
             str(row["n"]),
-            *(f"{row['accuracy'][name]:.0%}" for name in labels),
+            *("–" if (a := row["accuracy"].get(name)) is None else f"{a:.0%}" for name in labels),
         )
-        for row in rows
-        if row in shown
+        for row in shown
     )
-    some = f", {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""
-    title = f"Accuracy by class, in the format{some}"
-    return Table(title, ("", "Tasks", *labels.values()), cells)
+    some = f", the worst {len(shown)} of {len(rows)}" if len(shown) < len(rows) else ""
+    return Table(f"Accuracy by class, in the format{some}", ("", "Tasks", *labels.values()), cells)

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict, cast
 from polymath.core.display import counted
 from polymath.results import intervals
 from polymath.results.intervals import FEWEST_PAIRS, Estimate
-from polymath.results.records import Record, rewards
+from polymath.results.records import Record, clusters, rewards
 from polymath.results.summary import Figures, correct, correct_any_format, flatten
 from polymath.runs.storage import Row
 
@@ -58,14 +58,16 @@ def compare(
     ours, theirs = on_shared_tasks(first, second)
     pairs = list(zip(ours, theirs, strict=True))
     graded = [[r for r in side if r["outcome"] != "scored"] for side in (ours, theirs)]
-    any_format = intervals.paired_share(*map(correct_any_format, graded))
+    groups, graded_groups = clusters(ours), clusters(graded[0])
+    in_any_format, right = ([*map(rule, graded)] for rule in (correct_any_format, correct))
+    any_format = intervals.paired_share(in_any_format[0], in_any_format[1], graded_groups)
     differences = {
-        "accuracy": intervals.paired_share(*map(correct, graded)),
+        "accuracy": intervals.paired_share(right[0], right[1], graded_groups),
         "accuracy_any_format": any_format,
         "mean_reward": reward_gap(ours, theirs),
-        "mean_tokens": intervals.mean([a["tokens"] - b["tokens"] for a, b in pairs]),
+        "mean_tokens": intervals.mean([a["tokens"] - b["tokens"] for a, b in pairs], groups),
         "format_error_rate": intervals.paired_share(
-            [r["format_error"] for r in ours], [r["format_error"] for r in theirs]
+            [r["format_error"] for r in ours], [r["format_error"] for r in theirs], groups
         ),
     }
     format_asked = all(record.get("format_asked", True) for record in (*ours, *theirs))
@@ -103,19 +105,20 @@ def compare(
                 "task": a["task"],
                 "question": a["question"],
                 "context": a.get("context"),
-                "change": "gained" if right else "lost",
+                "change": "gained" if now else "lost",
                 "first": _side(a),
                 "second": _side(b),
             }
-            for (a, b), right, was in zip(pairs, rightness(ours), rightness(theirs), strict=True)
-            if right != was
+            for (a, b), now, was in zip(pairs, rightness(ours), rightness(theirs), strict=True)
+            if now != was
         ],
     }
     return cast(Comparison, comparison)
 
 
 def reward_gap(first: Sequence[Record], second: Sequence[Record]) -> Estimate:
-    return intervals.mean([a - b for a, b in zip(rewards(first), rewards(second), strict=True)])
+    gaps = [a - b for a, b in zip(rewards(first), rewards(second), strict=True)]
+    return intervals.mean(gaps, clusters(first))
 
 
 def on_shared_tasks(

@@ -1,5 +1,6 @@
 """Play a policy on held-out tasks. An evaluation is just its saved episodes."""
 
+import math
 import random
 import time
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import Any, Literal
 from polymath.core.environment import Environment, T
 from polymath.core.episode import Episode
 from polymath.core.loop import OnText, Policy, play, prompted_for
-from polymath.core.task import MAX_TOKEN_LIMIT, Difficulty, Settings, Split
+from polymath.core.task import MAX_TOKEN_LIMIT, Difficulty, Settings, Split, has_key
 from polymath.errors import InputError
 from polymath.results.prompts import Prompt, prompted
 from polymath.results.records import to_record
@@ -77,6 +78,9 @@ def evaluate(
                 "prompt_tokens": _prompt_tokens(episode),
                 "correct_any_format": correct_any_format(episode),
                 "seconds": round(seconds, 4),
+                **({"expected_reply": env.answer_key(episode.task)} if has_key(episode.task) else {}),
+                **({"cluster": episode.task.cluster} if episode.task.cluster else {}),
+                **_confidence(episode),
             }
             for episode in episodes
         ]
@@ -110,6 +114,15 @@ def correct_any_format(episode: Episode[Any]) -> bool | None:
     if score.format_error and not score.correct:
         score = reformatted(episode).score()
     return score.correct if score.graded else None
+
+
+def _confidence(episode: Episode[Any]) -> Row:
+    """The probability of the whole reply, from a player that tells it. A broken reply has none."""
+    logprobs = [logprob for message in episode.messages for logprob in message.logprobs]
+    if not logprobs or len(episode.turns) > 1:
+        return {}
+    score = episode.score()
+    return {"confidence": 0.0 if score.format_error or score.cut_short else math.exp(sum(logprobs))}
 
 
 def _prompt_tokens(episode: Episode[Any]) -> int:

@@ -32,6 +32,8 @@ _CSV_COLUMNS = (
     # These tell apart the rows of one model.
     "prompt",
     "player",
+    "expected_reply",
+    "confidence",
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -79,6 +81,9 @@ class Record(TypedDict):
     prompt_tokens: NotRequired[int]
     correct_any_format: NotRequired[bool | None]
     seconds: NotRequired[float]
+    expected_reply: NotRequired[str]
+    cluster: NotRequired[str]
+    confidence: NotRequired[float]
 
 
 def as_records(rows: Sequence[Row]) -> list[Record]:
@@ -89,6 +94,17 @@ def as_records(rows: Sequence[Row]) -> list[Record]:
 def rewards(records: Sequence[Record]) -> list[float]:
     """Of those that could be scored."""
     return [record["reward"] for record in records if record["reward"] is not None]
+
+
+def clusters(records: Sequence[Record]) -> list[str]:
+    """Tasks on one passage, story or chat are not independent evidence."""
+    return [record.get("cluster") or str(at) for at, record in enumerate(records)]
+
+
+def expected_reply(record: Mapping[str, Any]) -> str:
+    """An episode that was saved without it has its task's row."""
+    answer = record.get("expected_reply") or record.get("answer") or ""
+    return " / ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
 
 
 def to_record(episode: Episode[Any], policy: str) -> Row:
@@ -157,11 +173,12 @@ def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_CSV_COLUMNS)
-    writer.writerows([_cell(record.get(name)) for name in _CSV_COLUMNS] for record in records)
+    rows = ({**record, "expected_reply": expected_reply(record)} for record in records)
+    writer.writerows([csv_cell(row.get(name)) for name in _CSV_COLUMNS] for row in rows)
     return "\ufeff" + out.getvalue()
 
 
-def _cell(value: object) -> object:
+def csv_cell(value: object) -> object:
     if isinstance(value, list):
         value = "\n".join(value)
     if isinstance(value, str) and (

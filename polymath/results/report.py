@@ -9,11 +9,13 @@ from polymath.core.task import DIFFICULTIES
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.results.breakdown import ClassAccuracy, class_table
+from polymath.results.choice import RECOMMENDED, Decision
 from polymath.results.comparison import Comparison, compare, cut_off, on_shared_tasks
-from polymath.results.decision import PLAYERS, BestPrompt, Decision
+from polymath.results.decision import AGREEMENT, PLAYERS, BestPrompt
+from polymath.results.handover import Handover
 from polymath.results.records import Record
 from polymath.results.summary import Summary, summarise
-from polymath.results.tables import difference_table, field_tables, summary_table
+from polymath.results.tables import difference_table, field_tables, handover_table, summary_table
 from polymath.runs.folder import EVALUATIONS
 from polymath.runs.privacy import before_quotations, without_quotations
 from polymath.runs.storage import Row
@@ -35,6 +37,11 @@ class Report:
     metrics: Sequence[Metric] = ()
     classes: Sequence[ClassAccuracy] = ()
     prompt: BestPrompt | None = None  # where the decision is to use it
+    evidence: Sequence[str] = ()  # for the decision, a sentence for each player
+    training: Sequence[str] = ()  # what it learned from, and where the minutes went
+    handover: Handover | None = None
+    mistakes: Sequence[Table] = ()
+    taught: bool = False  # so accuracy is agreement with a teacher
     details: Row = field(default_factory=dict)  # the other keys of its command's JSON
 
     @property
@@ -54,6 +61,10 @@ class Report:
             turns = [f"System: {self.prompt['system_prompt']}"]
             turns += [f"User: {user}\nAssistant: {said}" for user, said in self.prompt["examples"]]
             texts.append(Text("The prompt", "\n".join(turns)))
+        if self.evidence:
+            texts.append(Text("Evidence", "\n".join(self.evidence)))
+        if self.training:
+            texts.append(Text("Training", "\n".join(self.training)))
         if self.caveats:
             texts.append(Text("Caveats", "\n".join(self.caveats)))
         if self.notes:
@@ -63,6 +74,33 @@ class Report:
     def tables(self) -> list[Table]:
         if not self.players:
             return []
+        tables = self._decision_tables() if self.decision else self._comparison_tables()
+        return [*map(_as_agreement, tables)] if self.taught else tables
+
+    @property
+    def contenders(self) -> dict[str, Summary]:
+        """A decision's players, the recommended one first, without a warm-up that is the tuned one."""
+        leader = PLAYERS[RECOMMENDED.get(self.decision or "", "tuned")]
+        labels = [EVALUATIONS[file] for file in (leader, *PLAYERS.values())]
+        players = {label: self.players[label] for label in labels if label in self.players}
+        warmup, tuned = (players.get(EVALUATIONS[file]) for file in ("warmup", "final"))
+        if warmup and tuned and {**warmup, "policy": ""} == {**tuned, "policy": ""}:
+            del players[EVALUATIONS["warmup"]]
+        return players
+
+    def _decision_tables(self) -> list[Table]:
+        players = self.contenders
+        names = {EVALUATIONS[file]: name for name, file in PLAYERS.items()}
+        columns = {names[label]: label for label in players if names[label] != "commonest"}
+        return [
+            *([class_table(self.classes, columns)] if self.classes else []),
+            *field_tables({label: players[label] for label in columns.values()}),
+            *self.mistakes,
+            *([handover_table(self.handover)] if self.handover and self.handover["curve"] else []),
+            summary_table({label: players[label] for label in columns.values()}, self.metrics),
+        ]
+
+    def _comparison_tables(self) -> list[Table]:
         first = next(iter(self.players))
         tables = [summary_table(self.players, self.metrics)]
         if any(pair["n"] for pair in self.paired.values()):
@@ -74,11 +112,7 @@ class Report:
                 for label, pair in self.paired.items()
             )
             tables.append(Table(f"Verdicts on “{first}”", ("Against", "Verdict"), verdicts))
-        tables += field_tables(self.players)
-        if self.classes:
-            labels = {name: EVALUATIONS[file] for name, file in PLAYERS.items()}
-            tables.append(class_table(self.classes, labels))
-        return tables
+        return tables + field_tables(self.players)
 
     def reworded(self, reword: Callable[[str], str]) -> "Report":
         """With every sentence that may hold a path or a row passed through `reword`."""
@@ -109,7 +143,19 @@ class Report:
             players,
             paired,
             self.metrics,
+            evidence=self.evidence,
+            training=self.training,
+            handover=self.handover,
+            taught=self.taught,
         )
+
+
+def _as_agreement(table: Table) -> Table:
+    def named(text: str) -> str:
+        return AGREEMENT.capitalize() if text == "Accuracy" else text
+
+    rows = tuple((named(row[0]), *row[1:]) for row in table.rows)
+    return Table(table.title.replace("Accuracy", "Agreement"), tuple(map(named, table.columns)), rows)
 
 
 def evaluations_report(evaluations: Evaluations, notes: Sequence[str] = ()) -> Report:

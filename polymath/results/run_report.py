@@ -4,17 +4,21 @@ from dataclasses import replace
 
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
+from polymath.results import mistakes
+from polymath.results.choice import RECOMMENDED
 from polymath.results.comparison import compare, run_differences
-from polymath.results.decision import SavedDecision
+from polymath.results.decision import AGREEMENT, PLAYERS, SavedDecision
 from polymath.results.diagnosis import diagnose
 from polymath.results.records import as_records
 from polymath.results.report import TUNED, Evaluations, Report, evaluations_report, result_of
 from polymath.results.rescoring import strict_verdicts
+from polymath.results.spending import sentences, spending
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.home import is_bundled
-from polymath.runs.storage import Row
+from polymath.runs.storage import Row, read_lines
 
 NO_STEP = "GRPO did not run, so the tuned model is the supervised warm-up."
+_TAUGHT = "Accuracy here is agreement with the teacher, whose own mistakes it cannot show."
 _PROTOCOL_WARMUP = (
     "The warm-up imitated a wordy script that writes valid actions and often loses. "
     "Only a few of its replies are short."
@@ -35,10 +39,10 @@ def run_report(run: Run) -> Report:
     if config.evaluation.decide:
         # The gains say whether GRPO added anything, which a solved task leaves it no room for.
         warnings = [symptom.message for symptom in symptoms if symptom.kind != "no_learning"]
-        report = replace(report, decision="unclear", details={"players": {}})
+        report = replace(report, decision="unclear", details={"players": {}, "handover": None})
         if status == "finished" and info.get("decision"):
-            report = _decided(report, info["decision"], trained=bool(run.steps()))
-            warnings = warnings if run.steps() else [NO_STEP]
+            report = _decided(report, run, info["decision"])
+            warnings = warnings if run.steps() or config.adaptive else [NO_STEP]
         else:
             report = replace(report, summary=f"The run is {status}, so there is no decision yet.")
         warnings = [*preparation.get("warnings", ()), *info["notes"], *warnings]
@@ -115,18 +119,28 @@ def about_warmup(run: Run) -> list[str]:
     return [_PROTOCOL_WARMUP if get_environment(config.env).novice else _FORMAT_WARMUP]
 
 
-def _decided(report: Report, saved: SavedDecision, trained: bool) -> Report:
-    gains = saved["gains"]
-    if not trained:
+def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
+    gains, spent = saved["gains"], spending(run)
+    if not run.steps():
         gains = gains | {"grpo": dict.fromkeys(gains["grpo"]) | {"n": 0, "verdict": NO_STEP}}
+    player = PLAYERS[RECOMMENDED.get(saved["decision"], "tuned")]
+    played = as_records(read_lines(run.evaluation_file(player)))
+    wrong, confused = mistakes.mistakes(played), mistakes.confusions(played)
+    taught = saved.get("accuracy_is") == AGREEMENT
+    more = {"gains": gains, "mistakes": wrong, "confusions": confused, "training": spent}
     return replace(
         report,
         summary=saved["summary"],
         decision=saved["decision"],
-        caveats=[*_in_any_format(saved), *_how_sure(saved), *report.caveats],
+        evidence=saved.get("evidence", ()),
+        training=sentences(spent) if spent else (),
+        caveats=[*([_TAUGHT] if taught else []), *_in_any_format(saved), *report.caveats],
         classes=saved["by_class"],
         prompt=saved["best_prompt"] if saved["decision"] == "prompt" else None,
-        details={**saved, "gains": gains},
+        handover=saved.get("handover"),
+        mistakes=mistakes.tables(wrong, confused),
+        taught=taught,
+        details={"handover": None, **saved, **more},
     )
 
 
@@ -140,17 +154,6 @@ def _in_any_format(saved: SavedDecision) -> list[str]:
         "The decision counts a reply as right only in the task's format. In any format, the tuned "
         f"model is right on {tuned:.0%}, the base model on {base:.0%}, and the best prompt on "
         f"{prompt:.0%}."
-    ]
-
-
-def _how_sure(saved: SavedDecision) -> list[str]:
-    gain = saved["gains"]["over_base"]
-    if not gain["accuracy_ci"]:
-        return []
-    low, high = (f"{100 * bound:+z.0f}" for bound in gain["accuracy_ci"])
-    return [
-        f"With {gain['n']} tasks, the tuned model's accuracy could be anywhere from {low} to "
-        f"{high} points against the base model's (95% interval). A longer run tests on more."
     ]
 
 

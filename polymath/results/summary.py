@@ -10,7 +10,7 @@ from polymath.core.task import DIFFICULTIES
 from polymath.results import intervals
 from polymath.results.intervals import Estimate
 from polymath.results.parts import FieldAccuracy, by_field, part_estimates
-from polymath.results.records import Record, fingerprint, rewards
+from polymath.results.records import Record, clusters, fingerprint, rewards
 from polymath.runs.storage import Row
 
 _PROVENANCE = ("policy", "env", "rules", "rules_version", "weights", "judged_by", "tokenizer")
@@ -93,20 +93,20 @@ def correct_any_format(records: Sequence[Record]) -> list[bool]:
 
 
 def _figures(records: Sequence[Record]) -> Row:
-    tokens = [record["tokens"] for record in records]
+    tokens, groups = [record["tokens"] for record in records], clusters(records)
     graded = [record for record in records if record["outcome"] != "scored"]
     judged = [record for record in graded if record.get("correct_any_format", False) is not None]
     estimates = {
-        "accuracy": intervals.share(correct(graded)),
-        "accuracy_any_format": intervals.share(correct_any_format(judged)),
-        "mean_reward": intervals.mean(rewards(records)),
-        "mean_tokens": intervals.mean(tokens).within(0, math.inf),
+        "accuracy": intervals.share(correct(graded), clusters(graded)),
+        "accuracy_any_format": intervals.share(correct_any_format(judged), clusters(judged)),
+        "mean_reward": intervals.mean(rewards(records), groups),
+        "mean_tokens": intervals.mean(tokens, groups).within(0, math.inf),
         "mean_prompt_tokens": Estimate(
             intervals.mean([r["prompt_tokens"] for r in records if "prompt_tokens" in r]).value
         ),
-        "tokens_per_correct": intervals.ratio([r["tokens"] for r in graded], correct(graded)),
-        "format_error_rate": intervals.share([record["format_error"] for record in records]),
-        "cut_short_rate": intervals.share([record["cut_short"] for record in records]),
+        "tokens_per_correct": intervals.ratio([r["tokens"] for r in graded], correct(graded), clusters(graded)),
+        "format_error_rate": intervals.share([record["format_error"] for record in records], groups),
+        "cut_short_rate": intervals.share([record["cut_short"] for record in records], groups),
         # A batch is timed as one, so its episodes' times are not independent and get no interval.
         "seconds_per_answer": Estimate(
             intervals.mean([r["seconds"] for r in records if "seconds" in r]).value

@@ -6,6 +6,7 @@ from typing import Any
 from polymath.core.display import Table
 from polymath.core.environment import Metric
 from polymath.results.comparison import Comparison
+from polymath.results.handover import Handover
 from polymath.results.parts import PARTS
 from polymath.results.summary import Summary
 
@@ -30,7 +31,8 @@ _DIFFERENCES = (
     ("mean_tokens", "Tokens", "+z.1f"),
     ("format_error_rate", "Format errors", "+z.0%"),
 )
-_FIELDS_SHOWN = 30
+_FIELDS_SHOWN = 12
+_SHARES_SHOWN = (0.25, 0.5, 0.7, 0.85, 1.0)
 _UNGRADED = {"scored", "skipped", "error"}  # outcomes, where rows have no answers
 _FEWEST_FOR_A_MEAN = 5  # tasks; on fewer, a mean's interval is too wide to be worth reading
 
@@ -97,17 +99,27 @@ def _one_accuracy(rows: Sequence[tuple[str, ...]]) -> tuple[tuple[str, ...], ...
 def field_tables(summaries: Mapping[str, Summary]) -> list[Table]:
     """One, if the summaries have fields, with a column for each under its label."""
     columns = [summary.get("by_field", {}) for summary in summaries.values()]
-    fields = max(columns, key=len, default={})
+    fields = next(filter(None, columns), {})
+    worst = sorted(fields, key=lambda name: fields[name]["n"] * (fields[name]["accuracy"] - 1))
     rows = tuple(
         (
             f"{name:.60}",
             str(fields[name]["n"]),
             *(f"{one[name]['accuracy']:.0%}" if name in one else NOT_APPLICABLE for one in columns),
         )
-        for name in [*fields][:_FIELDS_SHOWN]
+        for name in worst[:_FIELDS_SHOWN]
     )
-    some = f", the {len(rows)} commonest of {len(fields)}" if len(rows) < len(fields) else ""
+    some = f", the {len(rows)} most often wrong of {len(fields)}" if len(rows) < len(fields) else ""
     return [Table(f"Accuracy by field{some}", ("", "Tasks", *summaries), rows)] if rows else []
+
+
+def handover_table(handover: Handover) -> Table:
+    """A few points of its curve."""
+    curve = handover["curve"]
+    nearest = (min(curve, key=lambda p: abs(p["share"] - share)) for share in _SHARES_SHOWN)
+    rows = ((f"{p['share']:.0%}", f"{p['accuracy']:.1%}", f"{p['threshold']:.3f}") for p in nearest)
+    columns = ("Share answered", "Accuracy", "Least confidence")
+    return Table("Accuracy of the surest replies, on the test rows", columns, (*dict.fromkeys(rows),))
 
 
 def _cell(figures: Mapping[str, Any], key: str, form: str, tasks: int) -> str:

@@ -8,7 +8,7 @@ from polymath.runs.recipe import Recipe, nested
 
 _OF_SHORTEN = (
     *("model", "minutes", "test", "teacher", "columns", "database", "system_prompt", "thinking"),
-    *("reward", "rubric", "example", "seed", "precision"),
+    *("reward", "rubric", "example", "accuracy", "seed", "precision"),
 )
 
 

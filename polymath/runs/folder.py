@@ -19,6 +19,8 @@ from polymath.runs.storage import Row, read_lines, write_json
 
 # The rows of the comparison that a run ends with, in order, by their files' names.
 EVALUATIONS = {
+    "commonest": "Commonest answer",
+    "classifier": "Classifier",
     "base": "Base",
     "base_plain": "Base, no format asked",
     "base_brief": "Base, told to be brief",
@@ -28,6 +30,8 @@ EVALUATIONS = {
     "start": "Phase 1",
     "final": "Tuned",
 }
+
+CLASSIFIER_FILE = "classifier.safetensors"  # in a run, and in its export
 
 Ending = Literal["time", "passes", "solved", "stalled", "no signal"]  # of a stage
 
@@ -129,6 +133,10 @@ class Run:
         return self.path / "warmup_validation.jsonl"
 
     @property
+    def classifier_file(self) -> Path:
+        return self.path / CLASSIFIER_FILE
+
+    @property
     def race_folder(self) -> Path:
         return self.path / "race"
 
@@ -166,6 +174,10 @@ class Run:
 
     def evaluation_file(self, name: str) -> Path:
         return self.path / "evaluations" / f"{name}.jsonl"
+
+    def calibration_file(self, name: str) -> Path:
+        """That row's episodes on the validation tasks which set its threshold."""
+        return self.evaluation_file(f"calibration-{name}")
 
     def info(self) -> Row:
         try:

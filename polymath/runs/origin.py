@@ -18,10 +18,17 @@ ORIGIN_FILE = "polymath.json"
 class Origin:
     prompting: Prompting
     split: Sides  # of a task file, by each question's hash
+    # The confidence from which a reply is sure: the tuned model's, and the classifier's.
+    threshold: float | None = None
+    classifier_threshold: float | None = None
 
     @classmethod
     def of(cls, run: Run) -> "Origin":
-        return cls(run.config().problem.prompting, sides_in([run], built_in=False))
+        saved = (run.status() == "finished" and run.info().get("decision")) or {}
+        handovers = filter(None, (saved.get("tuned_handover"), saved.get("handover")))
+        thresholds = {one["player"]: one["threshold"] for one in handovers}
+        prompting, split = run.config().problem.prompting, sides_in([run], built_in=False)
+        return cls(prompting, split, thresholds.get("tuned"), thresholds.get("classifier"))
 
     @classmethod
     def read(cls, path: Path) -> "Origin":

@@ -17,6 +17,7 @@ from polymath.problem import Problem, Share, TokenLimit
 from polymath.runs.storage import Row
 
 MOST_STEPS = 100_000
+DEFAULT_ACCURACY = 0.95
 
 Steps = Annotated[int, Field(strict=True, ge=0, le=MOST_STEPS)]
 Rate = Annotated[float, Field(strict=True, ge=1e-8, le=0.1)]
@@ -108,6 +109,8 @@ class Evaluation:
     test_tasks: TaskCount = 24
     decide: bool = False  # against the best of several prompts
     prompt_tasks: TaskCount = 32  # validation tasks on which that prompt is chosen
+    accuracy: Annotated[float, Field(strict=True, gt=0, lt=1)] = DEFAULT_ACCURACY  # of a sure reply
+    calibration_tasks: TaskCount | None = None  # that set the threshold; None: `validation_tasks`
 
 
 @dataclass(frozen=True, kw_only=True)

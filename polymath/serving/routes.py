@@ -25,15 +25,14 @@ from polymath.results.scoring import score_row
 from polymath.serving.access import Access
 from polymath.serving.load import (
     LONG,
+    MAX_BODY_BYTES,
     VISITOR_CHARACTERS,
     Busy,
     Lane,
     check_visitors_text,
+    read_body,
 )
 from polymath.serving.scorer import score_apart
-
-# JSON may spend six bytes on a character, and a million characters of answer must fit.
-MAX_BODY_BYTES = 8 * 2**20
 
 _Fields = Mapping[str, Any]
 _BODY = "The request body"
@@ -125,7 +124,7 @@ def _route(
 
     async def endpoint(request: Request) -> JSONResponse:
         try:
-            body = await _read_body(request)
+            body = await read_body(request)
         except ClientDisconnect:
             return _refusal(HTTPStatus.BAD_REQUEST, f"{_BODY} was cut off. Send it again.")
         if body is None:
@@ -139,19 +138,6 @@ def _route(
             return refusal
 
     return Route(path, endpoint, methods=[method], name=path)
-
-
-async def _read_body(request: Request) -> bytes | None:
-    """None as soon as the body is known to be too large."""
-    declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and float(declared) > MAX_BODY_BYTES:
-        return None
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            return None
-    return bytes(body)
 
 
 def _refusal(status: HTTPStatus, message: str) -> JSONResponse:

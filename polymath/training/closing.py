@@ -1,7 +1,7 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,18 +9,19 @@ from typing import Any
 
 from polymath.core.display import counted
 from polymath.core.environment import Environment
+from polymath.core.loop import Policy
 from polymath.core.task import Task
 from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
 from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
-from polymath.results.decision import weigh
+from polymath.results.decision import PLAYERS, recommended, weigh
 from polymath.results.evaluation import evaluate
 from polymath.results.prompts import Prompt, best_prompt, rivals, untrained_prompt
 from polymath.results.records import as_records
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines, write_lines
-from polymath.training import team
+from polymath.training import simple_rivals, team
 from polymath.training.job import Job
 from polymath.training.rivals import Play, until_behind
 
@@ -68,16 +69,56 @@ def play_baselines(job: Job) -> None:
     _play_rows(job, ("warmup", "base", "base_brief", "base_plain", "prompt"))
 
 
+def prepare_rivals(job: Job) -> None:
+    """What a decision needs that training cannot change, other than the base model's test."""
+    with job.timing("rivals"):
+        _try_prompts(job)
+        simple_rivals.fit_classifier(job)
+        if job.env.has_gold and not job.env.multi_turn:
+            _test(job, "commonest", partial(simple_rivals.commonest, job))
+        if job.run.classifier_file.exists():
+            _test(job, "classifier", partial(simple_rivals.classifier, job))
+
+
 def compare_before_and_after(job: Job) -> None:
     _play_rows(job, EVALUATIONS)
-    if job.config.evaluation.decide:
-        job.run.update(decision=weigh(job.run, job.env))
+    if not job.config.evaluation.decide:
+        return
+    if job.env.has_gold and not job.env.multi_turn:
+        with job.timing("test"):
+            for player in dict.fromkeys(("tuned", recommended(job.run, job.env))):
+                _calibrate(job, PLAYERS[player])
+    job.run.update(decision=weigh(job.run, job.env))
+
+
+def _test(job: Job, name: str, player: Callable[[], Policy]) -> None:
+    """For a rival that is quick, and that a judge is not paid to read."""
+    if not _is_scored(path := job.run.evaluation_file(name)):
+        play = partial(evaluate, job.env, player(), settings=job.offline(job.settings))
+        _collect(job, path, job.plan.test, play, f"“{EVALUATIONS[name]}”")
+
+
+def _calibrate(job: Job, name: str) -> None:
+    """Play the validation tasks from which that row's threshold is chosen."""
+    if _is_scored(path := job.run.calibration_file(name)):
+        return
+    tasks, label = job.plan.calibration, EVALUATIONS[name]
+    if name == "classifier":
+        play = partial(evaluate, job.env, simple_rivals.classifier(job), settings=job.settings)
+    else:
+        contestant = contestants(job.run, job.env)[name]
+        policy = contestant.policy(job.model.base)
+        play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
+        if name != "final":  # it is slow, so it gets as long as its test took
+            tasks = tasks[: len(read_lines(job.run.evaluation_file(name)))]
+    job.announce(f"Choosing a threshold on {counted(len(tasks), 'validation task')}: {label}")
+    _collect(job, path, tasks, play, f"“{label}”")
 
 
 def _play_rows(job: Job, names: Collection[str]) -> None:
     run, tasks = job.run, job.plan.test
     if job.config.evaluation.decide:
-        try_prompts(job)
+        prepare_rivals(job)
     for name, contestant in contestants(run, job.env).items():
         if name not in names:
             continue
@@ -107,14 +148,13 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
                 _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
 
 
-def try_prompts(job: Job) -> None:
+def _try_prompts(job: Job) -> None:
     tasks = job.plan.validation[: job.config.evaluation.prompt_tasks]
     policy = Contestant("(base)", job.run.start_model()).policy(job.model.base)
     for prompt in (name for name in rivals(job.env) if not _is_scored(job.run.prompt_file(name))):
         job.announce(f"Trying the prompt “{prompt}” on {counted(len(tasks), 'validation task')}")
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=prompt)
-        with job.timing("rivals"):
-            _collect(job, job.run.prompt_file(prompt), tasks, play, f"the prompt “{prompt}”")
+        _collect(job, job.run.prompt_file(prompt), tasks, play, f"the prompt “{prompt}”")
 
 
 def _is_scored(path: Path) -> bool:

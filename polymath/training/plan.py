@@ -47,6 +47,7 @@ class Plan:
     train: list[Task]
     validation: list[Task]
     test: list[Task]
+    calibration: list[Task]  # of the validation split
 
     @property
     def env(self) -> Environment[Any]:
@@ -134,7 +135,7 @@ def _check_can_train(config: Recipe, env: Environment[Any]) -> None:
 
 def _choose_tasks(
     config: Recipe, whole: Environment[Any], kept: Environment[Any]
-) -> tuple[list[Task], list[Task], list[Task]]:
+) -> tuple[list[Task], list[Task], list[Task], list[Task]]:
     """In the order that `whole` gives, so that a task left out moves no other."""
 
     def chosen(split: Split, seed: int) -> list[Task]:
@@ -146,12 +147,13 @@ def _choose_tasks(
 
     train = chosen("train", config.seed)
     # Every seed is validated and tested on the same tasks, so that runs can be paired.
-    validation = chosen("validation", 0)[: config.evaluation.validation_tasks]
+    validation, checked = chosen("validation", 0), config.evaluation.validation_tasks
+    calibration = validation[: config.evaluation.calibration_tasks or checked]
     test, count = chosen("test", 0), config.evaluation.test_tasks
     test = _with_every_class(kept, test, count) if config.adaptive else test[:count]
     if config.evaluation.decide:  # side by side, questions on one passage share its computation
         test.sort(key=attrgetter("question"))
-    return train, validation, test
+    return train, validation[:checked], test, calibration
 
 
 def _with_every_class(env: Environment[Any], tasks: list[Task], count: int) -> list[Task]:

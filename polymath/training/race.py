@@ -1,6 +1,7 @@
 """Where a file allows several things to imitate, train briefly on each and keep the best."""
 
 import copy
+from itertools import takewhile
 from pathlib import Path
 
 from polymath.results.comparison import on_shared_tasks, reward_gap
@@ -61,9 +62,9 @@ def _lane(job: Job, target: Warmup) -> list[Row]:
 def _keep_examples(job: Job, winner: Warmup) -> None:
     """Sampled ones are slow to make, so the stage goes on from them."""
     made = zip(read_lines(_file(job, f"{winner}-examples")), job.plan.train, strict=False)
-    rows = [row for row, task in made if row["task"] == task.id]
-    if winner == "sampled" and all(row["task"] == t.id for row, t in zip(rows, job.plan.train, strict=False)):
-        write_lines(job.run.demonstrations_file.with_suffix(".partial"), rows)
+    in_order = takewhile(lambda pair: pair[0]["task"] == pair[1].id, made)
+    rows = [row for row, _ in in_order][: job.config.warmup.candidates[winner]]
+    write_lines(job.run.demonstrations_file.with_suffix(".partial"), rows)
 
 
 def _file(job: Job, name: str) -> Path:

@@ -19,6 +19,8 @@ def seconds_left(run: Run, check: Row) -> float:
     """For training, once time is kept back for the tuned model's last replies. `check` times them."""
     config = run.config()
     replies = check["n"] + config.evaluation.test_tasks
+    if config.evaluation.decide:
+        replies += config.evaluation.calibration_tasks or check["n"]
     return float(60 * (config.minutes or 0) - run.seconds() - check["seconds"] * replies / check["n"])
 
 

@@ -20,7 +20,7 @@ from polymath.runs.recipe import Grpo, Sampling, Supervised
 from polymath.runs.stopping import Stopped, StopSignal
 from polymath.runs.storage import Row
 from polymath.training import team
-from polymath.training.closing import compare_before_and_after, play_baselines, try_prompts
+from polymath.training.closing import compare_before_and_after, play_baselines, prepare_rivals
 from polymath.training.context import within_context
 from polymath.training.demonstrations import demonstrations
 from polymath.training.grpo import train_grpo
@@ -57,7 +57,7 @@ def _train(job: Job) -> None:
 def _warm_up(job: Job, stage: Supervised) -> None:
     if job.config.adaptive and not job.state.warmup:
         job.run.update(training_rows=len(job.plan.train))
-        try_prompts(job)  # first, so that the time which is left is known
+        prepare_rivals(job)  # first, so that the time which is left is known
         with job.timing("race"):
             race(job)
     with job.timing("supervised"):

@@ -35,7 +35,7 @@ def set_old_results_aside(job: Job, before: Row, now: Row) -> None:
     for path in filter(Path.exists, (run.info_file, run.validation_file)):
         shutil.copyfile(path, earlier(path))
     stale = [run.evaluation_file("final").parent, run.prompt_file("task").parent]
-    stale += [*run.checkpoints.glob("validation-*"), run.checkpoints / "seal"]
+    stale += [run.classifier_file, *run.checkpoints.glob("validation-*"), run.checkpoints / "seal"]
     if job.state.warmup < job.config.warmup.steps:  # its rows are matched to tasks by their order
         stale += [*run.path.glob(f"{run.demonstrations_file.stem}.*"), run.race_folder]
     for path in filter(Path.exists, stale):

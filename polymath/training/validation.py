@@ -134,6 +134,7 @@ def record(job: Job, state: RunState, line: Row, best_weights: Tensors | None) -
     job.learner.write_adapter(job.run.adapter, best_weights)
     job.run.update(best=line)
     _forget_test(job, "final")
+    _forget_test(job, job.run.calibration_file("final").stem)
     job.best_weights = best_weights
     return replace(state, best=line)
 

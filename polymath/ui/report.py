@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
-from polymath.results.breakdown import main_classes
+from polymath.results.breakdown import worst_classes
+from polymath.results.choice import RECOMMENDED
 from polymath.results.decision import PLAYERS
 from polymath.results.report import Report
 from polymath.results.summary import Summary
@@ -26,6 +27,7 @@ def tables(report: Report) -> str:
 
 def charts(report: Report) -> list[go.Figure]:
     drawn = {label: one for label, one in report.players.items() if label != EVALUATIONS["last"]}
+    drawn = report.contenders if report.decision else drawn
     if report.classes:
         by_class = accuracy_by_class(list(drawn), _classes(report), IN_THE_FORMAT)
     else:
@@ -34,11 +36,12 @@ def charts(report: Report) -> list[go.Figure]:
 
 
 def _classes(report: Report) -> dict[str, dict[str, float | None]]:
+    player = RECOMMENDED.get(report.decision or "", "tuned")
     return {
         f"{row['by']}: {row['class']:.24} ({row['n']})": {
-            EVALUATIONS[file]: row["accuracy"][name] for name, file in PLAYERS.items()
+            EVALUATIONS[file]: row["accuracy"].get(name) for name, file in PLAYERS.items()
         }
-        for row in main_classes(report.classes, _CLASSES_DRAWN)
+        for row in worst_classes(report.classes, player, _CLASSES_DRAWN)
     }
 
 

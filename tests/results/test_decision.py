@@ -1,11 +1,14 @@
 """Decisions on scripted outcomes."""
 
+import random
+
 import pytest
 
 from polymath.envs import get_environment
 from polymath.files.splits import with_tasks
+from polymath.results import intervals
 from polymath.results.breakdown import by_class
-from polymath.results.decision import decide
+from polymath.results.choice import decide
 from polymath.results.prompts import best_prompt
 
 BUDGET = get_environment("budget")
@@ -81,3 +84,75 @@ def test_the_best_prompt_is_the_most_accurate_or_else_the_cheapest_with_its_own_
     examples = played(61, 2, asked=200)
     assert best_prompt({"brief": played(60, 30), "examples": examples}) == "brief"
     assert best_prompt({"brief": played(50, 30), "examples": examples}) == "examples"
+
+
+def drawn(rng, count, accuracies, tokens):
+    """Players on tasks of mixed hardness, which they partly agree on."""
+    hardness = [rng.random() for _ in range(count)]
+    return {
+        name: [
+            {
+                "task": str(n),
+                "outcome": "correct" if luck < accuracy else "wrong",
+                "tokens": tokens[name] + n % 3,
+                "prompt_tokens": 20,
+                "prompt": "brief",
+            }
+            for n, hard in enumerate(hardness)
+            for luck in [hard if rng.random() < 0.7 else rng.random()]
+        ]
+        for name, accuracy in accuracies.items()
+    }
+
+
+@pytest.mark.parametrize("count", [10, 20, 40, 80, 160, 320])
+@pytest.mark.parametrize("best", [0.6, 0.98])
+def test_a_true_loss_of_ten_points_is_seldom_recommended(count, best):
+    rng, tokens = random.Random(count), {"base": 50, "prompt": 8, "tuned": 4, "classifier": 0}
+    accuracies = dict.fromkeys(tokens, best - 0.1) | {"base": best}
+    decisions = [decide(drawn(rng, count, accuracies, tokens), [])[0] for _ in range(200)]
+    for worse in ("model", "prompt", "classifier"):
+        assert decisions.count(worse) <= 0.05 * len(decisions)
+
+
+def test_the_sentence_says_how_much_worse_the_choice_may_be():
+    decision, summary = decided(played(30, 5), played(lambda n: 1 < n < 62, 5))
+    assert decision == "model"
+    assert summary.endswith("It may be up to 5 points less accurate than the base model.")
+
+
+@pytest.mark.parametrize(
+    ("tuned", "more", "decision"),
+    [
+        (90, {"classifier": 90, "commonest": 25}, "classifier"),
+        (70, {"classifier": 90, "commonest": 25}, "classifier"),
+        (95, {"classifier": 85, "commonest": 25}, "model"),
+        (26, {"classifier": 27, "commonest": 25}, "none"),
+        (5, {"commonest": 25}, "none"),
+    ],
+)
+def test_the_simple_rivals_have_their_say(tuned, more, decision):
+    players = {"base": played(3, 50), "prompt": played(15, 5), "tuned": played(tuned, 5)}
+    players |= {name: played(right, 0) for name, right in more.items()}
+    assert decide(players, [])[0] == decision
+
+
+def test_a_rival_that_stopped_early_is_compared_on_the_tasks_that_it_played():
+    decision, summary = decided(played(2, 5)[::-5], played(90, 5), base=played(4, 50)[::-4])
+    assert decision == "model"
+    assert "90% of 100 held-out rows" in summary
+
+
+def test_questions_on_one_passage_do_not_make_a_difference_clear():
+    rng, passages = random.Random(0), [str(n // 5) for n in range(100)]
+
+    def player():
+        skills = {passage: rng.choice((0.25, 0.95)) for passage in dict.fromkeys(passages)}
+        return [rng.random() < skills[passage] for passage in passages]
+
+    pairs = [(player(), player()) for _ in range(600)]
+    plain, clustered = (
+        sum(intervals.paired_share(*pair, clusters).sign != 0 for pair in pairs) / len(pairs)
+        for clusters in (None, passages)
+    )
+    assert clustered <= 0.06 < 0.15 < plain

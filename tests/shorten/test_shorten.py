@@ -23,6 +23,7 @@ def parcels(numbers):
     ]
 
 
+PLAYERS = {"base", "prompt", "tuned", "classifier", "commonest"}
 COLUMNS = ["--column", "question=Ask", "--column", "context=Note"]
 
 
@@ -44,9 +45,11 @@ def test_it_prints_one_object_with_its_players_and_warnings(shortened):
     assert (result["run"], result["env"], run.status()) == (str(run.path), "budget", "finished")
     assert result["decision"] == run.info()["decision"]["decision"]
     assert {name: player["n"] for name, player in result["players"].items()} == dict.fromkeys(
-        ("base", "prompt", "tuned"), 12
+        PLAYERS, 12
     )
-    assert f"{result['players']['tuned']['accuracy']:.0%}" in result["summary"]
+    assert (result["decision"], result["players"]["commonest"]["accuracy"]) == ("classifier", 0.5)
+    assert "right on 100% of 12 held-out rows" in result["summary"]
+    assert result["handover"]["rows_needed"] > result["handover"]["validation_rows"] == 6
     assert [(row["class"], row["n"]) for row in result["by_class"]] == [
         ("No", 6),
         ("Yes", 6),
@@ -54,18 +57,31 @@ def test_it_prints_one_object_with_its_players_and_warnings(shortened):
     ]
     assert set(result["gains"]) >= {"warmup", "grpo"}
     assert any("skipped 1 of 61 rows" in warning for warning in result["warnings"])
-    assert any("audit failed" in w for w in result["warnings"]) != result["audit"]["passed"]
-    assert " left  warm-up 1/" in run.log_file.read_text()
+    assert result["audit"]["passed"]
+
+
+def test_progress_is_a_bar_and_the_steps_are_only_in_the_log(shortened):
+    ran, run = shortened
+    assert " left  validation " in ran.err
+    assert ("warm-up 1/" in ran.err, "warm-up 1/" in run.log_file.read_text()) == (False, True)
+
+
+def test_it_says_what_it_learned_from_and_where_the_minutes_went(shortened):
+    ran, run = shortened
+    told = ran.lines[0]["training"]
+    assert (told["target"], told["rows_learned"], told["rows"]) == ("reference", 42, 42)
+    assert sum(told["minutes"].values()) == pytest.approx(run.seconds() / 60, abs=0.08)
+    assert "from 42 of 42 training rows" in " ".join(polymath("runs", run.path).out.split())
 
 
 @pytest.mark.parametrize(
-    ("warmup_steps", "decision", "accuracy"), [(60, "model", 1), (1, "base", 0)]
+    ("warmup_steps", "decision", "accuracy"), [(60, "model", 1), (1, "none", 0)]
 )
 def test_the_tuned_model_is_recommended_only_once_it_has_learned(
     tiny, tmp_path, warmup_steps, decision, accuracy
 ):
-    rows = [{"question": f"Box {n} is in. Is it in?", "answer": "Yes"} for n in range(30)]
-    rows += [{"question": f"Where did parcel {n} go?", "answer": "Kiosk"} for n in range(30)]
+    rows = [{"question": f"Box {n} is in. Is it in?", "answer": {"a": 1}} for n in range(30)]
+    rows += [{"question": f"Where did parcel {n} go?", "answer": {"b": 2}} for n in range(30)]
     (tmp_path / "rows.jsonl").write_text(jsonl(*rows))
     flags = ["--env", "budget", "--preset", "smoke", "--model", tiny(), "--reply-format", "plain"]
     flags += ["--warmup", "reference", "--warmup-steps", warmup_steps, "--warmup-batch", 8]
@@ -92,7 +108,7 @@ def test_its_run_is_an_ordinary_one_that_shows_resumes_and_exports(shortened, tm
     steps = run.config().stage.steps
     assert steps == len(run.steps())
     (resumed,) = polymath("train", "--resume", run.path, "--steps", steps + 1, "--json").lines
-    assert (len(run.steps()), set(resumed["players"])) == (steps + 1, {"base", "prompt", "tuned"})
+    assert (len(run.steps()), set(resumed["players"])) == (steps + 1, PLAYERS)
     assert polymath("export", run.path, "--out", tmp_path / "out").code == 0
 
 

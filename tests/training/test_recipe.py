@@ -47,9 +47,10 @@ def test_a_checkpoint_does_not_win_by_tokens_once_it_has_given_up_accuracy():
 def redrawn(config, tiny, tmp_path_factory):
     run = Run(tmp_path_factory.mktemp("redrawn") / "run")
     changes = {"length_weight": 0.2, "redraws": 3, "group_size": 2, "groups": 3, "steps": 3}
+    changes |= {"temperature": 0.1}  # so that the replies of a group are often the same
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYMATH_HOME", str(run.path.parent / "home"))
-        worker.train(config.changed(model=tiny(ending=8), training_token_limit=3, **changes), run)
+        worker.train(config.changed(model=tiny(ending=8), **changes), run)
     return run
 
 

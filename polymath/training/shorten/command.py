@@ -24,7 +24,7 @@ from polymath.runs.control import check_none_training, preparing
 from polymath.runs.folder import Run
 from polymath.runs.home import model_source, new_run
 from polymath.runs.presets import CPU_MODEL, DEFAULT_MINUTES, default_precision
-from polymath.runs.recipe import Recipe, nested
+from polymath.runs.recipe import DEFAULT_ACCURACY, Recipe, nested
 from polymath.runs.storage import Row, write_json
 from polymath.runs.tasks import files_of, run_around
 from polymath.training import worker
@@ -47,6 +47,7 @@ def shorten(
     minutes: float = DEFAULT_MINUTES,
     test: str | Path | None = None,
     teacher: str | None = None,
+    accuracy: float = DEFAULT_ACCURACY,
     system_prompt: str | None = None,
     reward: str | Sequence[str] = (),
     rubric: str | None = None,
@@ -72,6 +73,7 @@ def shorten(
         "tasks": str(file),
         "model": model,
         "minutes": minutes,
+        "accuracy": accuracy,
         "seed": seed,
         "columns": dict(columns or {}) or None,
         "database": database,
@@ -186,7 +188,7 @@ def _shorten(
     if run is None or not found.learnable:
         ready = f"Nothing was trained: a run with {found.model} would take {forecast}."
         summary = ready if found.learnable else _what_to_try(intake, found)
-        details: Row = {"run": None, "players": {}, "env": intake.env.name, "model": found.model}
+        details: Row = {"run": None, "players": {}, "handover": None, "env": intake.env.name, "model": found.model}
         return Report(summary, "unclear", warnings, details=details | preparation).to_json()
 
     tell(f"The run will take {forecast}.")

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from polymath.audit.driver import audit, can_audit
+from polymath.audit.report import Audit
 from polymath.core.classes import answer_classes
+from polymath.core.display import counted
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
@@ -13,6 +16,7 @@ from polymath.core.task import MAX_TOKEN_LIMIT, SPLITS, Task, has_key, key_of
 from polymath.errors import InputError
 from polymath.files.record import Caution, Note
 from polymath.files.suited import stands_in_question
+from polymath.files.tasks import MOST_BAD_ROWS
 from polymath.grading.key import Kind
 from polymath.grading.text import normalise
 from polymath.problem import OpenProblem
@@ -23,7 +27,8 @@ from polymath.runs.storage import Row
 from polymath.runs.tasks import open_new
 from polymath.training.working import worked
 
-AUDITED = 60  # tasks
+AUDITED, _MOST_AUDITED = 60, 1000  # tasks: at first, and to find those at fault
+_AUDITS = 3
 _TRIED = 40  # tasks, for their working
 _MOSTLY = 0.75
 _FORMS = (Kind.JSON, Kind.SET, Kind.LABEL)
@@ -75,11 +80,7 @@ def take_in(config: Recipe, tell: Note) -> Intake:
     warnings: list[str] = [note for note in notes if isinstance(note, Caution)]
     warnings += filter(None, [too_small(env), shared_passages(env)])
 
-    report = None
-    if can_audit(env):
-        report = audit(env, opened.settings, sample=AUDITED, example=opened.problem.example)
-        tell(f"Audit of the reward. {report.verdict}")
-        warnings += report.warnings()
+    opened, report = _audited(config, opened, tell, warnings)
     opened = opened.fitted()
     env = opened.env
     explained = sum(has_key(t) and bool(key_of(t).keywords) for t in opened.tasks)
@@ -99,6 +100,35 @@ def take_in(config: Recipe, tell: Note) -> Intake:
         audit=report.brief() if report else None,
         warnings=warnings,
     )
+
+
+def _audited(
+    config: Recipe, opened: OpenProblem, tell: Note, warnings: list[str]
+) -> tuple[OpenProblem, Audit | None]:
+    """Without the rows on which the reward fails. If it fails on many, nothing is trained."""
+    if not can_audit(opened.env):
+        return opened, None
+    for _ in range(_AUDITS):  # attacks borrow from other rows, so they change as rows go
+        terms = partial(audit, opened.env, opened.settings, example=opened.problem.example)
+        report = terms(sample=AUDITED)
+        tell(f"Audit of the reward. {report.verdict}")
+        if not report.sampled:
+            warnings.append("The reward was not audited, since no row has an answer to attack.")
+            return opened, None
+        if report.passed:
+            return opened, report
+        if not 0 < len(report.tasks_at_fault) <= MOST_BAD_ROWS * report.sampled:
+            break
+        wider = terms(sample=_MOST_AUDITED)
+        left_out = (*opened.problem.left_out, *sorted(wider.tasks_at_fault))
+        if len(left_out) > MOST_BAD_ROWS * wider.sampled:
+            break
+        some = f" of {wider.sampled:,} audited" if wider.sampled < wider.total else ""
+        count = counted(len(wider.tasks_at_fault), "row")
+        warnings.append(f"Left out {count}{some} on which the reward fails. {wider.warnings()[0]}")
+        tell(warnings[-1])
+        opened = open_new(config.changed(left_out=left_out), lambda _: None)
+    raise InputError(f"Nothing was trained, since a model would learn this. {report.warnings()[0]}")
 
 
 def _can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:

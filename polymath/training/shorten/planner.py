@@ -10,7 +10,7 @@ from polymath.training.shorten.intake import Intake
 from polymath.training.shorten.probe import Probe
 
 # The most that each may take, as shares of the time that is left after the probe.
-_TESTING, _A_VALIDATION, _CHOOSING_A_PROMPT = 0.08, 0.02, 0.025
+_TESTING, _CALIBRATING, _A_VALIDATION, _CHOOSING_A_PROMPT = 0.08, 0.05, 0.02, 0.025
 _SAMPLING, _A_LANE_OF_THE_RACE = 0.12, 0.025
 _LEARNING = 0.8  # a first guess, until steps have been timed
 _FEWEST_VALIDATED, _MOST_VALIDATED = 24, 200
@@ -69,6 +69,7 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
         "warmup_batch": batch,
         "warmup_learning_rate": _RATE if small else _LOWER_RATE,
         "validation_tasks": validated,
+        "calibration_tasks": affordable(_CALIBRATING, brief, validated, len(env.tasks("validation"))),
         "prompt_tasks": min(
             validated, affordable(_CHOOSING_A_PROMPT, 3 * base, FEWEST_PAIRS, _MOST_PROMPT_TASKS)
         ),
@@ -80,7 +81,7 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
 def least_seconds(config: Recipe, found: Probe) -> float:
     """What the smallest tests take. A run cannot be shorter."""
     tested = config.evaluation
-    own = (tested.validation_tasks + tested.test_tasks) * found.seconds_a_brief_reply
+    own = (2 * tested.validation_tasks + tested.test_tasks) * found.seconds_a_brief_reply
     return own + (3 * tested.prompt_tasks + 32) * found.seconds_a_base_reply
 
 

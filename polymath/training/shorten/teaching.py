@@ -9,6 +9,7 @@ from polymath.core.display import counted
 from polymath.core.episode import Reply
 from polymath.core.loop import Policy
 from polymath.errors import PolicyError
+from polymath.files.columns import Columns
 from polymath.files.layouts import read_task_rows
 from polymath.files.record import Note, Row
 from polymath.files.teacher import Request, requests, saved_replies, with_shared_prompt
@@ -25,18 +26,23 @@ def unasked(problem: Problem) -> tuple[Problem, list[Request]]:
     teacher, wanted = problem.teacher, dict[str, Request]()
     assert teacher is not None
     for path in filter(None, (problem.tasks, problem.test)):
-        rows: list[Row] = []
-        read_task_rows(
-            path,
-            lambda _: None,
-            problem.columns,
-            needs_answer=False,
-            answering=lambda read, rows=rows: rows.extend(read) or rows,  # type: ignore[misc]
-        )
+        rows = _rows(path, problem.columns)
         teacher = with_shared_prompt(teacher, rows)
         wanted |= {one.id: one for one in requests(teacher, rows) if one}
     done = saved_replies(teacher)
     return replace(problem, teacher=teacher), [wanted[key] for key in wanted if key not in done]
+
+
+def _rows(path: str, columns: Columns | None) -> list[Row]:
+    """As the teacher's answers will find them, each with its own prompt and tools."""
+    rows: list[Row] = []
+
+    def keep(read: list[Row]) -> list[Row]:
+        rows.extend(read)
+        return read
+
+    read_task_rows(path, lambda _: None, columns, False, keep)
+    return rows
 
 
 def ask(policy: Policy, waiting: Sequence[Request], path: Path, tell: Note) -> None:

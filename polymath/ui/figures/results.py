@@ -5,6 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from polymath.results.handover import Handover
 from polymath.results.summary import Summary
 from polymath.results.tables import IN_ANY_FORMAT
 from polymath.runs.folder import EVALUATIONS
@@ -12,7 +13,10 @@ from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, fini
 
 _ACCURACY = "Accuracy", IN_ANY_FORMAT, "accuracy_any_format"
 _REWARD = "Reward", "Mean reward", "mean_reward"
-_ROWS = ("final", "base", "warmup", "prompt", "base_brief", "base_plain", "start", "last")
+_ROWS = (
+    *("final", "base", "warmup", "prompt", "base_brief", "base_plain", "start", "last"),
+    *("classifier", "commonest"),
+)
 _SERIES = {EVALUATIONS[row]: place for place, row in enumerate(_ROWS)}  # one look in every run
 
 
@@ -34,6 +38,20 @@ def accuracy_against_tokens(summaries: Mapping[str, Summary]) -> go.Figure:
         outline = {"symbol": f"{trace.marker.symbol}-open", "line_width": 2} if place else {}
         trace.marker.update(size=15 if place else 10, **outline)
     figure.update_traces(cliponaxis=False).update_xaxes(rangemode="tozero")
+    return finished(figure.update_layout(showlegend=True))
+
+
+def accuracy_against_share(handover: Handover) -> go.Figure:
+    """The surest replies are answered first."""
+    figure = chart("Accuracy against the share answered", "Share answered", "Accuracy", height=360)
+    shares, accuracies = ([point[key] for point in handover["curve"]] for key in ("share", "accuracy"))
+    add_line(figure, "Test rows", shares, accuracies, mode="lines")
+    add_line(figure, "Target", [0.0, 1.0], [handover["target"]] * 2, mode="lines")
+    if handover["accuracy"] is not None:
+        spread = error_bars([handover["accuracy"]], [handover["accuracy_ci"]])
+        point = [handover["share"]], [handover["accuracy"]]
+        add_line(figure, "Sure replies", *point, mode="markers", error_y=spread, marker_size=11)
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(tickformat=".0%")
     return finished(figure.update_layout(showlegend=True))
 
 

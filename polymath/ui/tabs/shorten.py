@@ -21,8 +21,9 @@ from polymath.serving.examples import sample_file
 from polymath.serving.players import known_runs, linked_key, run_key
 from polymath.ui import controls
 from polymath.ui.figures.curves import progress_curves, supervised_curve
+from polymath.ui.figures.results import accuracy_against_share
 from polymath.ui.markup import notice, render
-from polymath.ui.report import charts, conclusion
+from polymath.ui.report import charts, conclusion, tables
 from polymath.ui.run_status import run_status
 from polymath.ui.site import Call, OwnTasks, Site, Updates
 from polymath.ui.tabs.export import Export
@@ -45,7 +46,7 @@ class Shorten:
         watching = [site.run, self._mine, self._drawn, *self._export.reads]
         watched = [self._watching, self._status, self._stop, self._curve, self._deciding]
         watched += [self._decision, self._chart, self._timer, self._drawn, self._mine]
-        watched += self._export.writes
+        watched += [self._handover, self._tables, *self._export.writes]
         on = site.on
         controls.reveal("estimate", self._confirm)
         on([self._confirm.click], self._estimate_run, asked, planned, lane="long", once=True)
@@ -85,7 +86,9 @@ class Shorten:
         with gr.Column(visible=False) as self._deciding:
             controls.step(5, "Read the decision", "The Results tab has the replies that changed.")
             self._decision = gr.HTML(elem_id="shorten-decision")
+            self._handover = controls.plot(visible=False, elem_id="shorten-handover")
             self._chart = controls.plot(visible=False, elem_id="shorten-chart")
+            self._tables = gr.HTML(elem_id="shorten-tables")
             controls.step(6, "Download the model", "GGUF runs in llama.cpp and Ollama.")
             self._export = Export(self._site, self._mine, "shorten")
 
@@ -210,6 +213,9 @@ class Shorten:
         if status == "finished":
             report = run_report(run).reworded(call.caller.told)
             updates[self._decision] = conclusion(report)
+            updates[self._tables] = tables(report)
+            curve = accuracy_against_share(report.handover) if report.handover else None
+            updates[self._handover] = gr.update(visible=curve is not None, value=curve)
             updates[self._chart] = gr.update(visible=True, value=charts(report)[0])
         return updates
 

@@ -1,0 +1,1 @@
+"""Answer new requests with what a run recommends, and say which replies to trust."""
