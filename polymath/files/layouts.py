@@ -1,6 +1,7 @@
 """From the layouts that data sets come in to flat rows with a question and an answer."""
 
-from collections.abc import Mapping, Sequence, Set
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,12 @@ from polymath.files.chat_tasks import chat_tasks, settle_chats, texts
 from polymath.files.choices import choice_columns
 from polymath.files.columns import (
     LAYOUT_NAMES,
+    WORKING_NAMES,
     Columns,
     Names,
     fields,
     is_guess,
+    missing,
     named,
     plain_name,
 )
@@ -25,7 +28,7 @@ from polymath.files.nesting import unnested
 from polymath.files.paths import leaf_paths, with_named_paths
 from polymath.files.prompts import settle_system_prompts, settle_tools
 from polymath.files.ratings import without_bad
-from polymath.files.record import ColumnError, Note, Row
+from polymath.files.record import WORKING, ColumnError, Note, Row
 from polymath.files.rows import check_columns, listed_columns, parse_file, tell_columns
 from polymath.files.text import read_bytes, source_name
 
@@ -48,13 +51,19 @@ class TaskRows:
 
     def tell_unread(self, note: Note) -> None:
         """For the commands that show how a file was read."""
-        if unread := [name for name in self.unread if name not in choice_columns(self.unread)]:
+        used = [*choice_columns(self.unread), self.column_of.get("working")]
+        if unread := [name for name in self.unread if name not in used]:
             note(f"{self.source}: did not read {', '.join(map(repr, unread)):.300}.")
 
 
 def read_task_rows(
-    path: str | Path, note: Note, columns: Columns | None = None, needs_answer: bool = True
+    path: str | Path,
+    note: Note,
+    columns: Columns | None = None,
+    needs_answer: bool = True,
+    answering: Callable[[list[Row]], list[Row]] = list,
 ) -> TaskRows:
+    """`answering` may give the rows answers, before their prompts and tools are settled."""
     given, source = columns or {}, source_name(path)
     table, columns = _table(read_bytes(path), source, given, needs_answer, note)
     names, rows = named(LAYOUT_NAMES, columns), list[Row]()
@@ -81,12 +90,62 @@ def read_task_rows(
     if unanswerable := sum(row.values.get("is_impossible") is True for row in rows):
         note(f"{source}: left out {unanswerable:,} questions that are marked as having no answer.")
         rows = [row for row in rows if row.values.get("is_impossible") is not True]
-    rows = settle_tools(settle_chats(rows, source, note), source, note)
+    rows = settle_tools(answering(settle_chats(rows, source, note)), source, note)
     rows, prompt = settle_system_prompts(rows, source, note)
     if remark := suspicions.numeric_difficulty(rows):
         note(f"{source}: {remark}")
     unread = [key for key in found if not _is_read(key, field_of, found)]
+    if working := column_of.get("working") or ("working" not in given and _working_among(unread)):
+        column_of["working"] = working
+        rows = [row.having({**row.values, WORKING: row.values.get(working)}) for row in rows]
     return TaskRows(source, rows, offered, unread, prompt, column_of, given)
+
+
+def read_requests(
+    given: str | Path | Iterable[Mapping[str, Any]], note: Note, columns: Columns, usual: Columns
+) -> list[Row]:
+    """One for each row, to be answered. A chat asks its last question.
+
+    `usual` are the columns to take where the rows have them, unless `columns` says otherwise.
+    """
+    if isinstance(given, str | Path):
+        data, source = read_bytes(given), source_name(given)
+    else:
+        data, source = "\n".join(json.dumps(row, default=str) for row in given).encode(), "rows.jsonl"
+    if not data.strip() and not isinstance(given, str | Path):
+        return []
+    try:
+        headers = [*{key: 0 for row in _flat_rows(data, source, {**usual, **columns}, []) for key in row.values}]
+    except InputError:
+        headers = []
+    absent = missing(usual, headers)
+    named_here = {**{f: name for f, name in usual.items() if name not in absent}, **columns}
+    table, chosen = _table(data, source, named_here, False, note)
+    found = list(dict.fromkeys(key for row in table for key in row.values))
+    check_columns(source, found, columns)
+    field_of = fields(found, named(LAYOUT_NAMES, chosen), source)
+    if "question" not in field_of.values():
+        raise ColumnError(f"{source}: no column is named as the question. {listed_columns(found)}", found)
+    if usual.get("context") in absent and "context" not in {*field_of.values(), *columns}:
+        raise ColumnError(
+            f"{source}: the run read the column {usual['context']!r:.40} with each question. Name "
+            "it with --column context=NAME, or go without it with --column context=.",
+            found,
+        )
+
+    def request(row: Row) -> Row:
+        own = {key: field for key, field in field_of.items() if key in row.values}
+        try:
+            return row.having(_arranged(row.values, own, chosen, is_request=True)[-1])
+        except InputError as error:
+            return replace(row, fault=row.fault or str(error))
+
+    return [*map(request, table)]
+
+
+def _working_among(columns: Sequence[str]) -> str:
+    by_name = {plain_name(column): column for column in columns}
+    return next((by_name[name] for name in WORKING_NAMES.split() if name in by_name), "")
 
 
 def _table(
@@ -142,7 +201,7 @@ def _flat(values: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _arranged(
-    values: Mapping[str, Any], field_of: Mapping[str, str], columns: Columns
+    values: Mapping[str, Any], field_of: Mapping[str, str], columns: Columns, is_request: bool = False
 ) -> list[dict[str, Any]]:
     """The row's tasks, with fields under their own names. Other columns stay, for any reader."""
     column_of = {field: key for key, field in field_of.items()}
@@ -157,6 +216,8 @@ def _arranged(
     if not isinstance(row.get("system", ""), str):
         row["system"] = None
     question: Any = row.get("question")
+    if is_request:
+        row["answer"], values = None, {}
     answer: Any = row.get("answer")
     if isinstance(answer, dict) and column_of.get("answer") == "response" and answer.get("error"):
         raise InputError("The logged request failed, so it has no answer.")
@@ -172,7 +233,7 @@ def _arranged(
     elif (alternatives := _alternatives(answer, column_of.get("answer", ""))) is not None:
         row |= {"answer": alternatives, ALTERNATIVES: True}
     if is_chat(question):
-        return chat_tasks(row, is_prompt=plain_name(column_of.get("question", "")) == "prompt")
+        return chat_tasks(row, is_request or plain_name(column_of.get("question", "")) == "prompt")
     return [row]
 
 

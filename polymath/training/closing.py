@@ -1,6 +1,7 @@
 """Every run ends with the base model, the warm-up alone and the final adapter on the test split."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import random
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,19 +9,21 @@ from typing import Any
 
 from polymath.core.display import counted
 from polymath.core.environment import Environment
+from polymath.core.loop import Policy
 from polymath.core.task import Task
 from polymath.engine.loading import load_model
 from polymath.engine.model import Base, Model
 from polymath.errors import ScoringError
 from polymath.policies.local import LocalPolicy
-from polymath.results.decision import weigh
+from polymath.results.decision import PLAYERS, recommended, weigh
 from polymath.results.evaluation import evaluate
 from polymath.results.prompts import Prompt, best_prompt, rivals, untrained_prompt
 from polymath.results.records import as_records
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.storage import Row, read_lines, write_lines
-from polymath.training import team
+from polymath.training import simple_rivals, team
 from polymath.training.job import Job
+from polymath.training.rivals import Play, until_behind
 
 _TWINS = {"final": "warmup", "warmup": "final"}  # the same weights, where no step beat the warm-up
 
@@ -45,9 +48,8 @@ def contestants(run: Run, env: Environment[Any]) -> dict[str, Contestant]:
         rows["start"] = Contestant("after phase 1", run.start_adapter)
     else:
         rows["warmup"] = Contestant("after warm-up", run.warmup_adapter)
-        if (
-            config.stage.steps and run.info()["best"]["step"] == 0
-        ):  # or no row would show what GRPO did
+        unchanged = config.stage.steps and run.info()["best"]["step"] == 0
+        if unchanged and not config.adaptive:  # or no row would show what GRPO did
             rows["last"] = Contestant("after its last step", run.last_adapter)
     rows["base"] = Contestant("(base)", prompt=untrained_prompt(env))
     if config.evaluation.decide:
@@ -67,16 +69,56 @@ def play_baselines(job: Job) -> None:
     _play_rows(job, ("warmup", "base", "base_brief", "base_plain", "prompt"))
 
 
+def prepare_rivals(job: Job) -> None:
+    """What a decision needs that training cannot change, other than the base model's test."""
+    with job.timing("rivals"):
+        _try_prompts(job)
+        simple_rivals.fit_classifier(job)
+        if job.env.has_gold and not job.env.multi_turn:
+            _test(job, "commonest", partial(simple_rivals.commonest, job))
+        if job.run.classifier_file.exists():
+            _test(job, "classifier", partial(simple_rivals.classifier, job))
+
+
 def compare_before_and_after(job: Job) -> None:
     _play_rows(job, EVALUATIONS)
-    if job.config.evaluation.decide:
-        job.run.update(decision=weigh(job.run, job.env))
+    if not job.config.evaluation.decide:
+        return
+    if job.env.has_gold and not job.env.multi_turn:
+        with job.timing("test"):
+            for player in dict.fromkeys(("tuned", recommended(job.run, job.env))):
+                _calibrate(job, PLAYERS[player])
+    job.run.update(decision=weigh(job.run, job.env))
+
+
+def _test(job: Job, name: str, player: Callable[[], Policy]) -> None:
+    """For a rival that is quick, and that a judge is not paid to read."""
+    if not _is_scored(path := job.run.evaluation_file(name)):
+        play = partial(evaluate, job.env, player(), settings=job.offline(job.settings))
+        _collect(job, path, job.plan.test, play, f"“{EVALUATIONS[name]}”")
+
+
+def _calibrate(job: Job, name: str) -> None:
+    """Play the validation tasks from which that row's threshold is chosen."""
+    if _is_scored(path := job.run.calibration_file(name)):
+        return
+    tasks, label = job.plan.calibration, EVALUATIONS[name]
+    if name == "classifier":
+        play = partial(evaluate, job.env, simple_rivals.classifier(job), settings=job.settings)
+    else:
+        contestant = contestants(job.run, job.env)[name]
+        policy = contestant.policy(job.model.base)
+        play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
+        if name != "final":  # it is slow, so it gets as long as its test took
+            tasks = tasks[: len(read_lines(job.run.evaluation_file(name)))]
+    job.announce(f"Choosing a threshold on {counted(len(tasks), 'validation task')}: {label}")
+    _collect(job, path, tasks, play, f"“{label}”")
 
 
 def _play_rows(job: Job, names: Collection[str]) -> None:
     run, tasks = job.run, job.plan.test
     if job.config.evaluation.decide:
-        _try_prompts(job)
+        prepare_rivals(job)
     for name, contestant in contestants(run, job.env).items():
         if name not in names:
             continue
@@ -85,7 +127,9 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         path = run.evaluation_file(name)
         if _is_scored(path):
             continue
-        job.announce(f"Testing on {counted(len(tasks), 'held-out task')}: {EVALUATIONS[name]}")
+        is_rival = job.config.adaptive and name in ("base", "prompt")
+        count = f"{'up to ' if is_rival else ''}{counted(len(tasks), 'held-out task')}"
+        job.announce(f"Testing on {count}: {EVALUATIONS[name]}")
         policy = contestant.policy(job.model.base)
         untrained = run.info()["best"]["step"] == 0 and not job.config.start
         if (
@@ -96,7 +140,12 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         ):
             write_lines(path, ({**record, "policy": policy.name} for record in played))
         play = partial(evaluate, job.env, policy, settings=job.settings, prompt=contestant.prompt)
-        _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
+        with job.timing("rivals" if is_rival else "test"):
+            if is_rival and not path.exists():  # any first few must be a fair sample
+                shuffled = random.Random(0).sample(tasks, len(tasks))
+                _collect(job, path, shuffled, until_behind(run, path, play), f"“{EVALUATIONS[name]}”")
+            else:
+                _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
 
 
 def _try_prompts(job: Job) -> None:
@@ -120,7 +169,7 @@ def _collect(
     job: Job,
     path: Path,
     tasks: Sequence[Task],
-    play: Callable[[Sequence[Task]], Iterable[list[Row]]],
+    play: Play,
     player: str,
 ) -> None:
     """An episode that cannot be scored stops the run, and is played again when it resumes.
