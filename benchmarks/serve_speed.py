@@ -2,9 +2,9 @@
 
     python benchmarks/serve_speed.py RUN LOG.jsonl
 
-LOG has `messages`, ending in the assistant's, and perhaps `tools`. The fallback is a mock on loopback
-that answers at once, so the times are the server's own. Tokens are those of each request's messages
-and tools, and of its logged answer.
+LOG has `messages`, ending in the assistant's, and perhaps `tools`. The fallback is a mock on
+loopback that answers at once, so the times are the server's own. Tokens are those of each request's
+messages and tools, and of its logged answer.
 """
 
 import argparse
@@ -28,7 +28,9 @@ from tests.support.programs import serving
 def measure(url: str, rows: list[dict], clients: int) -> dict[str, float]:
     def ask(row: dict) -> tuple[float, bool]:
         began = time.perf_counter()
-        response = client.post("/v1/chat/completions", json={**row, "messages": row["messages"][:-1]})
+        response = client.post(
+            "/v1/chat/completions", json={**row, "messages": row["messages"][:-1]}
+        )
         return time.perf_counter() - began, response.raise_for_status().json()["polymath"]["sure"]
 
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
@@ -62,6 +64,11 @@ if __name__ == "__main__":
     with ChatServer("Handed on.") as fallback:
         port = free_port()
         command = [sys.executable, "-m", "polymath", "serve", given.run, "--port", port]
-        with serving([*command, "--fallback", f"openai:mock@{fallback.url}"], port, "/v1/models") as at:
-            figures = {"1 client": measure(at, logged[::7], 1), "16 clients": measure(at, logged, 16)}
+        with serving(
+            [*command, "--fallback", f"openai:mock@{fallback.url}"], port, "/v1/models"
+        ) as at:
+            figures = {
+                "1 client": measure(at, logged[::7], 1),
+                "16 clients": measure(at, logged, 16),
+            }
     report(figures, given.json)

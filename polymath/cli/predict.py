@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 _FallbackOption = Annotated[
     str | None,
-    typer.Option(metavar="POLICY", help="Who answers when it is not sure: openai:MODEL@URL or hf:ID."),
+    typer.Option(
+        metavar="POLICY", help="Who answers when it is not sure: openai:MODEL@URL or hf:ID."
+    ),
 ]
 _SECONDS_BETWEEN_LINES = 5
 
@@ -56,13 +58,15 @@ def predict(
         for line in lines(predictor, rows, other):
             write(line)
             handed_on = line["answered_by"] == "fallback"
-            counts.update(rows=1, sure=line["sure"], handed_on=handed_on, errors=bool(line["error"]))
+            counts.update(
+                rows=1, sure=line["sure"], handed_on=handed_on, errors=bool(line["error"])
+            )
             if time.monotonic() - told >= _SECONDS_BETWEEN_LINES:
                 note(f"{counts['rows']:,} of {len(rows):,} rows")
                 told = time.monotonic()
     note(
-        f"Answered {counts['rows']:,} rows: {counts['sure']:,} sure, {counts['handed_on']:,} handed "
-        f"on, and {counts['errors']:,} with an error."
+        f"Answered {counts['rows']:,} rows: {counts['sure']:,} sure, {counts['handed_on']:,} "
+        f"handed on, and {counts['errors']:,} with an error."
     )
     if out and as_json:
         print_json({"out": str(out), **counts})
@@ -110,7 +114,9 @@ def _writing(out: Path | None, columns: Sequence[str]) -> Iterator[Callable[[Row
         yield lambda line: sys.stdout.write(as_json(line) + "\n")
         return
     draft, is_csv = out.with_name(f"{out.name}.partial"), out.suffix == ".csv"
-    with draft.open("w", encoding="utf-8-sig" if is_csv else "utf-8", errors="replace", newline="") as file:
+    with draft.open(
+        "w", encoding="utf-8-sig" if is_csv else "utf-8", errors="replace", newline=""
+    ) as file:
         if not is_csv:
             yield lambda line: file.write(as_json(line) + "\n")
         else:

@@ -50,7 +50,8 @@ def shorten(
     out: options.OutOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the probe.")] = False,
     probe: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A dry run's JSON, so as not to probe again.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A dry run's JSON, so as not to probe again."),
     ] = None,
     parallel: options.ParallelOption = False,
     as_json: options.JsonOption = False,
@@ -82,7 +83,7 @@ def shorten(
             seed=seed,
             out=out,
             dry_run=dry_run,
-            probe=probe and (read_object(probe).get("probe") or {"probe": None}),
+            probe=read_object(probe).get("probe") or {} if probe else None,
             alone=not parallel,
             tell=note,
         )

@@ -135,7 +135,9 @@ def train(
         bool | None, _testing("Compare with the best of several prompts, and decide.", "--decide")
     ] = None,
     prompt_tasks: Annotated[int | None, _testing("Tasks on which that prompt is chosen.")] = None,
-    accuracy: Annotated[float | None, _testing("What a sure reply must reach. Default: 0.95.")] = None,
+    accuracy: Annotated[
+        float | None, _testing("What a sure reply must reach. Default: 0.95.")
+    ] = None,
     calibration_tasks: Annotated[int | None, _testing("Tasks that set that threshold.")] = None,
     rank: Annotated[int | None, _machine("LoRA's rank.")] = None,
     token_budget: Annotated[int | None, _machine("Tokens in one backward pass.")] = None,

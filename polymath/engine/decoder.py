@@ -95,7 +95,8 @@ def _loras(projections: Iterable[Any]) -> list[Lora]:
     for projection in projections:
         if isinstance(projection, lora.LoraLayer):
             (name,) = projection.active_adapters
-            a, b = projection.lora_A[name].weight, projection.lora_B[name].weight
+            a: Any = projection.lora_A[name].weight
+            b: Any = projection.lora_B[name].weight
             found.append(Lora(a, b, projection.scaling[name], start))
         start += projection.out_features
     return found

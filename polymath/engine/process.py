@@ -47,7 +47,7 @@ def collect_less_often() -> None:
 
 
 def keep_freed_memory() -> None:
-    """For a process that learns. Or glibc hands each step's buffers back, and faults them in anew."""
+    """While learning, glibc would hand each step's buffers back, and fault them in anew."""
     with contextlib.suppress(AttributeError, OSError, TypeError):  # another C library
         for option, size in _KEPT_BY_GLIBC.items():
             ctypes.CDLL(None).mallopt(option, size)

@@ -165,8 +165,8 @@ def _trust(run: Run, example: Episode[Any]) -> list[str]:
         )
         said += [
             "A reply's confidence is the probability of all its tokens. It is sure from the "
-            f"`threshold` in `{ORIGIN_FILE}` up, unless it does not parse or names an unknown label "
-            "or tool. With llama-server and the GGUF export:",
+            f"`threshold` in `{ORIGIN_FILE}` up, unless it does not parse or names an unknown "
+            "label or tool. With llama-server and the GGUF export:",
             _fenced(snippet, "python"),
         ]
     if run.classifier_file.exists():

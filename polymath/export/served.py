@@ -72,12 +72,15 @@ def describe_served(check: Row) -> str:
         f"where the run was right on {check['accuracy_in_run']:.0%}."
     )
     if check["sure_accuracy"] is not None:
-        said += f" It is sure of {check['sure_share']:.0%}, and right on {check['sure_accuracy']:.0%} of those."
+        share, accuracy = check["sure_share"], check["sure_accuracy"]
+        said += f" It is sure of {share:.0%}, and right on {accuracy:.0%} of those."
     return said
 
 
 def _ask(client: httpx.Client, episode: Episode[Any]) -> tuple[str, float]:
-    messages = [{"role": one.role, "content": one.content} for one in episode.messages if one.content]
+    messages = [
+        {"role": one.role, "content": one.content} for one in episode.messages if one.content
+    ]
     body = {"messages": messages, "max_tokens": episode.limits.tokens + 1, "logprobs": True}
     body |= {"top_logprobs": 1} | ({} if episode.thinking else {"temperature": 0})
     response = client.post("/v1/chat/completions", json=body)
@@ -99,7 +102,9 @@ def _serving(program: str, file: Path) -> Iterator[httpx.Client]:
     address, headers = f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {key}"}
     with (
         subprocess.Popen(command, env={**os.environ, "LLAMA_API_KEY": key}, **quiet) as server,
-        httpx.Client(base_url=address, headers=headers, timeout=_PATIENCE, trust_env=False) as client,
+        httpx.Client(
+            base_url=address, headers=headers, timeout=_PATIENCE, trust_env=False
+        ) as client,
     ):
         try:
             deadline = time.monotonic() + _PATIENCE

@@ -52,7 +52,9 @@ LAYOUT_NAMES: Names = {
     field: (*TASK_NAMES.get(field, ()), *_FURTHER.get(field, "").split())
     for field in {**TASK_NAMES, **_FURTHER}
 }
-WORKING_NAMES = "working workings equation solution rationale reasoning chainofthought cot explanation"
+WORKING_NAMES = (
+    "working workings equation solution rationale reasoning chainofthought cot explanation"
+)
 SCORE_NAMES: Names = {
     **_COMMON,
     "answer": ("answer", _ANSWER_NAMES, "solution reference", "label"),

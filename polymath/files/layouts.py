@@ -111,11 +111,20 @@ def read_requests(
     if isinstance(given, str | Path):
         data, source = read_bytes(given), source_name(given)
     else:
-        data, source = "\n".join(json.dumps(row, default=str) for row in given).encode(), "rows.jsonl"
+        data, source = (
+            "\n".join(json.dumps(row, default=str) for row in given).encode(),
+            "rows.jsonl",
+        )
     if not data.strip() and not isinstance(given, str | Path):
         return []
     try:
-        headers = [*{key: 0 for row in _flat_rows(data, source, {**usual, **columns}, []) for key in row.values}]
+        headers = [
+            *{
+                key: 0
+                for row in _flat_rows(data, source, {**usual, **columns}, [])
+                for key in row.values
+            }
+        ]
     except InputError:
         headers = []
     absent = missing(usual, headers)
@@ -125,7 +134,9 @@ def read_requests(
     check_columns(source, found, columns)
     field_of = fields(found, named(LAYOUT_NAMES, chosen), source)
     if "question" not in field_of.values():
-        raise ColumnError(f"{source}: no column is named as the question. {listed_columns(found)}", found)
+        raise ColumnError(
+            f"{source}: no column is named as the question. {listed_columns(found)}", found
+        )
     if usual.get("context") in absent and "context" not in {*field_of.values(), *columns}:
         raise ColumnError(
             f"{source}: the run read the column {usual['context']!r:.40} with each question. Name "
@@ -201,7 +212,10 @@ def _flat(values: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _arranged(
-    values: Mapping[str, Any], field_of: Mapping[str, str], columns: Columns, is_request: bool = False
+    values: Mapping[str, Any],
+    field_of: Mapping[str, str],
+    columns: Columns,
+    is_request: bool = False,
 ) -> list[dict[str, Any]]:
     """The row's tasks, with fields under their own names. Other columns stay, for any reader."""
     column_of = {field: key for key, field in field_of.items()}

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, cycle, repeat
+from itertools import cycle
 
 from polymath.core.classes import answer_classes
 from polymath.core.environment import Environment, T
@@ -50,7 +50,7 @@ def with_tasks(
     published = [task for task in tasks if "test" in task.provenance]
     own = [task for task in tasks if "test" not in task.provenance]
     groups = _in_dealing_order(env, own, by_story)
-    dealt = [
+    dealt: list[Split] = [
         "train"
         if by_story and len(groups) > len(_DEAL) and len(group) > _LARGEST_HELD_OUT * len(own)
         else split
@@ -59,13 +59,17 @@ def with_tasks(
     if published:
         dealt = ["validation" if split == "test" else split for split in dealt]
         most_held_out = min(most_held_out, math.ceil(_VALIDATED_BESIDE_A_TEST * len(own)))
-    for split in ("validation", "test"):
-        for at in _spare(groups, [at for at, one in enumerate(dealt) if one == split], most_held_out):
+    for split in SPLITS[1:]:
+        for at in _spare(
+            groups, [at for at, one in enumerate(dealt) if one == split], most_held_out
+        ):
             dealt[at] = "train"
-    groups += _in_dealing_order(env, published, by_story)
+    for group_of_the_test in _in_dealing_order(env, published, by_story):
+        groups.append(group_of_the_test)
+        dealt.append("test")
 
     splits: dict[Split, list[T]] = {split: [] for split in SPLITS}
-    for (_, group), split in zip(groups, chain(dealt, repeat("test")), strict=False):
+    for (_, group), split in zip(groups, dealt, strict=True):
         sides = [side_of(task, known or {}) for task in group]
         usual = next((one for one in SPLITS if one in sides), split)
         for task, side in sorted(zip(group, sides, strict=True), key=lambda pair: pair[0].id):
@@ -100,7 +104,9 @@ def _in_dealing_order(
     ]
 
 
-def _spare(groups: Sequence[tuple[str, list[T]]], places: Sequence[int], most: int) -> Iterator[int]:
+def _spare(
+    groups: Sequence[tuple[str, list[T]]], places: Sequence[int], most: int
+) -> Iterator[int]:
     """Those of these groups that a split can do without, evenly. It keeps one of each class."""
     total = sum(len(groups[at][1]) for at in places)
     seen, kept, classes = 0, 0, set()

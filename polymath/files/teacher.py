@@ -47,7 +47,9 @@ def requests(teacher: Teacher, rows: Sequence[Row]) -> list[Request | None]:
 
     def request(row: Row) -> Request | None:
         values = row.values
-        if row.fault or any(values.get(key) not in (None, "", []) for key in ("answer", "keywords")):
+        if row.fault or any(
+            values.get(key) not in (None, "", []) for key in ("answer", "keywords")
+        ):
             return None
         tools = read_tools(values.get("tools")).text
         parts = teacher.prompt, not shared and values.get("system"), tools and HOW_TO_CALL + tools

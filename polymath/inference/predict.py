@@ -45,7 +45,9 @@ def read_rows(
 ) -> list[Row]:
     """By the run's own columns, where these rows have them."""
     file = predictor.opened.file
-    usual = {field: name for field, name in (file.column_of if file else {}).items() if field in _ASKING}
+    usual = {
+        field: name for field, name in (file.column_of if file else {}).items() if field in _ASKING
+    }
     if not isinstance(given, str | Path):
         given = [{"question": one} if isinstance(one, str) else one for one in given]
     return read_requests(given, note, columns or {}, usual)
@@ -57,7 +59,9 @@ def lines(predictor: Predictor, rows: Sequence[Row], fallback: Policy | None) ->
         read = [_request(predictor, row) for row in some]
         asked = {at: one for at, one in enumerate(read) if isinstance(one, Request)}
         found = dict(zip(asked, predictor.answer([*asked.values()]), strict=True))
-        found |= {at: Prediction("", error=one) for at, one in enumerate(read) if isinstance(one, str)}
+        found |= {
+            at: Prediction("", error=one) for at, one in enumerate(read) if isinstance(one, str)
+        }
         made = [_line(row, found[at], predictor.player) for at, row in enumerate(some)]
         if fallback and (unsure := [at for at in asked if not found[at].sure]):
             episodes = [predictor.for_another_model(asked[at]) for at in unsure]

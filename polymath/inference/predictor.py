@@ -56,7 +56,9 @@ class Predictor:
         self.run, self.opened = run, open_saved(run)
         env, saved = self.opened.env, run.info().get("decision") or {}
         if env.multi_turn:
-            raise InputError(f"Run {run.name} plays {env.name}, which has turns. Use `polymath play`.")
+            raise InputError(
+                f"Run {run.name} plays {env.name}, which has turns. Use `polymath play`."
+            )
         saved = saved if run.status() == "finished" else {}
         self.player = RECOMMENDED.get(saved.get("decision", ""), "tuned")
         self.threshold: float | None = (saved.get("handover") or {}).get("threshold")
@@ -72,7 +74,9 @@ class Predictor:
         self._tools = {_in_any_order(key.tools) for key in keys if key.tools}
         self._has_choices = any(key.kind is Kind.CHOICE for key in keys)
         self._has_history = any("\nAssistant: " in task.question for task in env.tasks("train"))
-        self.calls_tools = any(k.kind is Kind.JSON and json_value.tools_in(k.answer[0]) for k in keys)
+        self.calls_tools = any(
+            k.kind is Kind.JSON and json_value.tools_in(k.answer[0]) for k in keys
+        )
         # A task of each kind, to tell by its key whether a reply is well formed.
         kinds = {(key_of(t).kind, key_of(t).options): t for t in env.tasks("train") if has_key(t)}
         by_row = self._has_choices or self.opened.shows_tools
@@ -93,7 +97,11 @@ class Predictor:
         above += [HOW_TO_CALL + tools.text] if opened.shows_tools and tools.text else []
         question = with_context(read_question(row), [*above, *texts(row.get("context"))])
         choices = tuple(row.get("choices") or ()) if self._has_choices else ()
-        known = {*opened.system_prompts, opened.env.instructions.strip(), opened.env.briefing.strip()}
+        known = {
+            *opened.system_prompts,
+            opened.env.instructions.strip(),
+            opened.env.briefing.strip(),
+        }
         familiar = system in {"", *known} or len(known) > _MOST_PROMPTS
         familiar &= opened.shows_tools or not tools.text or _in_any_order(tools.text) in self._tools
         familiar &= self._has_history or "\nAssistant: " not in question

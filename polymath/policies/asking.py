@@ -16,7 +16,9 @@ from polymath.policies.resolve import load_policy
 LONGEST_REPLY = 1024  # tokens
 
 UNSCORED: Environment[Task] = Environment(
-    name="request", tasks=lambda split: (), reward=lambda *_: Result(reward=0, outcome="scored", why="")
+    name="request",
+    tasks=lambda split: (),
+    reward=lambda *_: Result(reward=0, outcome="scored", why=""),
 )
 
 

@@ -54,16 +54,18 @@ class Classifier:
         weights, bias = svm.coef_, svm.intercept_
         if len(weights) == 1:  # two labels share one line
             weights, bias = np.vstack((-weights, weights)), np.hstack((-bias, bias))
-        return Classifier([*map(str, svm.classes_)], terms, rarity, weights.astype(np.float16), bias)
+        return Classifier(
+            [*map(str, svm.classes_)], terms, rarity, weights.astype(np.float16), bias
+        )
 
     @staticmethod
     def load(path: Path) -> "Classifier":
         try:
-            arrays = safetensors.numpy.load(path.read_bytes())
+            arrays: dict[str, Any] = safetensors.numpy.load(path.read_bytes())
             return Classifier(json.loads(arrays.pop("labels").tobytes()), **arrays)
         except FileNotFoundError:
             raise InputError(
-                f"{path.parent} has no classifier. `polymath shorten` makes one for a file of labels."
+                f"{path.parent} has no classifier. `polymath shorten` makes one for labels."
             ) from None
         except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
             raise InputError(f"{path} is damaged ({first_line(error)}). Restore it.") from error

@@ -46,7 +46,7 @@ class EndpointPolicy:
     def reply_each(
         self, episodes: Sequence[Episode[Any]], on_reply: Callable[[int, Reply | PolicyError], None]
     ) -> None:
-        """A call that fails leaves the others running, unless its cause is the key or the account."""
+        """A call that fails leaves the others running, unless the key or account is at fault."""
 
         def on_error(place: int, error: ChatError) -> None:
             if error.kind in ("auth", "credit"):

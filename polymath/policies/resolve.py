@@ -70,7 +70,9 @@ def load_policy(
         from polymath.policies.classifier import Classifier
 
         folder = Path(rest).expanduser()
-        return Classifier.load((folder if folder.is_dir() else find_run(rest).path) / CLASSIFIER_FILE)
+        return Classifier.load(
+            (folder if folder.is_dir() else find_run(rest).path) / CLASSIFIER_FILE
+        )
     source, label = _find_model(spec, env, beside)
     policy = _local(source, label, precision or precision_of([spec]), env.thinking)
     if own_prompt and spec != "base" and (prompting := _prompting_in(source)):

@@ -54,8 +54,12 @@ def by_class(env: Environment[Any], players: Mapping[str, Sequence[Record]]) -> 
                 "by": by,
                 "class": label,
                 "n": len(ids),
-                "accuracy": {n: round(fmean(f.values()), 4) if f else None for n, f in flags.items()},
-                "lost_by": [name for name, f in flags.items() if _lost(f, flags.get("base", {}), main)],
+                "accuracy": {
+                    n: round(fmean(f.values()), 4) if f else None for n, f in flags.items()
+                },
+                "lost_by": [
+                    name for name, f in flags.items() if _lost(f, flags.get("base", {}), main)
+                ],
             }
         )
     return rows
@@ -77,7 +81,9 @@ def worst_classes(rows: Sequence[ClassAccuracy], player: str, count: int) -> lis
         right = round((row["accuracy"].get(player) or 0) * row["n"])
         return (intervals.share([at < right for at in range(row["n"])]).interval or (0, 1))[1]
 
-    return sorted(rows, key=lambda row: (player not in row["lost_by"], at_best(row), -row["n"]))[:count]
+    return sorted(rows, key=lambda row: (player not in row["lost_by"], at_best(row), -row["n"]))[
+        :count
+    ]
 
 
 def class_table(rows: Sequence[ClassAccuracy], labels: Mapping[str, str]) -> Table:

@@ -90,7 +90,7 @@ def decide(
     decision, lead = _among_models(players, lost)
     name = RECOMMENDED.get(decision, "tuned")
     if "classifier" in players and not lost["classifier"]:
-        gaps = [_Gap.of(players, "classifier", other) for other in (name, "tuned")]
+        gaps = [_Gap.of(players, "classifier", other) for other in ("tuned", "prompt", "base")]
         if all(gap.as_accurate or gap.merit.sign > 0 for gap in gaps):
             decision = name = "classifier"
             lead = "Use the linear classifier, which does as well with no language model"
@@ -128,9 +128,14 @@ def _among_models(players: Players, lost: Mapping[str, Sequence[str]]) -> tuple[
     ever_right = {name: not graded or any(correct(players[name])) for name in players}
     model_works = tuned.better and not lost["tuned"] and ever_right["tuned"]
     # A prompt cannot be blamed for a class that the base model lacks as well.
-    prompt_works = prompt.better and set(lost["prompt"]) <= set(lost["base"]) and ever_right["prompt"]
+    prompt_works = (
+        prompt.better and set(lost["prompt"]) <= set(lost["base"]) and ever_right["prompt"]
+    )
     if model_works and (not prompt_works or between.better or between.merit.sign > 0):
-        return "model", "Use the tuned model" if graded else "Use the tuned model, if you trust the reward"
+        return (
+            "model",
+            "Use the tuned model" if graded else "Use the tuned model, if you trust the reward",
+        )
     why = "does no better" if model_works else _why_not(tuned, lost["tuned"])
     reverse = _Gap.of(players, "prompt", "tuned")
     if prompt_works and (not model_works or reverse.as_accurate or reverse.merit.sign > 0):

@@ -134,11 +134,15 @@ def _evidence(
             line = f"{NAMES[name].capitalize()} {result(players, name, is_right)}"
             asked = fmean(record["prompt_tokens"] for record in records)
             is_model = name in ("tuned", "prompt", "base")
-            line = f"{line} and {asked:.0f} a prompt." if is_model else f"{line.partition(', at')[0]}."
+            line = (
+                f"{line} and {asked:.0f} a prompt." if is_model else f"{line.partition(', at')[0]}."
+            )
             said.append(line + cut_off("it", records))
     for row in (row for row in classes if row["by"] == "rows"):
         accuracy = row["accuracy"]["tuned"] or 0
-        said.append(f"Of {row['n']:,} {row['class']} rows, the tuned model {is_right} on {accuracy:.0%}.")
+        said.append(
+            f"Of {row['n']:,} {row['class']} rows, the tuned model {is_right} on {accuracy:.0%}."
+        )
     if saved:
         what = "the teacher's prompt" if briefed else "the file's tools, labels or fields"
         said.append(

@@ -78,7 +78,11 @@ def evaluate(
                 "prompt_tokens": _prompt_tokens(episode),
                 "correct_any_format": correct_any_format(episode),
                 "seconds": round(seconds, 4),
-                **({"expected_reply": env.answer_key(episode.task)} if has_key(episode.task) else {}),
+                **(
+                    {"expected_reply": env.answer_key(episode.task)}
+                    if has_key(episode.task)
+                    else {}
+                ),
                 **({"cluster": episode.task.cluster} if episode.task.cluster else {}),
                 **_confidence(episode),
             }

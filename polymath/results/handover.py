@@ -1,7 +1,7 @@
-"""Which replies to trust: a threshold on confidence from validation rows, and what it gives in a test.
+"""Which replies to trust: a threshold from validation rows, and what it gives on test rows.
 
-The threshold is chosen by Learn then Test (Angelopoulos et al. 2021). From a few fixed starts, it is
-lowered for as long as a binomial test shows that the replies above it reach the target.
+The threshold is chosen by Learn then Test (Angelopoulos et al. 2021). From a few fixed starts, it
+is lowered for as long as a binomial test shows that the replies above it reach the target.
 """
 
 import math
@@ -128,7 +128,9 @@ def _chance(cut: _Cut, worth: float, target: float) -> float:
 def _rows_needed(records: Sequence[Record], target: float) -> int | None:
     """If more rows went as these did. None if these show that the target is out of reach."""
     worth, cuts = _worth(records), _cuts(records, _MOST_SURE)
-    hopeful = [c for c in cuts if c.wrong < c.rows * (1 - target) and c.rows >= _STARTS[0] * len(records)]
+    hopeful = [
+        c for c in cuts if c.wrong < c.rows * (1 - target) and c.rows >= _STARTS[0] * len(records)
+    ]
     for tenths in range(11, 10 * _MOST_TIMES_THE_ROWS):
         rows = len(records) * tenths / 10
         risk = RISK / (len(_STARTS) if rows * worth >= _ROWS_FOR_SEVERAL_STARTS else 1)

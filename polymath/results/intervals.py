@@ -45,7 +45,9 @@ def widening(values: Sequence[float], clusters: Clusters) -> float:
         return math.sqrt(sum(len(one) ** 2 for one in members.values()) / count)  # at the worst
     together = sum((sum(one) - centre * len(one)) ** 2 for one in members.values())
     effect = together * groups / (groups - 1) / count / alone
-    return math.sqrt(max(1.0, effect)) * float(stdtrit(groups - 1, _UPPER) / stdtrit(count - 1, _UPPER))
+    return math.sqrt(max(1.0, effect)) * float(
+        stdtrit(groups - 1, _UPPER) / stdtrit(count - 1, _UPPER)
+    )
 
 
 def share(flags: Sequence[bool], clusters: Clusters = None) -> Estimate:
@@ -95,7 +97,9 @@ def rank_correlation(first: Sequence[float], second: Sequence[float]) -> Estimat
     return Estimate(value, (math.tanh(centre - half), math.tanh(centre + half)))
 
 
-def paired_share(first: Sequence[bool], second: Sequence[bool], clusters: Clusters = None) -> Estimate:
+def paired_share(
+    first: Sequence[bool], second: Sequence[bool], clusters: Clusters = None
+) -> Estimate:
     """The first share less the second on the same tasks, with Bonett and Price's interval."""
     if not first:
         return Estimate(None)

@@ -43,7 +43,7 @@ def confusions(records: Sequence[Record]) -> list[Confusion]:
     """Labels or tools that were taken for another more than once."""
     pairs = Counter((_class(expected_reply(one)), _class(_said(one))) for one in _wrong(records))
     return [
-        {"expected": expected, "reply": reply, "n": count}
+        Confusion(expected=expected, reply=reply, n=count)
         for (expected, reply), count in pairs.most_common()
         if count > 1 and expected != reply
     ][:SHOWN]
@@ -70,7 +70,9 @@ def tables(wrong: Sequence[Mistake], confused: Sequence[Confusion]) -> list[Tabl
 
 
 def _wrong(records: Sequence[Record]) -> list[Record]:
-    return [r for r in records if r["reward"] is not None and r["outcome"] not in ("correct", "scored")]
+    return [
+        r for r in records if r["reward"] is not None and r["outcome"] not in ("correct", "scored")
+    ]
 
 
 def _said(record: Record) -> str:

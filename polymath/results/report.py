@@ -79,7 +79,7 @@ class Report:
 
     @property
     def contenders(self) -> dict[str, Summary]:
-        """A decision's players, the recommended one first, without a warm-up that is the tuned one."""
+        """A decision's players, the recommended first, without a warm-up that is the tuned one."""
         leader = PLAYERS[RECOMMENDED.get(self.decision or "", "tuned")]
         labels = [EVALUATIONS[file] for file in (leader, *PLAYERS.values())]
         players = {label: self.players[label] for label in labels if label in self.players}
@@ -155,7 +155,9 @@ def _as_agreement(table: Table) -> Table:
         return AGREEMENT.capitalize() if text == "Accuracy" else text
 
     rows = tuple((named(row[0]), *row[1:]) for row in table.rows)
-    return Table(table.title.replace("Accuracy", "Agreement"), tuple(map(named, table.columns)), rows)
+    return Table(
+        table.title.replace("Accuracy", "Agreement"), tuple(map(named, table.columns)), rows
+    )
 
 
 def evaluations_report(evaluations: Evaluations, notes: Sequence[str] = ()) -> Report:

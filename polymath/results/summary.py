@@ -104,8 +104,12 @@ def _figures(records: Sequence[Record]) -> Row:
         "mean_prompt_tokens": Estimate(
             intervals.mean([r["prompt_tokens"] for r in records if "prompt_tokens" in r]).value
         ),
-        "tokens_per_correct": intervals.ratio([r["tokens"] for r in graded], correct(graded), clusters(graded)),
-        "format_error_rate": intervals.share([record["format_error"] for record in records], groups),
+        "tokens_per_correct": intervals.ratio(
+            [r["tokens"] for r in graded], correct(graded), clusters(graded)
+        ),
+        "format_error_rate": intervals.share(
+            [record["format_error"] for record in records], groups
+        ),
         "cut_short_rate": intervals.share([record["cut_short"] for record in records], groups),
         # A batch is timed as one, so its episodes' times are not independent and get no interval.
         "seconds_per_answer": Estimate(

@@ -119,7 +119,9 @@ def handover_table(handover: Handover) -> Table:
     nearest = (min(curve, key=lambda p: abs(p["share"] - share)) for share in _SHARES_SHOWN)
     rows = ((f"{p['share']:.0%}", f"{p['accuracy']:.1%}", f"{p['threshold']:.3f}") for p in nearest)
     columns = ("Share answered", "Accuracy", "Least confidence")
-    return Table("Accuracy of the surest replies, on the test rows", columns, (*dict.fromkeys(rows),))
+    return Table(
+        "Accuracy of the surest replies, on the test rows", columns, (*dict.fromkeys(rows),)
+    )
 
 
 def _cell(figures: Mapping[str, Any], key: str, form: str, tasks: int) -> str:

@@ -1,4 +1,4 @@
-"""Responses in OpenAI's form, whole or streamed. Each says who answered, in its body and a header."""
+"""Responses in OpenAI's form, whole or streamed. Each says who answered it."""
 
 import contextlib
 import json
@@ -61,7 +61,7 @@ def answered(
     ]
     if isinstance(options := body.get("stream_options"), dict) and options.get("include_usage"):
         chunks.append({"choices": [], "usage": usage})
-    head |= {"object": "chat.completion.chunk", "polymath": mark}  # type: ignore[dict-item]
+    head |= {"object": "chat.completion.chunk", "polymath": mark}
     events = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
     text = "".join(f"{_DATA} {event}\n\n" for event in events)
     return Response(text, headers=_headers(mark), media_type=_EVENTS)
@@ -73,7 +73,10 @@ async def relayed(client: ChatClient, body: Row, mark: Row) -> Response:
         try:
             response = await held.enter_async_context(client.relay(body))
         except ChatError as error:
-            statuses = {"rejected": HTTPStatus.BAD_REQUEST, "rate_limit": HTTPStatus.TOO_MANY_REQUESTS}
+            statuses = {
+                "rejected": HTTPStatus.BAD_REQUEST,
+                "rate_limit": HTTPStatus.TOO_MANY_REQUESTS,
+            }
             status = statuses.get(error.kind, HTTPStatus.BAD_GATEWAY)
             return refusal(status, f"The fallback did not reply ({error}).")
         if _EVENTS not in response.headers.get("content-type", ""):

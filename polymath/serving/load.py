@@ -59,7 +59,8 @@ class Batches(Generic[_Item, _Result]):
     async def run(self, item: _Item) -> _Result:
         if len(self._waiting) >= self._most_waiting:
             raise Busy(_BUSY)
-        self._waiting.append((item, result := asyncio.get_running_loop().create_future()))
+        result: asyncio.Future[_Result] = asyncio.Future()
+        self._waiting.append((item, result))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work_off())
         return await result

@@ -143,7 +143,9 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         with job.timing("rivals" if is_rival else "test"):
             if is_rival and not path.exists():  # any first few must be a fair sample
                 shuffled = random.Random(0).sample(tasks, len(tasks))
-                _collect(job, path, shuffled, until_behind(run, path, play), f"“{EVALUATIONS[name]}”")
+                _collect(
+                    job, path, shuffled, until_behind(run, path, play), f"“{EVALUATIONS[name]}”"
+                )
             else:
                 _collect(job, path, tasks, play, f"“{EVALUATIONS[name]}”")
 

@@ -95,7 +95,9 @@ class Job:
 
     def fit_steps(self) -> None:
         more = schedule.steps_left(self.run)
-        if self.config.adaptive and (why := schedule.why_grpo_ends(self.run) or (not more and "time")):
+        if self.config.adaptive and (
+            why := schedule.why_grpo_ends(self.run) or (not more and "time")
+        ):
             more = 0
             self.run.end("grpo", why)
         self.replan(steps=min(MOST_STEPS, self.state.steps + more))
@@ -160,7 +162,9 @@ class Job:
         write_lines(run.metrics_file, [m for m in run.metrics() if m["step"] <= done[m["stage"]]])
         write_lines(run.validation_file, run.validations()[: state.validations])
         if checks := run.warmup_validations():
-            write_lines(run.warmup_validation_file, [c for c in checks if c["step"] <= state.warmup])
+            write_lines(
+                run.warmup_validation_file, [c for c in checks if c["step"] <= state.warmup]
+            )
         if replays := run.replays():
             kept = [row for row in replays if row["step"] <= state.steps and state.validations]
             write_lines(run.replay_file, kept)

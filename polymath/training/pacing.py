@@ -51,7 +51,9 @@ class Pacer:
         if not self._cooling and self._is_check_due(step):
             self._check(step)
         if not self._cooling and step % _STEPS_BETWEEN_FORECASTS == 0 and self._checks:
-            left = schedule.seconds_left(job.run, self._checks[-1]) - schedule.kept_for_rivals(job.run)
+            left = schedule.seconds_left(job.run, self._checks[-1]) - schedule.kept_for_rivals(
+                job.run
+            )
             if job.state.decay > 2 * _STEPS_BETWEEN_FORECASTS / self._most or left <= 0:
                 self._end_at(min(self._most, step + max(0, round(0.95 * left / self._pace))))
         if step >= job.config.warmup.steps:
@@ -69,7 +71,9 @@ class Pacer:
             return step >= _FIRST_CHECK
         last = self._checks[-1]
         rested = (step - last["step"]) * self._pace >= _STEPS_A_CHECK * last["seconds"]
-        return rested and step >= max(last["step"] + _FIRST_CHECK, last["step"] * _CHECK_GROWTH)
+        return bool(rested) and step >= max(
+            last["step"] + _FIRST_CHECK, last["step"] * _CHECK_GROWTH
+        )
 
     def _check(self, step: int) -> None:
         job = self._job

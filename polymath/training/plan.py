@@ -37,7 +37,14 @@ from polymath.runs.tasks import in_copies, keep_copies, open_new, run_around, sa
 GOLD_CHECKS = 200
 _REWARD_CHECKS = 4
 _LIBRARIES = ("torch", "transformers", "peft", "trl", "tokenizers")
-_FILES_OF_A_NEW_RUN = {"worker.log", "worker.json", ".lock", "name.txt", "recipe.json", "teacher.jsonl"}
+_FILES_OF_A_NEW_RUN = {
+    "worker.log",
+    "worker.json",
+    ".lock",
+    "name.txt",
+    "recipe.json",
+    "teacher.jsonl",
+}
 
 
 @dataclass(frozen=True)
@@ -163,7 +170,7 @@ def _with_every_class(env: Environment[Any], tasks: list[Task], count: int) -> l
         return classes.get(task.id), "earlier" in task.provenance
 
     present = {*map(kind, first)}
-    return first + [*{kind(t): t for t in reversed(tasks) if kind(t) not in present}.values()]
+    return [*first, *{kind(t): t for t in reversed(tasks) if kind(t) not in present}.values()]
 
 
 def check_is_new(run: Run) -> None:

@@ -30,7 +30,9 @@ def race(job: Job) -> None:
     _keep_examples(job, winner)
     job.replan(warmup=winner, warmup_tasks=stage.candidates[winner])
     keys = ("n", "accuracy", "mean_tokens", "mean_reward")
-    figures = {target: {key: summarise(played[target]).get(key) for key in keys} for target in played}
+    figures = {
+        target: {key: summarise(played[target]).get(key) for key in keys} for target in played
+    }
     job.run.update(race=figures)
 
 
@@ -52,7 +54,9 @@ def _lane(job: Job, target: Warmup) -> list[Row]:
             learner.set_learning_rate(stage.learning_rate * share)
             learner.optimiser.step()
         tasks, policy = job.plan.validation, job.team_policy()
-        played = [r for rows in evaluate(job.env, policy, tasks, job.training_settings) for r in rows]
+        played = [
+            r for rows in evaluate(job.env, policy, tasks, job.training_settings) for r in rows
+        ]
     finally:
         learner.restore(start, {})
     write_lines(path, played)

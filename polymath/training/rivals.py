@@ -27,9 +27,9 @@ def until_behind(run: Run, path: Path, play: Play) -> Play:
     def batches(tasks: Sequence[Task]) -> Iterator[list[Row]]:
         played = read_lines(path.with_suffix(".partial"))
         while tasks and (count := _next_count(played, share)):
-            if played and (lead := compare(leader, as_records(played))["accuracy_any_format_ci"]):
-                if lead[0] > _BEHIND:
-                    return
+            lead = played and compare(leader, as_records(played))["accuracy_any_format_ci"]
+            if lead and lead[0] > _BEHIND:
+                return
             for batch in play(tasks[:count]):
                 played += batch
                 yield batch

@@ -16,12 +16,14 @@ _FLAT_STEPS, _FLAT_GROUPS = 3, 0.9
 
 
 def seconds_left(run: Run, check: Row) -> float:
-    """For training, once time is kept back for the tuned model's last replies. `check` times them."""
+    """For training, less those for the tuned model's last replies, at the pace of `check`."""
     config = run.config()
     replies = check["n"] + config.evaluation.test_tasks
     if config.evaluation.decide:
         replies += config.evaluation.calibration_tasks or check["n"]
-    return float(60 * (config.minutes or 0) - run.seconds() - check["seconds"] * replies / check["n"])
+    return float(
+        60 * (config.minutes or 0) - run.seconds() - check["seconds"] * replies / check["n"]
+    )
 
 
 def kept_for_rivals(run: Run) -> float:

@@ -28,7 +28,9 @@ def fit_classifier(job: Job) -> None:
     """If the answers are labels."""
     if job.run.classifier_file.exists() or job.env.multi_turn or not job.env.has_gold:
         return
-    tasks = [t for t in job.plan.train[:_MOST_ROWS] if has_key(t) and key_of(t).kind not in _NOT_LABELS]
+    tasks = [
+        t for t in job.plan.train[:_MOST_ROWS] if has_key(t) and key_of(t).kind not in _NOT_LABELS
+    ]
     classes = answer_classes(job.env, tasks)
     labels = [classes.get(task.id) or job.env.answer_key(task) for task in tasks]
     examples = dict(zip(labels, tasks, strict=True))

@@ -64,7 +64,11 @@ def _by_passage(examples: Sequence[Transcript], most: int) -> list[list[Transcri
     runs = [[ordered[0]]]
     for example in ordered[1:]:
         last = runs[-1][-1]
-        if len(runs[-1]) < most and last != example and common_length(last.ids, example.ids) >= least:
+        if (
+            len(runs[-1]) < most
+            and last != example
+            and common_length(last.ids, example.ids) >= least
+        ):
             runs[-1].append(example)
         else:
             runs.append([example])

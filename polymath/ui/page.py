@@ -17,9 +17,10 @@ from polymath.runs.home import active_run
 from polymath.runs.listing import listed
 from polymath.runs.privacy import without_paths
 from polymath.serving.access import VISITOR_JUDGE_CALLS_PER_HOUR, Access, Caller
+from polymath.serving.load import MAX_BODY_BYTES
 from polymath.serving.openenv_routes import OpenEnvServers
 from polymath.serving.players import Players, known_run
-from polymath.serving.routes import MAX_BODY_BYTES, api_routes
+from polymath.serving.routes import api_routes
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
 from polymath.ui.navigation import Navigation

@@ -67,7 +67,11 @@ def test_only_the_unsure_rows_go_to_the_fallback_and_a_failure_loses_none(sorter
         questions = [surest["question"], "Who wrote Hamlet?", "Zzz"]
         lines = api.predict(sorter.path, questions, fallback=f"openai:big@{server.url}")
     assert [line["answered_by"] for line in lines] == ["classifier", "fallback", "classifier"]
-    assert (lines[1]["reply"], lines[1]["sure"], "404" in lines[2]["error"]) == ("login", False, True)
+    assert (lines[1]["reply"], lines[1]["sure"], "404" in lines[2]["error"]) == (
+        "login",
+        False,
+        True,
+    )
     assert len(server.requests) == 2
     assert "billing; bugs; login" in server.requests[0].body["messages"][0]["content"]
 
@@ -88,7 +92,14 @@ def test_the_classifier_is_exported_and_played_like_any_other_player(sorter, tmp
     assert origin["classifier_threshold"] == sorter.info()["decision"]["handover"]["threshold"] > 0
     assert b"refund" not in (tmp_path / "out" / "classifier.safetensors").read_bytes()
     tasks = ["--env", "budget", "--tasks", sorter.tasks_file("rows.jsonl"), "--json"]
-    tasks += ["--column", "question=Ticket", "--column", "answer=Team", "--save", tmp_path / "a.csv"]
+    tasks += [
+        "--column",
+        "question=Ticket",
+        "--column",
+        "answer=Team",
+        "--save",
+        tmp_path / "a.csv",
+    ]
     for folder in (sorter.path, tmp_path / "out"):
         (result,) = polymath("eval", *tasks, "--policy", f"classifier:{folder}").lines
         assert (result["accuracy"], result["n"]) == (1, 60)

@@ -64,7 +64,9 @@ def test_sure_requests_are_answered_here_as_tool_calls_each_with_its_own(served,
     with ThreadPoolExecutor(8) as pool:
         responses = [*pool.map(ask, sure)]
     calls = [response.choices[0].message.tool_calls[0].function for response in responses]
-    assert [(call.name, call.arguments) for call in calls] == [(name, "{}") for name in sure.values()]
+    assert [(call.name, call.arguments) for call in calls] == [
+        (name, "{}") for name in sure.values()
+    ]
     marks = {(r.model, r.choices[0].finish_reason, r.polymath["answered_by"]) for r in responses}
     assert (marks, len(fallback.requests)) == ({(model.id, "tool_calls", "tuned")}, before)
 
@@ -121,7 +123,9 @@ def test_with_no_fallback_it_answers_and_marks_and_a_token_guards_it(sorter):
     body = {"messages": [{"role": "user", "content": "Who wrote Hamlet?"}]}
     with TestClient(app) as client:
         wrong, right = (
-            client.post("/v1/chat/completions", json=body, headers={"Authorization": f"Bearer {key}"})
+            client.post(
+                "/v1/chat/completions", json=body, headers={"Authorization": f"Bearer {key}"}
+            )
             for key in ("guess", "secret")
         )
     assert wrong.status_code == 401

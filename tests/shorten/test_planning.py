@@ -31,7 +31,9 @@ def opened(folder, rows, test=None):
     (folder / "rows.jsonl").write_text(jsonl(*rows))
     if test:
         (folder / "test.jsonl").write_text(jsonl(*test))
-    return Problem(tasks=str(folder / "rows.jsonl"), test=test and str(folder / "test.jsonl")).open()
+    return Problem(
+        tasks=str(folder / "rows.jsonl"), test=test and str(folder / "test.jsonl")
+    ).open()
 
 
 @pytest.mark.parametrize(
@@ -157,7 +159,9 @@ def test_a_dry_runs_probe_is_not_repeated(tiny, tmp_path):
     flags = ["--model", tiny(), "--minutes", 0.01]
     dry, _, told = shorten(tmp_path, tickets(range(60)), *flags, "--dry-run")
     (tmp_path / "dry.json").write_text(json.dumps(dry))
-    result, _, again = shorten(tmp_path, tickets(range(60)), *flags, "--probe", tmp_path / "dry.json")
+    result, _, again = shorten(
+        tmp_path, tickets(range(60)), *flags, "--probe", tmp_path / "dry.json"
+    )
     assert ("Probing" in told, "Probing" in again) == (True, False)
     assert result["probe"]["seconds_an_example"] == dry["probe"]["seconds_an_example"]
 

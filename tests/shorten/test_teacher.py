@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from polymath.files.teacher import Teacher, requests, with_answers
 from polymath.files.record import Row
+from polymath.files.teacher import Teacher, requests, with_answers
 from polymath.runs.folder import Run
 from polymath.runs.tasks import open_saved
 from polymath.training.shorten import probe
@@ -103,11 +103,20 @@ def test_a_teacher_that_cannot_answer_at_all_is_given_up_on_at_once(tiny, tmp_pa
     ("replies", "answers"),
     [
         (
-            ['```json\n{"a": 1}\n```', '<think>Hm.</think>{"a": 2}', '{"a": ', '{"a": 3}', "Sorry."],
+            [
+                '```json\n{"a": 1}\n```',
+                '<think>Hm.</think>{"a": 2}',
+                '{"a": ',
+                '{"a": 3}',
+                "Sorry.",
+            ],
             ['{"a": 1}', '{"a": 2}', '{"a": 3}'],
         ),
         (["Paris", "It is Rome.", None, " "], ["Paris", "It is Rome."]),
-        (["spam", "Spam.", "spam", "ham", "spam", "spam", "Hard to say"], [*["spam"] * 3, "ham", "spam", "spam"]),
+        (
+            ["spam", "Spam.", "spam", "ham", "spam", "spam", "Hard to say"],
+            [*["spam"] * 3, "ham", "spam", "spam"],
+        ),
     ],
     ids=["JSON", "words", "labels"],
 )

@@ -79,18 +79,18 @@ def test_a_saved_run_resumes_from_its_checkpoint_and_exports(saved, name):
     assert not polymath("export", run.path, "--out", "out", "--json").lines[0]["same_as_base"]
 
 
-# Format 1 read no context and no choices, and a question that has gained them is another task.
+# Format 1 read no context column, and a question with one is another task.
 @pytest.mark.parametrize(
-    ("name", "columns", "shared"), [("own-tasks", ["--column", "context="], 3), ("decided", [], 4)]
+    ("name", "columns"), [("own-tasks", ["--column", "context="]), ("decided", [])]
 )
-def test_an_earlier_run_compares_with_a_new_one_task_by_task(saved, name, columns, shared):
+def test_an_earlier_run_compares_with_a_new_one_task_by_task(saved, name, columns):
     old = saved(name)
-    tasks = ["--tasks", old.tasks_file("rows.jsonl"), "--token-limit", 4, "--test-tasks", 4]
+    tasks = ["--tasks", old.tasks_file("rows.jsonl"), "--token-limit", 4, "--test-tasks", 20]
     tasks += columns
     terms = ["--preset", "smoke", "--model", f"run:{old.path}", "--warmup-steps", 0, "--steps", 1]
     assert polymath("train", "--env", "budget", *tasks, *terms, "--out", "new").code == 0
     (line,) = polymath("compare", old.path, "new", "--json").lines
-    assert line["paired"]["n"] == shared
+    assert line["paired"]["n"] == len(old.evaluations()["final"])
 
 
 def test_a_newer_format_is_refused_and_does_not_hide_other_runs(saved, home):

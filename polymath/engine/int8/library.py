@@ -31,7 +31,7 @@ TARGETS = {
     "x86_64_v3": ("avx2",),
 }
 
-ffi = cffi.FFI()
+ffi: Any = cffi.FFI()
 ffi.cdef((_SOURCES / "kernels.h").read_text("utf-8"))
 
 

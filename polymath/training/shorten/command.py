@@ -1,7 +1,6 @@
 """Read, audit, probe, train through the worker, and decide."""
 
 import logging
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -69,7 +68,7 @@ def shorten(
     """
     model = model_source(model)
     functions = (reward,) if isinstance(reward, str) else tuple(reward)
-    settings = {
+    settings: Row = {
         "tasks": str(file),
         "model": model,
         "minutes": minutes,
@@ -127,7 +126,9 @@ def _with_earlier_rows(config: Recipe) -> Recipe:
 def _teacher_forecast(config: Recipe) -> Row | None:
     if not (config.problem.teacher and (waiting := teaching.unasked(config.problem)[1])):
         return None
-    summary = f"Nothing was asked or trained: the teacher would get {counted(len(waiting), 'call')}."
+    summary = (
+        f"Nothing was asked or trained: the teacher would get {counted(len(waiting), 'call')}."
+    )
     details: Row = {"run": None, "players": {}, "warnings": [], "teacher_calls": len(waiting)}
     return Report(summary, "unclear", details=details).to_json()
 
@@ -138,12 +139,14 @@ def _taught(config: Recipe, run: Run, spec: str, tell: Note) -> Recipe:
     config = replace(config, problem=problem)
     if not (waiting or run.teacher_file.exists()):
         raise SettingError(
-            "teacher", "has nothing to do, since every row has an answer. Give --column answer= too."
+            "teacher",
+            "has nothing to do, since every row has an answer. Give --column answer= too.",
         )
     if waiting:
         tell(f"The teacher will get {counted(len(waiting), 'call')}. The minutes start after them.")
         policy = load_model_policy(spec)
-        files = {n: os.path.abspath(f) for n in ("tasks", "test") if _is_file(f := getattr(problem, n))}
+        given = {name: Path(getattr(problem, name) or "") for name in ("tasks", "test")}
+        files = {name: path.resolve() for name, path in given.items() if path.is_file()}
         write_json(run.recipe_file, config.changed(**files).to_json())
         try:
             teaching.ask(policy, waiting, run.teacher_file, tell)
@@ -151,10 +154,6 @@ def _taught(config: Recipe, run: Run, spec: str, tell: Note) -> Recipe:
             tell(f"Its answers so far are kept. Go on with `{run.resume_command}`.")
             raise
     return config
-
-
-def _is_file(source: str | None) -> bool:
-    return bool(source and os.path.isfile(source))
 
 
 def _shorten(
@@ -168,9 +167,13 @@ def _shorten(
     from polymath.export.gguf_file import export_limits
     from polymath.training.shorten import planner, probe  # they bring PyTorch
 
-    found, loaded = probe.given(probed, config) if probed else probe.choose(intake, config, tell)
+    found, loaded = (
+        probe.choose(intake, config, tell) if probed is None else probe.given(probed, config)
+    )
     spent = time.monotonic() - began
-    config = planner.plan(config, intake, found, 60 * minutes - spent) if found.learnable else config
+    config = (
+        planner.plan(config, intake, found, 60 * minutes - spent) if found.learnable else config
+    )
     least = planner.least_seconds(config, found) if found.learnable else 0
     needed = max(minutes, (spent + least) / 60)
     forecast = f"up to {needed:.3g} minutes and {found.memory_mb / 1000:.1f} GB of memory"
@@ -188,7 +191,13 @@ def _shorten(
     if run is None or not found.learnable:
         ready = f"Nothing was trained: a run with {found.model} would take {forecast}."
         summary = ready if found.learnable else _what_to_try(intake, found)
-        details: Row = {"run": None, "players": {}, "handover": None, "env": intake.env.name, "model": found.model}
+        details: Row = {
+            "run": None,
+            "players": {},
+            "handover": None,
+            "env": intake.env.name,
+            "model": found.model,
+        }
         return Report(summary, "unclear", warnings, details=details | preparation).to_json()
 
     tell(f"The run will take {forecast}.")
@@ -212,10 +221,11 @@ def _check_can_start(config: Recipe, run: Run | None, alone: bool) -> None:
 
 
 def _what_to_try(intake: Intake, found: "Probe") -> str:
+    solved = found.solved or 0
     if found.accuracy is None:
         return (
             "Nothing can be learned, so nothing was trained: the reward tells the replies of "
-            f"{found.model} apart on only {found.solved or 0:.0%} of {found.groups} tasks."
+            f"{found.model} apart on only {solved:.0%} of {found.groups} tasks."
         )
     other = (
         "easier problems"
@@ -226,6 +236,6 @@ def _what_to_try(intake: Intake, found: "Probe") -> str:
         other = "keywords, a --rubric or a --reward, since few replies will be the exact sentence"
     return (
         f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
-        f"{found.solved or 0:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
+        f"{solved:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
         f"{other}. `polymath tasks` shows how the file was read."
     )

@@ -69,11 +69,15 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
         "warmup_batch": batch,
         "warmup_learning_rate": _RATE if small else _LOWER_RATE,
         "validation_tasks": validated,
-        "calibration_tasks": affordable(_CALIBRATING, brief, validated, len(env.tasks("validation"))),
+        "calibration_tasks": affordable(
+            _CALIBRATING, brief, validated, len(env.tasks("validation"))
+        ),
         "prompt_tasks": min(
             validated, affordable(_CHOOSING_A_PROMPT, 3 * base, FEWEST_PAIRS, _MOST_PROMPT_TASKS)
         ),
-        "test_tasks": affordable(_TESTING, brief, _FEWEST_TESTED, min(10_000, len(env.tasks("test")))),
+        "test_tasks": affordable(
+            _TESTING, brief, _FEWEST_TESTED, min(10_000, len(env.tasks("test")))
+        ),
     }
     return replace(asked, problem=intake.opened.problem).changed(**settings)
 

@@ -106,7 +106,9 @@ def _candidates(intake: Intake, minutes: float) -> list[str]:
 
 def _has_time_for_a_larger(intake: Intake, found: Probe, minutes: float) -> bool:
     a_pass = len(intake.env.tasks("train")) * found.seconds_an_example * _TIMES_AS_SLOW
-    return minutes >= 2 * _MINUTES_FOR_THE_LARGER and 60 * minutes >= _PASSES_FOR_THE_LARGER * a_pass
+    return (
+        minutes >= 2 * _MINUTES_FOR_THE_LARGER and 60 * minutes >= _PASSES_FOR_THE_LARGER * a_pass
+    )
 
 
 def _findings(found: Probe) -> str:

@@ -44,7 +44,9 @@ def accuracy_against_tokens(summaries: Mapping[str, Summary]) -> go.Figure:
 def accuracy_against_share(handover: Handover) -> go.Figure:
     """The surest replies are answered first."""
     figure = chart("Accuracy against the share answered", "Share answered", "Accuracy", height=360)
-    shares, accuracies = ([point[key] for point in handover["curve"]] for key in ("share", "accuracy"))
+    shares, accuracies = (
+        [point[key] for point in handover["curve"]] for key in ("share", "accuracy")
+    )
     add_line(figure, "Test rows", shares, accuracies, mode="lines")
     add_line(figure, "Target", [0.0, 1.0], [handover["target"]] * 2, mode="lines")
     if handover["accuracy"] is not None:

@@ -18,8 +18,8 @@ from polymath.envs.sql.players import KEYLESS
 from polymath.envs.sql.tasks import SqlTask
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.serving.access import VISITOR, Caller
+from polymath.serving.load import MAX_BODY_BYTES
 from polymath.serving.players import offered, prompting
-from polymath.serving.routes import MAX_BODY_BYTES
 from polymath.ui import controls
 from polymath.ui.background import Cancelled, frames
 from polymath.ui.controls import Choices

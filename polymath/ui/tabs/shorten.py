@@ -150,7 +150,7 @@ class Shorten:
         options, own = self._allowed(call), self._site.uploaded(call)
         file = PrivateFile(own.path.name)  # the page may be closed before the run has its copy
         file.path.write_bytes(own.path.read_bytes())
-        path, estimated, found = call[self._probed] or (None, (), None)
+        path, estimated, found = call[self._probed] or (None, (), {})
         if (path, estimated) == (own.path, tuple(options)):
             probed = PrivateFile("probe.json")
             write_json(probed.path, found)

@@ -19,7 +19,7 @@ from polymath.files.record import Caution, ColumnError, Doubt
 from polymath.problem import Problem
 from polymath.results.task_set import preview, sizes, too_small
 from polymath.serving.examples import sample_file
-from polymath.serving.routes import MAX_BODY_BYTES
+from polymath.serving.load import MAX_BODY_BYTES
 from polymath.ui import controls
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, OwnTasks, Site, Updates
