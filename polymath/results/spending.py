@@ -33,7 +33,7 @@ _NEARLY_SOLVED = 0.98
 Help = Literal["minutes", "rows", "nothing"]
 _ADVICE: dict[Help, str] = {
     "minutes": "More minutes should help, since it was still learning at the end.",
-    "rows": "More minutes would add little. More rows should help, or a larger model.",
+    "rows": "More minutes would add little. More rows should help.",
     "nothing": "Neither more minutes nor more rows would add much.",
 }
 
@@ -92,6 +92,7 @@ def sentences(spent: Spending) -> list[str]:
 def _would_help(run: Run) -> Help:
     best, steps = run.info()["best"] or {}, len(run.steps())
     if (best.get("accuracy") or 0) >= _NEARLY_SOLVED:
-        return "nothing"
+        handover = (run.info().get("decision") or {}).get("handover") or {}
+        return "rows" if handover.get("rows_needed") else "nothing"
     gaining = run.ended("grpo") in ("time", None) and 2 * best.get("step", 0) >= steps
     return "minutes" if run.ended("supervised") == "time" or gaining else "rows"

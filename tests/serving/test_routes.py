@@ -15,7 +15,8 @@ from polymath.grading.chat import ChatClient
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.llm_judge import LLMJudge
 from polymath.results.scoring import score_row
-from polymath.serving.routes import MAX_BODY_BYTES, api_routes
+from polymath.serving.load import MAX_BODY_BYTES
+from polymath.serving.routes import api_routes
 from tests.support.chat_server import ChatServer
 
 ROW = {

@@ -100,11 +100,11 @@ def solved(tiny, tmp_path_factory):
     return result, run
 
 
-def test_a_solved_task_ends_early_and_says_that_nothing_more_would_help(solved):
+def test_a_solved_task_ends_early_and_says_that_more_minutes_would_not_help(solved):
     result, run = solved
     assert result["players"]["tuned"]["accuracy"] == 1
     assert result["training"]["ended"] == {"supervised": "solved", "grpo": "solved"}
-    assert (result["training"]["would_help"], run.steps()) == ("nothing", [])
+    assert (result["training"]["would_help"], run.steps()) == ("rows", [])
     assert len(run.metrics()) < 300
 
 

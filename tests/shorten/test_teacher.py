@@ -27,13 +27,17 @@ def sorter(body):
     return odd_ones.get(number, "far" if number % 2 else "near")
 
 
+def until_eight(body):
+    return sorter(body) if int(question(body).split()[1]) < 8 else 402
+
+
 @pytest.fixture(scope="module")
 def taught(tiny, tmp_path_factory):
     """The key runs out part way, and the run is resumed."""
     folder = tmp_path_factory.mktemp("taught")
     rows = [f"Parcel {n} goes {'abroad' if n % 2 else 'next door'}" for n in [*range(70), 0]]
     (folder / "rows.csv").write_text("\n".join(["text", *rows]))
-    with pytest.MonkeyPatch.context() as patch, ChatServer(*[sorter] * 8, 402) as server:
+    with pytest.MonkeyPatch.context() as patch, ChatServer(until_eight) as server:
         patch.setenv("POLYMATH_HOME", str(folder / "home"))
         patch.setenv("POLYMATH_POLICY_KEY", KEY)
         patch.setattr(probe, "_BASE_LIMIT", 8)
@@ -43,15 +47,14 @@ def taught(tiny, tmp_path_factory):
         dry = polymath(*command, "--dry-run")
         assert (dry.lines[0]["teacher_calls"], server.requests) == (70, [])
         stopped = polymath(*command)
-        first = server.requests[:8]
-        with ChatServer(sorter) as later:  # calls that were cancelled may still reach the first
-            saved = Run(folder / "run").recipe_file
-            server.answers, server.requests = later.answers, []
-            assert IN_THE_URL not in saved.read_text()
-            resumed = polymath("train", "--resume", folder / "run", "--json")
+        assert IN_THE_URL not in Run(folder / "run").recipe_file.read_text()
+        server.answers = [sorter]
+        resumed = polymath("train", "--resume", folder / "run", "--json")
         assert resumed.code == 0, resumed.err
-        again = [one for one in server.requests if IN_THE_URL not in one.path]
-    return stopped, resumed, [*first, *again], Run(folder / "run")
+    answered = [
+        one for one in server.requests if IN_THE_URL not in one.path or until_eight(one.body) != 402
+    ]
+    return stopped, resumed, answered, Run(folder / "run")
 
 
 def test_it_says_first_how_many_calls_it_takes_and_how_to_go_on(taught):
@@ -114,8 +117,8 @@ def test_a_teacher_that_cannot_answer_at_all_is_given_up_on_at_once(tiny, tmp_pa
         ),
         (["Paris", "It is Rome.", None, " "], ["Paris", "It is Rome."]),
         (
-            ["spam", "Spam.", "spam", "ham", "spam", "spam", "Hard to say"],
-            [*["spam"] * 3, "ham", "spam", "spam"],
+            ["spam", "Spam.", "spam", "ham", "spam", "spam", "spam", "Hard to say"],
+            [*["spam"] * 3, "ham", *["spam"] * 3],
         ),
     ],
     ids=["JSON", "words", "labels"],

@@ -26,6 +26,7 @@ _SYMBOL = re.compile(  # in a box, it makes the digits a part of something else:
 )
 _ASKS_TO_SIMPLIFY = re.compile(r"\b(?:simpl|reduce|lowest terms)", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*[^*\n]{1,60}\*\*")
+_BARE_NUMBERS = re.compile(r"\s*+(?:\$?-?\d[\d.]*+[,;]?+ ++)++\$?")
 _DECADE = re.compile(r"\d{3}0s")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ASKS_FOR_BOUND = re.compile(
@@ -93,9 +94,8 @@ def match(key: AnswerKey, reply: Statement) -> Answer | None:
         and not re.search(r"\d≠", text[max(0, span.start - 9) : span.start]),  # 7!=
         Fault.HEDGE: bounded or said.unit == "ish",
         Fault.RETRACTION: reading.declined,
-        Fault.SEVERAL: any(
-            _said_alike(reply, reading, said, other) for other in rivals[:20] + rivals[-20:]
-        ),
+        Fault.SEVERAL: _ends_a_list(reply, said, rivals)
+        or any(_said_alike(reply, reading, said, other) for other in rivals[:20] + rivals[-20:]),
     }
     return Answer(
         span, True, [other.span for other in rivals], next(filter(faults.get, faults), None)
@@ -211,6 +211,13 @@ def _is_rival(other: Mention, said: Mention, reading: Reading, key: AnswerKey) -
     return not (
         one and two and one != two and converted(other.value, one, two) in (said.value, None)
     )
+
+
+def _ends_a_list(reply: Statement, said: Mention, rivals: list[Mention]) -> bool:
+    """In "13, 8, 11 apples", the word counts them all."""
+    start = reply.sentence(said.start).start
+    bare = _BARE_NUMBERS.fullmatch(reply.text, start, said.start)
+    return bool(bare) and any(start <= other.start < said.start for other in rivals)
 
 
 def _said_alike(reply: Statement, reading: Reading, said: Mention, other: Mention) -> bool:
