@@ -95,11 +95,12 @@ def _as_row(env: Environment[Any], task: Task) -> dict[str, Any]:
             row |= {inner: getattr(value, inner) for inner in _field_names(type(value))}
         else:
             row[name] = value
+    row |= dict.fromkeys(("chat", "cluster"))
     if env.write_task:
         row["context"] = env.write_task(task).get("context")
     if has_key(task):
         key = key_of(task)
-        row |= dict.fromkeys(("kind", "options", "worked", "tools", "free_text", "chat"))
+        row |= dict.fromkeys(("kind", "options", "worked", "tools", "free_text"))
         row["answer_type"] = str(key.kind)
         row["choices" if key.kind is Kind.CHOICE else "labels"] = [*key.options] or None
         if key.kind is Kind.JSON and len(key.answer) == 1:

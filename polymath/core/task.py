@@ -44,8 +44,8 @@ class Task:
     cluster: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
     # How its row reaches the answer, where a column says. Only training reads it.
     working: str = field(default="", metadata=UNHASHED, repr=False, compare=False)
-    provenance: frozenset[Provenance] = field(
-        default=frozenset(), metadata=UNHASHED, repr=False, compare=False
+    provenance: tuple[Provenance, ...] = field(
+        default=(), metadata=UNHASHED, repr=False, compare=False
     )
 
 

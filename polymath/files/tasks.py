@@ -60,7 +60,7 @@ def tasks_from(
         if working := _working(row.values.get(WORKING)):
             task = replace(task, working=working)
         if provenance := row.values.get(PROVENANCE):
-            task = replace(task, provenance=frozenset(provenance))
+            task = replace(task, provenance=tuple(sorted(provenance)))
         read.append((row, task))
     if not read or len(faults) > MOST_BAD_ROWS * len(rows):
         raise _refusal(file, faults)

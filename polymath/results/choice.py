@@ -105,6 +105,8 @@ def decide(
             lead = f"It is unclear what to use, since {NAMES[name]} {_fails(lost[name])}"
     subject = NAMES[name] if decision == "unclear" else "it"
     summary = f"{lead}: {subject} {result(players, name, is_right)}."
+    if not _is_graded(players):
+        return decision, f"{summary} With no answers, accuracy is unknown."
     return decision, summary if decision == "unclear" else summary + _doubt(players, name)
 
 
@@ -153,7 +155,7 @@ def _doubt(players: Players, name: str) -> str:
     """Where it has not been shown to be as accurate as every other player."""
     gaps = {other: _Gap.of(players, name, other) for other in players if other != name}
     other = max(gaps, key=lambda one: gaps[one].worst_loss)
-    if gaps[other].worst_loss <= _MARGIN or not _is_graded(players):
+    if gaps[other].worst_loss <= _MARGIN:
         return ""
     return f" It may be up to {_points(gaps[other])} points less accurate than {NAMES[other]}."
 

@@ -14,6 +14,10 @@ PROMPTS = [prompt for seed in range(4) for prompt in ragged_prompts(seed, (3, 20
 LIMITS = [(2, 5, 90, 3, 11)[row % 5] for row in range(len(PROMPTS))]
 
 
+def tokens(samples):
+    return [sample.ids for sample in samples]
+
+
 @pytest.fixture(params=["fast", "plain"])
 def model(request, adapted):
     yield replace(adapted, plain_reason="test") if request.param == "plain" else adapted
@@ -40,7 +44,7 @@ def test_rows_that_wait_for_room_get_the_same_replies(model, capacity):
     sampler, seen = replace(model.sampler(), capacity=capacity), {}
     starts = watched(sampler)
     samples = sampler.sample(PROMPTS, LIMITS, lambda row, ids: seen.update({row: list(ids)}))
-    assert samples == model.sampler().sample(PROMPTS, LIMITS)
+    assert tokens(samples) == tokens(model.sampler().sample(PROMPTS, LIMITS))
     assert seen == {row: sample.ids for row, sample in enumerate(samples)}
     assert len(starts[0]) < len(PROMPTS)
     if capacity > 1:  # a long reply went on beside rows that started after it
@@ -57,7 +61,9 @@ def test_the_cache_stays_within_its_capacity_and_a_refill_computes_nothing_twice
 def test_sampling_goes_on_with_fewer_rows_when_memory_runs_out(model):
     sampler = model.sampler()
     watched(sampler, most=3)
-    assert sampler.sample(PROMPTS, LIMITS) == model.sampler().sample(PROMPTS, LIMITS)
+    assert tokens(sampler.sample(PROMPTS, LIMITS)) == tokens(
+        model.sampler().sample(PROMPTS, LIMITS)
+    )
     watched(sampler, most=0)
     with pytest.raises(PolicyError, match="too little memory"):
         sampler.sample(PROMPTS, LIMITS)

@@ -69,7 +69,7 @@ def test_results_made_on_other_terms_say_so():
     strict, classic = played(BUDGET, "gold"), played(BUDGET, "gold", 12, rules="classic")
     caveats = " ".join(compare(strict, classic)["caveats"])
     assert "different rules" in caveats
-    assert "Only the 12 shared" in caveats
+    assert "played only 12 of the tasks" in caveats
     config = {"env": "prd", "rules": "strict", "weights": None, "judge": "", "difficulty": None}
     info = {
         "config": {"problem": config},

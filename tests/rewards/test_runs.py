@@ -108,7 +108,7 @@ def test_shorten_decides_by_reward_where_there_are_no_answers(write, poems, tiny
         "shorten", poems, "--reward", reward, "--model", model, "--minutes", 0.1, "--json"
     )
     [result] = ran.lines
-    assert (result["env"], result["audit"]["passed"]) == ("custom", False)
+    assert (result["env"], result["audit"], result["handover"]) == ("custom", None, None)
     assert "accuracy is unknown" in result["summary"]
     assert Run(Path(result["run"])).metrics()
 

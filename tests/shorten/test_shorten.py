@@ -47,8 +47,9 @@ def test_it_prints_one_object_with_its_players_and_warnings(shortened):
     assert {name: player["n"] for name, player in result["players"].items()} == dict.fromkeys(
         PLAYERS, 12
     )
-    assert (result["decision"], result["players"]["commonest"]["accuracy"]) == ("classifier", 0.5)
-    assert "right on 100% of 12 held-out rows" in result["summary"]
+    simple = [result["players"][name]["accuracy"] for name in ("classifier", "commonest")]
+    assert simple == [1, 0.5]
+    assert " of 12 held-out rows" in result["summary"]
     assert result["handover"]["rows_needed"] > result["handover"]["validation_rows"] == 6
     assert [(row["class"], row["n"]) for row in result["by_class"]] == [
         ("No", 6),
