@@ -15,6 +15,7 @@ from polymath.engine.int8.product import Int8Product
 from polymath.engine.loading import load_model
 from polymath.engine.model import Model
 from polymath.errors import PolymathError
+from polymath.runs.presets import LARGER_CPU_MODEL
 from polymath.training.learner import Learner
 from tests.engine.test_loading import TRANSCRIPT
 from tests.engine.test_sampler import ragged_prompts
@@ -190,3 +191,8 @@ def test_the_kernels_are_compiled_once_and_need_no_cache_or_other_compiler(tmp_p
     (tmp_path / kept.name).write_bytes(b"")  # as a crash can leave it
     assert [compiles(tmp_path), compiles(tmp_path)] == [1, 0]
     assert compiles(kept / "cannot be made") == 1
+
+
+@pytest.mark.slow
+def test_the_larger_default_model_passes_the_check():
+    assert load_model(LARGER_CPU_MODEL, precision="auto").kernel == "int8"

@@ -8,6 +8,7 @@ from polymath.runs.storage import read_lines
 from tests.support.chat_server import ChatServer
 from tests.support.command import jsonl, polymath
 from tests.support.depot import TOOLS, asking
+from tests.support.programs import program
 
 
 def test_it_gives_the_replies_and_confidences_that_were_tested(caller, tmp_path):
@@ -105,3 +106,13 @@ def test_the_classifier_is_exported_and_played_like_any_other_player(sorter, tmp
         assert (result["accuracy"], result["n"]) == (1, 60)
     saved = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
     assert all(row["expected_reply"] == row["replies"] for row in saved)
+
+
+def test_a_gguf_export_is_checked_under_llama_server_with_the_runs_threshold(caller, tmp_path):
+    program("llama-server")
+    flags = ["--gguf-type", "F16", "--out", tmp_path / "out", "--json"]
+    (exported,) = polymath("export", caller.path, *flags).lines
+    served, handover = exported["served"], caller.info()["decision"]["handover"]
+    assert (served["n"], served["accuracy"], served["accuracy_in_run"]) == (20, 1, 1)
+    assert served["sure_share"] == pytest.approx(handover["share"], abs=0.15)
+    assert f"confidence >= {handover['threshold']}" in (tmp_path / "out" / "README.md").read_text()

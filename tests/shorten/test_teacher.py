@@ -5,13 +5,17 @@ from collections import Counter
 
 import pytest
 
+from polymath.engine.loading import load_model
+from polymath.export.gguf_file import write_gguf
 from polymath.files.record import Row
 from polymath.files.teacher import Teacher, requests, with_answers
 from polymath.runs.folder import Run
+from polymath.runs.presets import CPU_MODEL
 from polymath.runs.tasks import open_saved
 from polymath.training.shorten import probe
 from tests.support.chat_server import ChatServer, Raw
 from tests.support.command import jsonl, polymath
+from tests.support.programs import llama_server
 
 PROMPT = "You sort parcels for a depot, with great care. Reply with one word: near or far."
 KEY, IN_THE_URL = "sk-from-the-environment", "sk-in-the-url"
@@ -130,3 +134,22 @@ def test_a_reply_is_kept_if_it_is_like_the_others(tmp_path, replies, answers):
     lines = [json.dumps({"request": request.id, "reply": reply}) for request, reply in saved]
     (tmp_path / "answers.jsonl").write_text("\n".join([*lines, '{"torn']))
     assert [row.values["answer"] for row in with_answers(teacher, print, rows)] == answers
+
+
+@pytest.mark.slow
+def test_a_real_model_under_llama_server_teaches(tiny, tmp_path, monkeypatch):
+    base = load_model(CPU_MODEL).base
+    write_gguf(base.network, base.chat, base.chat.template, "q8_0", tmp_path / "teacher.gguf")
+    capitals = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo", "Spain": "Madrid"}
+    asked = [f"Quiz {n}. What is the capital of {land}?" for n in range(4) for land in capitals]
+    (tmp_path / "rows.jsonl").write_text(jsonl(*({"prompt": text} for text in asked)))
+    monkeypatch.setattr(probe, "_BASE_LIMIT", 8)
+    monkeypatch.setattr("polymath.policies.asking.LONGEST_REPLY", 40)
+    with llama_server(tmp_path / "teacher.gguf") as url:
+        flags = ["--teacher", f"openai:smol@{url}/v1", "--system-prompt", "Answer in one sentence."]
+        flags += ["--model", tiny(), "--minutes", 0.01, "--out", tmp_path / "run", "--json"]
+        ran = polymath("shorten", tmp_path / "rows.jsonl", *flags)
+    assert ran.code == 0, ran.err
+    env = open_saved(Run(tmp_path / "run")).env
+    right = [capitals[t.question.split()[-1][:-1]] in env.answer_key(t) for t in env.all_tasks()]
+    assert sum(right) >= 10
