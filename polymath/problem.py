@@ -25,12 +25,13 @@ from polymath.envs import custom, get_environment
 from polymath.errors import InputError, SettingError
 from polymath.files import reward_rows
 from polymath.files.joining import joined
-from polymath.files.layouts import TaskRows, read_task_rows
+from polymath.files.layouts import TaskRows, present_columns, read_task_rows
 from polymath.files.record import Note
 from polymath.files.splits import MOST_HELD_OUT, Sides, with_tasks
 from polymath.files.suited import suited
 from polymath.files.tasks import LOG_NOTE, check_takes_files, tasks_from
 from polymath.files.teacher import Teacher, with_answers
+from polymath.files.text import read_bytes, source_name
 from polymath.files.weights import validate_weights
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
@@ -49,12 +50,14 @@ class TaskFile:
     path: str
     columns: Mapping[str, str] | None = None
     teacher: Teacher | None = None
+    system_prompt: str | None = None  # that a run learned it under, in place of its own
 
     def read(self, note: Note, needs_answer: bool) -> TaskRows:
-        if self.teacher is None:
-            return read_task_rows(self.path, note, self.columns, needs_answer)
-        answering = partial(with_answers, self.teacher, note)
-        return read_task_rows(self.path, note, self.columns, False, answering)
+        answering = partial(with_answers, self.teacher, note) if self.teacher else None
+        file = read_task_rows(
+            self.path, note, self.columns, needs_answer and not answering, answering
+        )
+        return replace(file, system_prompt=self.system_prompt or file.system_prompt)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +110,13 @@ class Problem:
 
     @property
     def files(self) -> list[TaskFile]:
-        paths = filter(None, (self.tasks, self.test))
-        return [TaskFile(path, self.columns, self.teacher) for path in paths]
+        """Its own. Of two, each gets those of the named columns that it has."""
+        paths, columns = [*filter(None, (self.tasks, self.test))], self.columns
+        if len(paths) < 2 or not columns:
+            return [TaskFile(path, columns, self.teacher) for path in paths]
+        own, tested = (present_columns(read_bytes(p), source_name(p), columns) for p in paths)
+        own |= {field: name for field, name in columns.items() if field not in tested}
+        return [TaskFile(paths[0], own, self.teacher), TaskFile(paths[1], tested, self.teacher)]
 
     def open(
         self,
@@ -158,8 +166,9 @@ class Problem:
         tasks = [task for task in tasks if task.id not in self.left_out]
         if self.test and not any("test" in task.provenance for task in tasks):
             raise SettingError("test", "has no row that can be read as a task with its answer.")
-        if self.teacher and self.teacher.prompt:
-            game = replace(game, briefing=self.teacher.prompt)
+        teachers = filter(None, (self.teacher, *(file.teacher for file in self.earlier)))
+        if briefing := next((teacher.prompt for teacher in teachers if teacher.prompt), None):
+            game = replace(game, briefing=briefing)
         if self.env is None:
             return with_tasks(game, tasks, known, most_held_out=MOST_HELD_OUT)
         return with_tasks(game, tasks, known)
@@ -234,7 +243,7 @@ class OpenProblem:
     @property
     def shows_system(self) -> bool:
         """Whether each row's system prompt stands above its question, as they differ."""
-        return len(self.system_prompts) > 1
+        return bool(self.file and self.file.shows_system)
 
     @cached_property
     def shows_tools(self) -> bool:

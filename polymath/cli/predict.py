@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 import sys
 import time
 from collections import Counter
@@ -28,6 +29,7 @@ _FallbackOption = Annotated[
     ),
 ]
 _SECONDS_BETWEEN_LINES = 5
+_NUMBER = re.compile(r"[-+]\d+(?:[.,]\d+)?")  # which is no formula, though it starts like one
 
 
 def predict(
@@ -110,6 +112,10 @@ def _writing(out: Path | None, columns: Sequence[str]) -> Iterator[Callable[[Row
     def as_json(value: Any) -> str:
         return json.dumps(value, default=str)
 
+    def as_cell(value: Any) -> object:
+        text = as_json(value) if isinstance(value, list | dict) else value
+        return text if _NUMBER.fullmatch(str(text)) else csv_cell(text)
+
     if out is None:
         yield lambda line: sys.stdout.write(as_json(line) + "\n")
         return
@@ -122,8 +128,5 @@ def _writing(out: Path | None, columns: Sequence[str]) -> Iterator[Callable[[Row
         else:
             table = csv.writer(file)
             table.writerow(map(csv_cell, columns))
-            yield lambda line: table.writerow(
-                csv_cell(as_json(cell) if isinstance(cell, list | dict) else cell)
-                for cell in map(line.get, columns)
-            )
+            yield lambda line: table.writerow(map(as_cell, map(line.get, columns)))
     draft.replace(out)

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from polymath.core.display import counted
 from polymath.core.task import Provenance
+from polymath.errors import InputError
+from polymath.files.choices import choice_columns, with_choices
 from polymath.files.layouts import TaskRows
 from polymath.files.record import PROVENANCE, Note, Row
 from polymath.files.splits import mark_of_text
@@ -16,6 +18,13 @@ def joined(
     """As one file, so that they share their labels. A question stands in only one of them."""
     if not (test or earlier):
         return file
+    file, earlier = _with_own_choices(file), [*map(_with_own_choices, earlier)]
+    if test and _has_context(file) and not _has_context(test):
+        raise InputError(
+            f"{test.source} has no context, and the questions of {file.source} have one. "
+            f"Name its column {file.column_of.get('context', 'context')!r:.40}."
+        )
+    test = test and _with_own_choices(test)
     tested = {_asked(row) for row in test.rows} if test else set()
     rows = [row for row in file.rows if _asked(row) not in tested]
     if test and (repeats := len(file.rows) - len(rows)):
@@ -30,7 +39,25 @@ def joined(
         note(f"{counted(mixed, 'row')} of the earlier run are mixed in, so that it keeps them.")
     rows += [marked(row, "test") for row in (test.rows if test else ())]
     prompts = (one.system_prompt for one in (file, *earlier))
-    return replace(file, rows=rows, system_prompt=next(filter(None, prompts), None))
+    shown = any(one.shows_system for one in (file, *earlier))
+    return replace(
+        file, rows=rows, system_prompt=next(filter(None, prompts), None), shows_system=shown
+    )
+
+
+def _with_own_choices(file: TaskRows) -> TaskRows:
+    """Each file has its own columns for them, and its own way to number them."""
+    lettered = choice_columns(file.unread)
+    listed = any(row.values.get("choices") for row in file.rows)
+    if not (listed or lettered):
+        return file
+    rows = with_choices(file.rows, [] if listed else lettered, file.named.get("numbering"))
+    unread = [name for name in file.unread if name not in lettered]
+    return replace(file, rows=rows, unread=unread) if rows else file
+
+
+def _has_context(file: TaskRows) -> bool:
+    return "context" in file.column_of and any(row.values.get("context") for row in file.rows)
 
 
 def marked(row: Row, provenance: Provenance) -> Row:

@@ -27,6 +27,7 @@ from polymath.files.lists import ALTERNATIVES
 from polymath.files.nesting import unnested
 from polymath.files.paths import leaf_paths, with_named_paths
 from polymath.files.prompts import settle_system_prompts, settle_tools
+from polymath.files.question_lines import question_lines
 from polymath.files.ratings import without_bad
 from polymath.files.record import WORKING, ColumnError, Note, Row
 from polymath.files.rows import check_columns, listed_columns, parse_file, tell_columns
@@ -48,6 +49,7 @@ class TaskRows:
     system_prompt: str | None  # if every row has the same one
     column_of: Mapping[str, str] = field(default_factory=dict)  # for each field that was found
     named: Columns = field(default_factory=dict)  # what the person said of it
+    shows_system: bool = False  # whether each row's system prompt was put above its question
 
     def tell_unread(self, note: Note) -> None:
         """For the commands that show how a file was read."""
@@ -61,11 +63,15 @@ def read_task_rows(
     note: Note,
     columns: Columns | None = None,
     needs_answer: bool = True,
-    answering: Callable[[list[Row]], list[Row]] = list,
+    answering: Callable[[list[Row]], list[Row]] | None = None,
 ) -> TaskRows:
     """`answering` may give the rows answers, before their prompts and tools are settled."""
     given, source = columns or {}, source_name(path)
-    table, columns = _table(read_bytes(path), source, given, needs_answer, note)
+    data = read_bytes(path)
+    if answering and (lines := question_lines(data, source, given)):
+        table, columns = lines, given
+    else:
+        table, columns = _table(data, source, given, needs_answer, note)
     names, rows = named(LAYOUT_NAMES, columns), list[Row]()
     renamings: dict[tuple[str, ...], dict[str, str]] = {}
     for row in table:
@@ -90,7 +96,7 @@ def read_task_rows(
     if unanswerable := sum(row.values.get("is_impossible") is True for row in rows):
         note(f"{source}: left out {unanswerable:,} questions that are marked as having no answer.")
         rows = [row for row in rows if row.values.get("is_impossible") is not True]
-    rows = settle_tools(answering(settle_chats(rows, source, note)), source, note)
+    rows = settle_tools((answering or list)(settle_chats(rows, source, note)), source, note)
     rows, prompt = settle_system_prompts(rows, source, note)
     if remark := suspicions.numeric_difficulty(rows):
         note(f"{source}: {remark}")
@@ -98,7 +104,8 @@ def read_task_rows(
     if working := column_of.get("working") or ("working" not in given and _working_among(unread)):
         column_of["working"] = working
         rows = [row.having({**row.values, WORKING: row.values.get(working)}) for row in rows]
-    return TaskRows(source, rows, offered, unread, prompt, column_of, given)
+    differ = prompt is None and any(row.values.get("system") for row in rows if not row.fault)
+    return TaskRows(source, rows, offered, unread, prompt, column_of, given, differ)
 
 
 def read_requests(
@@ -117,19 +124,12 @@ def read_requests(
         )
     if not data.strip() and not isinstance(given, str | Path):
         return []
-    try:
-        headers = [
-            *{
-                key: 0
-                for row in _flat_rows(data, source, {**usual, **columns}, [])
-                for key in row.values
-            }
-        ]
-    except InputError:
-        headers = []
-    absent = missing(usual, headers)
-    named_here = {**{f: name for f, name in usual.items() if name not in absent}, **columns}
-    table, chosen = _table(data, source, named_here, False, note)
+    present = present_columns(data, source, {**usual, **columns})
+    lacks_context = "context" in usual and "context" not in present
+    if lines := question_lines(data, source, {**usual, **columns}):
+        table, chosen = lines, columns
+    else:
+        table, chosen = _table(data, source, {**present, **columns}, False, note)
     found = list(dict.fromkeys(key for row in table for key in row.values))
     check_columns(source, found, columns)
     field_of = fields(found, named(LAYOUT_NAMES, chosen), source)
@@ -137,7 +137,7 @@ def read_requests(
         raise ColumnError(
             f"{source}: no column is named as the question. {listed_columns(found)}", found
         )
-    if usual.get("context") in absent and "context" not in {*field_of.values(), *columns}:
+    if lacks_context and "context" not in {*field_of.values(), *columns}:
         raise ColumnError(
             f"{source}: the run read the column {usual['context']!r:.40} with each question. Name "
             "it with --column context=NAME, or go without it with --column context=.",
@@ -152,6 +152,16 @@ def read_requests(
             return replace(row, fault=row.fault or str(error))
 
     return [*map(request, table)]
+
+
+def present_columns(data: bytes, source: str, columns: Columns) -> dict[str, str]:
+    """Those that this file has, or that name none."""
+    try:
+        rows = _flat_rows(data, source, columns, []) if columns else []
+    except InputError:
+        rows = []
+    absent = missing(columns, {key for row in rows for key in row.values})
+    return {field: name for field, name in columns.items() if name not in absent}
 
 
 def _working_among(columns: Sequence[str]) -> str:

@@ -20,7 +20,7 @@ from polymath.grading.whole import json_value
 from polymath.grading.whole.fence import unfenced
 
 _FEWEST_USES = 3  # of a label
-_MOSTLY_LABELS = 0.75
+_MOSTLY_LABELS, _NEARLY_ALL = 0.75, 0.9  # of the replies
 _AROUND_A_LABEL = " \n.!*`\"'"
 
 
@@ -127,11 +127,11 @@ def _as_labels(replies: dict[int, str], prompt: str) -> dict[int, str]:
     bare = {at: reply.strip(_AROUND_A_LABEL) for at, reply in replies.items()}
     uses = Counter(text.casefold() for text in bare.values())
     common = [text for text, count in uses.items() if count >= _FEWEST_USES]
-    if sum(map(uses.__getitem__, common)) < _MOSTLY_LABELS * len(bare):
+    if len(common) < 2 or sum(map(uses.__getitem__, common)) < _MOSTLY_LABELS * len(bare):
         return {}
     spelling = {text.casefold(): text for text, _ in Counter(bare.values()).most_common()[::-1]}
     listed = {text for text in uses if text and text in prompt.casefold()}
-    if sum(map(uses.__getitem__, listed)) >= _MOSTLY_LABELS * len(bare):
+    if sum(map(uses.__getitem__, listed)) >= _NEARLY_ALL * len(bare):
         labels = listed
     elif any(char.isalpha() for text in common for char in text):
         most_words = max(len(text.split()) for text in common)

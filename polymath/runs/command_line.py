@@ -15,7 +15,7 @@ _OF_SHORTEN = (
 def arguments(recipe: Recipe) -> list[str]:
     """Those of `polymath`: the run's preset, and what differs from it."""
     own = recipe.settings()
-    if recipe.warmup.candidates:  # only `shorten` plans those
+    if recipe.planned:
         words, names = ["shorten", str(own["tasks"])], [*_OF_SHORTEN]
         preset = Recipe.from_json(nested({"precision": "auto"})).settings()
         if teacher := recipe.problem.teacher:

@@ -143,6 +143,11 @@ class Recipe:
         return self.stages[1]
 
     @property
+    def planned(self) -> bool:
+        """Whether `shorten` made it. That stays so when a resume ends its minutes."""
+        return bool(self.warmup.candidates)
+
+    @property
     def env(self) -> str:
         return self.problem.env or ""
 

@@ -75,7 +75,7 @@ def _moved(problem: Problem, move: Callable[[str, str], str]) -> Problem:
         return teacher and replace(teacher, answers=move(role, teacher.answers))
 
     earlier = (
-        TaskFile(move(f"mixed-{n}", one.path), one.columns, moved(f"teacher-{n}", one.teacher))
+        replace(one, path=move(f"mixed-{n}", one.path), teacher=moved(f"teacher-{n}", one.teacher))
         for n, one in enumerate(problem.earlier, start=1)
     )
     return replace(
@@ -91,7 +91,8 @@ def files_of(run: Run) -> tuple[TaskFile, ...]:
     """All that a run has read its tasks from, for a later one to mix in."""
     problem = in_copies(run, run.config().problem)
     problem = replace(problem, columns=migrations.columns_of(run.info(), problem.columns))
-    return *problem.files, *problem.earlier
+    prompt = problem.system_prompt if problem.reply_format == "plain" else None
+    return *(replace(file, system_prompt=prompt) for file in problem.files), *problem.earlier
 
 
 def run_around(adapter: str) -> Run | None:

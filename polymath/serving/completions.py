@@ -1,6 +1,7 @@
 """`/v1/chat/completions` for a run: what it is sure of is answered here, and the rest handed on."""
 
 import contextlib
+import json
 import logging
 import socket
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,8 @@ from http import HTTPStatus
 from typing import Any
 
 import uvicorn
+from jsonschema import Draft202012Validator
+from referencing import Registry
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
@@ -114,7 +117,7 @@ class _Service:
             return await chat_responses.relayed(relay.client, body, _mark("fallback"))
         usual = request.familiar and _asks_nothing_special(body)
         found = await self._own.run(request) if usual or not self._fallback else Prediction("")
-        sure = usual and found.sure and _suits(body, found, self._predictor.calls_tools)
+        sure = usual and found.sure and _suits(body, found)
         if not sure and relay:
             return await chat_responses.relayed(relay.client, body, _mark("fallback", found))
         name, mark = self._name, _mark(self._predictor.player, found, sure)
@@ -149,16 +152,25 @@ def _mark(player: str, found: Prediction | None = None, sure: bool = False) -> R
 
 def _asks_nothing_special(body: Row) -> bool:
     """The run has one reply to give, in the form that it learned."""
+    special = any(body.get(key) for key in ("logprobs", "stop", "functions"))
     choice = body.get("tool_choice") in (None, "auto", "required")
-    return choice and body.get("n") in (None, 1) and not (body.get("logprobs") or body.get("stop"))
+    return choice and body.get("n") in (None, 1) and not special
 
 
-def _suits(body: Row, found: Prediction, calls_tools: bool) -> bool:
+def _suits(body: Row, found: Prediction) -> bool:
     limit = body.get("max_completion_tokens") or body.get("max_tokens")
+    calls = len(chat_responses.tool_calls(found.reply))
     if isinstance(limit, int) and found.tokens > limit:
         return False
-    if body.get("tool_choice") == "required":
-        return calls_tools and bool(chat_responses.tool_calls(found.reply))
+    if calls or body.get("tool_choice") == "required":
+        return calls == 1 or (calls > 1 and body.get("parallel_tool_calls") is not False)
     form = body.get("response_format")
-    wants_json = isinstance(form, dict) and form.get("type") != "text"
-    return not wants_json or found.reply.startswith("{")
+    if not isinstance(form, dict) or form.get("type") == "text":
+        return True
+    try:
+        schema = form.get("json_schema", {}).get("schema", {"type": "object"})
+        # With an empty registry, a schema's `$ref` fetches nothing.
+        validator = Draft202012Validator(schema, registry=Registry())
+        return bool(validator.is_valid(json.loads(found.reply)))
+    except Exception:  # a client's schema may be broken in any way
+        return False

@@ -127,7 +127,7 @@ def _play_rows(job: Job, names: Collection[str]) -> None:
         path = run.evaluation_file(name)
         if _is_scored(path):
             continue
-        is_rival = job.config.adaptive and name in ("base", "prompt")
+        is_rival = job.config.planned and name in ("base", "prompt")
         count = f"{'up to ' if is_rival else ''}{counted(len(tasks), 'held-out task')}"
         job.announce(f"Testing on {count}: {EVALUATIONS[name]}")
         policy = contestant.policy(job.model.base)

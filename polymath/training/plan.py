@@ -157,7 +157,7 @@ def _choose_tasks(
     validation, checked = chosen("validation", 0), config.evaluation.validation_tasks
     calibration = validation[: config.evaluation.calibration_tasks or checked]
     test, count = chosen("test", 0), config.evaluation.test_tasks
-    test = _with_every_class(kept, test, count) if config.adaptive else test[:count]
+    test = _with_every_class(kept, test, count) if config.planned else test[:count]
     if config.evaluation.decide:  # side by side, questions on one passage share its computation
         test.sort(key=attrgetter("question"))
     return train, validation[:checked], test, calibration

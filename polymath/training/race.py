@@ -4,23 +4,43 @@ import copy
 from itertools import takewhile
 from pathlib import Path
 
+import safetensors.torch
+
 from polymath.results.comparison import on_shared_tasks, reward_gap
 from polymath.results.evaluation import evaluate
 from polymath.results.records import as_records
 from polymath.results.spending import TARGETS
 from polymath.results.summary import summarise
 from polymath.runs.recipe import Warmup
-from polymath.runs.storage import Row, read_lines, write_lines
+from polymath.runs.storage import Row, read_lines, replace_file, write_lines
 from polymath.training.demonstrations import demonstrations
 from polymath.training.job import Job
 from polymath.training.warmup import RAMP_STEPS, batches
 
+_VALIDATED = 64  # tasks
+# A model shows what its own replies are worth at once, and a file's way of writing only once it has
+# learned it. So the favourite gets longer, which is not lost if it wins.
+_TIMES_AS_LONG = 6
+
 
 def race(job: Job) -> None:
+    """Leave the job with the winner as its target, and with the weights that won."""
+    if len(job.config.warmup.candidates) < 2:
+        return
+    if "race" not in job.run.info():
+        _choose(job)
+    if (won := _weights_file(job, job.config.warmup.source)).exists():
+        job.learner.restore(safetensors.torch.load(won.read_bytes()), {})
+
+
+def forget_weights(job: Job) -> None:
+    for target in job.config.warmup.candidates:
+        _weights_file(job, target).unlink(missing_ok=True)
+
+
+def _choose(job: Job) -> None:
     """The candidates are in their usual order of merit, so a later one must lead by a margin."""
     stage = job.config.warmup
-    if len(stage.candidates) < 2 or "race" in job.run.info():
-        return
     played = {target: as_records(_lane(job, target)) for target in stage.candidates}
     winner, *others = played
     for other in others:
@@ -42,21 +62,25 @@ def _lane(job: Job, target: Warmup) -> list[Row]:
     if path.exists():
         return read_lines(path)
     lane, start = copy.copy(job), learner.weights()
-    count = min(stage.race_steps * stage.batch, stage.candidates[target])
+    steps, most = stage.race_steps, stage.candidates[target]
+    if target == next(iter(stage.candidates)) != "sampled":
+        steps = max(steps, min(_TIMES_AS_LONG * steps, most // stage.batch))
+    count = min(steps * stage.batch, most)
     lane.config = job.config.changed(warmup=target, warmup_tasks=count)
     examples = demonstrations(lane, _file(job, f"{target}-examples"))
     job.announce(f"Racing the targets: {TARGETS[target]}")
     drawn = batches(examples, stage.batch, job.config.seed)
     try:
-        for step in range(stage.race_steps):
+        for step in range(steps):
             learner.imitate(drawn(step + 1), job.config.token_budget, shared=True)
-            share = min((step + 1) / RAMP_STEPS, 1 - step / stage.race_steps)
+            share = min((step + 1) / RAMP_STEPS, 1 - step / steps)
             learner.set_learning_rate(stage.learning_rate * share)
             learner.optimiser.step()
-        tasks, policy = job.plan.validation, job.team_policy()
+        tasks, policy = job.plan.validation[:_VALIDATED], job.team_policy()
         played = [
             r for rows in evaluate(job.env, policy, tasks, job.training_settings) for r in rows
         ]
+        replace_file(_weights_file(job, target), safetensors.torch.save(learner.weights()))
     finally:
         learner.restore(start, {})
     write_lines(path, played)
@@ -73,3 +97,7 @@ def _keep_examples(job: Job, winner: Warmup) -> None:
 
 def _file(job: Job, name: str) -> Path:
     return job.run.race_folder / f"{name}.jsonl"
+
+
+def _weights_file(job: Job, target: Warmup) -> Path:
+    return _file(job, target).with_suffix(".safetensors")

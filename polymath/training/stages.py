@@ -27,7 +27,7 @@ from polymath.training.grpo import train_grpo
 from polymath.training.job import Job
 from polymath.training.learner import Learner, trainable, warmup_rate
 from polymath.training.plan import Plan
-from polymath.training.race import race
+from polymath.training.race import forget_weights, race
 from polymath.training.seal.rounds import train_seal
 from polymath.training.seal.writer import edit_demonstrations
 from polymath.training.shortest import train_on_shortest
@@ -68,6 +68,7 @@ def _warm_up(job: Job, stage: Supervised) -> None:
         if not job.config.minutes:
             return
         validate_if_due(job)
+    forget_weights(job)
     play_baselines(job)  # what is left after these is known, and GRPO can have it all
     job.fit_steps()
 

@@ -91,7 +91,8 @@ def is_best(line: Row, best: Row | None, earlier: Sequence[Row], tolerance: floa
 def _play(job: Job, model: Model, step: int, rules: Rules) -> Row:
     limited = job.settings if job.config.stage.kind == "seal" else job.training_settings
     settings = replace(limited, rules=rules)
-    path = job.run.checkpoints / f"validation-{step}-{rules}.jsonl"
+    within = f"-{job.state.warmup}" if job.config.planned else ""  # its checks are all of step 0
+    path = job.run.checkpoints / f"validation-{step}{within}-{rules}.jsonl"
     policy = team.policy(f"{model.base.name} in training", model)
     records = job.collect(
         path, job.plan.validation, lambda tasks: evaluate(job.env, policy, tasks, settings)

@@ -116,3 +116,11 @@ def test_a_gguf_export_is_checked_under_llama_server_with_the_runs_threshold(cal
     assert (served["n"], served["accuracy"], served["accuracy_in_run"]) == (20, 1, 1)
     assert served["sure_share"] == pytest.approx(handover["share"], abs=0.15)
     assert f"confidence >= {handover['threshold']}" in (tmp_path / "out" / "README.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["lines.txt", "lines.csv"])
+def test_a_plain_list_loses_no_line(sorter, tmp_path, name):
+    questions = ["my refund", "Hi, a crash, again.", "a password"]
+    (tmp_path / name).write_text("\n".join(questions))
+    lines = polymath("predict", sorter.path, tmp_path / name).lines
+    assert [line["question"] for line in lines] == questions

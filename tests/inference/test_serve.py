@@ -12,7 +12,7 @@ import openai
 import pytest
 from starlette.testclient import TestClient
 
-from polymath.inference.predictor import Predictor
+from polymath.inference.predictor import Prediction, Predictor
 from polymath.serving import completions
 from polymath.serving.access import Access
 from polymath.serving.load import Batches, Busy
@@ -162,3 +162,12 @@ def test_requests_that_wait_share_a_batch_and_too_many_are_refused():
     with ThreadPoolExecutor(1) as thread:  # this one may have a browser's loop
         *answers, refused = thread.submit(asyncio.run, ask()).result()
     assert (answers, sizes, type(refused)) == ([0, 2, 4, 6, 8], [1, 3, 1], Busy)
+
+
+@pytest.mark.parametrize(
+    ("schema", "suits"),
+    [({"required": ["a"]}, True), ({"required": ["b"]}, False), ({"$ref": "other.json"}, False)],
+)
+def test_a_reply_must_meet_the_requests_schema(schema, suits):
+    body = {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
+    assert completions._suits(body, Prediction('{"a":1}')) == suits

@@ -8,6 +8,7 @@ import pytest
 from polymath.core.episode import Episode
 from polymath.core.loop import play, scripted
 from polymath.core.task import SPLITS, Settings
+from polymath.errors import InputError
 from polymath.files.splits import MOST_HELD_OUT
 from polymath.problem import Problem
 from polymath.runs.folder import Run
@@ -95,6 +96,7 @@ def solved(tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("solved")
     (folder / "test.jsonl").write_text(jsonl(*tickets(range(200, 300))))
     flags = ["--model", tiny(), "--minutes", 10, "--test", folder / "test.jsonl"]
+    flags += ["--system-prompt", "Sort."]
     result, run, _ = shorten(folder, tickets(range(120)), *flags)
     (folder / "test.jsonl").unlink()
     return result, run
@@ -127,6 +129,7 @@ def test_new_rows_are_learned_with_the_earlier_runs_and_both_are_reported(solved
     before = open_saved(first).env
     shutil.rmtree(first.path)
     env = open_saved(run).env
+    assert env.instructions == before.instructions == "Sort."
     for split in SPLITS:
         assert {t.question for t in before.tasks(split)} < {t.question for t in env.tasks(split)}
     ages = {row["class"]: row for row in result["by_class"] if row["by"] == "rows"}
@@ -195,3 +198,17 @@ def test_the_few_rows_on_which_a_reward_fails_are_left_out(tmp_path):
     assert [task.columns["free"] for task in intake.env.all_tasks()] == [False] * 76
     assert intake.audit["passed"]
     assert any("Left out 4 rows" in warning for warning in intake.warnings)
+
+
+def test_joined_files_each_keep_their_own_choices_and_prompt(tmp_path):
+    asked = {"question": "Which is right?", "answer": "B"}
+    rows = [asked | {"A": f"a{n}", "B": f"b{n}", "system": "Pick."} for n in range(20)]
+    test = [asked | {"choices": [f"x{n}", f"y{n}"]} for n in range(5)]
+    problem = opened(tmp_path, rows, test)
+    assert [task.question.count("\n") for task in problem.env.all_tasks()] == [2] * 25
+    assert (problem.shows_system, problem.env.instructions) == (False, "Pick.")
+
+
+def test_a_test_file_without_the_context_is_refused(tmp_path):
+    with pytest.raises(InputError, match="has no context"):
+        opened(tmp_path, [row | {"context": "A page."} for row in tickets(range(9))], tickets([20]))

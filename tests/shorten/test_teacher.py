@@ -121,11 +121,12 @@ def test_a_teacher_that_cannot_answer_at_all_is_given_up_on_at_once(tiny, tmp_pa
         ),
         (["Paris", "It is Rome.", None, " "], ["Paris", "It is Rome."]),
         (
-            ["spam", "Spam.", "spam", "ham", "spam", "spam", "spam", "Hard to say"],
-            [*["spam"] * 3, "ham", *["spam"] * 3],
+            ["spam", "Spam.", "spam", *["ham"] * 3, "eggs", "Hard to say"],
+            [*["spam"] * 3, *["ham"] * 3, "eggs"],
         ),
+        ([*["NONE"] * 8, "A 17", "B 22"], [*["NONE"] * 8, "A 17", "B 22"]),
     ],
-    ids=["JSON", "words", "labels"],
+    ids=["JSON", "words", "labels", "mostly nothing to find"],
 )
 def test_a_reply_is_kept_if_it_is_like_the_others(tmp_path, replies, answers):
     teacher = Teacher("hf:big", None, str(tmp_path / "answers.jsonl"))
@@ -153,3 +154,31 @@ def test_a_real_model_under_llama_server_teaches(tiny, tmp_path, monkeypatch):
     env = open_saved(Run(tmp_path / "run")).env
     right = [capitals[t.question.split()[-1][:-1]] in env.answer_key(t) for t in env.all_tasks()]
     assert sum(right) >= 10
+
+
+def calls(tmp_path, name, text, *flags):
+    (tmp_path / name).write_text(text)
+    return polymath("shorten", tmp_path / name, "--teacher", "hf:x", "--dry-run", "--json", *flags)
+
+
+def test_a_list_of_prompts_is_not_cut_at_its_commas(tmp_path):
+    text = "Hello, where is my card?\nHello, it broke.\n\nlost card\nHello, help, please\n"
+    assert calls(tmp_path, "prompts.txt", text).lines[0]["teacher_calls"] == 4
+
+
+def test_a_doubt_about_the_columns_comes_before_any_call(tmp_path):
+    def table(header, row):
+        return "\n".join([header, *map(row, range(20))])
+
+    bodies = table("question,email_body", lambda n: f"Who?,Dear team this is mail {n} for you")
+    assert "Does the question need it?" in calls(tmp_path, "mails.csv", bodies).err
+    (tmp_path / "test.csv").write_text(table("text,team", lambda n: f"Test {n},t{n % 2}"))
+    given = (
+        tmp_path,
+        "rows.csv",
+        table("text", lambda n: f"Row {n}"),
+        "--test",
+        tmp_path / "test.csv",
+    )
+    assert "does the column 'team' hold answers?" in calls(*given).err
+    assert calls(*given, "--column", "answer=team").lines[0]["teacher_calls"] == 20

@@ -11,7 +11,7 @@ from polymath.core.display import counted
 from polymath.core.task import Precision, has_key, key_of
 from polymath.engine import process
 from polymath.engine.sources import base_model_of
-from polymath.errors import PolicyError, SettingError
+from polymath.errors import SettingError
 from polymath.files.columns import Columns
 from polymath.files.record import Note
 from polymath.files.teacher import Teacher
@@ -97,8 +97,15 @@ def shorten(
     with preparing(run, alone):
         if not out:  # `polymath stop` needs it
             tell(f"The run will be in {run.path}")
-        config = _taught(config, run, teacher, tell) if teacher else config
-        return _shorten(config, run, alone, tell, probe)
+        try:
+            config = _taught(config, run, teacher, tell) if teacher else config
+            return _shorten(config, run, alone, tell, probe)
+        finally:
+            if is_being_taught(run) and run.teacher_file.stat().st_size:
+                tell(
+                    f"The teacher's answers are kept. Go on with `{run.resume_command}`, or give "
+                    "that folder as --out."
+                )
 
 
 def is_being_taught(run: Run) -> bool:
@@ -148,11 +155,7 @@ def _taught(config: Recipe, run: Run, spec: str, tell: Note) -> Recipe:
         given = {name: Path(getattr(problem, name) or "") for name in ("tasks", "test")}
         files = {name: path.resolve() for name, path in given.items() if path.is_file()}
         write_json(run.recipe_file, config.changed(**files).to_json())
-        try:
-            teaching.ask(policy, waiting, run.teacher_file, tell)
-        except (PolicyError, KeyboardInterrupt):
-            tell(f"Its answers so far are kept. Go on with `{run.resume_command}`.")
-            raise
+        teaching.ask(policy, waiting, run.teacher_file, tell)
     return config
 
 

@@ -1,5 +1,6 @@
 """Have a larger model answer the rows that have no answer. Each is asked once."""
 
+import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +9,15 @@ from pathlib import Path
 from polymath.core.display import counted
 from polymath.core.episode import Reply
 from polymath.core.loop import Policy
-from polymath.errors import PolicyError
+from polymath.errors import InputError, PolicyError
+from polymath.files.choices import choice_columns
 from polymath.files.columns import Columns
-from polymath.files.layouts import read_task_rows
+from polymath.files.layouts import TaskRows, read_task_rows
 from polymath.files.record import Note, Row
+from polymath.files.suspicions import unread_columns
 from polymath.files.teacher import Request, requests, saved_replies, with_shared_prompt
 from polymath.policies.asking import ask_each, request
-from polymath.problem import Problem
+from polymath.problem import Problem, TaskFile
 from polymath.runs.storage import append_line, write_lines
 
 _FIRST_BATCH, _BATCH = 8, 64  # a teacher that cannot be reached shows it within the first
@@ -23,26 +26,43 @@ _SECONDS_BETWEEN_LINES = 15
 
 def unasked(problem: Problem) -> tuple[Problem, list[Request]]:
     """The problem with its teacher's prompt settled, and the requests that are still to make."""
-    teacher, wanted = problem.teacher, dict[str, Request]()
+    teacher, wanted, first = problem.teacher, dict[str, Request](), None
     assert teacher is not None
-    for path in filter(None, (problem.tasks, problem.test)):
-        rows = _rows(path, problem.columns)
+    for source in problem.files:
+        file, rows = _read(source)
+        first = first or file
+        _check_columns(file, first, problem.columns or {})
         teacher = with_shared_prompt(teacher, rows)
         wanted |= {one.id: one for one in requests(teacher, rows) if one}
     done = saved_replies(teacher)
     return replace(problem, teacher=teacher), [wanted[key] for key in wanted if key not in done]
 
 
-def _rows(path: str, columns: Columns | None) -> list[Row]:
-    """As the teacher's answers will find them, each with its own prompt and tools."""
+def _read(source: TaskFile) -> tuple[TaskRows, list[Row]]:
+    """With the rows as the teacher's answers will find them, each with its own prompt and tools."""
     rows: list[Row] = []
 
     def keep(read: list[Row]) -> list[Row]:
         rows.extend(read)
         return read
 
-    read_task_rows(path, lambda _: None, columns, False, keep)
-    return rows
+    return read_task_rows(source.path, lambda _: None, source.columns, False, keep), rows
+
+
+def _check_columns(file: TaskRows, first: TaskRows, named: Columns) -> None:
+    """Calls cost money, so any doubt about the file is settled before them."""
+    unread = [name for name in file.unread if name not in choice_columns(file.unread)]
+    for name in unread if "answer" not in {*named, *file.column_of} else ():
+        cells = [str(cell) for row in file.rows if (cell := row.values.get(name)) not in (None, "")]
+        recur = len(cells) >= 2 * len(set(cells)) > 2
+        if recur and (len(cells) < len(file.rows) or name not in first.columns):
+            raise InputError(
+                f"{file.source}: does the column {name!r:.40} hold answers? If so, give --column "
+                f"{shlex.quote(f'answer={name:.80}')}, and if not, --column answer=."
+            )
+    if "context" not in named:
+        for doubt in unread_columns(file.rows, unread, file.column_of.get("context")):
+            raise InputError(f"{file.source}: {doubt}")
 
 
 def ask(policy: Policy, waiting: Sequence[Request], path: Path, tell: Note) -> None:
