@@ -11,6 +11,7 @@ from polymath.files.record import Row
 from polymath.files.teacher import Teacher, requests, with_answers
 from polymath.runs.folder import Run
 from polymath.runs.presets import CPU_MODEL
+from polymath.runs.recipe import Recipe
 from polymath.runs.tasks import open_saved
 from polymath.training.shorten import probe
 from tests.support.chat_server import ChatServer, Raw
@@ -150,8 +151,13 @@ def test_a_real_model_under_llama_server_teaches(tiny, tmp_path, monkeypatch):
         flags = ["--teacher", f"openai:smol@{url}/v1", "--system-prompt", "Answer in one sentence."]
         flags += ["--model", tiny(), "--minutes", 0.01, "--out", tmp_path / "run", "--json"]
         ran = polymath("shorten", tmp_path / "rows.jsonl", *flags)
-    assert ran.code == 0, ran.err
-    env = open_saved(Run(tmp_path / "run")).env
+    assert "Nothing can be learned" in ran.out  # by a tiny model, of whole sentences
+    assert "The teacher's answers are kept" in ran.err
+    env = (
+        Recipe.from_json(json.loads(Run(tmp_path / "run").recipe_file.read_text()))
+        .problem.open()
+        .env
+    )
     right = [capitals[t.question.split()[-1][:-1]] in env.answer_key(t) for t in env.all_tasks()]
     assert sum(right) >= 10
 
