@@ -200,6 +200,23 @@ class Audit:
         holes = (trial for family in self.families for trial in family.trials if trial.hole)
         return {trial.task.id for trial in (*holes, *self.gold_failures)}
 
+    def without_faulty_tasks(self) -> "Audit":
+        """What it found on the others. A fault that no one task shows remains."""
+        faulty = self.tasks_at_fault
+
+        def kept(trials: Iterable[Trial]) -> tuple[Trial, ...]:
+            return tuple(trial for trial in trials if trial.task.id not in faulty)
+
+        gone = ("hole", "unpaid") if self.gold_failures else ("hole",)
+        return replace(
+            self,
+            sampled=self.sampled - len(faulty),
+            total=self.total - len(faulty),
+            gold=kept(self.gold),
+            families=tuple(replace(one, trials=kept(one.trials)) for one in self.families),
+            findings=tuple(one for one in self.findings if not (one.task and one.kind in gone)),
+        )
+
     @property
     def errors(self) -> list[Trial]:
         attacks = (trial for family in self.families for trial in family.trials)

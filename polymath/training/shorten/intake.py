@@ -28,7 +28,6 @@ from polymath.runs.tasks import open_new
 from polymath.training.working import worked
 
 AUDITED, _MOST_AUDITED = 60, 1000  # tasks: at first, and to find those at fault
-_AUDITS = 3
 _TRIED = 40  # tasks, for their working
 _MOSTLY = 0.75
 _FORMS = (Kind.JSON, Kind.SET, Kind.LABEL)
@@ -108,27 +107,30 @@ def _audited(
     """Without the rows on which the reward fails. If it fails on many, nothing is trained."""
     if not can_audit(opened.env):
         return opened, None
-    for _ in range(_AUDITS):  # attacks borrow from other rows, so they change as rows go
-        terms = partial(audit, opened.env, opened.settings, example=opened.problem.example)
-        report = terms(sample=AUDITED)
-        tell(f"Audit of the reward. {report.verdict}")
-        if not report.sampled:
-            warnings.append("The reward was not audited, since no row has an answer to attack.")
-            return opened, None
-        if report.passed:
-            return opened, report
-        if not 0 < len(report.tasks_at_fault) <= MOST_BAD_ROWS * report.sampled:
-            break
-        wider = terms(sample=_MOST_AUDITED)
-        left_out = (*opened.problem.left_out, *sorted(wider.tasks_at_fault))
-        if len(left_out) > MOST_BAD_ROWS * wider.sampled:
-            break
-        some = f" of {wider.sampled:,} audited" if wider.sampled < wider.total else ""
-        count = counted(len(wider.tasks_at_fault), "row")
-        warnings.append(f"Left out {count}{some} on which the reward fails. {wider.warnings()[0]}")
-        tell(warnings[-1])
-        opened = open_new(config.changed(left_out=left_out), lambda _: None)
-    raise InputError(f"Nothing was trained, since a model would learn this. {report.warnings()[0]}")
+    terms = partial(audit, opened.env, opened.settings, example=opened.problem.example)
+    report = terms(sample=AUDITED)
+    tell(f"Audit of the reward. {report.verdict}")
+    if not report.sampled:
+        warnings.append("The reward was not audited, since no row has an answer to attack.")
+        return opened, None
+    if report.passed:
+        return opened, report
+    if _fails_on_few(report):
+        report = terms(sample=_MOST_AUDITED)
+    if not (_fails_on_few(report) and report.without_faulty_tasks().passed):
+        raise InputError(
+            f"Nothing was trained, since a model would learn this. {report.warnings()[0]}"
+        )
+    some = f" of {report.sampled:,} audited" if report.sampled < report.total else ""
+    count = counted(len(report.tasks_at_fault), "row")
+    warnings.append(f"Left out {count}{some} on which the reward fails. {report.warnings()[0]}")
+    tell(warnings[-1])
+    opened = open_new(config.changed(left_out=sorted(report.tasks_at_fault)), lambda _: None)
+    return opened, report.without_faulty_tasks()
+
+
+def _fails_on_few(report: Audit) -> bool:
+    return 0 < len(report.tasks_at_fault) <= MOST_BAD_ROWS * report.sampled
 
 
 def _can_be_learned(env: Environment[Any], tasks: Sequence[Task]) -> bool:
