@@ -9,7 +9,7 @@ from polymath.core.task import Settings
 from polymath.results import handover
 from polymath.results.breakdown import ClassAccuracy, by_class
 from polymath.results.choice import NAMES, RECOMMENDED, Decision, Players, decide, prompt_of, result
-from polymath.results.comparison import compare, cut_off
+from polymath.results.comparison import compare, cut_off, on_shared_tasks
 from polymath.results.handover import Handover
 from polymath.results.prompts import Prompt, prompted
 from polymath.results.records import as_records
@@ -80,8 +80,8 @@ def weigh(run: Run, env: Environment[Any]) -> SavedDecision:
     chosen = handovers[RECOMMENDED.get(decision, "tuned")]
     if chosen and decision not in ("none", "unclear"):
         summary += f" {handover.sentence(chosen, is_right.removeprefix('is '))}"
-    told = [results[name]["mean_prompt_tokens"] or 0 for name in ("base", "tuned")]
-    saved = round(told[0] - told[1])
+    pairs = zip(*on_shared_tasks(played["base"], played["tuned"]), strict=True)
+    saved = round(fmean([a["prompt_tokens"] - b["prompt_tokens"] for a, b in pairs] or [0]))
     best = prompt_of(played["prompt"])
     asked = prompted(env, best, Settings())
     gains = {key: compare(played[a], played[b]) for key, (a, b) in _GAINS.items()}

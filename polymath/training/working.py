@@ -1,14 +1,25 @@
 """A row's own working, written as a reply that its reward calls right."""
 
+import ast
+import operator
 import re
+from contextlib import suppress
+from fractions import Fraction
+from warnings import catch_warnings
 
 from polymath.core.environment import Environment
 from polymath.core.episode import Episode
 from polymath.core.loop import replayed
 from polymath.core.task import Settings, Task
+from polymath.envs.math.task import written
 
-_ARITHMETIC = re.compile(r"[\d\s.+\-*/()]*\d[\s)]*[+\-*/][\d\s.+\-*/()]+")
-_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+(?!\d)")
+_ARITHMETIC = re.compile(r"[\d\s.+\-*/()]{3,200}")
+_OPERATIONS = {
+    ast.Add: ("+", operator.add),
+    ast.Sub: ("-", operator.sub),
+    ast.Mult: ("*", operator.mul),
+    ast.Div: ("/", operator.truediv),
+}
 
 
 def worked(env: Environment[Task], gold: Episode[Task], settings: Settings) -> Episode[Task]:
@@ -16,26 +27,37 @@ def worked(env: Environment[Task], gold: Episode[Task], settings: Settings) -> E
     task, answer = gold.task, gold.turns[0].reply
     if not task.working:
         return gold
-    forms = [f"{task.working}\n{answer}", task.working]
-    if _ARITHMETIC.fullmatch(task.working):
-        forms.insert(0, f"{_compact(task.working)}={env.answer_key(task).partition(' / ')[0]}")
+    sums = _one_sum_a_line(task.working)
+    forms = [sums, f"{sums}\n{answer}"] if sums else []
+    forms += [f"{task.working}\n{answer}", task.working]
     tries = (replayed(env, task, [form], settings) for form in forms)
     return next((one for one in tries if one.score().correct and not one.score().cut_short), gold)
 
 
-def _compact(expression: str) -> str:
-    """`( 76.0 - 25.0 )` is `76-25`, in under half the tokens."""
-    text = _ZERO_DECIMALS.sub("", "".join(expression.split()))
-    while text.startswith("(") and _closing(text) == len(text) - 1:
-        text = text[1:-1]
-    return text
+def _one_sum_a_line(working: str) -> str:
+    """`( 2.0 + 4.0 ) - 3.0` is `2+4=6` and `6-3=3`, since a small model slips on two at once.
 
+    Empty for anything but bare arithmetic.
+    """
+    lines = []
 
-def _closing(text: str) -> int:
-    """Where the bracket that it opens with is closed."""
-    depth = 0
-    for at, char in enumerate(text):
-        depth += {"(": 1, ")": -1}.get(char, 0)
-        if not depth:
-            return at
-    return -1
+    def value(node: ast.expr) -> Fraction:
+        if not isinstance(node, ast.BinOp):
+            return Fraction(ast.unparse(node))
+        (sign, apply), left, right = _OPERATIONS[type(node.op)], value(node.left), value(node.right)
+        result: Fraction = apply(left, right)
+        sides = (
+            written(n) if n >= 0 and "/" not in written(n) else f"({written(n)})"
+            for n in (left, right)
+        )
+        lines.append(f"{sign.join(sides)}={written(result)}")
+        return result
+
+    if _ARITHMETIC.fullmatch(working):
+        with (
+            suppress(SyntaxError, ValueError, KeyError, ZeroDivisionError),
+            catch_warnings(action="ignore"),
+        ):
+            value(ast.parse(working.strip(), mode="eval").body)
+            return "\n".join(lines)
+    return ""

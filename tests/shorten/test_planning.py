@@ -41,7 +41,8 @@ def opened(folder, rows, test=None):
     ("row", "reply"),
     [
         ({"Equation": "( 76.0 - 25.0 )"}, "76-25=51"),
-        ({"equation": "( 70.0 + 6.0 ) - ( 20.5 + 4.5 )"}, "(70+6)-(20.5+4.5)=51"),
+        ({"equation": "( 70.0 + 6.0 ) - ( 20.5 + 4.5 )"}, "70+6=76\n20.5+4.5=25\n76-25=51"),
+        ({"equation": "76 / 0"}, "76 / 0\nAnswer: 51"),
         ({"rationale": "Take 25 from 76."}, "Take 25 from 76.\nAnswer: 51"),
         ({"Solution": ["First 76.", "Then less 25."]}, "First 76.\nThen less 25.\nAnswer: 51"),
         ({"notes": "76-25"}, "Answer: 51"),
