@@ -30,9 +30,11 @@ def by_class(env: Environment[Any], players: Mapping[str, Sequence[Record]]) -> 
         return []
     tasks = list(env.all_tasks())
     ages = {task.id: "earlier" if "earlier" in task.provenance else "new" for task in tasks}
+    answers = answer_classes(env, tasks)
     labels = {
-        "answer": answer_classes(env, tasks),
-        "category": {task.id: task.category for task in tasks if task.category},
+        "answer": answers,
+        # A column of that name may be the answer itself.
+        "category": {t.id: t.category for t in tasks if t.category not in ("", answers.get(t.id))},
         "rows": ages if "earlier" in ages.values() else {},
     }
     first = next(iter(players.values()))

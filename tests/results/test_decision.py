@@ -1,6 +1,7 @@
 """Decisions on scripted outcomes."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -156,3 +157,8 @@ def test_questions_on_one_passage_do_not_make_a_difference_clear():
         for clusters in (None, passages)
     )
     assert clustered <= 0.06 < 0.15 < plain
+
+
+def test_a_category_that_is_the_answer_is_listed_once():
+    env = with_tasks(BUDGET, [replace(task, category=BUDGET.answer_key(task)) for task in TASKS])
+    assert [row["class"] for row in by_class(env, {"tuned": played(50, 1)})] == ["No", "Yes"]
