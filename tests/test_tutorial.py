@@ -29,7 +29,7 @@ def test_the_tutorial_goes_from_a_file_to_a_served_model(tiny, tmp_path):
 
     read, decided, _ = map(run, steps)
     assert ("160 tasks" in read, len(read.splitlines()) < 20) == (True, True)
-    assert "held-out tasks" in " ".join(decided.split())
+    assert "held-out rows" in " ".join(decided.split())
     # A random model writes bytes that are not text, which the server refuses to send.
     letters = "-n 8 -t 1 --grammar 'root ::= [a-z]+'"
     with serving(["sh", "-c", f"exec {serve.strip()} {letters}"], port, "/health", **shell):
