@@ -11,6 +11,7 @@ from polymath.core.task import SPLITS, Settings
 from polymath.errors import InputError
 from polymath.files.splits import MOST_HELD_OUT
 from polymath.problem import Problem
+from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
 from polymath.runs.storage import read_lines
 from polymath.runs.tasks import open_saved
@@ -118,9 +119,9 @@ def test_rivals_that_are_clearly_behind_are_not_tested_further(solved):
 
 def test_the_run_keeps_its_test_file_and_names_the_command_that_made_it(solved):
     assert len(open_saved(solved[1]).env.tasks("test")) == 100
-    told = " ".join(polymath("runs", solved[1].path).out.split())
-    assert "polymath shorten rows.jsonl" in told
-    assert "--minutes 10.0 --test test.jsonl" in told
+    command = " ".join(arguments(solved[1].config()))
+    assert command.startswith("shorten rows.jsonl --model ")
+    assert command.endswith("--minutes 10.0 --test test.jsonl --system-prompt Sort.")
 
 
 def test_new_rows_are_learned_with_the_earlier_runs_and_both_are_reported(solved, tmp_path):
