@@ -24,6 +24,11 @@ def read_tools(given: object) -> Tools:
     return _read(given if isinstance(given, str) else compact(given)) if given else Tools()
 
 
+def in_any_order(text: str) -> frozenset[str]:
+    """Equal for two `Tools.text` that differ only in the order of their tools or keys."""
+    return frozenset(json.dumps(tool, sort_keys=True) for tool in json.loads(text or "[]"))
+
+
 @lru_cache(maxsize=256)
 def _read(text: str) -> Tools:
     with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):

@@ -1,11 +1,10 @@
 """A file's system prompt and its tools: once for all rows or, if they differ, above each."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polymath.core.display import counted
-from polymath.core.tools import HOW_TO_CALL, read_tools
+from polymath.core.tools import HOW_TO_CALL, in_any_order, read_tools
 from polymath.files.chat_tasks import texts
 from polymath.files.record import Note, Row
 
@@ -27,11 +26,8 @@ def settle_tools(rows: Sequence[Row], source: str, note: Note) -> list[Row]:
     sets = {tools for row, tools in zip(rows, offered, strict=True) if not row.fault}
     if not any(tools.names for tools in sets):
         return list(rows)
-    in_any_order = {
-        frozenset(json.dumps(tool, sort_keys=True) for tool in json.loads(tools.text or "[]"))
-        for tools in sets
-    }
-    if len(in_any_order) == 1 and any(row.values.get("answer") for row in rows):
+    distinct = {in_any_order(tools.text) for tools in sets}
+    if len(distinct) == 1 and any(row.values.get("answer") for row in rows):
         shared = min(sets)
         note(
             f"{source}: every row offers the same {counted(len(shared.names), 'tool')}. A tuned "

@@ -1,6 +1,5 @@
 """A run's recommended player, asked as it was tested."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from polymath.core.loop import Policy, replayed
 from polymath.core.question import lettered
 from polymath.core.task import Settings, Task, has_key, key_of
 from polymath.core.task_rows import read_question, with_context
-from polymath.core.tools import HOW_TO_CALL, read_tools
+from polymath.core.tools import HOW_TO_CALL, in_any_order, read_tools
 from polymath.errors import InputError, PolicyError
 from polymath.files.chat_tasks import texts
 from polymath.grading.extract import without_thinking
@@ -71,7 +70,7 @@ class Predictor:
         self._settings = replace(settings, instructions=system)
         self._briefing = prompted(env, "options", Settings()).instructions or env.instructions
         keys = [key_of(task) for task in env.tasks("train") if has_key(task)]
-        self._tools = {_in_any_order(key.tools) for key in keys if key.tools}
+        self._tools = {in_any_order(text) for text in {key.tools for key in keys} if text}
         self._has_choices = any(key.kind is Kind.CHOICE for key in keys)
         self._has_history = any("\nAssistant: " in task.question for task in env.tasks("train"))
         self.calls_tools = any(
@@ -103,7 +102,7 @@ class Predictor:
             opened.env.briefing.strip(),
         }
         familiar = system in {"", *known} or len(known) > _MOST_PROMPTS
-        familiar &= opened.shows_tools or not tools.text or _in_any_order(tools.text) in self._tools
+        familiar &= opened.shows_tools or not tools.text or in_any_order(tools.text) in self._tools
         familiar &= self._has_history or "\nAssistant: " not in question
         return Request(
             question + lettered(choices),
@@ -155,7 +154,3 @@ class Predictor:
             return not grade(key, text).malformed
 
         return bool(text) and (not forms or any(map(fits, forms)))
-
-
-def _in_any_order(tools: str) -> frozenset[str]:
-    return frozenset(json.dumps(tool, sort_keys=True) for tool in json.loads(tools))

@@ -50,9 +50,8 @@ def _choose(job: Job) -> None:
     _keep_examples(job, winner)
     job.replan(warmup=winner, warmup_tasks=stage.candidates[winner])
     keys = ("n", "accuracy", "mean_tokens", "mean_reward")
-    figures = {
-        target: {key: summarise(played[target]).get(key) for key in keys} for target in played
-    }
+    summaries = {target: summarise(rows) for target, rows in played.items()}
+    figures = {target: {key: one.get(key) for key in keys} for target, one in summaries.items()}
     job.run.update(race=figures)
 
 
