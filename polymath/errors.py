@@ -1,8 +1,34 @@
 """The failures that Polymath reports to a person as one line."""
 
+from typing import Self
+
+
+class Message(str):
+    """A `statement` for any front end, then `usage`: how the command line changes `setting`."""
+
+    statement: str
+    setting: str | None
+    usage: str
+
+    def __new__(cls, statement: str, setting: str | None = None, usage: str = "") -> Self:
+        message = super().__new__(cls, f"{statement} {usage}" if usage else statement)
+        message.statement, message.setting, message.usage = statement, setting, usage
+        return message
+
+    @classmethod
+    def after(cls, lead: str, text: str) -> Self:
+        """`text` behind `lead`, with the setting that it names, if it is a message."""
+        said = text if isinstance(text, Message) else Message(text)
+        return cls(lead + said.statement, said.setting, said.usage)
+
 
 class PolymathError(Exception):
     """A failure whose message names the cause and the way out."""
+
+    @property
+    def message(self) -> Message:
+        given = self.args[0] if self.args else ""
+        return given if isinstance(given, Message) else Message(str(self))
 
 
 class InputError(PolymathError, ValueError):

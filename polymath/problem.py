@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from polymath.core.environment import Environment
+from polymath.core.loop import replayed
 from polymath.core.prompting import Prompting
 from polymath.core.task import (
     MAX_TOKEN_LIMIT,
@@ -257,6 +258,14 @@ class OpenProblem:
     def gold_must_win(self) -> bool:
         """Whether a person's own reward can be won is for the audit, and the run, to show."""
         return self.reward is None
+
+    def checked(self, task: Any, reply: str, settings: Settings | None = None) -> tuple[bool, bool]:
+        """Whether it is right, and whether it is well formed. No code of a person's is run."""
+        if self.reward:
+            verdict = self.reward.verdict(task, reply)
+            return verdict.score >= 1, not verdict.malformed
+        score = replayed(self.env, task, [reply], settings).score()
+        return score.correct, not score.format_error
 
     def offline(self, settings: Settings) -> Settings:
         """With the offline judge, except under a rubric, which it cannot read."""

@@ -44,7 +44,7 @@ def predict(
     as_json: options.JsonOption = False,
 ) -> None:
     """Answer FILE's rows with what a run recommends, each with a confidence."""
-    from polymath.inference.predict import ADDED, lines, read_rows
+    from polymath.inference.predict import ADDED, column_name, lines, read_rows
     from polymath.policies.asking import load_model_policy
 
     if out and (out.suffix not in (".jsonl", ".csv") or not out.parent.is_dir() or out.is_dir()):
@@ -54,7 +54,7 @@ def predict(
     predictor = _predictor(folder)
     rows = read_rows(predictor, file, options.columns_of(column, sheet), note)
     other = load_model_policy(fallback) if fallback else None
-    own = (f"{name}_in_file" if name in ADDED else name for row in rows for name in row.given)
+    own = (column_name(name) for row in rows for name in row.given)
     counts, told = Counter({"rows": 0, "sure": 0, "handed_on": 0, "errors": 0}), time.monotonic()
     with _writing(out, [*dict.fromkeys(own), *ADDED]) as write:
         for line in lines(predictor, rows, other):

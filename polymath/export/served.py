@@ -17,10 +17,8 @@ from typing import Any
 import httpx
 
 from polymath.core.episode import Episode
-from polymath.core.loop import replayed
-from polymath.core.task import Settings, has_key, key_of
+from polymath.core.task import Settings, has_key
 from polymath.errors import first_line
-from polymath.grading.grade import grade
 from polymath.problem import OpenProblem
 from polymath.results.handover import is_sure
 from polymath.runs.folder import Run
@@ -43,11 +41,8 @@ def check_served(run: Run, opened: OpenProblem, file: Path, threshold: float | N
     def play(client: httpx.Client, record: Row) -> tuple[bool, float]:
         task, settings = tasks[record["task"]], Settings(token_limit=record["token_limit"])
         text, confidence = _ask(client, Episode(env, task, settings))
-        if not opened.gold_must_win:  # a person's code is not run
-            verdict = grade(key_of(task), text)
-            return verdict.score >= 1, 0.0 if verdict.malformed else confidence
-        score = replayed(env, task, [text], settings).score()
-        return score.correct, 0.0 if score.format_error else confidence
+        right, well_formed = opened.checked(task, text, settings)
+        return right, confidence if well_formed else 0.0
 
     try:
         with _serving(program, file) as client, ThreadPoolExecutor(_AT_ONCE) as pool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any
 
-from polymath.errors import InputError
+from polymath.errors import InputError, Message
 from polymath.files.record import Row
 
 _COLUMN = re.compile(
@@ -93,10 +93,8 @@ def _as_told(numbering: str | None, ways: Sequence[_Way], source: str) -> _Way:
         for name, (way, meaning) in meanings.items()
         if way in ways
     )
-    raise InputError(
-        f"{source}: which choice does an answer's number mean? The rows fit more than one "
-        f"reading. Give {', or '.join(answers)}."
-    )
+    doubt = "which choice does an answer's number mean? The rows fit more than one reading."
+    raise InputError(Message(f"{source}: {doubt}", "numbering", f"Give {', or '.join(answers)}."))
 
 
 def _lettered(row: Row, options: _Options, ways: Iterable[_Way]) -> Row:

@@ -131,8 +131,9 @@ def fields(headers: Iterable[str], names: Names, source: str) -> dict[str, str]:
         if others:
             raise ColumnError(
                 f"{source}: the columns {first!r:.40} and {others[0]!r:.40} could both be the "
-                f"{field}. Say which with --column {field}=NAME, or name one of them {field}.",
+                f"{field}.",
                 headers,
+                f"Say which with --column {field}=NAME, or name one of them {field}.",
             )
         chosen[first] = field
     return chosen

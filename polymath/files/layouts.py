@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from polymath.errors import InputError
+from polymath.errors import InputError, Message
 from polymath.files import suspicions
 from polymath.files.chat_rows import chat_fields, is_chat, is_reply
 from polymath.files.chat_tasks import chat_tasks, settle_chats, texts
@@ -139,9 +139,9 @@ def read_requests(
         )
     if lacks_context and "context" not in {*field_of.values(), *columns}:
         raise ColumnError(
-            f"{source}: the run read the column {usual['context']!r:.40} with each question. Name "
-            "it with --column context=NAME, or go without it with --column context=.",
+            f"{source}: the run read the column {usual['context']!r:.40} with each question.",
             found,
+            "Name it with --column context=NAME, or go without it with --column context=.",
         )
 
     def request(row: Row) -> Row:
@@ -182,9 +182,9 @@ def _table(
     for told in notes:
         note(told)
     if by_shape := [name for name in ("question", "answer") if guessed.get(name)]:
+        unnamed = f"no column is named as the {' or the '.join(by_shape)}, so the values decided."
         note(
-            f"{source}: no column is named as the {' or the '.join(by_shape)}, so the values "
-            "decided. If that is wrong, use --column FIELD=NAME."
+            Message(f"{source}: {unnamed}", "column", "If that is wrong, use --column FIELD=NAME.")
         )
     return rows, {**guessed, **given}
 

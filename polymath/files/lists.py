@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, islice
 from typing import Any
 
+from polymath.errors import Message
 from polymath.files.record import Note, Row
 from polymath.grading.key import Kind
 from polymath.grading.match.sequence import ASKS_FOR_ORDER
@@ -25,16 +26,14 @@ def with_list_kinds(rows: Sequence[Row], note: Note) -> list[Row]:
     kind = _kind_of_lists(open_rows, lists) if lists else _kind_of_texts(answers)
     if kind is None:
         if any(len(answer) > 1 for answer in lists):
-            note(
-                f"{rows[0].source}: a list of answers is read as alternatives, so any one is "
-                "right. If all are needed, give --column answer_type=set."
-            )
+            read = "a list of answers is read as alternatives, so any one is right."
+            usage = "If all are needed, give --column answer_type=set."
+            note(Message(f"{rows[0].source}: {read}", "answer_type", usage))
         return list(rows)
     if kind is Kind.SET:
-        note(
-            f"{rows[0].source}: the answers are read as sets, since their items recur in other "
-            "combinations. If any one item is right, give --column answer_type=text."
-        )
+        read = "the answers are read as sets, since their items recur in other combinations."
+        usage = "If any one item is right, give --column answer_type=text."
+        note(Message(f"{rows[0].source}: {read}", "answer_type", usage))
     changed = {
         id(row) for row in open_rows if kind is Kind.SET or isinstance(row.values["answer"], list)
     }

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from polymath.errors import InputError
+from polymath.errors import InputError, Message
 from polymath.files.columns import SCORE_NAMES, candidates, plain_name
 from polymath.files.record import Note, Row
 
@@ -50,10 +50,9 @@ def rating_column(
 def without_bad(rows: Sequence[Row], column: str, source: str, note: Note) -> list[Row]:
     """A row that nobody rated is kept."""
     kept = [row for row in rows if row.fault or row.read(partial(_is_good, column))]
-    note(
-        f"{source}: left out {len(rows) - len(kept):,} of {len(rows):,} rows that {column!r:.40} "
-        "rates as bad. If it is no rating, give --column rating=."
-    )
+    count = f"{len(rows) - len(kept):,} of {len(rows):,} rows"
+    left_out = f"{source}: left out {count} that {column!r:.40} rates as bad."
+    note(Message(left_out, "rating", "If it is no rating, give --column rating=."))
     return kept
 
 

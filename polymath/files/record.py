@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from polymath.errors import InputError
+from polymath.errors import InputError, Message
 
 MAX_ROWS = 500_000
 NOT_AN_OBJECT = "A row must be a JSON object, in braces."
+NAME_A_COLUMN = "To name one, use --column FIELD=NAME."
 # Keys of a row, beside its fields.
 PROVENANCE, WORKING = "file_provenance", "file_working"
 
@@ -15,7 +16,7 @@ Note = Callable[[str], object]  # is told whatever was skipped or assumed
 _Read = TypeVar("_Read")
 
 
-class Caution(str):
+class Caution(Message):
     """A note that the file probably does not say what its writer meant."""
 
 
@@ -31,8 +32,10 @@ def check_answered(notes: Iterable[str]) -> None:
 class ColumnError(InputError):
     """A refusal that naming a column would mend. `columns` are those to choose from."""
 
-    def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
-        super().__init__(message)
+    def __init__(
+        self, statement: str, columns: Iterable[str] = (), usage: str = NAME_A_COLUMN
+    ) -> None:
+        super().__init__(Message(statement, "column", usage))
         self.columns = [name.strip() for name in columns if name.strip()]
 
 
@@ -65,7 +68,7 @@ def at_line(source: str, unit: str, line: int, reader: Callable[..., _Read], *gi
     try:
         return reader(*given)
     except InputError as error:
-        error.args = (f"{source}, {unit} {line}: {error}",)
+        error.args = (Message.after(f"{source}, {unit} {line}: ", error.message),)
         raise
 
 

@@ -75,8 +75,8 @@ def check_columns(source: str, found: Sequence[str], columns: Columns | None) ->
 
 def listed_columns(found: Sequence[str]) -> str:
     shown = ", ".join(f"{name!r:.60}" for name in found[:_COLUMNS_LISTED]) or "none"
-    more = ", …" * (len(found) > _COLUMNS_LISTED)
-    return f"The columns found are {shown}{more}. To name one, use --column FIELD=NAME."
+    more = ", …" if len(found) > _COLUMNS_LISTED else ""
+    return f"The columns found are {shown}{more}."
 
 
 def tell_columns(source: str, renamings: _Renamings, note: Note) -> None:

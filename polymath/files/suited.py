@@ -1,5 +1,7 @@
 """The environment that suits a file, where none is named."""
 
+import random
+from dataclasses import replace
 from typing import Any
 
 from polymath.core.environment import Environment
@@ -13,26 +15,29 @@ from polymath.grading.key import Kind
 from polymath.grading.numbers import find_numbers
 from polymath.grading.text import normalise
 
-_SAMPLED = 200
+_ROWS_TRIED, _SAMPLED = 1000, 200
 _MOST_RATINGS = 6  # different answers
 _MOSTLY = 0.75
 
 
 def suited(file: TaskRows, note: Note) -> tuple[Environment[Any], list[Task]]:
     """`math` where the answers are results to work out, and `budget` for all others."""
-    env, notes = get_environment("budget"), list[str]()
-    tasks = tasks_from(env, file, notes.append)
-    if _are_worked_out(env, tasks):
-        math, for_math = get_environment("math"), list[str]()
-        try:
-            problems = tasks_from(math, file, for_math.append)
-        except InputError:
-            problems = []
-        if len(problems) >= 0.9 * len(tasks):
-            env, tasks, notes = math, problems, for_math
-    for told in notes:
-        note(told)
-    return env, tasks
+    env = get_environment("math" if _suits_math(file) else "budget")
+    return env, tasks_from(env, file, note)
+
+
+def _suits_math(file: TaskRows) -> bool:
+    """A large file is judged by a sample, so that it is read only once."""
+    if len(file.rows) > _ROWS_TRIED:
+        file = replace(file, rows=random.Random(0).sample(file.rows, _ROWS_TRIED))
+    budget, math = map(get_environment, ("budget", "math"))
+    try:
+        tasks = tasks_from(budget, file, lambda _: None)
+        if not _are_worked_out(budget, tasks):
+            return False
+        return len(tasks_from(math, file, lambda _: None)) >= 0.9 * len(tasks)
+    except InputError:
+        return False
 
 
 def _are_worked_out(env: Environment[Any], tasks: list[Task]) -> bool:

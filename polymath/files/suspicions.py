@@ -10,6 +10,7 @@ from typing import Any
 from polymath.core.environment import Environment
 from polymath.core.task import Task, has_key, key_of
 from polymath.core.task_rows import is_rating
+from polymath.errors import Message
 from polymath.files.record import Row
 from polymath.grading.key import Kind
 from polymath.grading.kinds import read_kind
@@ -32,7 +33,8 @@ def ignored_choices(env: Environment[Any], columns: Sequence[str]) -> str:
     under = f"the choices under {', '.join(map(repr, columns or ['choices'])):.80} were ignored"
     if env.takes_choices:
         return f"{under}, since the answers do not point to them. Give each answer's letter."
-    return f"{under}, since {env.name} does not show choices to the model. Use --env budget."
+    why = f"{under}, since {env.name} does not show choices to the model."
+    return Message(why, "env", "Use --env budget.")
 
 
 def unread_columns(
@@ -47,11 +49,12 @@ def unread_columns(
             continue
         if fmean(map(_prose, texts)) >= 1 or _decides_the_answer(rows, name):
             both = f"{context}+{name}" if context else name
-            yield (
+            yield Message(
                 f"the model will not see the column {name!r:.40}, which holds text such as "
-                f"{quoted(texts[0])}. Does the question need it? If so, give --column "
-                f"{shlex.quote(f'context={both:.80}')}, and if not, --column "
-                f"{shlex.quote('context=' + (context or '')[:40])}."
+                f"{quoted(texts[0])}. Does the question need it?",
+                "column",
+                f"If so, give --column {shlex.quote(f'context={both:.80}')}, and if not, --column "
+                f"{shlex.quote('context=' + (context or '')[:40])}.",
             )
 
 
@@ -72,10 +75,11 @@ def free_text(tasks: Sequence[Task]) -> str | None:
     keys = [key_of(task) for task in tasks if has_key(task) and key_of(task).free_text]
     if not keys:
         return None
-    return (
+    return Message(
         f"{len(keys):,} of {len(tasks):,} answers are sentences, such as "
-        f"{quoted(keys[0].answer[0])}, so only the exact text is right. To accept other words, "
-        "give keywords, --judge llm, --rubric or --reward."
+        f"{quoted(keys[0].answer[0])}, so only the exact text is right.",
+        "judge",
+        "To accept other words, give keywords, --judge llm, --rubric or --reward.",
     )
 
 

@@ -17,7 +17,7 @@ from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
 from polymath.files.layouts import TaskRows
 from polymath.files.lists import with_list_kinds
-from polymath.files.record import PROVENANCE, WORKING, Caution, Doubt, Note, Row
+from polymath.files.record import PROVENANCE, WORKING, Caution, ColumnError, Doubt, Note, Row
 from polymath.files.rows import listed_columns
 from polymath.grading.text import encodable, quoted
 
@@ -44,7 +44,7 @@ def tasks_from(
         if env.takes_choices and (chosen := with_choices(rows, lettered, numbering)):
             rows = chosen
         else:
-            note(Caution(f"{file.source}: {suspicions.ignored_choices(env, lettered)}"))
+            note(Caution.after(f"{file.source}: ", suspicions.ignored_choices(env, lettered)))
     rows = with_list_kinds(rows, note) if env.takes_choices else rows
     read, faults = [], []
     for row in rows:
@@ -73,10 +73,10 @@ def tasks_from(
     if "context" not in file.named:
         others = [name for name in unread if name not in lettered]
         for remark in suspicions.unread_columns(rows, others, file.column_of.get("context")):
-            note(Doubt(f"{file.source}: {remark}"))
+            note(Doubt.after(f"{file.source}: ", remark))
     tasks = list(distinct(with_date_order(with_labels(read), note), note))
     if not has_a_reward and (remark := suspicions.free_text(tasks)):
-        note(Caution(f"{file.source}: {remark}"))
+        note(Caution.after(f"{file.source}: ", remark))
     if conflicts := _conflicts(env, tasks):
         count = counted(len(conflicts), "question")
         note(Caution(f"{file.source}: conflicting answers to {count}: {_some(conflicts)}."))
@@ -101,9 +101,10 @@ def _refusal(file: TaskRows, faults: Sequence[tuple[Row, InputError]]) -> InputE
     if not faults:
         return InputError(f"{file.source} has no rows. Give a question and an answer in each.")
     row, error = faults[0]
-    count = f" {len(faults):,} of {len(file.rows):,} rows cannot be read." * (len(faults) > 1)
-    refusal = f"{error}{count} {'' if row.fault else listed_columns(file.columns)}"
-    return InputError(refusal.strip())
+    count = f" {len(faults):,} of {len(file.rows):,} rows cannot be read." if faults[1:] else ""
+    if row.fault:
+        return InputError(f"{error}{count}")
+    return ColumnError(f"{error}{count} {listed_columns(file.columns)}", file.columns)
 
 
 def distinct(read: Sequence[tuple[Row, T]], note: Note) -> Iterator[T]:
@@ -146,4 +147,4 @@ def _conflicts(env: Environment[T], tasks: Sequence[T]) -> list[str]:
 
 
 def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:_NAMED]) + ", …" * (len(items) > _NAMED)
+    return ", ".join([*items[:_NAMED], "…"] if len(items) > _NAMED else items)

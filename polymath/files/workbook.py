@@ -12,7 +12,7 @@ import openpyxl
 from openpyxl.utils.cell import range_boundaries
 
 from polymath.core.display import counted
-from polymath.errors import InputError, first_line
+from polymath.errors import InputError, Message, first_line
 from polymath.files.cells import shown
 from polymath.files.columns import Names
 from polymath.files.grid import filled, grid_rows
@@ -79,12 +79,11 @@ def _sheets(
             grids[sheet.title] = grid
     chosen = _tables(grids, names)
     for title in (title for title in grids if title not in chosen):
-        note(f"{where[title]} was skipped. To read it, give --sheet NAME.")
+        note(Message(f"{where[title]} was skipped.", "sheet", "To read it, give --sheet NAME."))
     if len(chosen) > 1:
         listed = ", ".join(f"{title!r} ({len(grids[title]) - 1:,} rows)" for title in chosen)
-        note(
-            Caution(f"{source}: read the sheets {listed:.300} as one. For one, give --sheet NAME.")
-        )
+        joined = f"{source}: read the sheets {listed:.300} as one."
+        note(Caution(joined, "sheet", "For one, give --sheet NAME."))
     for title in chosen:
         yield from grid_rows(grids[title], where[title], "row", names, note, separated=False)
 

@@ -49,7 +49,9 @@ _OTHER_NAMES = {
 
 def read_kind(name: object) -> Kind | None:
     """The kind that an `answer_type` cell names. None for a blank one, or an unknown name."""
-    plain = re.sub(r"[\W_]+", "_", str(name or "").strip().lower())
+    if not name:
+        return None
+    plain = re.sub(r"[\W_]+", "_", str(name).strip().lower())
     return Kind(plain) if plain in tuple(Kind) else _OTHER_NAMES.get(plain)
 
 

@@ -78,8 +78,13 @@ def _request(predictor: Predictor, row: Row) -> Request | str:
         return str(error)
 
 
+def column_name(own: str) -> str:
+    """What a row's own column is called beside the added ones."""
+    return f"{own}_in_file" if own in ADDED else own
+
+
 def _line(row: Row, found: Prediction, player: str) -> Line:
-    own = {f"{name}_in_file" if name in ADDED else name: cell for name, cell in row.given.items()}
+    own = {column_name(name): cell for name, cell in row.given.items()}
     answer = {"reply": found.reply, "confidence": found.confidence, "sure": found.sure}
     return own | answer | {"answered_by": None if found.error else player, "error": found.error}
 

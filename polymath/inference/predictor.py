@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from polymath.core.episode import Episode, Reply
-from polymath.core.loop import Policy, replayed
+from polymath.core.loop import Policy
 from polymath.core.question import lettered
 from polymath.core.task import Settings, Task, has_key, key_of
 from polymath.core.task_rows import read_question, with_context
@@ -15,12 +15,11 @@ from polymath.core.tools import HOW_TO_CALL, in_any_order, read_tools
 from polymath.errors import InputError, PolicyError
 from polymath.files.chat_tasks import texts
 from polymath.grading.extract import without_thinking
-from polymath.grading.grade import grade
 from polymath.grading.key import Kind
 from polymath.grading.whole import json_value
 from polymath.policies import asking
 from polymath.policies.resolve import load_policy
-from polymath.results.choice import RECOMMENDED
+from polymath.results.choice import player_for
 from polymath.results.handover import is_sure
 from polymath.results.options import HEADING
 from polymath.results.prompts import Prompt, prompted, untrained_prompt
@@ -59,7 +58,7 @@ class Predictor:
                 f"Run {run.name} plays {env.name}, which has turns. Use `polymath play`."
             )
         saved = saved if run.status() == "finished" else {}
-        self.player = RECOMMENDED.get(saved.get("decision", ""), "tuned")
+        self.player = player_for(saved.get("decision"))
         self.threshold: float | None = (saved.get("handover") or {}).get("threshold")
         prompts: dict[str, Prompt] = {"base": untrained_prompt(env)}
         prompts["prompt"] = saved.get("best_prompt", {}).get("name", "task")
@@ -69,6 +68,11 @@ class Predictor:
         system = env.instructions if settings.instructions is None else settings.instructions
         self._settings = replace(settings, instructions=system)
         self._briefing = prompted(env, "options", Settings()).instructions or env.instructions
+        self._prompts = {
+            *self.opened.system_prompts,
+            env.instructions.strip(),
+            env.briefing.strip(),
+        }
         keys = [key_of(task) for task in env.tasks("train") if has_key(task)]
         self._tools = {in_any_order(text) for text in {key.tools for key in keys} if text}
         self._has_choices = any(key.kind is Kind.CHOICE for key in keys)
@@ -96,12 +100,7 @@ class Predictor:
         above += [HOW_TO_CALL + tools.text] if opened.shows_tools and tools.text else []
         question = with_context(read_question(row), [*above, *texts(row.get("context"))])
         choices = tuple(row.get("choices") or ()) if self._has_choices else ()
-        known = {
-            *opened.system_prompts,
-            opened.env.instructions.strip(),
-            opened.env.briefing.strip(),
-        }
-        familiar = system in {"", *known} or len(known) > _MOST_PROMPTS
+        familiar = not system or system in self._prompts or len(self._prompts) > _MOST_PROMPTS
         familiar &= opened.shows_tools or not tools.text or in_any_order(tools.text) in self._tools
         familiar &= self._has_history or "\nAssistant: " not in question
         return Request(
@@ -146,11 +145,8 @@ class Predictor:
         forms = as_json if as_json and text.startswith(("{", "[")) else self._forms
 
         def fits(task: Any) -> bool:
-            key = key_of(task)
             if request.options:
-                task = replace(task, key=(key := replace(key, options=request.options)))
-            if self.opened.gold_must_win:
-                return not replayed(self.opened.env, task, [text]).score().format_error
-            return not grade(key, text).malformed
+                task = replace(task, key=replace(key_of(task), options=request.options))
+            return self.opened.checked(task, text)[1]
 
         return bool(text) and (not forms or any(map(fits, forms)))

@@ -18,7 +18,6 @@ Decision = Literal["model", "classifier", "prompt", "base", "none", "unclear"]
 Players = Mapping[str, Sequence[Record]]
 
 # Whose replies a decision stands for. Where it recommends nothing, they are the tuned model's.
-RECOMMENDED: dict[str, str] = {"classifier": "classifier", "prompt": "prompt", "base": "base"}
 NAMES = {
     "tuned": "the tuned model",
     "classifier": "the linear classifier",
@@ -77,6 +76,11 @@ class _Gap:
         return more_accurate or (self.cheaper and self.as_accurate)
 
 
+def player_for(decision: str | None) -> str:
+    """The one that it recommends, and the tuned model where it recommends none."""
+    return decision if decision in ("classifier", "prompt", "base") else "tuned"
+
+
 def decide(
     players: Players, classes: Sequence[ClassAccuracy], is_right: str = "is right"
 ) -> tuple[Decision, str]:
@@ -88,7 +92,7 @@ def decide(
         )
     lost = {name: [row["class"] for row in classes if name in row["lost_by"]] for name in players}
     decision, lead = _among_models(players, lost)
-    name = RECOMMENDED.get(decision, "tuned")
+    name = player_for(decision)
     if "classifier" in players and not lost["classifier"]:
         gaps = [_Gap.of(players, "classifier", other) for other in ("tuned", "prompt", "base")]
         if all(gap.as_accurate or gap.merit.sign > 0 for gap in gaps):
@@ -165,7 +169,7 @@ def _nothing_works(players: Players, is_right: str) -> str:
     return (
         f"Use none of these: always giving the commonest answer {is_right} on {usual:.0%} of "
         f"{counted(len(players['tuned']), 'held-out row')}, and nothing clearly beats that (the "
-        f"tuned model gets {tuned:.0%}). Check with `polymath tasks` that the questions hold what "
+        f"tuned model gets {tuned:.0%}). Check that the questions hold what "
         "their answers need, then try more rows, more minutes or a larger model."
     )
 

@@ -8,7 +8,7 @@ from polymath.core.environment import Environment
 from polymath.core.task import Settings
 from polymath.results import handover
 from polymath.results.breakdown import ClassAccuracy, by_class
-from polymath.results.choice import NAMES, RECOMMENDED, Decision, Players, decide, prompt_of, result
+from polymath.results.choice import NAMES, Decision, Players, decide, player_for, prompt_of, result
 from polymath.results.comparison import compare, cut_off, on_shared_tasks
 from polymath.results.handover import Handover
 from polymath.results.prompts import Prompt, prompted
@@ -62,7 +62,7 @@ class SavedDecision(TypedDict):
 def recommended(run: Run, env: Environment[Any]) -> str:
     """The player whose replies `weigh` will need on validation rows, beside the tuned model's."""
     scored = _scored(_played(run))
-    return RECOMMENDED.get(decide(_rivals(scored), by_class(env, scored))[0], "tuned")
+    return player_for(decide(_rivals(scored), by_class(env, scored))[0])
 
 
 def weigh(run: Run, env: Environment[Any]) -> SavedDecision:
@@ -77,7 +77,7 @@ def weigh(run: Run, env: Environment[Any]) -> SavedDecision:
         for name, records in played.items()
     }
     handovers = {name: _handover(run, name, played) for name in played}
-    chosen = handovers[RECOMMENDED.get(decision, "tuned")]
+    chosen = handovers[player_for(decision)]
     if chosen and decision not in ("none", "unclear"):
         summary += f" {handover.sentence(chosen, is_right.removeprefix('is '))}"
     pairs = zip(*on_shared_tasks(played["base"], played["tuned"]), strict=True)

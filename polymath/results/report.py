@@ -9,7 +9,7 @@ from polymath.core.task import DIFFICULTIES
 from polymath.envs import get_environment
 from polymath.errors import InputError
 from polymath.results.breakdown import ClassAccuracy, class_table
-from polymath.results.choice import RECOMMENDED, Decision
+from polymath.results.choice import Decision, player_for
 from polymath.results.comparison import Comparison, compare, cut_off, on_shared_tasks
 from polymath.results.decision import AGREEMENT, PLAYERS, BestPrompt
 from polymath.results.handover import Handover
@@ -80,7 +80,7 @@ class Report:
     @property
     def contenders(self) -> dict[str, Summary]:
         """A decision's players, the recommended first, without a warm-up that is the tuned one."""
-        leader = PLAYERS[RECOMMENDED.get(self.decision or "", "tuned")]
+        leader = PLAYERS[player_for(self.decision)]
         labels = [EVALUATIONS[file] for file in (leader, *PLAYERS.values())]
         players = {label: self.players[label] for label in labels if label in self.players}
         warmup, tuned = (players.get(EVALUATIONS[file]) for file in ("warmup", "final"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.results import mistakes
-from polymath.results.choice import RECOMMENDED
+from polymath.results.choice import player_for
 from polymath.results.comparison import compare, run_differences
 from polymath.results.decision import AGREEMENT, PLAYERS, SavedDecision
 from polymath.results.diagnosis import diagnose
@@ -123,7 +123,7 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
     gains, spent = saved["gains"], spending(run)
     if not run.steps():
         gains = gains | {"grpo": dict.fromkeys(gains["grpo"]) | {"n": 0, "verdict": NO_STEP}}
-    player = PLAYERS[RECOMMENDED.get(saved["decision"], "tuned")]
+    player = PLAYERS[player_for(saved["decision"])]
     played = as_records(read_lines(run.evaluation_file(player)))
     wrong, confused = mistakes.mistakes(played), mistakes.confusions(played)
     taught = saved.get("accuracy_is") == AGREEMENT

@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 from filelock import FileLock, Timeout
 
-from polymath.errors import InputError, PolymathError
+from polymath.errors import InputError, Message, PolymathError
 from polymath.runs.folder import Run
 from polymath.runs.home import active_run, check_not_bundled, home, new_run
 from polymath.runs.recipe import Recipe
@@ -97,9 +97,8 @@ def check_none_training() -> None:
 
 def _busy(other: Run | None) -> InputError:
     which = f"Run {other.name}" if other else "Another run"
-    return InputError(
-        f"{which} is already training. Wait for it, or stop it first (`polymath stop`)."
-    )
+    busy = f"{which} is already training. Wait for it, or stop it first."
+    return InputError(Message(busy, usage="To stop it, run `polymath stop`."))
 
 
 def launch(recipe: Recipe) -> Run:

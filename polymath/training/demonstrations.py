@@ -72,7 +72,7 @@ def demonstrations(job: Job, path: Path | None = None) -> list[Transcript]:
     elif not examples:
         raise InputError(
             "No correct reply fits the token limit, so there is nothing to warm up on. "
-            "Start a run with a higher --token-limit."
+            "Start a run with a higher token limit."
         )
     return examples + _reply_starts(job, env, tasks)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from polymath.core.display import counted
 from polymath.engine import process
-from polymath.errors import InputError, PolymathError, SettingError, first_line
+from polymath.errors import InputError, Message, PolymathError, SettingError, first_line
 from polymath.problem import OpenProblem
 from polymath.runs.control import claim
 from polymath.runs.folder import Run
@@ -152,7 +152,7 @@ def _work(run: Run, plan: Plan, stop: StopSignal) -> None:
         ending["status"] = "stopped"
     except Exception as error:
         failure = _explained(error, run)
-        ending["error"] = str(failure)
+        ending["error"] = failure.message.statement
         raise failure from error
     finally:
         (run.path / _RESERVE).unlink(missing_ok=True)
@@ -170,10 +170,11 @@ def _is_full_disk(error: Exception) -> bool:
 def _explained(error: Exception, run: Run) -> PolymathError:
     if isinstance(error, PolymathError):
         return error
-    again = f"`polymath train --resume {shlex.quote(run.name)}`"
-    if _is_full_disk(error):
-        return PolymathError(f"The disk is full. Free some space, then run {again}.")
-    return PolymathError(
+    failure = (
         f"The run failed with {type(error).__name__}: {first_line(error).rstrip('.')}. "
-        f"Its worker.log has the details; {again} goes on from the last checkpoint."
+        "Its worker.log has the details."
     )
+    if _is_full_disk(error):
+        failure = "The disk is full. Free some space."
+    again = f"`polymath train --resume {shlex.quote(run.name)}` goes on from the last checkpoint."
+    return PolymathError(Message(failure, usage=again))

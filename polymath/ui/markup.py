@@ -9,6 +9,7 @@ import jinja2
 
 from polymath.core.display import Checklist, Table, counted
 from polymath.core.episode import OUTCOMES
+from polymath.errors import PolymathError
 from polymath.ui.advice import for_the_page
 
 _MOST_CHARACTERS = 2000
@@ -53,7 +54,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         signed=_signed,
         rounded_parts=rounded_parts,
-        advice=lambda message: for_the_page(str(message)),
+        advice=for_the_page,
         clipped=_clipped,
         counted=counted,
         duration=_duration,
@@ -72,6 +73,6 @@ def render(template: str, /, **values: Any) -> str:
     return _templates().get_template(f"{template}.html").render(values)
 
 
-def notice(text: str, tone: str = "plain") -> str:
+def notice(text: str | PolymathError, tone: str = "plain") -> str:
     """`tone` is plain, good, warn, bad or busy."""
     return render("notice", text=text, tone=tone)

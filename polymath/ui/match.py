@@ -156,7 +156,7 @@ class Match:
             if side.episode.done and self.scored:
                 _check_other_formats(side)
         except PolymathError as error:
-            side.error = str(error)
+            side.error = error.message
         finally:
             side.waiting = side.draft = ""
         return not (side.error or side.episode.done)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import plotly.graph_objects as go
 
 from polymath.results.breakdown import worst_classes
-from polymath.results.choice import RECOMMENDED
+from polymath.results.choice import player_for
 from polymath.results.decision import PLAYERS
 from polymath.results.report import Report
 from polymath.results.summary import Summary
@@ -36,7 +36,7 @@ def charts(report: Report) -> list[go.Figure]:
 
 
 def _classes(report: Report) -> dict[str, dict[str, float | None]]:
-    player = RECOMMENDED.get(report.decision or "", "tuned")
+    player = player_for(report.decision)
     return {
         f"{row['by']}: {row['class']:.24} ({row['n']})": {
             EVALUATIONS[file]: row["accuracy"].get(name) for name, file in PLAYERS.items()

@@ -3,6 +3,8 @@ import random
 import pytest
 
 from polymath.envs import all_environments
+from polymath.errors import InputError, Message, SettingError
+from polymath.files.record import ColumnError
 from polymath.ui.advice import CONTROLS, for_the_page
 from polymath.ui.controls import held_out_choices
 from polymath.ui.markup import rounded_parts
@@ -11,11 +13,13 @@ from polymath.ui.markup import rounded_parts
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ("Say which with --column answer=NAME.", "Say which with “Columns”."),
-        ("Free space. Run `polymath train --resume 'a b'`.", "Free space. Run “Resume”."),
-        ("It failed. Give --merge.", "It failed. Give --merge (on the command line)."),
-        ("It was made by: polymath train --steps 3", "It was made by: polymath train --steps 3"),
-        ("The reply “--model” is wrong.", "The reply “--model” is wrong."),
+        (ColumnError("Which is the answer?"), "Which is the answer? See “Columns”."),
+        (SettingError("minutes", "must be over 0."), "“Minutes” must be over 0."),
+        (
+            Message.after("a.xlsx: ", Message("skipped one.", "sheet", "Give --sheet NAME.")),
+            "a.xlsx: skipped one. Give --sheet NAME (on the command line).",
+        ),
+        (InputError("The reply use --model is wrong."), "The reply use --model is wrong."),
     ],
 )
 def test_advice_names_a_control_or_says_that_it_is_for_the_command_line(message, shown):

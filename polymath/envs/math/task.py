@@ -32,6 +32,7 @@ from polymath.grading.units import unit_name
 MAX_ALTERNATIVES = 32
 
 _CALCULATOR_NOTE = re.compile(r"<<[^<>\n]*+>>")
+_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,14}")
 _MOST_EASY_STEPS = 2
 _MEDIUM_STEPS = 3
 
@@ -79,7 +80,9 @@ def read_task(row: Mapping[str, Any]) -> MathTask:
     # The two are saved as one question, so they share its limit.
     question = read_text(with_context(read_question(row), row.get("context")), "question")
     given, working, expression = row.get("answer"), "", ""
-    if isinstance(given, str):
+    if isinstance(given, str) and _WHOLE_NUMBER.fullmatch(given):  # the usual key, read quickly
+        given = int(given)
+    elif isinstance(given, str):
         whole = read_text(given, "answer")
         working, given = final_answer(whole)
         given = SPLIT_NUMBER.sub("", given)

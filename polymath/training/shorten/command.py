@@ -184,10 +184,10 @@ def _shorten(
     for limit in export_limits(loaded):
         tell(limit)
     if needed > _OVERRUN * minutes:
-        smaller = "" if found.model == CPU_MODEL else ", or a smaller --model"
+        smaller = "" if found.model == CPU_MODEL else ", or a smaller model"
         warnings.append(
             f"The smallest tests alone take about {needed:.1f} minutes here, which leaves no time "
-            f"to learn. Give more --minutes{smaller}."
+            f"to learn. Give it more minutes{smaller}."
         )
     report = {**asdict(found), "minutes": round(needed, 2), "seconds": round(spent, 1)}
     preparation = {"probe": report, "audit": intake.audit, "warnings": warnings}
@@ -236,9 +236,9 @@ def _what_to_try(intake: Intake, found: "Probe") -> str:
         else "a context column that holds what the answers need"
     )
     if any(has_key(task) and key_of(task).free_text for task in intake.env.tasks("train")):
-        other = "keywords, a --rubric or a --reward, since few replies will be the exact sentence"
+        other = "keywords, a rubric or a reward, since few replies will be the exact sentence"
     return (
         f"Nothing can be learned, so nothing was trained: {found.model} gave a right reply to only "
-        f"{solved:.0%} of {found.groups} tasks in several tries. Try a larger --model or "
-        f"{other}. `polymath tasks` shows how the file was read."
+        f"{solved:.0%} of {found.groups} tasks in several tries. Try a larger model or "
+        f"{other}. Check also how the file was read."
     )

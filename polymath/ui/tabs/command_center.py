@@ -222,7 +222,7 @@ class CommandCenter:
             env, task = self._read_terms(call).resolve()
             reply = clean_reply(self._reply(call))
         except InputError as error:  # not a message of its own at every key
-            return {self._count: notice(str(error), "bad")}
+            return {self._count: notice(error, "bad")}
         count = {"tokens": load_counter().count(reply), "limit": env.limits(task).tokens}
         return {self._count: render("count", reply="" if call[self._raw_mode] else reply, **count)}
 

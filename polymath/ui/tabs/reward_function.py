@@ -61,7 +61,7 @@ class RewardFunction:
             else:
                 report = _audit_example(call[self._example])
         except InputError as error:
-            yield {self._report: notice(str(error), "bad")}
+            yield {self._report: notice(error, "bad")}
             return
         verdict = (report.verdict, "good" if report.passed else "bad")
         notices = [verdict, *((line, "plain") for line in report.terms)]

@@ -17,6 +17,7 @@ from polymath.runs.home import active_run, model_source
 from polymath.runs.recipe import Recipe
 from polymath.serving.players import known_run, linked_key, listed_run, run_key, run_lines
 from polymath.ui import controls
+from polymath.ui.advice import for_the_page
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
 from polymath.ui.report import conclusion, tables
@@ -138,7 +139,7 @@ class RunView:
             return self._draw(call, listed_run(call[self.picker]))
         except InputError as error:  # it is damaged, or has been deleted
             return {
-                self._status: notice(call.caller.told(str(error)), "bad"),
+                self._status: notice(call.caller.told(for_the_page(error)), "bad"),
                 self._timer: gr.Timer(active=False),
                 self._step: gr.update(choices=[("Latest", _LATEST)]),
                 self._drawn: _Drawn(),

@@ -20,6 +20,7 @@ from polymath.serving.access import VISITOR_MINUTES
 from polymath.serving.examples import sample_file
 from polymath.serving.players import known_runs, linked_key, run_key
 from polymath.ui import controls
+from polymath.ui.advice import for_the_page
 from polymath.ui.figures.curves import progress_curves, supervised_curve
 from polymath.ui.figures.results import accuracy_against_share
 from polymath.ui.markup import notice, render
@@ -137,7 +138,7 @@ class Shorten:
             options = tuple(self._allowed(call))
             found = _dry_run(own.path, options) if call.caller.admin else _sample_dry_run(options)
         except InputError as error:
-            yield {self._estimate: notice(call.caller.told(str(error)), "bad")}
+            yield {self._estimate: notice(call.caller.told(for_the_page(error)), "bad")}
             return
         ready = found["probe"]["learnable"]
         yield {
@@ -159,7 +160,7 @@ class Shorten:
         try:
             run = control.launch_shorten([str(file.path), *options])
         except InputError as error:
-            yield {self._estimate: notice(call.caller.told(str(error)), "bad")}
+            yield {self._estimate: notice(call.caller.told(for_the_page(error)), "bad")}
             return
         self._site.access.started(call.caller, run)
         started = {

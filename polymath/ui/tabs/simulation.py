@@ -45,7 +45,7 @@ class SimulationTab:
         try:
             return self._play(call)
         except InputError as error:  # not a toast at every key, and no curve of other settings
-            return {self._summary: notice(str(error), "bad"), self._chart: None}
+            return {self._summary: notice(error, "bad"), self._chart: None}
 
     def _play(self, call: Call) -> Updates:
         env, window = get_environment(call[self._env]), simulation.ROLLING_WINDOW

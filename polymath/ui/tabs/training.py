@@ -9,7 +9,7 @@ from typing import Any, get_args
 import gradio as gr
 
 from polymath.envs import get_environment
-from polymath.errors import InputError, SettingError, flag
+from polymath.errors import InputError, SettingError
 from polymath.runs.command_line import arguments
 from polymath.runs.presets import DEFAULT_GAME, DEFAULT_PRESET, PRESETS, configure, follow_up
 from polymath.runs.recipe import Recipe, Tracker
@@ -65,7 +65,7 @@ class Training:
             )
             with gr.Row():
                 self._tuning = {
-                    name: gr.Textbox(label=CONTROLS[flag(name)], placeholder="usual", min_width=120)
+                    name: gr.Textbox(label=CONTROLS[name], placeholder="usual", min_width=120)
                     for name in TUNING
                 }
             self._llm = gr.Checkbox(label="Let the LLM judge decide the reward")
@@ -172,7 +172,7 @@ class Training:
             name = known_run(call[self._first]).name
             return {self._seal_command: _command(replace(self._seal_config(call), start=name))}
         except InputError as error:
-            return {self._seal_command: f"# {error}"}
+            return {self._seal_command: f"# {for_the_page(error)}"}
 
     def _choose_preset(self, call: Call) -> Updates:
         config = configure(call.text(self._env), call.text(self._preset))

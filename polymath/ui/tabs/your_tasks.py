@@ -21,6 +21,7 @@ from polymath.results.task_set import preview, sizes, too_small
 from polymath.serving.examples import sample_file
 from polymath.serving.load import MAX_BODY_BYTES
 from polymath.ui import controls
+from polymath.ui.advice import for_the_page
 from polymath.ui.markup import notice, render
 from polymath.ui.site import Call, OwnTasks, Site, Updates
 from polymath.ui.uploads import PrivateFile
@@ -199,7 +200,7 @@ class _Reading:
             if any(isinstance(note, Doubt) for note in self._notes):  # the page asks it here
                 self.named = {**named, "context": rows.column_of.get("context", "")}
         except InputError as error:
-            self.error = str(error)
+            self.error = for_the_page(error)
             if isinstance(error, ColumnError):
                 self.columns = error.columns
 
