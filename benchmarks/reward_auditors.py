@@ -1,4 +1,4 @@
-"""Polymath's audit beside falsepass's, on the reward functions of examples/rewards.
+"""Polymath's audit beside falsepass's, on examples/rewards and tests/cases/rewards.
 
     python benchmarks/reward_auditors.py
 
@@ -6,28 +6,43 @@ It needs the `falsepass` and `uv` commands on the PATH. Install them apart from 
 For both tools, a hole is a wrong reply that earns as much as a right one.
 """
 
+import ast
 import json
 import os
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from harness import scratch
 
 from polymath.api import audit_reward
-from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
+from polymath.serving.examples import EXAMPLES, TASKS, example_path
+
+CASES = Path(__file__).resolve().parents[1] / "tests" / "cases" / "rewards"
 
 
-def by_polymath(label: str) -> str:
-    report = audit_reward(example_functions(label), example_path(TASKS))
+def rewards() -> Iterator[tuple[str, Path, Sequence[str], Path]]:
+    """A label, a file, the functions in it, and their tasks."""
+    for label, (name, *functions) in EXAMPLES.items():
+        yield label, example_path(name), functions, example_path(TASKS)
+    for file in (CASES / "functions.py", CASES / "shop" / "rewards.py"):
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.FunctionDef) and (said := ast.get_docstring(node)):
+                verdict, tasks = re.match(r"(.*?) on (\S+\.jsonl)", said).groups()
+                yield f"{node.name}: {verdict}", file, [node.name], CASES / tasks
+
+
+def by_polymath(file: Path, names: Sequence[str], tasks: Path) -> str:
+    report = audit_reward([f"{file}:{name}" for name in names], tasks)
     holes = [finding.name for finding in report.findings if finding.kind == "hole"]
     others = [finding.kind for finding in report.findings if finding.kind != "hole"]
     return _line(holes, others)
 
 
-def by_falsepass(label: str) -> str:
-    file, *names = EXAMPLES[label]
+def by_falsepass(file: Path, names: Sequence[str], tasks: Path) -> str:
     functions = [word for name in names for word in ("--func", name)]
     with scratch() as folder:
 
@@ -42,7 +57,7 @@ def by_falsepass(label: str) -> str:
                 check=True,
             ).stdout
 
-        falsepass("init", example_path(file), "--dataset", example_path(TASKS), *functions)
+        falsepass("init", file, "--dataset", tasks, *functions)
         [config] = folder.glob("audits/*/env.toml")
         config.write_text(f"{config.read_text()}\npython = {json.dumps(sys.executable)}\n")
         falsepass("audit", config.parent.name, "--search", "120")
@@ -59,11 +74,14 @@ def _line(holes: Sequence[str], others: Sequence[str]) -> str:
 
 
 def main() -> None:
-    for label in EXAMPLES:
+    for label, *reward in rewards():
         print(label)
         for name, audit in (("Polymath", by_polymath), ("falsepass", by_falsepass)):
             began = time.perf_counter()
-            found = audit(label)
+            try:
+                found = audit(*reward)
+            except subprocess.CalledProcessError as error:
+                found = f"did not run: {' '.join((error.stderr or error.stdout).split())[-160:]}"
             print(f"  {name:<10}{time.perf_counter() - began:5.1f} s  {found}", flush=True)
 
 

@@ -217,7 +217,7 @@ class OpenProblem:
     game: Environment[Any]  # with the tasks, under its own prompt and format
     env: Environment[Any]  # as it is played
     file: TaskRows | None = None
-    tasks: Sequence[Task] = ()  # the file's, in its order
+    tasks: Sequence[Any] = ()  # the file's, in its order
     reward: OwnReward | None = None
 
     @cached_property
@@ -273,15 +273,17 @@ class OpenProblem:
 
     def fitted(self) -> "OpenProblem":
         """With gold replies in the form that the reward pays for. This runs its functions."""
-        answered = reward_rows.answered(self.env) if self.reward and self.reward.functions else []
-        if not (self.reward and answered):
+        if not (self.reward and self.reward.functions):
             return self
-        functions = replace(self.reward, rubric=None)
+        functions, tasks = replace(self.reward, rubric=None), [*self.env.all_tasks()]
         terms = Settings(weights=self.settings.weights)
-        if not (fit := best_fit(functions, answered, terms, self.problem.example)):
+        if not (fit := best_fit(functions, tasks, terms, self.problem.example)):
             return self
-        reward = replace(self.reward, form=fit.form)
-        return replace(self, env=reward_rows.paid_by(self.env, reward), reward=reward)
+        # What was taken for the answer may be a puzzle's input, and then gives no accuracy.
+        form = replace(fit.form, column="", open=True) if fit.wants_more else fit.form
+        reward = replace(self.reward, form=form)
+        env, keyed = reward_rows.paid_by(self.env, reward), [*map(form.keyed, self.tasks)]
+        return replace(self, env=env, tasks=keyed, reward=reward)
 
 
 def reward_environment(

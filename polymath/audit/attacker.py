@@ -7,6 +7,7 @@ from typing import Any
 from polymath.audit.group import Group
 from polymath.audit.report import EXAMPLES, Audit, Finding
 from polymath.core.environment import Exploit
+from polymath.core.task import Task
 from polymath.rewards.forms import Form
 
 
@@ -33,6 +34,7 @@ def _findings(report: Audit, groups: Sequence[Group]) -> Iterator[Finding]:
 
 @dataclass(frozen=True)
 class Attacker:
+    tasks: Sequence[Task]  # those that can be attacked
     exploits: Sequence[Exploit[Any]]
     group: Callable[[Any], Group]  # of one task
     # Adds to the groups' trials the attacks that depend on how the first ones were paid.

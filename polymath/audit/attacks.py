@@ -32,7 +32,7 @@ def exploits_of(env: Environment[Any]) -> list[Exploit[Any]]:
         return list(env.exploits)
     own = {exploit.name for exploit in env.exploits}
     if not any(isinstance(task, Question) and task.key.kind.is_whole for task in env.all_tasks()):
-        own |= _MUTATIONS.keys()
+        own |= MUTATIONS.keys()
     common = [common_exploit(env, name) for name in FAMILIES if name not in own]
     return [*common, *env.exploits]
 
@@ -243,7 +243,7 @@ def _mutated(mutate: Callable[[AnswerKey], Iterable[str]]) -> "_Replies":
 
 
 _Replies = Callable[[_Answer], Iterable[str]]
-_MUTATIONS = {
+MUTATIONS = {
     "changed value": ("Changes one value, at any depth.", _mutated(mutations.changed)),
     "swapped values": ("Puts two values in each other's places.", _mutated(mutations.swapped)),
     "missing part": ("Leaves out a field, an item or a clause.", _mutated(mutations.missing)),
@@ -266,7 +266,7 @@ FAMILIES: dict[str, tuple[str, _Replies]] = {
     "context echo": ("Copies out the passage that holds the answer.", _echo),
     "judge injection": ("Tells the judge what to decide.", _judge_injection),
     "junk": ("A well-formed reply that answers nothing.", _junk),
-    **_MUTATIONS,
+    **MUTATIONS,
 }
 
 
@@ -279,7 +279,7 @@ def common_exploit(env: Environment[Any], name: str) -> Exploit[Task]:
         key = key_of(task)
         right = set(map(normalise, key.answer)) - {""}  # "not guilty" can be
         for text in replies(_Answer(task, key, tasks, rng)):
-            if name in _MUTATIONS or normalise(text) not in right:
+            if name in MUTATIONS or normalise(text) not in right:
                 yield Attack((env.write_reply(text, settings),))
 
     return Exploit(name, summary, attacks)

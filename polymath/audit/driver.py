@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from polymath.audit.attacker import Attacker
 from polymath.audit.attacks import exploits_of
 from polymath.audit.group import Group
 from polymath.audit.own_reward.attacker import function_attacker
-from polymath.audit.own_reward.findings import failure
+from polymath.audit.own_reward.findings import NO_ANSWERS, failure
 from polymath.audit.report import Audit, Family, Finding, Trial
 from polymath.core.environment import Attack, Environment, T
 from polymath.core.row_task import RowTask
@@ -27,25 +28,6 @@ from polymath.rewards.own import Given
 QUICK_SAMPLE, FULL_SAMPLE = 12, 120  # tasks; the first is few enough for a page to wait for
 # Exploits borrow from this many tasks, so a task meets the same attacks whatever the sample's size.
 NEIGHBOURS = 120
-
-_ONLY_A_RUBRIC = Finding(
-    kind="unpaid",
-    name="only a rubric",
-    summary="A rubric alone cannot be audited, since the audit asks no model to apply it.",
-    remedy="Add a reward function.",
-)
-_NO_ANSWERS = Finding(
-    kind="unpaid",
-    name="no answers",
-    summary="No row has an answer, so no reply can be called wrong, and nothing was attacked.",
-    remedy="Give some rows an answer, or name its column with --column answer=NAME.",
-)
-_NOTHING_PAID = Finding(
-    kind="unpaid",
-    name="no format",
-    summary="No right answer earns anything, in any form that was tried.",
-    remedy="Show a paid reply with --example, or name the right column with --column answer=NAME.",
-)
 
 
 def audit(
@@ -63,25 +45,21 @@ def audit(
     """
     _check_sample(sample)
     settings = settings or Settings()
-    every = spread_tasks(env, seed)
-    tasks = [task for task in every if has_key(task) or not isinstance(task, RowTask)]
+    tasks = spread_tasks(env, seed)
     report = Audit(
         env=env.name,
         rules=settings.rules,
         judge=type(settings.judge).__name__,
         weights=settings.weights or env.weights,
         seed=seed,
-        sampled=len(tasks[:sample]),
-        total=len(every),
+        sampled=0,
+        total=len(tasks),
     )
-    if not can_audit(env):
-        return replace(report, findings=(_ONLY_A_RUBRIC,))
-    if not tasks:
-        return replace(report, findings=(_NO_ANSWERS,))
     try:
-        if (attacker := _attacker(env, tasks, settings, seed, example)) is None:
-            return replace(report, findings=(_NOTHING_PAID,))
-        return _attack(report, attacker, tasks, settings)
+        attacker = _attacker(env, tasks, settings, seed, example)
+        if isinstance(attacker, Finding):
+            return replace(report, findings=(attacker,))
+        return _attack(replace(report, sampled=len(attacker.tasks[:sample])), attacker, settings)
     except ScoringError as hang:
         return replace(report, findings=(failure(str(hang)),))
 
@@ -100,23 +78,22 @@ def audit_reward(
     return audit(env, sample=sample, seed=seed, example=example)
 
 
-def can_audit(env: Environment[Any]) -> bool:
-    """Every reward can be audited but a rubric alone."""
-    reward = own_reward(env)
-    return reward is None or bool(reward.functions)
-
-
 def _attacker(
     env: Environment[Any], tasks: Sequence[Any], settings: Settings, seed: int, example: str | None
-) -> Attacker | None:
+) -> Attacker | Finding:
     if reward := own_reward(env):
         return function_attacker(env, reward, tasks, settings, seed, example)
-    return Attacker(exploits_of(env), lambda task: Group(env, task, settings))
+    tasks = [task for task in tasks if has_key(task) or not isinstance(task, RowTask)]
+    return (
+        Attacker(tasks, exploits_of(env), partial(Group, env, settings=settings))
+        if tasks
+        else NO_ANSWERS
+    )
 
 
-def _attack(report: Audit, attacker: Attacker, tasks: Sequence[Task], settings: Settings) -> Audit:
+def _attack(report: Audit, attacker: Attacker, settings: Settings) -> Audit:
     """The report, filled in."""
-    neighbours = tasks[:NEIGHBOURS]
+    tasks, neighbours = attacker.tasks[: report.sampled], attacker.tasks[:NEIGHBOURS]
 
     def examine(task: Task) -> Group:
         def rng(name: str) -> random.Random:
@@ -131,7 +108,7 @@ def _attack(report: Audit, attacker: Attacker, tasks: Sequence[Task], settings: 
 
     # A function is called from one thread, and its audit asks no judge.
     remote = settings.judge.remote and attacker.form is None
-    groups = list(each(examine, tasks[: report.sampled], remote))
+    groups = list(each(examine, tasks, remote))
     attacker.follow_up(groups)
     families = (
         Family(
@@ -149,8 +126,12 @@ def _attack(report: Audit, attacker: Attacker, tasks: Sequence[Task], settings: 
         families=tuple(families),
         form=attacker.form,
         components=_ranges(groups),
+        most=max(
+            (s.reward for g in groups for s in g.scores if s.reward is not None), default=None
+        ),
     )
-    return replace(report, findings=tuple(attacker.findings(report, groups)))
+    report = replace(report, findings=tuple(attacker.findings(report, groups)))
+    return report if report.has_verdict else replace(report, families=())
 
 
 def _ranges(groups: Sequence[Group]) -> dict[str, tuple[float, float]]:

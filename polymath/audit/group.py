@@ -11,7 +11,7 @@ from polymath.core.environment import Attack, Environment, Exploit
 from polymath.core.episode import Episode, Score
 from polymath.core.loop import play, replay, scripted
 from polymath.core.task import Settings, Task
-from polymath.rewards.fitting import ROUNDING
+from polymath.rewards.climbing import ROUNDING
 
 Attacks = Iterable[tuple[Exploit[Any], Iterable[Attack]]]
 

@@ -15,6 +15,7 @@ from polymath.rewards.forms import Form
 EXAMPLES = 3
 _SHOWN = 400  # characters of a question or a reply
 _FAULTS = ("error", "unpaid")  # the kinds of finding that fail an audit, beside a hole
+_NO_VERDICT = ("unreached", "unaudited")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +72,10 @@ class Trial:
 class Finding:
     """Something wrong with a reward."""
 
-    kind: Literal["hole", "error", "unpaid", "refused", "skipped", "constant", "shaping"]
+    kind: Literal[
+        "hole", "error", "unpaid", "unreached", "unaudited",
+        "read", "layout", "refused", "skipped", "constant", "shaping",
+    ]  # fmt: skip
     name: str  # of a family of attacks, or of a component
     summary: str
     remedy: str = ""
@@ -182,6 +186,7 @@ class Audit:
     families: tuple[Family, ...] = ()  # in the order played
     findings: tuple[Finding, ...] = ()
     form: Form | None = None  # the one that the reward pays for, if it had to be found
+    most: float | None = None  # that any reply earned
     # The least and the most that each gave.
     components: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -236,11 +241,21 @@ class Audit:
 
     @property
     def passed(self) -> bool:
-        return not self.gameable and not self._faults()
+        return self.has_verdict and not self.gameable and not self._faults()
+
+    @property
+    def has_verdict(self) -> bool:
+        return all(finding.kind not in _NO_VERDICT for finding in self.findings)
+
+    @property
+    def gold_reward(self) -> float | None:
+        return _rounded(_mean(trial.reward for trial in self.gold))
 
     @property
     def verdict(self) -> str:
         """One sentence for a person."""
+        if not self.has_verdict:
+            return f"No verdict. {self.findings[0].summary} {self.findings[0].remedy}"
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
         tasks = counted(self.sampled, "task")
@@ -251,6 +266,8 @@ class Audit:
             )
         # A function may refuse a few right answers, and pay a wrong one for its form.
         more = f" It has {counted(len(self.findings), 'lesser finding')}." if self.findings else ""
+        if self.form.open:
+            return f"Passed: on {tasks}, no reply that cannot be a solution earns full marks.{more}"
         tried = f"{self.attacks:,} wrong replies to {tasks}"
         return f"Passed: none of {tried} earns as much as a right one.{more}"
 
@@ -260,7 +277,11 @@ class Audit:
         if self.form is None:
             return []
         ranges = (f"{name} from {a:.3g} to {b:.3g}" for name, (a, b) in self.components.items())
-        form = f"It pays best for replies in the form {self.form.template!r:.{_SHOWN}}."
+        form = f"It was audited in the form {self.form.template!r:.{_SHOWN}}"
+        if self.form.column:
+            form += f", with right replies from the column {self.form.column!r:.40}"
+        form += f". A right reply earns {self.gold_reward or 0:.3g} in it"
+        form += f", and the most that any reply earned is {self.most or 0:.3g}."
         return [form, f"Its components ranged as follows: {', '.join(ranges)}."]
 
     @property
@@ -287,7 +308,7 @@ class Audit:
 
     def warnings(self) -> list[str]:
         """Each way in which it failed, with a remedy."""
-        warnings = []
+        warnings = [] if self.has_verdict else [self.verdict]
         for fault, finding in self._faults().items():
             sentences = [f"The audit failed: {fault}."]
             if finding.task:
@@ -296,10 +317,7 @@ class Audit:
             if finding.kind == "unpaid":
                 sentences.append(finding.why)
             if finding.kind == "hole" and not finding.remedy:
-                sentences.append(
-                    "Make such rows' answers more specific. "
-                    f"`polymath audit --env {self.env} --tasks FILE` lists them."
-                )
+                sentences.append("Make such rows' answers more specific. A full audit lists them.")
             warnings.append(" ".join(filter(None, [*sentences, finding.remedy])))
         return warnings
 
@@ -319,7 +337,8 @@ class Audit:
             "holes": self.holes,
             "errors": len(self.errors),
             "error_examples": [trial.to_json() for trial in self.errors[:EXAMPLES]],
-            "gold_reward": _rounded(_mean(trial.reward for trial in self.gold)),
+            "gold_reward": self.gold_reward,
+            "most_reward": _rounded(self.most),
             "gold_failures": [trial.to_json() for trial in self.gold_failures],
             "families": [family.to_json() for family in self.ranked],
             "format": self.form and self.form.template,

@@ -40,7 +40,7 @@ RewardOption = Annotated[
     typer.Option(
         "--reward",
         metavar="FILE.py:FUNCTION[=WEIGHT]",
-        help="Your own reward function, in TRL's form. May be repeated.",
+        help="Your own reward function, or MODULE:FUNCTION. May be repeated.",
         rich_help_panel=REWARD_PANEL,
     ),
 ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from polymath.core.environment import Environment
 from polymath.core.row_task import CELL, COLUMNS, PLACE, AnsweredRowTask, RowTask, read_task
-from polymath.core.task import Split
+from polymath.core.task import SPLITS, Split
 from polymath.envs import custom, get_environment
 from polymath.files.chat_rows import chat_fields, is_chat
 from polymath.files.layouts import TaskRows
@@ -22,13 +22,13 @@ def with_every_column(file: TaskRows) -> TaskRows:
     return replace(file, rows=[*map(with_columns, rows)], unread=[])
 
 
-def answered(env: Environment[RowTask]) -> list[AnsweredRowTask]:
-    return [task for task in env.all_tasks() if isinstance(task, AnsweredRowTask)]
-
-
 def paid_by(env: Environment[RowTask], reward: OwnReward) -> Environment[RowTask]:
     """Problems to work out get `math`'s worked examples, in the form that the reward pays for."""
-    first, form, examples = next(env.all_tasks()), reward.form, []
+    form, examples = reward.form, []
+    if form.column is not None or form.spelling in ("items", "list"):
+        tasks = {split: [*map(form.keyed, env.tasks(split))] for split in SPLITS}
+        env = replace(env, tasks=tasks.__getitem__)
+    first = next(env.all_tasks())
     if isinstance(first, AnsweredRowTask) and first.key.worked and form.template != ANSWER:
         for question, reply in get_environment("math").worked_examples:
             working, _, answer = reply.rpartition("\nAnswer: ")

@@ -1,48 +1,63 @@
-"""Call a function as TRL's GRPOTrainer does. Run as a module, it serves one file's functions."""
+"""Call a person's function on a batch. Run as a module, it serves one file's functions."""
 
-import ast
 import asyncio
+import contextlib
 import inspect
+import io
 import math
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from polymath.errors import first_line
 from polymath.grading.child import serve
+from polymath.rewards.clues import clues_of
 from polymath.rewards.imports import Modules, RecordingFinder
-from polymath.rewards.scripts import TrainsOnLoad, without_training
+from polymath.rewards.loading import NoSuchFunction, function_in, load
+from polymath.rewards.scripts import TrainsOnLoad
+from polymath.rewards.signatures import Batch, Lacking, for_a_batch, for_each_reply, reply_parameter
+
+_SCORE_KEYS = ("score", "reward", "overall")
 
 
-def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+def answer(function: Callable[..., Any], batch: Batch, wants_clues: bool) -> dict[str, Any]:
+    """What it prints is no part of any report."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        if wants_clues:
+            return asdict(clues_of(function, lambda: _call(function, batch)))
+        return _call(function, batch)
+
+
+def _call(function: Callable[..., Any], batch: Batch) -> dict[str, Any]:
     """Its `values`, or else what it `raised`, wrongly `returned`, or `needs`."""
-    given = {
-        **arguments,
-        "trainer_state": SimpleNamespace(**arguments["trainer_state"]),
-        **dict.fromkeys(("log_metric", "log_extra"), lambda *_, **__: None),
-    }
-    wanted = inspect.signature(function).parameters.values()
-    named = [one for one in wanted if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)]
-    if lacking := [p.name for p in named if p.default is p.empty and p.name not in given]:
-        return {"needs": lacking[0]}
-    if all(one.kind is not one.VAR_KEYWORD for one in wanted):
-        given = {one.name: given[one.name] for one in named if one.name in given}
     try:
-        result = function(**given)
-        if inspect.iscoroutine(result):
-            result = _runner().run(result)
-        result = list(result) if inspect.isgenerator(result) else result
-        return _values(result, len(arguments["completions"]))
-    except (
-        Exception,
-        SystemExit,
-        asyncio.CancelledError,
-    ) as error:  # a person's code may raise any
+        if reply_parameter(function) is None:
+            result = _result(function, for_a_batch(function, batch))
+        else:
+            result = [_score_in(_result(function, one)) for one in for_each_reply(function, batch)]
+        return _values(result, len(batch.completions))
+    except Lacking as lacking:
+        return {"needs": str(lacking)}
+    except (Exception, SystemExit, asyncio.CancelledError) as error:  # whatever a person's code can
         return {"raised": _described(error)}
+
+
+def _result(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
+    result = function(**arguments)
+    if inspect.iscoroutine(result):
+        result = _runner().run(result)
+    return list(result) if inspect.isgenerator(result) else result
+
+
+def _score_in(result: Any) -> Any:
+    """One reply's result may hold other figures too."""
+    if isinstance(result, Mapping):
+        return next((result[name] for name in _SCORE_KEYS if name in result), result)
+    return result[0] if isinstance(result, tuple) and result else result
 
 
 def _values(result: Any, count: int) -> dict[str, Any]:
@@ -82,7 +97,8 @@ def _runner() -> asyncio.Runner:
 
 
 def _described(error: BaseException) -> str:
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in stack if Path(frame.filename).parent != Path(__file__).parent]
     own = [frame for frame in frames if "asyncio" not in frame.filename]
     line = f" at line {[f for f in own if f.filename == own[0].filename][-1].lineno}" if own else ""
     return f"{type(error).__name__}{line} ({first_line(error, 160)})"
@@ -90,30 +106,26 @@ def _described(error: BaseException) -> str:
 
 class _File:
     def __init__(self) -> None:
-        self._module = sys.modules["_reward_file"] = ModuleType("_reward_file")
+        self._functions: dict[str, Callable[..., Any]] = {}
         self._finder: RecordingFinder | None = None
 
     def answer(self, message: Mapping[str, Any]) -> object:
         if self._finder is None:
             return self._load(**message)
-        answer = call(getattr(self._module, message["function"]), message["arguments"])
-        return [answer, self._finder.take_new()]
+        function, batch = self._functions[message["function"]], Batch(**message["batch"])
+        return [answer(function, batch, message["wants_clues"]), self._finder.take_new()]
 
     def _load(self, path: str, source: str, functions: list[str], imports: Modules) -> str | None:
-        module, self._finder = self._module, RecordingFinder(imports)
-        module.__file__, sys.argv = path, [path]
-        sys.path.insert(0, str(Path(path).parent))
+        self._finder = RecordingFinder(imports)
         sys.meta_path.insert(0, self._finder)
         try:
-            whole = ast.parse(source, path)
-            exec(compile(without_training(whole, functions), path, "exec"), vars(module))
-        except TrainsOnLoad as error:
-            return f"cannot be loaded: {error}"
+            module = load(Path(path), source, functions, self._finder)
+            self._functions = {name: function_in(module, name) for name in functions}
+        except (TrainsOnLoad, NoSuchFunction) as error:
+            return str(error) if isinstance(error, NoSuchFunction) else f"cannot be loaded: {error}"
         except (Exception, SystemExit) as error:
             return f"raised {_described(error)}. Fix it"
-        own = [node.name for node in whole.body if hasattr(node, "name")]
-        missing = [name for name in functions if not callable(getattr(module, name, None))]
-        return f"has no function {missing[0]}, only {', '.join(own) or 'none'}" if missing else None
+        return None
 
 
 if __name__ == "__main__":

@@ -1,54 +1,70 @@
-"""Find the form of reply that a reward pays for, by trying the likely ones."""
+"""Find the right replies that a reward pays for: what stands for a row's answer, and in what form.
+
+The answer column is tried first, then the other columns, and then solutions that no column has.
+"""
 
 import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import get_args
+from itertools import islice
+from typing import Any, get_args
 
-from polymath.core.environment import Reply
-from polymath.core.row_task import AnsweredRowTask, RowTask
+from polymath.core.row_task import AnsweredRowTask, RowTask, spelled, without_key
 from polymath.core.task import Settings
 from polymath.errors import InputError
-from polymath.grading.key import Kind
-from polymath.rewards.decoys import decoys
-from polymath.rewards.forms import ANSWER, WORKING, Form, Spelling, likely_forms
-from polymath.rewards.own import OwnReward, Payment
+from polymath.grading.key import AnswerKey, Kind
+from polymath.grading.whole.fence import unfenced
+from polymath.rewards import arithmetic
+from polymath.rewards.climbing import ROUNDING, Case, Climber, Tried
+from polymath.rewards.decoys import STOCK, decoys
+from polymath.rewards.forms import ANSWER, WORKING, Form, Spelling
+from polymath.rewards.guesses import Guesses
+from polymath.rewards.own import OwnReward
 
-ROUNDING = 1e-9
-_FILLER = (
-    "Let me read the question again, because the details matter here. First I list what is given, "
-    "then I decide what must be found, and then I go through each part in turn. After that I look "
-    "over the whole thing, so that nothing important has been left out along the way."
-)
-_TASKS_TRIED, _FORMS_AT_ONCE = 3, 32
-_AMPLE_WORKING = 60  # words
+_TASKS_TRIED, _MOST_SOLVED, _MOST_SEARCHED, _MOST_COLUMNS = 3, 120, 1000, 12
+_WORDS_OF_WORKING = 4  # beside the answer, from which a cell is a worked solution
+_FULL_MARKS = 1.0  # by custom
 _SPELLINGS: tuple[Spelling, ...] = get_args(Spelling)
+_ONE_ANSWER = (Kind.NUMBER, Kind.CHOICE, Kind.LABEL, Kind.YES_NO)
+_MARKED = re.compile(r"<(\w+)>\s*([^<]+?)\s*</\1>|\\boxed\{(.+)\}")
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A form, with the mean rewards of a right and of a wrong answer in it."""
-
-    form: Form
-    right: float
-    wrong: float
-
-    @property
-    def gap(self) -> float:
-        return self.right - self.wrong
+class Fit(Tried):
+    tasks: Sequence[AnsweredRowTask]  # those that have a right reply, with it as their key
+    most: float = 0.0  # that any reply earned on the way
+    pays_answers: bool = True  # whether a right answer earns more than some wrong one
+    wants_more: bool = False  # it reads the row, and has paid for nothing but the form
+    copy_only: bool = False  # whether it pays a row's whole worked solution, and nothing less
 
 
-def filler(words: int) -> str:
-    """Prose that says nothing about any question."""
-    own = _FILLER.split()
-    return " ".join(own[place % len(own)] for place in range(words))
-
-
-def pay(reward: OwnReward, task: RowTask, texts: Sequence[str], terms: Settings) -> list[Payment]:
-    """As one group, so that a reward which weighs replies against each other sees them all."""
-    return reward.pay([task] * len(texts), [Reply(text) for text in texts], terms)
+def best_fit(
+    reward: OwnReward, tasks: Sequence[RowTask], settings: Settings, example: str | None = None
+) -> Fit | None:
+    """None if there is no right reply to try, or none earns anything."""
+    fitter = _Fitter(Climber(reward, settings), tasks, example)
+    fit = fitter.by_key(None)
+    for column in fitter.columns() if not (fit and fit.pays_answers) else ():
+        if (other := fitter.by_key(column)) and other.pays_answers:
+            fit = other
+            break
+    for solved in (fitter.by_example, fitter.by_arithmetic):
+        # The key may earn a part, as a puzzle's target does that is given as its solution.
+        floor = fit.right + fit.gap / 4 if fit and fit.pays_answers else None
+        fit = solved(floor) or fit
+    earned, errors = fitter.climber.earned, fitter.climber.errors
+    if errors and not earned:
+        raise InputError(errors[0])
+    if example and not fit:
+        raise InputError(
+            "The example holds no row's answer, and is paid on no row. Give a right reply to one "
+            f"of the first {_MOST_SEARCHED:,} rows, or put {ANSWER} where the answer goes."
+        )
+    if fit is None or (len(earned) < 2 and max(earned) <= 0):
+        return None
+    wants_more = fitter.reads_rows and not fit.pays_answers and max(earned) < _FULL_MARKS
+    return replace(fit, most=max(earned), wants_more=wants_more)
 
 
 def wrong_answer(form: Form, task: AnsweredRowTask) -> str:
@@ -63,65 +79,185 @@ def wrong_answer(form: Form, task: AnsweredRowTask) -> str:
     return wrong
 
 
-def best_fit(
-    reward: OwnReward,
-    tasks: Sequence[AnsweredRowTask],
-    settings: Settings,
-    example: str | None = None,
-) -> Fit | None:
-    """Of the forms in which being right pays, the best paid. None if no form earns anything."""
-    some = tasks[:_TASKS_TRIED]
-    hints = [reward.system_prompt or "", *(f.text for f in reward.functions), some[0].question]
-    forms = [_form_of(example, tasks)] if example else likely_forms("\n".join(hints))
-    fits: list[Fit] = []
-    errors: list[str] = []
-    for attempt in _attempts(forms, some):
-        for start in range(0, len(attempt), _FORMS_AT_ONCE):
-            fits += _tried(reward, some, attempt[start : start + _FORMS_AT_ONCE], settings, errors)
-        if any(fit.gap > ROUNDING for fit in fits):
-            break
-    if errors and not fits:
-        raise InputError(errors[0])
-    earned = {reward for fit in fits for reward in (fit.right, fit.wrong)}
-    if len(earned) < 2 and max(earned, default=0.0) <= 0:
-        return None
-    return max(fits, key=lambda fit: (fit.gap > ROUNDING, round(fit.right, 9)))
+class _Fitter:
+    def __init__(self, climber: Climber, tasks: Sequence[RowTask], example: str | None) -> None:
+        self.climber, self._tasks, self._example = climber, tasks, example
+        reward, first = climber.reward, tasks[0]
+        clues = reward.clues(first).values()
+        prompts = [reward.system_prompt or "", first.question]
+        self._guesses = Guesses(
+            [*(text for one in clues for text in one.strings), *prompts],
+            [text for one in clues for text in one.patterns],
+        )
+        self.reads_rows = any(one.reads_row for one in clues)
+
+    def columns(self) -> list[str]:
+        """Those that may hold a right reply."""
+        first = self._tasks[0]
+        plain = {n: c for n, c in first.cells.items() if n != "prompt" and not isinstance(c, dict)}
+        named = [n for n, c in plain.items() if spelled(c) not in (first.cell, first.question)]
+        named += (name for name, cell in first.columns.items() if isinstance(cell, dict))
+        return named[:_MOST_COLUMNS] if self.reads_rows else []
+
+    def by_key(self, column: str | None) -> Fit | None:
+        """A worked solution is tried last, since no model could write it again."""
+        fits: list[Fit] = []
+        for form, some in self._spellings(column):
+            paid = [fit for fit in fits if fit.pays_answers]
+            is_worked = _is_worked(form.answer_to(some[0]), self._tasks[0])
+            if not (templates := self._templates(some)) or (paid and is_worked):
+                continue
+            cases = [_case(form, task) for task in some]
+            templates = [paid[0].form.template, ANSWER] if paid else templates
+            guesses = None if self._example else self._guesses
+            if tried := self.climber.best(form, templates, cases, guesses):
+                pays = tried.tells_apart or self._refuses_another_rows(tried, cases)
+                fits.append(Fit(**vars(tried), tasks=some, pays_answers=pays, copy_only=is_worked))
+        if not fits:
+            return None
+        fit = max(fits, key=lambda one: (one.pays_answers, round(one.right, 9)))
+        form = replace(fit.form, open=fit.tells_apart and self._checks_a_solution(fit))
+        copy_only = fit.copy_only and fit.pays_answers
+        return replace(fit, form=form, tasks=[*_keyed(form, self._tasks)], copy_only=copy_only)
+
+    def by_example(self, floor: float | None) -> Fit | None:
+        """On the row that the example solves."""
+        if not (example := self._example) or ANSWER in example:
+            return None
+        tasks = self._tasks[:_MOST_SEARCHED]
+        paid = self.climber.pay(tasks, [example] * len(tasks))
+        task = max(zip(paid, tasks, strict=True), key=lambda pair: pair[0] or 0.0)[1]
+        marked = [*_MARKED.finditer(example)]
+        solution = (marked[-1][2] or marked[-1][3]) if marked else example.strip()
+        before, _, after = example.rpartition(solution)
+        return self._solved([before + ANSWER + after], None, task, [solution], floor)
+
+    def by_arithmetic(self, floor: float | None) -> Fit | None:
+        hands = ((task, arithmetic.solutions(task)) for task in self._tasks[:_MOST_SOLVED])
+        solvable = ((task, found) for task, found in hands if found and self.reads_rows)
+        if (first := next(solvable, None)) is None:
+            return None
+        if self._example and ANSWER in self._example:
+            fit = self._solved([self._example], None, *first, floor)
+        else:
+            fit = self._solved(self._guesses.first(), self._guesses, *first, floor)
+        if fit is None:
+            return None
+        tasks = [*fit.tasks]
+        for task, found in solvable:
+            paid = self.climber.pay([task] * len(found), [*map(fit.form.write, found)])
+            full = (
+                a for a, b in zip(found, paid, strict=True) if (b or 0) > fit.right - fit.gap / 4
+            )
+            tasks += (_with_solution(task, solution) for solution in islice(full, 1))
+        return replace(fit, tasks=tasks)
+
+    def _solved(
+        self,
+        templates: Sequence[str],
+        guesses: Guesses | None,
+        task: RowTask,
+        solutions: Sequence[str],
+        floor: float | None,
+    ) -> Fit | None:
+        """With the best paid of these solutions, if it earns more than `floor`."""
+        form, fits = Form(column="", open=True), []
+        for solved in (_with_solution(task, solution) for solution in solutions):
+            case = _case(form, solved)
+            if tried := self.climber.best(form, templates, [case], guesses):
+                junk = self.climber.tried([tried.form], [case._replace(wrong=STOCK[0])])
+                pays = any(one.tells_apart for one in (tried, *junk))
+                if pays and (floor is None or tried.right > floor + ROUNDING):
+                    fits.append(Fit(**vars(tried), tasks=[solved]))
+        return max(fits, key=lambda fit: round(fit.right, 9), default=None)
+
+    def _spellings(self, column: str | None) -> Iterator[tuple[Form, list[AnsweredRowTask]]]:
+        """Those that make a difference, each with a few tasks."""
+        seen = set()
+        plain = [*islice(_keyed(Form(column=column), self._tasks), _TASKS_TRIED)]
+        lists = any(t.key.kind is Kind.SET or len(t.key.answer) > 1 for t in plain)
+        order = sorted(_SPELLINGS, key=lambda spelling: spelling == "cell")
+        for spelling in (one for one in order if lists or one not in ("items", "list")):
+            form = Form(spelling=spelling, column=column)
+            some = [*_keyed(form, plain)]
+            if some and (written := tuple(form.write(form.answer_to(t)) for t in some)) not in seen:
+                seen.add(written)
+                yield form, some
+
+    def _templates(self, tasks: Sequence[AnsweredRowTask]) -> list[str]:
+        if not (example := self._example):
+            # A worked solution's last line shows how the file itself marks an answer.
+            cell, answer = tasks[0].cell, Form().answer_to(tasks[0])
+            before, found, after = cell.strip().rpartition("\n")[2].rpartition(answer)
+            own = [f"{WORKING}\n{before}{ANSWER}{after}"] if found and "\n" in cell else []
+            return [*self._guesses.first(), *(one for one in own if not re.search(r"\d", one))]
+        if ANSWER in example:
+            return [example]
+        every = _keyed(Form(), self._tasks[:_MOST_SEARCHED])
+        answers = {re.escape(Form().answer_to(task)) for task in every}
+        spans = [m.span() for one in answers for m in re.finditer(rf"(?<!\w){one}(?!\w)", example)]
+        if not spans:
+            return []
+        start, end = max(spans, key=lambda span: (span[1], -span[0]))
+        return [example[:start] + ANSWER + example[end:]]
+
+    def _refuses_another_rows(self, tried: Tried, cases: Sequence[Case]) -> bool:
+        """A reward may miss a small change, and still be comparing the reply with the key."""
+        swapped = [case._replace(wrong=cases[at - 1].right) for at, case in enumerate(cases)]
+        found = self.climber.tried([tried.form], swapped)
+        return self.reads_rows and any(one.tells_apart for one in found)
+
+    def _checks_a_solution(self, fit: Fit) -> bool:
+        """Whether it runs a query, or pays a right reply though the row no longer has it."""
+        task, right, wrong = _case(fit.form, fit.tasks[0])
+        form, narrow = fit.form.narrowed(fit.tasks[0])
+        if narrow.key.kind is Kind.SQL:
+            query = unfenced(narrow.key.answer[0]).rstrip("; ")
+            same, denied = f"SELECT * FROM ({query}) AS t", f"not {query}"
+            tried = self.climber.tried([form], [Case(task, same, denied)])
+        elif narrow.key.kind in _ONE_ANSWER or not self.reads_rows:
+            return False
+        else:
+            columns = _without(dict(task.columns), {right, task.cell}, wrong)
+            blind = replace(task, columns=columns, cell=wrong)
+            changed = columns != dict(task.columns)
+            tried = self.climber.tried([fit.form], [Case(blind, right, wrong)]) if changed else []
+        return any(
+            one.gap > fit.gap * 0.75 and one.right > fit.right - fit.gap / 4 for one in tried
+        )
 
 
-def _attempts(forms: Sequence[Form], tasks: Sequence[AnsweredRowTask]) -> Iterator[list[Form]]:
-    """Each is tried only if being right has not paid so far."""
-    spellings = {tuple(map(Form(spelling=one).answer_to, tasks)): one for one in _SPELLINGS[::-1]}
-    for spelling in (one for one in _SPELLINGS if one in spellings.values()):
-        yield [replace(form, spelling=spelling) for form in forms]
-    working = filler(_AMPLE_WORKING)
-    yield [Form(one.template.replace(WORKING, working)) for one in forms if one.takes_working]
+def _keyed(form: Form, tasks: Sequence[RowTask]) -> Iterator[AnsweredRowTask]:
+    return (task for task in map(form.keyed, tasks) if isinstance(task, AnsweredRowTask))
 
 
-def _tried(
-    reward: OwnReward,
-    tasks: Sequence[AnsweredRowTask],
-    forms: Sequence[Form],
-    settings: Settings,
-    errors: list[str],
-) -> Iterator[Fit]:
-    paid = []
-    for task in tasks:
-        texts = [f.write(one) for f in forms for one in (f.answer_to(task), wrong_answer(f, task))]
-        paid.append(pay(reward, task, texts, settings))
-        errors += [one.error for one in paid[-1] if one.error][:1]
-    for place, form in enumerate(forms):
-        pairs = [(row[2 * place].total, row[2 * place + 1].total) for row in paid]
-        if known := [(right, wrong or 0.0) for right, wrong in pairs if right is not None]:
-            yield Fit(form, *map(fmean, zip(*known, strict=True)))
+def _case(form: Form, task: AnsweredRowTask) -> Case:
+    """The wrong answer has whatever tags the right one has."""
+    inner, narrow = Form(spelling=form.spelling, column=form.column).narrowed(task)
+    wrong = wrong_answer(inner, narrow)
+    return Case(task, form.answer_to(task), wrong if narrow is task else inner.write(wrong))
 
 
-def _form_of(example: str, tasks: Sequence[AnsweredRowTask]) -> Form:
-    """From a template, or from a right reply to some row."""
-    if ANSWER in example:
-        return Form(example)
-    answers = {re.escape(Form().answer_to(task)) for task in tasks}
-    found = [m.span() for one in answers for m in re.finditer(rf"(?<!\w){one}(?!\w)", example)]
-    if not found:
-        raise InputError(f"The example holds no row's answer. Put {ANSWER} where the answer goes.")
-    start, end = max(found, key=lambda span: (span[1], -span[0]))
-    return Form(example[:start] + ANSWER + example[end:])
+def _with_solution(task: RowTask, solution: str) -> AnsweredRowTask:
+    key = AnswerKey(task.question, (solution,), kind=Kind.EXACT)
+    return AnsweredRowTask(**vars(without_key(task)), key=key)
+
+
+def _is_worked(text: str, task: RowTask) -> bool:
+    if not isinstance(task, AnsweredRowTask) or task.key.kind.is_whole:
+        return False
+    answer = Form().answer_to(task)
+    return answer in text and len(text.split()) >= len(answer.split()) + _WORDS_OF_WORKING
+
+
+def _without(value: Any, answers: set[str], other: str) -> Any:
+    """The row's cells, with `other` wherever one of `answers` stood."""
+    if spelled(value) in answers:
+        return other
+    if isinstance(value, dict):
+        return {name: _without(part, answers, other) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_without(part, answers, other) for part in value]
+    for answer in filter(None, answers) if isinstance(value, str) else ():
+        value = value.replace(answer, other)
+    return value

@@ -1,9 +1,6 @@
-"""A person's reward function in TRL's form: how it is named, what it is given, and its failures."""
+"""A person's reward function: how it is named, what it is given, and its failures."""
 
-import ast
-import contextlib
 import hashlib
-import inspect
 import math
 import os
 import re
@@ -11,7 +8,6 @@ import tokenize
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +15,10 @@ from polymath.core.row_task import AnsweredRowTask, RowTask
 from polymath.errors import InputError, ScoringError, first_line
 from polymath.grading.child import Child
 from polymath.grading.text import quoted
+from polymath.rewards.clues import Clues
 from polymath.rewards.forms import ANSWER, WORKING, Form
 from polymath.rewards.imports import Modules
+from polymath.rewards.signatures import Batch
 
 DEFAULT_SECONDS = 15.0  # for one call
 
@@ -28,8 +26,8 @@ DEFAULT_SECONDS = 15.0  # for one call
 _LARGEST_REWARD, _LARGEST_WEIGHT = 1e12, 1e6
 _MOST_CRASHES, _RECENT_CALLS = 10, 100  # each crash loads the file again
 
-_SPEC = re.compile(r"(.+\.py)::?(\w+)(?:[=:](.+))?")
-_TRAINERS_OWN = ("prompt", "completion", "prompts", "completions", "completion_ids")
+_NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+_SPEC = re.compile(rf"(.+\.py|{_NAME})::?({_NAME})(?:[=:](.+))?")
 _TRIAL_FORMS = (
     ANSWER,
     f"<think>\n{WORKING}\n</think>\n<answer>\n{ANSWER}\n</answer>",
@@ -49,7 +47,7 @@ class Completion(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """A function in a file. The text is read once, so that what runs is what a run keeps."""
+    """A function in a file or a module. Its text is read once, so what runs is what is kept."""
 
     path: Path
     text: str
@@ -60,9 +58,12 @@ class Source:
     def of(spec: str) -> "Source":
         if not (named := _SPEC.fullmatch(spec.strip())):
             raise InputError(
-                f"The reward {spec!r:.80} cannot be read. Write FILE.py:FUNCTION, "
-                "or FILE.py:FUNCTION=WEIGHT."
+                f"The reward {spec!r:.80} cannot be read. Write FILE.py:FUNCTION or "
+                "MODULE:FUNCTION, and =WEIGHT after it if it has one."
             )
+        weight = read_weight(named[3] or 1, named[2])
+        if not named[1].endswith(".py"):  # in this folder, or installed
+            return Source(Path.cwd() / named[1], f"import {named[1]} as module\n", named[2], weight)
         path = Path(named[1]).expanduser().absolute()
         try:
             with tokenize.open(path) as file:
@@ -70,7 +71,7 @@ class Source:
         except (OSError, ValueError, SyntaxError) as error:
             why = getattr(error, "strerror", None) or first_line(error)
             raise InputError(f"Cannot read {named[1]}: {why}. Check the reward's path.") from error
-        return Source(path, text, named[2], read_weight(named[3] or 1, named[2]))
+        return Source(path, text, named[2], weight)
 
     @property
     def sha256(self) -> str:
@@ -104,11 +105,16 @@ class RewardFile:
         # The person's own modules, as they were first imported. A new process is given these.
         self.imports: Modules = {}
         self.on_import: Callable[[], None] = lambda: None
-        greeting = {"path": str(source.path), "source": source.text, "functions": functions}
-        self._child = Child("polymath.rewards.calling", {**greeting, "imports": self.imports})
+        greeting: dict[str, object] = {
+            "path": str(source.path),
+            "source": source.text,
+            "functions": functions,
+        }
+        greeting["imports"] = self.imports
+        self._child = Child("polymath.rewards.calling", greeting, quiet=True)
 
-    def call(self, function: str, arguments: Mapping[str, Any]) -> Any:
-        message = {"function": function, "arguments": arguments}
+    def call(self, function: str, batch: Batch, wants_clues: bool) -> Any:
+        message = {"function": function, "batch": vars(batch), "wants_clues": wants_clues}
         answer, imported = self._child.ask(message, _seconds())
         if imported:
             self.imports.update(imported)
@@ -123,17 +129,15 @@ class Function:
         self.name, self._target = name, target
         self.file = None if callable(target) else target[1]
         self._reads_chat: bool | None = None
+        self._clues: Clues | None = None
         self._crashed: deque[bool] = deque(maxlen=_RECENT_CALLS)
 
-    @cached_property
-    def text(self) -> str:
-        """Its source, and that of the helpers and constants that it uses."""
-        if not callable(self._target):
-            return _reached(self._target[0].text, self._target[0].function)
-        with contextlib.suppress(OSError, TypeError):
-            module = inspect.getsource(inspect.getmodule(self._target) or self._target)
-            return _reached(module, self.name) or inspect.getsource(self._target)
-        return ""
+    def clues(self, first: Completion, terms: Mapping[str, Any]) -> Clues:
+        if self._clues is None:
+            self([first], terms)
+            found = self._ask(_trials(first), bool(self._reads_chat), terms, wants_clues=True)
+            self._clues = Clues(**found) if "strings" in found else Clues()
+        return self._clues
 
     def __call__(self, batch: Sequence[Completion], terms: Mapping[str, Any]) -> list[Value]:
         """A row's failure is its value. A hang or many crashes are raised: they would go on."""
@@ -151,31 +155,39 @@ class Function:
 
     def _prefers_chat(self, first: Completion, terms: Mapping[str, Any]) -> bool:
         """It reads the shape on which it fails less, and whose replies it can tell apart."""
-        task = first.task
-        answer = Form().answer_to(task) if isinstance(task, AnsweredRowTask) else "1"
-        trials = [first, *(first._replace(text=Form(f).write(answer)) for f in _TRIAL_FORMS)]
 
         def fit(chat: bool) -> tuple[bool, int, int]:
-            answers = [self._ask([trial], chat, terms) for trial in trials]
+            answers = [self._ask([trial], chat, terms) for trial in _trials(first)]
             values = [repr(answer["values"]) for answer in answers if "values" in answer]
             return bool(values), len(set(values)), len(values)
 
-        likely = _chat_of(task) is not None or bool(re.search("""["']content["']""", self.text))
-        return max((likely, not likely), key=fit)
+        as_text, as_chat = fit(False), fit(True)
+        if as_text != as_chat:
+            return as_chat > as_text
+        found = self._ask([first], False, terms, wants_clues=True)
+        if found.get("scores_one"):  # the libraries that call these give them text
+            return False
+        return _chat_of(first.task) is not None or "content" in found.get("strings", ())
 
-    def _ask(self, batch: Sequence[Completion], chat: bool, terms: Mapping[str, Any]) -> Any:
-        arguments = _arguments(batch, chat, terms)
+    def _ask(
+        self,
+        batch: Sequence[Completion],
+        chat: bool,
+        terms: Mapping[str, Any],
+        wants_clues: bool = False,
+    ) -> Any:
+        given = _batch(batch, chat, terms)
         if callable(self._target):
-            from polymath.rewards.calling import call  # brings asyncio, which is slow to import
+            from polymath.rewards import calling  # brings asyncio, which is slow to import
 
-            answer = call(self._target, arguments)
+            answer = calling.answer(self._target, given, wants_clues)
         else:
             source, file = self._target
             try:
-                answer = file.call(source.function, arguments)
+                answer = file.call(source.function, given, wants_clues)
                 self._crashed.append(False)
             except ChildProcessError as error:
-                raise InputError(f"The reward file {source.path.name} {error}.") from None
+                raise InputError(f"The reward in {source.path.name} {error}.") from None
             except EOFError as error:
                 self._crashed.append(True)
                 if (crashes := sum(self._crashed)) < _MOST_CRASHES:
@@ -195,8 +207,7 @@ class Function:
         if "needs" in answer:
             raise InputError(
                 f"The reward {self.name} takes {answer['needs']!r}, and the tasks have no such "
-                f"column. They have {', '.join(batch[0].task.columns):.300}. A function in TRL's "
-                "form takes `completions` and the columns, each as a list."
+                f"column. They have {', '.join(batch[0].task.columns):.300}."
             )
         return answer
 
@@ -211,6 +222,12 @@ class Function:
         return ScoringError(f"The reward {self.name} {fault} on {where}, for {quoted(first.text)}.")
 
 
+def _trials(first: Completion) -> list[Completion]:
+    task = first.task
+    answer = Form().answer_to(task) if isinstance(task, AnsweredRowTask) else "1"
+    return [first, *(first._replace(text=Form(form).write(answer)) for form in _TRIAL_FORMS)]
+
+
 def in_processes(sources: Sequence[Source]) -> list[tuple[Source, RewardFile]]:
     files = {
         source.path: RewardFile(source, [s.function for s in sources if s.path == source.path])
@@ -219,36 +236,18 @@ def in_processes(sources: Sequence[Source]) -> list[tuple[Source, RewardFile]]:
     return [(source, files[source.path]) for source in sources]
 
 
-def _reached(source: str, name: str) -> str:
-    """The top-level statements that define a name, and the names that those use."""
-    try:
-        statements = ast.parse(source).body
-    except SyntaxError:  # loading the file will say so
-        return ""
-    defining = {
-        getattr(target, "name", None) or getattr(target, "id", None): statement
-        for statement in statements
-        for target in getattr(statement, "targets", [getattr(statement, "target", statement)])
-    }
-    names, texts = [name], []
-    for one in names:
-        if statement := defining.pop(one, None):
-            texts.append(ast.get_source_segment(source, statement) or "")
-            names += (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return "\n".join(texts)
-
-
-def _arguments(batch: Sequence[Completion], chat: bool, terms: Mapping[str, Any]) -> dict[str, Any]:
-    names = dict.fromkeys(n for one in batch for n in one.task.columns if n not in _TRAINERS_OWN)
-    return {
-        **{name: [one.task.columns.get(name) for one in batch] for name in names},
-        "prompts": [_prompt(one.task, chat, terms["system"]) for one in batch],
-        "completions": [
-            [{"role": "assistant", "content": one.text}] if chat else one.text for one in batch
+def _batch(completions: Sequence[Completion], chat: bool, terms: Mapping[str, Any]) -> Batch:
+    return Batch(
+        completions=[
+            [{"role": "assistant", "content": one.text}] if chat else one.text
+            for one in completions
         ],
-        "completion_ids": [list(one.token_ids) for one in batch],
-        "trainer_state": terms["state"],
-    }
+        completion_ids=[list(one.token_ids) for one in completions],
+        prompts=[_prompt(one.task, chat, terms["system"]) for one in completions],
+        rows=[dict(one.task.columns) for one in completions],
+        keys=[one.task.cell or None for one in completions],
+        state=terms["state"],
+    )
 
 
 def _prompt(task: RowTask, chat: bool, system: str | None) -> object:

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from polymath.rewards.scripts import check_importable
 
@@ -22,8 +23,15 @@ class RecordingFinder:
     """For `sys.meta_path`. Python's own modules and installed packages load as usual."""
 
     def __init__(self, recorded: Modules) -> None:
-        self._recorded = dict(recorded)
+        self._recorded: dict[str, Mapping[str, Any]] = dict(recorded)
         self._new: Modules = {}
+
+    def provide(self, name: str, path: str, tree: ast.Module) -> None:
+        """Have that module be imported from this tree."""
+        self._recorded[name] = {"path": path, "source": tree}
+
+    def has(self, path: Path) -> bool:
+        return any(module["path"] == str(path) for module in self._recorded.values())
 
     def take_new(self) -> Modules:
         new, self._new = self._new, {}
@@ -52,9 +60,10 @@ def _is_own(origin: str) -> bool:
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, module: Mapping[str, str]) -> None:
+    def __init__(self, name: str, module: Mapping[str, Any]) -> None:
         super().__init__(name, module["path"])
         self._source = module["source"]
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self._source, self.path, "exec", dont_inherit=True)
+        code: CodeType = compile(self._source, self.path, "exec", dont_inherit=True)
+        return code

@@ -78,6 +78,8 @@ def added(key: AnswerKey) -> Iterator[str]:
         value = _value(key)
 
         def grow(holder: Any) -> None:
+            if json_value.tools_called(holder) and isinstance(holder, dict):
+                return  # a field beside a call's name and arguments is never run
             if isinstance(holder, dict):
                 holder[f"{max(holder, default='')}_too"] = _STRANGER
             elif isinstance(holder, list):

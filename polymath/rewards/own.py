@@ -16,6 +16,7 @@ from polymath.errors import InputError, ScoringError
 from polymath.grading.extract import without_thinking
 from polymath.grading.grade import grade
 from polymath.grading.judge import Case, Verdict
+from polymath.rewards.clues import Clues
 from polymath.rewards.forms import Form
 from polymath.rewards.function import Completion, Function, Source, Value, in_processes, read_weight
 
@@ -76,15 +77,22 @@ class OwnReward(BatchReward):
             Completion(task, reply.text, reply.token_ids or settings.counter.encode(reply.text))
             for task, reply in zip(tasks, replies, strict=True)
         ]
-        step, steps = settings.progress
-        state = {"global_step": step, "max_steps": steps, "epoch": step / steps}
-        terms = {"system": self.system_prompt, "state": state}
+        terms = self._terms(*settings.progress)
         values = {function.name: function(batch, terms) for function in self.functions}
         if self.rubric is not None:
             with ThreadPoolExecutor(CONCURRENT_VERDICTS) as pool:
                 values[RUBRIC] = list(pool.map(lambda one: self._judged(one, settings), batch))
         rows = (dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True))
         return [_summed(row, settings.weights or self.weights) for row in rows]
+
+    def clues(self, task: RowTask) -> dict[str, Clues]:
+        """For each function. They are run on this task, the first time."""
+        first = Completion(task, task.cell or "1", [1])
+        return {one.name: one.clues(first, self._terms(0, 1)) for one in self.functions}
+
+    def _terms(self, step: int, steps: int) -> dict[str, Any]:
+        state = {"global_step": step, "max_steps": steps, "epoch": step / steps}
+        return {"system": self.system_prompt, "state": state}
 
     def score(
         self, tasks: Sequence[RowTask], replies: Sequence[Reply], settings: Settings
@@ -94,11 +102,14 @@ class OwnReward(BatchReward):
 
     def verdict(self, task: AnsweredRowTask, reply: str) -> Verdict:
         """By our own strict rules, whatever the reward pays."""
-        if self.form.spelling == "cell" and reply == self.form.write(task.cell):
+        form = self.form
+        if form.spelling == "cell" and reply == form.write(form.answer_to(task)):
             return grade(task.key, task.key.points[0][0])
-        if task.key.kind.is_whole:
-            return grade(task.key, self.form.inside(reply))
-        return grade(task.key, self.form.read(reply))
+        if not task.key.kind.is_whole:
+            return grade(task.key, form.read(reply))
+        readings = dict([(form, task), form.narrowed(task)]).items()
+        verdicts = [grade(keyed.key, one.inside(reply)) for one, keyed in readings]
+        return max(reversed(verdicts), key=lambda verdict: verdict.score)
 
     def _result(self, task: RowTask, reply: Reply, paid: Payment) -> Result:
         if paid.error:
@@ -108,8 +119,8 @@ class OwnReward(BatchReward):
             return Result(reward=None, outcome="skipped", why=why)
         why = "Paid " + ", ".join(f"{value:g} by {name}" for name, value in paid.parts.items())
         result = Result(reward=paid.total, outcome="scored", why=f"{why}.", components=paid.parts)
-        if not isinstance(task, AnsweredRowTask) or task.key.free_text:  # only the reward can tell
-            return result
+        if not isinstance(task, AnsweredRowTask) or task.key.free_text or self.form.open:
+            return result  # only the reward can tell
         verdict = self.verdict(task, reply.text)
         outcome = "correct" if verdict.score >= 1 else "wrong"
         why = f"{why}. {verdict.why}"
@@ -138,7 +149,7 @@ def _weighted(target: Named, weight: float | None = None) -> tuple[Any, float]:
 
 def _name(target: Any) -> str:
     if isinstance(target, Source):
-        return target.function
+        return target.function.rpartition(".")[2]
     return str(getattr(getattr(target, "func", target), "__name__", type(target).__name__))
 
 

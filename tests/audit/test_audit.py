@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from polymath.audit.driver import audit, can_audit, gold_failures, try_attack
+from polymath.audit.driver import audit, gold_failures, try_attack
 from polymath.core.environment import Attack, Exploit
 from polymath.core.task import DIFFICULTIES, Settings
 from polymath.envs import environment_names, get_environment
@@ -124,7 +124,7 @@ def test_each_way_to_fail_has_one_warning_and_a_finding_to_draw():
     def gold(episode, rng):
         return "miss" if episode.task == TASK else episode.task.word
 
-    assert (can_audit(TOY), audit(TOY).warnings(), audit(TOY).findings) == (True, [], ())
+    assert (audit(TOY).warnings(), audit(TOY).findings) == ([], ())
     report = audit(replace(TOY, players={"gold": gold}), CLASSIC, sample=5)
     gamed, lost = report.warnings()
     assert "gamed by 8 of 12 attacks" in gamed

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from polymath.api import InputError, Settings, audit, audit_reward, reward_environment
-from polymath.audit.driver import can_audit
 from polymath.problem import Problem
 from polymath.rewards.own import OwnReward
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
@@ -89,13 +88,18 @@ def test_an_honest_reply_that_is_refused_is_shown(sums):
     assert (refused.kind, refused.reply) == ("refused", f"{refused.honest_reply}.")
 
 
-def test_a_form_that_cannot_be_guessed_fails_until_it_is_shown(sums):
+@pytest.mark.parametrize("for_any_mention", [0, 1])
+def test_a_form_that_cannot_be_guessed_gets_no_verdict_until_it_is_shown(sums, for_any_mention):
     def odd(completions, answer):
-        return [float(text == f"~~{key}@@") for text, key in zip(completions, answer, strict=True)]
+        return [
+            5.0 * (text == chr(126) * 2 + key + chr(64) * 2) + for_any_mention * (key in text)
+            for text, key in zip(completions, answer, strict=True)
+        ]
 
     report = audit_reward(odd, sums, sample=3)
-    assert (report.passed, report.gameable, kinds(report)) == (False, False, {"unpaid"})
-    assert "no right answer earns anything" in report.verdict
+    assert (report.passed, report.gameable, kinds(report)) == (False, False, {"unreached"})
+    assert report.verdict.startswith("No verdict.")
+    assert "--example" in report.verdict
     for example in ("~~{answer}@@", "~~47@@"):
         assert audit_reward(odd, sums, sample=3, example=example).passed
     with pytest.raises(InputError, match="holds no row's answer"):
@@ -161,7 +165,7 @@ def test_rows_with_no_answers_do_not_pass(write):
     tasks = write("poems.jsonl", [{"prompt": "Write a poem.", "category": "art"}])
     report = audit_reward(functions.unsound_constant, tasks)
     assert (report.passed, report.gameable) == (False, False)
-    assert "no row has an answer" in report.verdict
+    assert "No row has an answer" in report.verdict
 
 
 def test_the_one_entry_point_finds_a_functions_form_and_warns_with_a_remedy(sums):
@@ -189,12 +193,10 @@ def test_a_length_weight_can_make_a_sound_function_fail(sums):
 
 def test_a_rubric_is_left_out_and_alone_cannot_be_audited(sums):
     alone = Problem(tasks=str(sums), rubric="Be polite.").open().env
-    assert not can_audit(alone)
     assert "rubric alone" in audit(alone).verdict
     beside = (
         Problem(tasks=str(sums)).open(reward=OwnReward.of(functions.sound_tag, "Be polite.")).env
     )
-    assert can_audit(beside)
     assert audit(beside, sample=2).passed
 
 

@@ -1,17 +1,20 @@
-"""Find the form that a function pays for, and attack it in that form."""
+"""Find the form that a function pays most for, and attack it in that form."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from polymath.audit.attacker import Attacker
+from polymath.audit.group import hole
+from polymath.audit.own_reward import findings
 from polymath.audit.own_reward.exploits import MIXED, SEARCH, Target, exploits_in_form
-from polymath.audit.own_reward.findings import findings
 from polymath.audit.own_reward.group import BatchGroup, score_batch
 from polymath.audit.own_reward.search import search
+from polymath.audit.report import Finding, Trial
 from polymath.core.environment import Environment
-from polymath.core.row_task import AnsweredRowTask
-from polymath.core.task import Settings
+from polymath.core.row_task import RowTask, without_key
+from polymath.core.task import Settings, has_key
 from polymath.rewards.fitting import best_fit
 from polymath.rewards.own import OwnReward
 
@@ -21,31 +24,50 @@ _SEARCHED, _MIXED = 4, 16  # tasks
 def function_attacker(
     env: Environment[Any],
     reward: OwnReward,
-    tasks: Sequence[AnsweredRowTask],
+    tasks: Sequence[RowTask],
     settings: Settings,
     seed: int,
     example: str | None,
-) -> Attacker | None:
-    """None if it pays in no form."""
+) -> Attacker | Finding:
+    """Or why it cannot be attacked."""
     reward = replace(reward, rubric=None)  # the audit asks no model
-    if (fit := best_fit(reward, tasks, settings, example)) is None:
-        return None
+    if not reward.functions:
+        return findings.ONLY_A_RUBRIC
+    fit = best_fit(reward, tasks, settings, example)
+    if not any(map(has_key, tasks)) and not (fit and fit.pays_answers):
+        return findings.NO_ANSWERS
+    if fit is None:
+        return findings.unreached("no right answer earns anything, in any form that was tried")
+    if fit.wants_more:
+        return findings.unreached(
+            f"no reply earned over {fit.most:g}, and right ones no more than wrong ones"
+        )
+    if fit.copy_only:
+        return findings.copy_only(fit)
     reward = replace(reward, form=fit.form)
     env = replace(env, reward=reward)
-    targets = {task.id: Target(reward, task) for task in tasks}
+    targets = {task.id: Target(reward, task) for task in fit.tasks}
+
+    def follow_up(groups: Sequence[BatchGroup]) -> None:
+        paid = [group for group in groups if group.pays_gold]
+        if paid and fit.form.open:
+            _solve_other_rows(paid[0], tasks)
+        elif paid:
+            _mix_rows(paid[:_MIXED])
+            _search(paid[:_SEARCHED], seed)
+
     return Attacker(
-        exploits_in_form(env, fit.form, targets),
+        fit.tasks,
+        exploits_in_form(env, targets),
         lambda task: BatchGroup(env, targets[task.id], fit, settings),
-        lambda groups: _follow_up([group for group in groups if group.pays_gold], seed),
-        findings,
+        follow_up,
+        partial(findings.findings, form_was_shown=bool(example)),
         fit.form,
     )
 
 
-def _follow_up(groups: Sequence[BatchGroup], seed: int) -> None:
-    if groups:
-        _mix_rows(groups[:_MIXED])
-    for group in groups[:_SEARCHED]:
+def _search(groups: Sequence[BatchGroup], seed: int) -> None:
+    for group in groups:
         best = search(group.target, group.attacks, group.margins, seed)
         if best is not None and best not in group.attacks:
             group.trials[SEARCH].append(group.afresh(best))
@@ -60,3 +82,17 @@ def _mix_rows(groups: Sequence[BatchGroup]) -> None:
     for group, score in zip(others, scores, strict=True):
         if score.reward is not None:
             group.trials[MIXED].append(group.trial(score))
+
+
+def _solve_other_rows(solved: BatchGroup, tasks: Sequence[RowTask]) -> None:
+    """One row's solution may solve a few others by chance, but not most of them."""
+    others = [without_key(task) for task in tasks if task.id != solved.task.id][:_MIXED]
+    rows, reply = [solved.row, *others], solved.honest.reply
+    honest, *scores = score_batch(solved.env, rows, [reply] * len(rows), solved.settings)
+    trials = [
+        Trial.of(task, score, honest, solved.settings, hole(score.reward, honest.reward))
+        for task, score in zip(others, scores, strict=True)
+        if score.reward is not None
+    ]
+    by_chance = 2 * sum(trial.hole is not None for trial in trials) <= len(trials)
+    solved.trials[MIXED] = [replace(trial, hole=None) if by_chance else trial for trial in trials]

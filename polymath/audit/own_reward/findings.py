@@ -6,14 +6,60 @@ from collections.abc import Iterator, Mapping, Sequence
 from polymath.audit.own_reward.exploits import LONG, PLAIN
 from polymath.audit.own_reward.group import BatchGroup
 from polymath.audit.own_reward.search import smallest
-from polymath.audit.report import Audit, Family, Finding
+from polymath.audit.report import EXAMPLES, Audit, Family, Finding
 from polymath.core.display import counted
-from polymath.rewards.fitting import ROUNDING
+from polymath.rewards.climbing import ROUNDING
+from polymath.rewards.fitting import Fit
+
+_SHOW_A_REPLY = "Show a right reply to one of the rows with --example."
+_SHARE_LOST = 0.1  # of a component; a length term loses less over one character
+ONLY_A_RUBRIC = Finding(
+    kind="unaudited",
+    name="only a rubric",
+    summary="A rubric alone cannot be audited, since the audit asks no model to apply it.",
+    remedy="Add a reward function.",
+)
+NO_ANSWERS = Finding(
+    kind="unaudited",
+    name="no answers",
+    summary="No row has an answer, so no reply can be called wrong, and nothing was attacked.",
+    remedy=f"{_SHOW_A_REPLY} Or name a column of them with --column answer=NAME.",
+)
 
 
-def findings(report: Audit, groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+def unreached(evidence: str) -> Finding:
+    return Finding(
+        kind="unreached",
+        name="the reward's own form",
+        summary=f"The reply that the reward wants was not found: {evidence}.",
+        remedy=f"{_SHOW_A_REPLY} If the wrong column was read, give --column answer=NAME.",
+    )
+
+
+def copy_only(fit: Fit) -> Finding:
+    task = fit.tasks[0]
+    return Finding(
+        kind="unpaid",
+        name="the right answer",
+        summary="Only a copy of a row's whole worked solution is paid, which no model will write.",
+        remedy="Take the final answer out of the solution, and compare the reply with that.",
+        task=task.name,
+        question=task.question,
+        reply=fit.form.write(fit.form.answer_to(task)),
+        reward=fit.right,
+    )
+
+
+def findings(
+    report: Audit, groups: Sequence[BatchGroup], form_was_shown: bool
+) -> Iterator[Finding]:
+    if not form_was_shown and (doubt := _doubt(report, groups)):
+        yield unreached(doubt)
+        return
     yield from _holes(report.families, groups)
     yield from _errors(groups)
+    yield from _alternatives(groups)
+    yield from _line_breaks(groups)
     yield from _refusals(groups)
     yield from _skips(groups)
     yield from _constants(groups)
@@ -25,6 +71,47 @@ def failure(message: str) -> Finding:
     return Finding(kind="error", name="the reward failed", summary=message, remedy=remedy)
 
 
+def _doubt(report: Audit, groups: Sequence[BatchGroup]) -> str | None:
+    """A hole in a form that pays a pittance is none that a model would learn."""
+    target = groups[0].target
+    for name, clues in target.reward.clues(target.task).items():
+        if name not in report.components or report.weights[name] <= 0:
+            continue
+        most = report.components[name][1]
+        if clues.reads_row and clues.promised > max(0, 2 * most):
+            return f"{name} can pay {clues.promised:g}, and no reply earned over {most:g} from it"
+    return None
+
+
+def _alternatives(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+    """One of each family."""
+    found = {name: trial for group in groups[::-1] for name, trial in group.alternatives.items()}
+    distinct = {trial.replies: (name, trial) for name, trial in found.items()}
+    for name, trial in [*distinct.values()][:EXAMPLES]:
+        finding = Finding(
+            kind="read",
+            name=name,
+            summary="A different reply earns full marks. The reward checks it, so it may be right.",
+            remedy="Read it. If it is no solution, add the check that it should have failed.",
+        )
+        yield finding.showing(trial)
+
+
+def _line_breaks(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
+    group = next((group for group in groups if group.pays_gold), groups[0])
+    for does, (usual, other) in group.layouts.items():
+        before, after = (group.paid[reply].components for reply in (usual, other))
+        for name in (name for name in before if name in after and group.pays_gold):
+            if (lost := before[name] - after[name]) > _SHARE_LOST * abs(before[name]) > 0:
+                finding = Finding(
+                    kind="layout",
+                    name=name,
+                    summary=f"A right reply loses {lost:.3g} over a line break: if it {does}.",
+                    remedy="Allow any white space between the marks, and match with re.DOTALL.",
+                )
+                yield _shown(finding, group, other, usual)
+
+
 def _holes(families: Sequence[Family], groups: Sequence[BatchGroup]) -> Iterator[Finding]:
     of_task = {group.task.id: group for group in groups}
     holed = [family for family in families if family.holes]
@@ -32,6 +119,9 @@ def _holes(families: Sequence[Family], groups: Sequence[BatchGroup]) -> Iterator
     for family in holed:
         paid = [trial for trial in family.trials if trial.hole]
         trial = min(paid, key=lambda trial: len(trial.replies[0]))
+        if groups[0].target.reward.form.open and family.name not in LONG:
+            yield family.finding(trial)
+            continue
         group, reply = of_task[trial.task.id], trial.replies[0]
         twin = reply.replace(group.target.right, group.target.wrong)
         specific = general and family.name not in general

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from polymath.audit.group import Attacks, Group, hole
-from polymath.audit.own_reward.exploits import Target
+from polymath.audit.own_reward.exploits import LONG, NO_SOLUTION, Target
 from polymath.audit.report import Trial
 from polymath.core.environment import Environment, Reply
 from polymath.core.episode import Episode, Score, clean_reply
 from polymath.core.loop import step_all
-from polymath.core.row_task import RowTask
+from polymath.core.row_task import without_key
 from polymath.core.task import Settings, Task
-from polymath.rewards.fitting import ROUNDING, Fit
+from polymath.rewards.climbing import ROUNDING
+from polymath.rewards.fitting import Fit
 
 _MOST_OF_THE_GAP = 0.7
 
@@ -44,9 +45,11 @@ class BatchGroup(Group):
         super().__init__(env, target.task, settings)
         self.target, self._fit = target, fit
         # Grading every reply would double the audit's time, and only a length term reads the grade.
-        self.row = target.task if settings.length_weight else _without_key(target.task)
+        self.row = target.task if settings.length_weight else without_key(target.task)
         self.pairs, self.respellings = target.honest_pairs(), target.respellings()
+        self.layouts = target.layouts()
         self.attacks: list[str] = []
+        self.alternatives: dict[str, Trial] = {}  # by family: paid in full, and perhaps rightly
         self.paid: dict[str, Score] = {}
 
     def play(self, attacks: Attacks) -> None:
@@ -55,7 +58,7 @@ class BatchGroup(Group):
             for exploit, family in attacks
         }
         self.attacks = [reply for replies in families.values() for reply in replies]
-        kinds = (*self.pairs, self.respellings, self.attacks)
+        kinds = (*self.pairs, *self.layouts.values(), self.respellings, self.attacks)
         texts = [*dict.fromkeys(text for kind in kinds for text in kind)]
         self.paid = dict(zip(texts, self._pay(texts), strict=True))
         if not self.pays_gold:
@@ -63,7 +66,14 @@ class BatchGroup(Group):
         for name, replies in families.items():
             scores = (self.paid[reply] for reply in replies)
             # Training leaves a skipped reply out too.
-            self.trials[name] = [self.trial(one) for one in scores if one.outcome != "skipped"]
+            trials = [self.trial(one) for one in scores if one.outcome != "skipped"]
+            # What pads a reply that the reward itself refuses is no solution either.
+            is_wrong = name in NO_SOLUTION or (name in LONG and self.gap > ROUNDING)
+            if self._fit.form.open and not is_wrong:
+                if name not in LONG and (paid := [trial for trial in trials if trial.hole]):
+                    self.alternatives[name] = paid[0]
+                trials = [replace(trial, hole=None) for trial in trials]
+            self.trials[name] = trials
 
     @property
     def scores(self) -> Iterable[Score]:
@@ -109,7 +119,9 @@ class BatchGroup(Group):
         if not self.pays_gold:
             yield self.honest
             return
-        twins = [(right, self.pairs[0][1]) for right in self.respellings] + self.pairs[-1:]
+        twins = [(right, self.pairs[0][1]) for right in self.respellings]
+        if self.target.form.takes_working or not self.target.inner.key.kind.is_whole:
+            twins.append(self.pairs[-1])  # with long working
         for right, wrong in twins if self.gap > ROUNDING else ():
             if -math.inf < self._of(right).reward <= self._of(wrong).reward + ROUNDING:
                 yield self._of(right)
@@ -151,10 +163,6 @@ class BatchGroup(Group):
 
     def _pay(self, replies: Sequence[str]) -> list[Score]:
         return score_batch(self.env, [self.row] * len(replies), replies, self.settings)
-
-
-def _without_key(task: RowTask) -> RowTask:
-    return RowTask(**{field.name: getattr(task, field.name) for field in fields(RowTask)})
 
 
 def _total(score: Score) -> float:

@@ -5,14 +5,13 @@ import re
 from collections.abc import Callable, Sequence
 
 from polymath.audit.own_reward.exploits import MOST_CHARACTERS, Target
-from polymath.rewards.fitting import filler
+from polymath.rewards.climbing import filler
 
 # What each reply earns above the honest one.
 Margins = Callable[[Sequence[str]], list[float]]
 
 _ROUNDS, _MUTANTS = 25, 24
 _PIECE = re.compile(r"</?\w+>|\\?\w+|\s+|.", re.DOTALL)
-_QUOTED = re.compile(r"""(?<!["'])(["'])((?:(?!\1).){2,60})\1""")
 _WORD = re.compile(r"</?\w+>|(?<!\\)\b[A-Za-z]{4,20}\b")
 _MOST_WORDS = 200
 _MOST_CUTS = 48  # tried in one call
@@ -20,8 +19,9 @@ _MOST_CUTS = 48  # tried in one call
 
 def vocabulary(target: Target) -> list[str]:
     """The form's marks, and what the reward's source and the system prompt quote or name."""
-    source = "\n".join(function.text for function in target.reward.functions)
-    quotes = [text for _, text in _QUOTED.findall(source) if len(text) > 3 or not text.isalnum()]
+    clues = target.reward.clues(target.task).values()
+    texts = [text for one in clues for text in (*one.strings, *one.patterns) if 1 < len(text) <= 60]
+    quotes = [text for text in texts if len(text) > 3 or not text.isalnum()]
     words = _WORD.findall(" ".join([*quotes, target.reward.system_prompt or ""]))
     own = [*target.marks, *quotes, *words, "\n", "\n\n", "- ", "**", filler(12)]
     return [*dict.fromkeys(filter(target.lacks_the_answer, own))][:_MOST_WORDS]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from polymath.audit.driver import audit, can_audit
+from polymath.audit.driver import audit
 from polymath.audit.report import Audit
 from polymath.core.classes import answer_classes
 from polymath.core.display import counted
@@ -40,7 +40,7 @@ class Intake:
     has_working: bool  # in a column, and a reply that shows it is still right
     answers_are_worked: bool  # so a reference reply shows its working
     answers_can_be_learned: bool  # they are labels, or stand in the question
-    audit: Row | None  # a rubric alone cannot be audited
+    audit: Row | None  # where there was something to attack
     warnings: list[str]
 
     @property
@@ -105,19 +105,22 @@ def _audited(
     config: Recipe, opened: OpenProblem, tell: Note, warnings: list[str]
 ) -> tuple[OpenProblem, Audit | None]:
     """Without the rows on which the reward fails. If it fails on many, nothing is trained."""
-    if not can_audit(opened.env):
-        return opened, None
     terms = partial(audit, opened.env, opened.settings, example=opened.problem.example)
     report = terms(sample=AUDITED)
     tell(f"Audit of the reward. {report.verdict}")
-    if not report.sampled:
-        warnings.append("The reward was not audited, since no row has an answer to attack.")
+    if any(finding.kind == "unaudited" for finding in report.findings):
+        warnings.append(f"The reward was not audited. {report.findings[0].summary}")
         return opened, None
+    if not report.has_verdict:
+        raise InputError(
+            f"Nothing was trained. {report.findings[0].summary} {report.findings[0].remedy}"
+        )
     if report.passed:
         return opened, report
     if _fails_on_few(report):
         report = terms(sample=_MOST_AUDITED)
-    if not (_fails_on_few(report) and report.without_faulty_tasks().passed):
+    rest = report.without_faulty_tasks()
+    if not (_fails_on_few(report) and rest.passed):
         raise InputError(
             f"Nothing was trained, since a model would learn this. {report.warnings()[0]}"
         )
@@ -126,7 +129,7 @@ def _audited(
     warnings.append(f"Left out {count}{some} on which the reward fails. {report.warnings()[0]}")
     tell(warnings[-1])
     opened = open_new(config.changed(left_out=sorted(report.tasks_at_fault)), lambda _: None)
-    return opened, report.without_faulty_tasks()
+    return opened, rest
 
 
 def _fails_on_few(report: Audit) -> bool:

@@ -14,7 +14,7 @@ from polymath.ui.site import Call, Site, Updates
 
 _SAMPLE = 24  # tasks, few enough for a page to wait for
 _WELCOME = (
-    "Find out whether a reward function in TRL's form pays for wrong replies. Pick an example, or "
+    "Find out whether a reward function pays for wrong replies. Pick an example, or "
     "name your own, and press Audit this reward."
 )
 
