@@ -20,7 +20,7 @@ from polymath.results.evaluation import batch_size, begin_batch, reformatted
 from polymath.results.prompts import prompted
 from polymath.runs.storage import Row, write_lines
 from polymath.training.job import Job
-from polymath.training.working import worked
+from polymath.training.working import cut_down, worked
 
 SAMPLES = 4  # for each task
 SAMPLING_TEMPERATURE = 0.7
@@ -159,6 +159,8 @@ def _sampled(job: Job, tasks: Sequence[Task]) -> Iterator[list[Row]]:
                 f"Scoring kept failing in the warm-up, so the run stopped. {scores[0].why} "
                 f"{job.way_on}"
             )
+        if job.config.planned:
+            groups = [[*map(cut_down, group)] for group in groups]
         ranked = (sorted(group, key=_rank) for group in groups)
         tries = ([_demonstration(episode, "own") for episode in group] for group in ranked)
         yield [max(rows, key=lambda row: row["correct"]) for rows in tries]

@@ -1,4 +1,4 @@
-"""A row's own working, written as a reply that its reward calls right."""
+"""Working to imitate, a row's or the model's own, as a reply that its reward calls right."""
 
 import ast
 import operator
@@ -13,6 +13,7 @@ from polymath.core.loop import replayed
 from polymath.core.task import Settings, Task
 from polymath.envs.math.task import written
 
+_MOST_BARE_SUMS = 2
 _ARITHMETIC = re.compile(r"[\d\s.+\-*/()]{3,200}")
 _OPERATIONS = {
     ast.Add: ("+", operator.add),
@@ -32,6 +33,20 @@ def worked(env: Environment[Task], gold: Episode[Task], settings: Settings) -> E
     forms += [f"{task.working}\n{answer}", task.working]
     tries = (replayed(env, task, [form], settings) for form in forms)
     return next((one for one in tries if one.score().correct and not one.score().cut_short), gold)
+
+
+def cut_down(own: Episode[Task]) -> Episode[Task]:
+    """A right reply of the model's own, with only its sums, if it has one or two.
+
+    A longer chain keeps its words, since a model loses its way without them.
+    """
+    if not own.score().correct or own.thinking:
+        return own
+    cuts = (shorten(own.task, own.turns[0].reply) for shorten in own.env.shortenings.values())
+    few = (cut for cut in cuts if 0 < cut.count("=") <= _MOST_BARE_SUMS)
+    tries = (replayed(own.env, own.task, [cut], own.settings) for cut in few)
+    right = (one for one in (own, *tries) if one.score().correct)
+    return min(right, key=lambda one: one.score().tokens)
 
 
 def _one_sum_a_line(working: str) -> str:
