@@ -1,4 +1,4 @@
-"""The public Python API, which docs/api.md describes. Importing it loads no PyTorch or Gradio."""
+"""The public Python API: see docs/reference.md. Importing it loads no PyTorch or Gradio."""
 
 from polymath.audit.checker import check_environment
 from polymath.audit.driver import audit, audit_reward

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polymath import api
 
-MANUAL = (Path(__file__).parents[1] / "docs" / "api.md").read_text()
+MANUAL = (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
 
 
 def test_every_public_name_is_in_the_manual():

@@ -1,4 +1,4 @@
-"""The environment that docs/environments.md walks through, registered as its package says."""
+"""The environment that docs/extending.md walks through, registered as its package says."""
 
 import re
 import tomllib
@@ -25,7 +25,7 @@ def installed(monkeypatch):
 
 
 def test_the_docs_show_the_whole_file():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/environments.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
     assert (EXAMPLE / "sorting.py").read_text() in blocks
 
 

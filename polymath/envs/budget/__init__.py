@@ -1,4 +1,4 @@
-"""Declare a token budget, then answer a question within it. docs/budget.md has the rules."""
+"""Declare a token budget, then answer a question within it. docs/games.md has the rules."""
 
 from polymath.core.curriculum import FOUR_PHASES
 from polymath.core.display import Field

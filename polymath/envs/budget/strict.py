@@ -1,4 +1,4 @@
-"""A reward that rises only by being right and brief. docs/budget.md derives its properties."""
+"""A reward that rises only by being right and brief. docs/games.md derives its properties."""
 
 from math import log, log1p
 

@@ -1,4 +1,4 @@
-"""Solve a word problem, thinking only as much as it needs. docs/math.md has the rules."""
+"""Solve a word problem, thinking only as much as it needs. docs/games.md has the rules."""
 
 from polymath.core.curriculum import Phase
 from polymath.core.display import Field
