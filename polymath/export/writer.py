@@ -18,7 +18,7 @@ from huggingface_hub import HfApi
 from jinja2 import TemplateError
 from peft import PeftModel
 
-from polymath.core.environment import Environment, Result
+from polymath.core.environment import Environment
 from polymath.core.episode import Episode, Message
 from polymath.core.loop import play
 from polymath.core.task import Settings, has_key, key_of
@@ -33,6 +33,7 @@ from polymath.export.model_card import CardOptions, model_card
 from polymath.export.portability import add_multimodal_names, add_older_rope_keys
 from polymath.export.served import check_served, describe_served
 from polymath.export.templates import Layout, TrainedTemplate
+from polymath.policies.asking import UNSCORED
 from polymath.policies.local import LocalPolicy
 from polymath.problem import OpenProblem
 from polymath.results.evaluation import held_out
@@ -266,7 +267,7 @@ def _play(run: Run, env: Environment[Any], model: Model) -> list[Episode[Any]]:
     """The closing comparison played the first too, so the card's reply can be checked."""
     config = run.config()
     if env.reward:  # only the replies are needed, so a person's code is not run
-        env = replace(env, reward=lambda *_: Result(reward=0.0, outcome="scored", why=""))
+        env = replace(env, reward=UNSCORED.reward)
     tasks = held_out(env, "test", CHECKED_EPISODES, 0, config.problem.difficulty)
     settings = Settings(
         token_limit=config.problem.token_limit, turn_limit=config.problem.turn_limit

@@ -6,7 +6,7 @@ from dataclasses import replace
 from polymath.core.display import counted
 from polymath.core.task import Provenance
 from polymath.errors import InputError
-from polymath.files.choices import choice_columns, with_choices
+from polymath.files.choices import with_choices
 from polymath.files.layouts import TaskRows
 from polymath.files.record import PROVENANCE, Note, Row
 from polymath.files.splits import mark_of_text
@@ -47,11 +47,9 @@ def joined(
 
 def _with_own_choices(file: TaskRows) -> TaskRows:
     """Each file has its own columns for them, and its own way to number them."""
-    lettered = choice_columns(file.unread)
-    listed = any(row.values.get("choices") for row in file.rows)
-    if not (listed or lettered):
+    if (lettered := file.choice_columns) is None:
         return file
-    rows = with_choices(file.rows, [] if listed else lettered, file.named.get("numbering"))
+    rows = with_choices(file.rows, lettered, file.named.get("numbering"))
     unread = [name for name in file.unread if name not in lettered]
     return replace(file, rows=rows, unread=unread) if rows else file
 

@@ -51,6 +51,12 @@ class TaskRows:
     named: Columns = field(default_factory=dict)  # what the person said of it
     shows_system: bool = False  # whether each row's system prompt was put above its question
 
+    @property
+    def choice_columns(self) -> list[str] | None:
+        """Those with a choice each. Empty if one has them all, and None if there are none."""
+        listed = any(row.values.get("choices") for row in self.rows)
+        return [] if listed else choice_columns(self.unread) or None
+
     def tell_unread(self, note: Note) -> None:
         """For the commands that show how a file was read."""
         used = [*choice_columns(self.unread), self.column_of.get("working")]

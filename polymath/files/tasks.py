@@ -12,7 +12,7 @@ from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.files import suspicions
 from polymath.files.chat_tasks import CHAT
-from polymath.files.choices import choice_columns, with_choices
+from polymath.files.choices import with_choices
 from polymath.files.dates import with_date_order
 from polymath.files.labels import with_labels
 from polymath.files.layouts import TaskRows
@@ -36,11 +36,8 @@ def tasks_from(
     env: Environment[T], file: TaskRows, note: Note, has_a_reward: bool = False
 ) -> list[T]:
     assert env.read_task
-    rows, unread, lettered = file.rows, file.unread, choice_columns(file.unread)
-    numbering = file.named.get("numbering")
-    listed = any(row.values.get("choices") for row in rows)
-    if listed or lettered:
-        lettered = [] if listed else lettered
+    rows, lettered, numbering = file.rows, file.choice_columns, file.named.get("numbering")
+    if lettered is not None:
         if env.takes_choices and (chosen := with_choices(rows, lettered, numbering)):
             rows = chosen
         else:
@@ -71,7 +68,7 @@ def tasks_from(
     if remark := suspicions.unknown_kinds(rows):
         note(Caution(f"{file.source}: {remark}"))
     if "context" not in file.named:
-        others = [name for name in unread if name not in lettered]
+        others = [name for name in file.unread if name not in (lettered or ())]
         for remark in suspicions.unread_columns(rows, others, file.column_of.get("context")):
             note(Doubt.after(f"{file.source}: ", remark))
     tasks = list(distinct(with_date_order(with_labels(read), note), note))

@@ -124,7 +124,6 @@ class Recipe:
     model: str | None = None  # None: the usual one for this machine
     start: str | None = None  # the finished run that this one goes on from, copied into it
     minutes: Annotated[float, Field(strict=True, ge=0.01, le=100_000)] | None = None  # in all
-    adaptive: bool = False  # whether each stage, and each rival, gets them only while that pays
     seed: Annotated[int, Field(strict=True, ge=0, le=2**32 - 1)] = 0
     rank: Annotated[int, Field(strict=True, ge=1, le=256)] = 8
     precision: Precision = "exact"  # `configure` gives a new run "auto"
@@ -146,6 +145,11 @@ class Recipe:
     def planned(self) -> bool:
         """Whether `shorten` made it. That stays so when a resume ends its minutes."""
         return bool(self.warmup.candidates)
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether each stage gets the minutes only while that pays."""
+        return self.planned and self.minutes is not None
 
     @property
     def env(self) -> str:
@@ -230,7 +234,7 @@ def _check_together(recipe: Recipe) -> None:
         raise SettingError("tighten", "ends at the token limit, so it cannot also end below it.")
     if problem.own_reward and (recipe.start or problem.rules != "strict"):
         raise SettingError("reward", "has no classic rules and no SEAL. Leave that out.")
-    if recipe.adaptive and not (recipe.minutes and recipe.evaluation.decide):
-        raise SettingError("adaptive", "needs minutes to spend, and a decision to end in.")
+    if recipe.planned and not recipe.evaluation.decide:
+        raise SettingError("warmup_candidates", "needs a decision to end in.")
     if problem.judge == "auto":
         raise SettingError("judge", "must be keyword, local or llm, so that the run resumes alike.")

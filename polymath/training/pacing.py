@@ -12,7 +12,7 @@ from polymath.training import schedule
 from polymath.training.job import Job
 from polymath.training.validation import log_validation, validate
 
-_MOST_PASSES = 6
+MOST_PASSES = 6
 _PASSES_OVER_SAMPLES = 2  # they are the model's own, and GRPO does more with the time
 _FEWEST_LESSONS = 4800  # so a small file gets more passes
 _FIRST_CHECK = 20  # steps
@@ -37,7 +37,7 @@ class Pacer:
         self._cooling = job.run.ended("supervised") in ("solved", "stalled")
         self._learned = {id(one) for step in range(job.state.warmup) for one in batch(step + 1)}
         stage = job.config.warmup
-        lessons = max(_MOST_PASSES * len(examples), _FEWEST_LESSONS)
+        lessons = max(MOST_PASSES * len(examples), _FEWEST_LESSONS)
         if stage.source == "sampled":
             lessons = _PASSES_OVER_SAMPLES * len(examples)
         self._most = min(MOST_STEPS, math.ceil(lessons / stage.batch))
@@ -83,7 +83,7 @@ class Pacer:
         log_validation(line)
         passes = step * job.config.warmup.batch / self._examples
         # A lucky check is hard to beat while the rate is high, so rows still unseen get longer.
-        stalled = schedule.stalled(self._checks, 2 if passes >= _MOST_PASSES / 2 else 4)
+        stalled = schedule.stalled(self._checks, 2 if passes >= MOST_PASSES / 2 else 4)
         solved = len(self._checks) > 1 and all(map(schedule.solved, self._checks[-2:]))
         if solved or (stalled and step >= _EARLIEST_STALL):
             self._cooling = True

@@ -96,7 +96,7 @@ def resume(run: Run, steps: int | None = None, alone: bool = True) -> None:
         if finished:
             run.update(finished_at_step=config.stage.steps)
         if steps is not None:
-            config = config.changed(steps=steps, time_limit=None, minutes=None, adaptive=False)
+            config = config.changed(steps=steps, time_limit=None, minutes=None)
         if steps == 0 and (warmed := len(run.metrics())) < config.warmup.steps:
             tasks = config.warmup.demonstrated  # which its saved examples were made from
             config = config.changed(warmup_steps=warmed, warmup_epochs=None, warmup_tasks=tasks)

@@ -6,6 +6,7 @@ from typing import Any
 from polymath.results.intervals import FEWEST_PAIRS
 from polymath.runs.presets import TOLERANCE
 from polymath.runs.recipe import MOST_STEPS, Recipe, Warmup
+from polymath.training.pacing import MOST_PASSES
 from polymath.training.shorten.intake import Intake
 from polymath.training.shorten.probe import Probe
 
@@ -22,7 +23,6 @@ _RATE, _LOWER_RATE = 1e-3, 5e-4
 _SMALL_MODEL = 200_000_000  # parameters
 
 _FIXED = {
-    "adaptive": True,
     "rank": 16,
     "groups": 8,
     "group_size": 8,
@@ -42,7 +42,7 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
         return min(most, max(least, int(share * seconds / each)))
 
     lessons = affordable(_LEARNING, found.seconds_an_example, _BATCH, _BATCH * MOST_STEPS)
-    batch = 2 * _BATCH if min(lessons, 6 * trained) >= _LESSONS_FOR_TWICE_THAT else _BATCH
+    batch = 2 * _BATCH if min(lessons, MOST_PASSES * trained) >= _LESSONS_FOR_TWICE_THAT else _BATCH
     candidates = {
         target: affordable(_SAMPLING, found.seconds_a_group, 16, trained)
         if target == "sampled"
