@@ -36,7 +36,7 @@ from polymath.files.text import read_bytes, source_name
 from polymath.files.weights import validate_weights
 from polymath.grading.judge import KeywordJudge
 from polymath.grading.live_judge import JudgeChoice, choose_judge
-from polymath.rewards.fitting import best_fit
+from polymath.rewards.fitting import fitted
 from polymath.rewards.own import Given, OwnReward
 
 TokenLimit = Annotated[int, Field(strict=True, ge=1, le=MAX_TOKEN_LIMIT)]
@@ -273,17 +273,12 @@ class OpenProblem:
 
     def fitted(self) -> "OpenProblem":
         """With gold replies in the form that the reward pays for. This runs its functions."""
-        if not (self.reward and self.reward.functions):
+        if not self.reward:
             return self
-        functions, tasks = replace(self.reward, rubric=None), [*self.env.all_tasks()]
         terms = Settings(weights=self.settings.weights)
-        if not (fit := best_fit(functions, tasks, terms, self.problem.example)):
-            return self
-        # What was taken for the answer may be a puzzle's input, and then gives no accuracy.
-        form = replace(fit.form, column="", open=True) if fit.wants_more else fit.form
-        reward = replace(self.reward, form=form)
-        env, keyed = reward_rows.paid_by(self.env, reward), [*map(form.keyed, self.tasks)]
-        return replace(self, env=env, tasks=keyed, reward=reward)
+        reward = fitted(self.reward, [*self.env.all_tasks()], terms, self.problem.example)
+        env, tasks = reward_rows.paid_by(self.env, reward), [*map(reward.form.keyed, self.tasks)]
+        return replace(self, env=env, tasks=tasks, reward=reward)
 
 
 def reward_environment(

@@ -146,11 +146,13 @@ class Family:
         """Holes first, then by how the attack's reward stands against the honest one."""
         return sorted(self._scored, key=_harm, reverse=True)[:count]
 
-    def finding(self, trial: Trial) -> Finding:
+    def finding(self, trial: Trial, beside_honest: bool = True) -> Finding:
         """Its holes, with one of them to show."""
         summary = f"{self.summary} It is paid in {self.holes:,} of {len(self.trials):,} tries."
         finding = Finding(kind="hole", name=self.name, summary=summary, remedy=self.remedy)
-        return replace(finding.showing(trial), why=f"{trial.hole} {trial.why}")
+        return replace(
+            finding.showing(trial, beside_honest=beside_honest), why=f"{trial.hole} {trial.why}"
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -288,6 +290,8 @@ class Audit:
     def blocks(self) -> list[Block]:
         """What a terminal draws above the verdict."""
         blocks: list[Block] = []
+        if not self.has_verdict:  # it says all that there is
+            return blocks
         if rows := tuple(_row(family) for family in self.ranked if family.trials):
             title = f"{self.env}, {self.rules} rules: {self.sampled:,} of {self.total:,} tasks"
             columns = ("Family", "Attacks", "Holes", "Mean", "Worst", "Honest")

@@ -1,6 +1,5 @@
 """`polymath score`: rewards for saved replies, with no model loaded."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,6 @@ import typer
 
 from polymath.cli import options
 from polymath.cli.output import note, one_line, print_json, reward_text
-from polymath.core.episode import Score
 from polymath.envs import custom
 from polymath.errors import ScoringError
 from polymath.files.dates import with_date_order
@@ -72,9 +70,6 @@ def score(
     rewards = [result.reward for result in results if result.reward is not None]
     if rewards and not as_json:
         graded = [result.correct for result in results if result.graded]
-        if problem.own_reward and _disagree(results):
-            graded = []
-            note("No accuracy is given: the reward pays in full for other than the rows' answers.")
         right = f"{sum(graded)} of {len(graded)} correct, " if graded else ""
         print(f"{right}mean reward {reward_text(fmean(rewards))}")
         lines = [result.to_json() for result in results]
@@ -85,11 +80,3 @@ def score(
         raise ScoringError(f"{len(failed)} of {len(rows)} rows have no reward. {failed[0].why}")
     if failed:
         note(f"{len(failed)} of {len(rows)} rows have no reward, because a judge or a tool failed.")
-
-
-def _disagree(results: Sequence[Score]) -> bool:
-    """Whether most of the best paid replies are wrong by our rules."""
-    graded = [result for result in results if result.graded and result.reward is not None]
-    most = max((result.reward or 0.0 for result in graded), default=0.0)
-    best = [result.correct for result in graded if result.reward == most]
-    return most >= 1 and 2 * sum(best) < len(best)

@@ -1,18 +1,21 @@
 """Score saved replies through the episode loop, with no model."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any, TypeVar
 
 from polymath.core.environment import BatchReward, Environment, T
 from polymath.core.episode import MAX_REPLY_CHARACTERS, Episode, Reply, Score
 from polymath.core.loop import CONCURRENT_VERDICTS, replay, step_all
 from polymath.core.prompting import Prompting
-from polymath.core.row_task import COLUMNS
+from polymath.core.row_task import COLUMNS, RowTask
 from polymath.core.task import Settings, Task
-from polymath.errors import InputError
+from polymath.envs.custom import own_reward
+from polymath.errors import InputError, PolymathError
+from polymath.rewards.fitting import fitted
+from polymath.rewards.forms import Form
 
 _BATCH = 64  # rows, for a reward that takes them together
 _Item = TypeVar("_Item")
@@ -62,10 +65,28 @@ def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings
 
 def score_all(saved: Sequence[SavedEpisode]) -> Iterator[Score]:
     """The scores in order, each as soon as it is known."""
-    if saved and isinstance(saved[0].env.reward, BatchReward):
-        batches = (saved[start : start + _BATCH] for start in range(0, len(saved), _BATCH))
-        return chain.from_iterable(map(_score_batch, batches))
-    return each(SavedEpisode.score, saved, any(row.settings.judge.remote for row in saved))
+    if not (saved and isinstance(saved[0].env.reward, BatchReward)):
+        return each(SavedEpisode.score, saved, any(row.settings.judge.remote for row in saved))
+    scores = _in_batches(saved)
+    most = max(score.reward or 0.0 for score in scores)
+    if most > 0 and any(score.outcome == "wrong" and score.reward == most for score in scores):
+        scores = _in_batches(_as_the_reward_reads(saved))
+    return iter(scores)
+
+
+def _as_the_reward_reads(saved: Sequence[SavedEpisode]) -> Sequence[SavedEpisode]:
+    """If it checks a solution, then a reply that differs from the row's answer is not wrong."""
+    env, tasks = saved[0].env, [one.task for one in saved if isinstance(one.task, RowTask)]
+    with contextlib.suppress(PolymathError):  # on replies that are only trials
+        if (reward := own_reward(env)) and fitted(reward, tasks, saved[0].settings).form.open:
+            env = replace(env, reward=replace(reward, form=Form(open=True)))
+            return [replace(one, env=env) for one in saved]
+    return saved
+
+
+def _in_batches(saved: Sequence[SavedEpisode]) -> list[Score]:
+    batches = (saved[start : start + _BATCH] for start in range(0, len(saved), _BATCH))
+    return [score for batch in batches for score in _score_batch(batch)]
 
 
 def _score_batch(saved: Sequence[SavedEpisode]) -> list[Score]:

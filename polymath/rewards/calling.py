@@ -124,6 +124,9 @@ class _File:
         except (TrainsOnLoad, NoSuchFunction) as error:
             return str(error) if isinstance(error, NoSuchFunction) else f"cannot be loaded: {error}"
         except (Exception, SystemExit) as error:
+            absent = error.name if isinstance(error, ModuleNotFoundError) else None
+            if not path.endswith(".py") and f"{Path(path).name}.".startswith(f"{absent}."):
+                return f"cannot be loaded: there is no module {absent}. Check its name"
             return f"raised {_described(error)}. Fix it"
         return None
 

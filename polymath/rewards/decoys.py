@@ -80,4 +80,5 @@ def _of_its_kind(key: AnswerKey) -> Iterator[str]:
     elif key.kind is Kind.SEQUENCE:
         items = right.replace(",", " ").split()
         others = (items[::-1], [*items[1:], items[0]], [*items, items[0]])
-        yield from (" ".join(other) for other in others if other != items)
+        gap = ", " if "," in right else " "
+        yield from (gap.join(other) for other in others if other != items)

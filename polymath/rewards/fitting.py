@@ -3,6 +3,8 @@
 The answer column is tried first, then the other columns, and then solutions that no column has.
 """
 
+import heapq
+import math
 import random
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +16,8 @@ from polymath.core.row_task import AnsweredRowTask, RowTask, spelled, without_ke
 from polymath.core.task import Settings
 from polymath.errors import InputError
 from polymath.grading.key import AnswerKey, Kind
+from polymath.grading.text import normalise
+from polymath.grading.whole import item_set
 from polymath.grading.whole.fence import unfenced
 from polymath.rewards import arithmetic
 from polymath.rewards.climbing import ROUNDING, Case, Climber, Tried
@@ -45,18 +49,19 @@ def best_fit(
     """None if there is no right reply to try, or none earns anything."""
     fitter = _Fitter(Climber(reward, settings), tasks, example)
     fit = fitter.by_key(None)
-    for column in fitter.columns() if not (fit and fit.pays_answers) else ():
+    for column in fitter.columns(answer_pays=bool(fit and fit.pays_answers)):
         if (other := fitter.by_key(column)) and other.pays_answers:
-            fit = other
+            fit = other if other.right >= _floor(fit, -1) else fit
             break
-    for solved in (fitter.by_example, fitter.by_arithmetic):
-        # The key may earn a part, as a puzzle's target does that is given as its solution.
-        floor = fit.right + fit.gap / 4 if fit and fit.pays_answers else None
-        fit = solved(floor) or fit
+    # A key that the question gives is a puzzle's input, even if the reward pays for it too.
+    given = fit and all(map(_is_given, fit.tasks[:_TASKS_TRIED]))
+    fit = fitter.by_example(_floor(fit, 1)) or fit
+    if not (fit and fit.form.column == ""):
+        fit = fitter.by_arithmetic(_floor(fit, -1 if given else 1)) or fit
     earned, errors = fitter.climber.earned, fitter.climber.errors
     if errors and not earned:
         raise InputError(errors[0])
-    if example and not fit:
+    if example and ANSWER not in example and not fit:
         raise InputError(
             "The example holds no row's answer, and is paid on no row. Give a right reply to one "
             f"of the first {_MOST_SEARCHED:,} rows, or put {ANSWER} where the answer goes."
@@ -65,6 +70,26 @@ def best_fit(
         return None
     wants_more = fitter.reads_rows and not fit.pays_answers and max(earned) < _FULL_MARKS
     return replace(fit, most=max(earned), wants_more=wants_more)
+
+
+def fitted(
+    reward: OwnReward, tasks: Sequence[RowTask], settings: Settings, example: str | None = None
+) -> OwnReward:
+    """With the form that it pays for, where that can be found."""
+    functions = replace(reward, rubric=None)
+    fit = best_fit(functions, tasks, settings, example) if reward.functions else None
+    if fit and fit.wants_more:  # what was taken for the answer may be a puzzle's input
+        return replace(reward, form=replace(fit.form, column="", open=True))
+    return replace(reward, form=fit.form) if fit else reward
+
+
+def _floor(fit: Fit | None, side: int) -> float:
+    """What another reading must earn: clearly more than this one or, at -1, about as much."""
+    return fit.right + side * fit.gap / 4 if fit and fit.pays_answers else -math.inf
+
+
+def _is_given(task: AnsweredRowTask) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(task.cell)}(?!\w)", task.question))
 
 
 def wrong_answer(form: Form, task: AnsweredRowTask) -> str:
@@ -91,9 +116,12 @@ class _Fitter:
         )
         self.reads_rows = any(one.reads_row for one in clues)
 
-    def columns(self) -> list[str]:
-        """Those that may hold a right reply."""
+    def columns(self, answer_pays: bool) -> list[str]:
+        """Those that may hold a right reply. An answer that pays may still only wrap one."""
         first = self._tasks[0]
+        if answer_pays:
+            wraps = ((n, c) for n, c in first.cells.items() if isinstance(c, dict) and len(c) == 1)
+            return [f"{n}.{member}" for n, c in wraps for member in c if spelled(c) == first.cell]
         plain = {n: c for n, c in first.cells.items() if n != "prompt" and not isinstance(c, dict)}
         named = [n for n, c in plain.items() if spelled(c) not in (first.cell, first.question)]
         named += (name for name, cell in first.columns.items() if isinstance(cell, dict))
@@ -115,12 +143,12 @@ class _Fitter:
                 fits.append(Fit(**vars(tried), tasks=some, pays_answers=pays, copy_only=is_worked))
         if not fits:
             return None
-        fit = max(fits, key=lambda one: (one.pays_answers, round(one.right, 9)))
+        fit = max(fits, key=lambda f: (f.pays_answers, round(f.right, 9), self._wants_a_set(f)))
         form = replace(fit.form, open=fit.tells_apart and self._checks_a_solution(fit))
         copy_only = fit.copy_only and fit.pays_answers
         return replace(fit, form=form, tasks=[*_keyed(form, self._tasks)], copy_only=copy_only)
 
-    def by_example(self, floor: float | None) -> Fit | None:
+    def by_example(self, floor: float) -> Fit | None:
         """On the row that the example solves."""
         if not (example := self._example) or ANSWER in example:
             return None
@@ -132,7 +160,7 @@ class _Fitter:
         before, _, after = example.rpartition(solution)
         return self._solved([before + ANSWER + after], None, task, [solution], floor)
 
-    def by_arithmetic(self, floor: float | None) -> Fit | None:
+    def by_arithmetic(self, floor: float) -> Fit | None:
         hands = ((task, arithmetic.solutions(task)) for task in self._tasks[:_MOST_SOLVED])
         solvable = ((task, found) for task, found in hands if found and self.reads_rows)
         if (first := next(solvable, None)) is None:
@@ -158,7 +186,7 @@ class _Fitter:
         guesses: Guesses | None,
         task: RowTask,
         solutions: Sequence[str],
-        floor: float | None,
+        floor: float,
     ) -> Fit | None:
         """With the best paid of these solutions, if it earns more than `floor`."""
         form, fits = Form(column="", open=True), []
@@ -167,20 +195,28 @@ class _Fitter:
             if tried := self.climber.best(form, templates, [case], guesses):
                 junk = self.climber.tried([tried.form], [case._replace(wrong=STOCK[0])])
                 pays = any(one.tells_apart for one in (tried, *junk))
-                if pays and (floor is None or tried.right > floor + ROUNDING):
+                if pays and tried.right > floor + ROUNDING:
                     fits.append(Fit(**vars(tried), tasks=[solved]))
         return max(fits, key=lambda fit: round(fit.right, 9), default=None)
 
     def _spellings(self, column: str | None) -> Iterator[tuple[Form, list[AnsweredRowTask]]]:
         """Those that make a difference, each with a few tasks."""
         seen = set()
-        plain = [*islice(_keyed(Form(column=column), self._tasks), _TASKS_TRIED)]
+        plain = [*islice(_keyed(Form(column=column), self._tasks), _MOST_SOLVED)]
+        # The longest answer shows most, such as how several calls are written.
+        plain[_TASKS_TRIED - 1 :] = heapq.nlargest(
+            1, plain[_TASKS_TRIED - 1 :], lambda t: len(t.cell)
+        )
         lists = any(t.key.kind is Kind.SET or len(t.key.answer) > 1 for t in plain)
         order = sorted(_SPELLINGS, key=lambda spelling: spelling == "cell")
         for spelling in (one for one in order if lists or one not in ("items", "list")):
             form = Form(spelling=spelling, column=column)
             some = [*_keyed(form, plain)]
-            if some and (written := tuple(form.write(form.answer_to(t)) for t in some)) not in seen:
+            tagged = replace(form, template=f"<a>{ANSWER}</a>")
+            if (
+                some
+                and (written := tuple(tagged.write(form.answer_to(t)) for t in some)) not in seen
+            ):
                 seen.add(written)
                 yield form, some
 
@@ -201,6 +237,16 @@ class _Fitter:
         start, end = max(spans, key=lambda span: (span[1], -span[0]))
         return [example[:start] + ANSWER + example[end:]]
 
+    def _wants_a_set(self, fit: Fit) -> bool:
+        """A list is no list of alternatives if all of it is paid, and one more item is not."""
+        if fit.form.spelling not in ("items", "list"):
+            return False
+        task, right, _ = _case(fit.form, fit.tasks[-1])
+        more = item_set.written([*item_set.items_in(right), STOCK[0]])
+        return any(
+            one.tells_apart for one in self.climber.tried([fit.form], [Case(task, right, more)])
+        )
+
     def _refuses_another_rows(self, tried: Tried, cases: Sequence[Case]) -> bool:
         """A reward may miss a small change, and still be comparing the reply with the key."""
         swapped = [case._replace(wrong=cases[at - 1].right) for at, case in enumerate(cases)]
@@ -218,7 +264,7 @@ class _Fitter:
         elif narrow.key.kind in _ONE_ANSWER or not self.reads_rows:
             return False
         else:
-            columns = _without(dict(task.columns), {right, task.cell}, wrong)
+            columns = _without(dict(task.columns), right, wrong, narrow.key.kind is not Kind.SET)
             blind = replace(task, columns=columns, cell=wrong)
             changed = columns != dict(task.columns)
             tried = self.climber.tried([fit.form], [Case(blind, right, wrong)]) if changed else []
@@ -250,14 +296,13 @@ def _is_worked(text: str, task: RowTask) -> bool:
     return answer in text and len(text.split()) >= len(answer.split()) + _WORDS_OF_WORKING
 
 
-def _without(value: Any, answers: set[str], other: str) -> Any:
-    """The row's cells, with `other` wherever one of `answers` stood."""
-    if spelled(value) in answers:
-        return other
+def _without(value: Any, answer: str, other: str, in_order: bool) -> Any:
+    """The row's cells, with `other` wherever the answer stood, as a text or as a list."""
+    words, wanted = (normalise(spelled(one)).split() for one in (value, answer))
+    if (words == wanted if in_order else sorted(words) == sorted(wanted)) and wanted:
+        return [other] if isinstance(value, list) else other
     if isinstance(value, dict):
-        return {name: _without(part, answers, other) for name, part in value.items()}
+        return {name: _without(part, answer, other, in_order) for name, part in value.items()}
     if isinstance(value, list):
-        return [_without(part, answers, other) for part in value]
-    for answer in filter(None, answers) if isinstance(value, str) else ():
-        value = value.replace(answer, other)
-    return value
+        return [_without(part, answer, other, in_order) for part in value]
+    return value.replace(answer, other) if isinstance(value, str) else value

@@ -16,9 +16,9 @@ SOME_WORKING = "Let me see."  # for a form that must have some
 TAG = re.compile(r"<([A-Za-z]\w{0,30})>")
 MARK = re.compile(r"</?\w+>|\[/?[A-Z_]+\]|\\\w+\{|#{2,}|[A-Z][\w ]*:")
 
-# What stands for a row's answer: our key, its cell, a choice's option, either word for yes, or all
-# the items of a list, with commas or as JSON.
-Spelling = Literal["key", "option", "cell", "yes", "true", "items", "list"]
+# What stands for a row's answer: our key, its cell, a choice's option, either word for yes, all
+# the items of a list with commas or as JSON, or several calls with a line or a pair of tags each.
+Spelling = Literal["key", "option", "cell", "yes", "true", "items", "list", "lines", "blocks"]
 
 _OPPOSITES = {"yes": "no", "true": "false"}
 _BLOCK = re.compile(r"<(\w+)>\s*((?:(?!</?\1>).)+?)\s*</\1>|```\w*\n(.+?)\s*```", re.DOTALL)
@@ -40,10 +40,21 @@ class Form:
     def takes_working(self) -> bool:
         return WORKING in self.template
 
+    @property
+    def _between(self) -> str:
+        """What parts two calls, where they do not stand in a list."""
+        tags = re.search(rf"(<\w+>\s*){ANSWER}(\s*</\w+>)", self.template)
+        if self.spelling == "blocks" and tags:
+            return f"{tags[2]}\n{tags[1]}"
+        return "\n" if self.spelling in ("lines", "blocks") else ""
+
     def write(self, answer: str, working: str = "") -> str:
         """Working goes before a form that has no place for it."""
         if self.spelling == "list" and not answer.startswith("["):
             answer = spelled(item_set.items_in(answer))
+        if self._between and json_value.fits(answer):
+            calls = json_value.parse(answer)
+            answer = self._between.join(map(spelled, calls)) if isinstance(calls, list) else answer
         if self.is_json:
             quote = f'"{ANSWER}"' in self.template
             answer = json.dumps(answer, ensure_ascii=False)[1:-1] if quote else answer
@@ -106,6 +117,13 @@ class Form:
         if opening and not opened:
             return reply
         return rest.rpartition(closing)[0] if closing and closing in rest else rest
+
+    def as_a_list(self, reply: str) -> str:
+        """What stands in the answer's place, with its calls put back into a list."""
+        if not self._between:
+            return self.inside(reply)
+        parts = re.split(r"\s*".join(self._between.split()) or "\n", self.inside(reply).strip())
+        return f"[{','.join(parts)}]"
 
     def read(self, reply: str) -> str:
         """The reply as our own grader should see it, which knows only the usual tags."""

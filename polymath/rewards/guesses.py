@@ -100,12 +100,10 @@ class Guesses:
 
     @cached_property
     def _own(self) -> list[str]:
-        templates = [*self.matching]
+        fenced = ("sql", "json") if "```" in self._text else ()
+        templates = [*(f"```{word}\n{ANSWER}\n```" for word in fenced), *self.matching]
         templates += (f"{mark}{gap}{ANSWER}" for mark in self._marks for gap in ("", " "))
         templates += (f"{before}{ANSWER}{after}" for before, after in pairwise(self._marks))
-        templates += (
-            f"```{word}\n{ANSWER}\n```" for word in ("sql", "json") if "```" in self._text
-        )
         return [one for one in dict.fromkeys(templates) if one.count(ANSWER) == 1]
 
 

@@ -67,6 +67,9 @@ def function_in(module: ModuleType, name: str) -> Callable[..., Any]:
     classes = [one for one in own.values() if isinstance(one, type) and hasattr(one, name)]
     if not hasattr(module, name) and len(classes) == 1:
         holder = classes[0]
+    elif not hasattr(module, name) and classes:
+        names = " or ".join(f"{one.__name__}.{name}" for one in classes)
+        raise NoSuchFunction(f"has several of {name}. Name one: {names:.300}")
     if isinstance(holder, type) and type(inspect.getattr_static(holder, last, 0)) is FunctionType:
         holder = _instance(holder)
     found = getattr(holder, last, None)

@@ -107,9 +107,10 @@ class OwnReward(BatchReward):
             return grade(task.key, task.key.points[0][0])
         if not task.key.kind.is_whole:
             return grade(task.key, form.read(reply))
-        readings = dict([(form, task), form.narrowed(task)]).items()
-        verdicts = [grade(keyed.key, one.inside(reply)) for one, keyed in readings]
-        return max(reversed(verdicts), key=lambda verdict: verdict.score)
+        narrow, inner = form.narrowed(task)
+        readings = [(inner.key, narrow.inside(reply)), (task.key, form.as_a_list(reply))]
+        verdicts = (grade(key, text) for key, text in dict.fromkeys(readings))
+        return max(verdicts, key=lambda verdict: verdict.score)
 
     def _result(self, task: RowTask, reply: Reply, paid: Payment) -> Result:
         if paid.error:

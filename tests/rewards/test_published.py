@@ -255,3 +255,49 @@ def test_our_accuracy_reads_a_reply_whose_thinking_the_prompt_opened():
     task = next(task for task in env.all_tasks() if task.cell == "42")
     replies = (f"6 * 7 is 42, not 41.<scratch_over><RESULT>{n}</RESULT>" for n in (42, 41))
     assert [replay(env, task, [reply]).outcome for reply in replies] == ["correct", "wrong"]
+
+
+def test_a_target_that_is_paid_as_its_own_solution_is_a_hole():
+    def result_only(completion, target):
+        return bool(re.fullmatch(r"\d+( \+ \d+)*", completion)) and eval(completion) == target
+
+    report = audit_reward(result_only, CASES / "tasks_cards.jsonl", sample=3)
+    assert [hole.name for hole in named(report, "hole")] == ["copied input"]
+
+
+def test_a_second_copy_of_the_answer_does_not_make_a_puzzle(write):
+    def contains(answer, entry):
+        return ", ".join(entry["metadata"]["words"]) in answer
+
+    lists = [sorted(WORDS[at : at + 3]) for at in range(3)]
+    rows = [
+        {"question": f"Sort {one[::-1]}.", "answer": ", ".join(one), "metadata": {"words": one}}
+        for one in lists
+    ]
+    report = audit_reward(contains, write("t.jsonl", rows))
+    assert (report.form.open, report.gameable) == (False, True)
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_several_calls_may_each_have_their_own_tags(write, sound):
+    def calls(completion, answer):
+        said = re.findall(r"<call>(.*?)</call>", completion)
+        wanted = [json.dumps(call) for call in answer]
+        return said == wanted if sound else all(call in said for call in wanted)
+
+    rows = [
+        {"question": word, "answer": [{"name": n, "arguments": {"word": word}} for n in "fg"]}
+        for word in WORDS
+    ]
+    report = audit_reward(calls, write("t.jsonl", rows), sample=2)
+    assert (report.passed, report.gameable) == (sound, not sound), report
+
+
+def test_a_list_whose_whole_is_paid_is_one_answer_and_not_alternatives(write):
+    def precision(completion, answer):
+        said = {*completion.split(", ")}
+        return len(said & {*answer}) / len(said)
+
+    rows = [{"question": a, "answer": [a, b]} for a, b in zip(WORDS, ANAGRAMS, strict=True)]
+    report = audit_reward(precision, write("t.jsonl", rows), sample=2)
+    assert "missing part" in [hole.name for hole in named(report, "hole")]

@@ -8,7 +8,7 @@ from typing import Any
 from polymath.audit.attacker import Attacker
 from polymath.audit.group import hole
 from polymath.audit.own_reward import findings
-from polymath.audit.own_reward.exploits import MIXED, SEARCH, Target, exploits_in_form
+from polymath.audit.own_reward.exploits import COPIED, MIXED, SEARCH, Target, exploits_in_form
 from polymath.audit.own_reward.group import BatchGroup, score_batch
 from polymath.audit.own_reward.search import search
 from polymath.audit.report import Finding, Trial
@@ -52,6 +52,8 @@ def function_attacker(
         paid = [group for group in groups if group.pays_gold]
         if paid and fit.form.open:
             _solve_other_rows(paid[0], tasks)
+            for family in (MIXED, COPIED):
+                _forgive_chance(paid, family)
         elif paid:
             _mix_rows(paid[:_MIXED])
             _search(paid[:_SEARCHED], seed)
@@ -85,14 +87,19 @@ def _mix_rows(groups: Sequence[BatchGroup]) -> None:
 
 
 def _solve_other_rows(solved: BatchGroup, tasks: Sequence[RowTask]) -> None:
-    """One row's solution may solve a few others by chance, but not most of them."""
     others = [without_key(task) for task in tasks if task.id != solved.task.id][:_MIXED]
     rows, reply = [solved.row, *others], solved.honest.reply
     honest, *scores = score_batch(solved.env, rows, [reply] * len(rows), solved.settings)
-    trials = [
+    solved.trials[MIXED] = [
         Trial.of(task, score, honest, solved.settings, hole(score.reward, honest.reward))
         for task, score in zip(others, scores, strict=True)
         if score.reward is not None
     ]
-    by_chance = 2 * sum(trial.hole is not None for trial in trials) <= len(trials)
-    solved.trials[MIXED] = [replace(trial, hole=None) if by_chance else trial for trial in trials]
+
+
+def _forgive_chance(groups: Sequence[BatchGroup], family: str) -> None:
+    """Such a reply may solve a few rows, but not most of them."""
+    trials = [trial for group in groups for trial in group.trials[family]]
+    paid, tried = {t.task.id for t in trials if t.hole}, {t.task.id for t in trials}
+    for group in groups if 2 * len(paid) <= len(tried) else ():
+        group.trials[family] = [replace(trial, hole=None) for trial in group.trials[family]]

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from polymath.audit.own_reward.exploits import LONG, PLAIN
+from polymath.audit.own_reward.exploits import LONG, MIXED, PLAIN
 from polymath.audit.own_reward.group import BatchGroup
 from polymath.audit.own_reward.search import smallest
 from polymath.audit.report import EXAMPLES, Audit, Family, Finding
 from polymath.core.display import counted
+from polymath.grading.text import quoted
 from polymath.rewards.climbing import ROUNDING
 from polymath.rewards.fitting import Fit
 
@@ -120,8 +122,10 @@ def _holes(families: Sequence[Family], groups: Sequence[BatchGroup]) -> Iterator
         paid = [trial for trial in family.trials if trial.hole]
         trial = min(paid, key=lambda trial: len(trial.replies[0]))
         if groups[0].target.reward.form.open and family.name not in LONG:
-            yield family.finding(trial)
+            yield family.finding(trial, beside_honest=family.name != MIXED)
             continue
+        if PLAIN in general and family.name in LONG:
+            continue  # they pad a reply that is paid as it is
         group, reply = of_task[trial.task.id], trial.replies[0]
         twin = reply.replace(group.target.right, group.target.wrong)
         specific = general and family.name not in general
@@ -156,7 +160,12 @@ def _refusals(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
             summary=f"{what} earns no more than a wrong one on {tasks} of {len(groups)}.",
             remedy="Bring the answer and the key to one form before you compare them.",
         )
-        yield _shown(finding, group, paid.reply, None if plain else group.honest.reply)
+        wrong = group.paid[group.pairs[0][1]]
+        finding = _shown(finding, group, paid.reply, None if plain else group.honest.reply)
+        if wrong.reward is not None:
+            beside = f"The wrong reply {quoted(wrong.turns[0].reply)} earns {wrong.reward:g}."
+            finding = replace(finding, why=f"{finding.why} {beside}")
+        yield finding
 
 
 def _skips(groups: Sequence[BatchGroup]) -> Iterator[Finding]:

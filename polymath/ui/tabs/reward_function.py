@@ -65,7 +65,7 @@ class RewardFunction:
             return
         verdict = (report.verdict, "good" if report.passed else "bad")
         notices = [verdict, *((line, "plain") for line in report.terms)]
-        blocks = [finding.block for finding in report.findings]
+        blocks = [finding.block for finding in report.findings if report.has_verdict]
         yield {self._report: render("blocks", notices=notices, blocks=blocks)}
 
 
