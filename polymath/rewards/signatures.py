@@ -35,7 +35,8 @@ class Batch:
 def reply_parameter(function: Callable[..., Any]) -> str | None:
     """None for a function in TRL's form."""
     named = _named(function)
-    if _BATCH & named.keys():
+    shows_one = named.keys() & {*_REPLY, "entry"}
+    if _BATCH & named.keys() or (_takes_any(function) and not shows_one):
         return None
     known = (name for name in _REPLY if name in named)
     others = (name for name in named if name not in _BESIDE_A_REPLY)
@@ -61,10 +62,7 @@ def for_a_batch(function: Callable[..., Any], batch: Batch) -> dict[str, Any]:
         if name not in _KEY or not any(batch.keys):
             raise Lacking(name)
         given[name] = batch.keys
-    wanted = inspect.signature(function).parameters.values()
-    if any(one.kind is one.VAR_KEYWORD for one in wanted):
-        return given
-    return {name: given[name] for name in named if name in given}
+    return given if _takes_any(function) else {name: given[name] for name in named if name in given}
 
 
 def for_each_reply(function: Callable[..., Any], batch: Batch) -> Iterator[dict[str, Any]]:
@@ -99,6 +97,12 @@ def _as_in_the_file(key: str, cells: Mapping[str, Any]) -> Any:
 def _named(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     wanted = inspect.signature(function).parameters.items()
     return {name: p for name, p in wanted if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+
+
+def _takes_any(function: Callable[..., Any]) -> bool:
+    return any(
+        one.kind is one.VAR_KEYWORD for one in inspect.signature(function).parameters.values()
+    )
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:
