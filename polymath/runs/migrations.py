@@ -21,8 +21,10 @@ _FIRST_FORMAT = "first_format"  # in run.json: the one that it was made in, whic
 def upgraded(info: Row) -> Row:
     """Formats 1 and 2 kept their settings in one flat object."""
     version, flat = info["format_version"], info.get("config")
-    if version >= FORMAT_VERSION or not isinstance(flat, dict):
+    if not isinstance(flat, dict):
         return info
+    if version >= FORMAT_VERSION:  # some have a flag that now follows from the rest
+        return info | {"config": {key: value for key, value in flat.items() if key != "adaptive"}}
     flat = {**flat, "fit_warmup_rate": info.get("fit_warmup_rate", False)}
     if flat.get("method") == "seal" or flat.get("length_weight") is not None:
         flat.setdefault("tolerance", 0.02)

@@ -168,7 +168,7 @@ FOLLOW_UP_SETTINGS = (
 def follow_up(first: Recipe, start: str, method: Method = "seal", **changes: Any) -> Recipe:
     """The run that shortens, under strict rules, what the run at `start` learned."""
     anew = {*FOLLOW_UP_SETTINGS, "minutes", "decide", "warmup_epochs", "tighten", "tighten_to"}
-    anew |= {"adaptive", "warmup_candidates"}
+    anew.add("warmup_candidates")
     values = {name: value for name, value in first.settings().items() if name not in anew}
     values |= {"warmup_batch": 2, "warmup_learning_rate": 1e-3, "fit_warmup_rate": True}
     values |= {"start": start, "method": method, "rules": "strict", **_FOLLOW_UPS[method]}

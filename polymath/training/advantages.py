@@ -1,5 +1,6 @@
 """Whether a group has anything to teach, and advantages by turn in place of TRL's."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, pstdev
@@ -11,8 +12,29 @@ from polymath.core.episode import Score
 ZERO_ADVANTAGE = 1e-6
 
 
+def ranked_by(scores: Sequence[Score], group_size: int) -> list[float | None]:
+    """The rewards. Where a group is all wrong, tokens are free, or saying nothing would win."""
+    groups = (scores[at : at + group_size] for at in range(0, len(scores), group_size))
+    return [
+        _without_token_cost(score) if _all_wrong(group) else score.reward
+        for group in groups
+        for score in group
+    ]
+
+
+def _all_wrong(group: Sequence[Score]) -> bool:
+    return not any(score.outcome in ("correct", "scored") for score in group)
+
+
+def _without_token_cost(paid: Score | Result) -> float | None:
+    """Only where the components add up to the reward is that one a cost in its units."""
+    if paid.reward is None or not math.isclose(sum(paid.components.values()), paid.reward):
+        return paid.reward
+    return paid.reward - paid.components.get("tokens", 0.0)
+
+
 def has_signal(group: Sequence[Score]) -> bool:
-    known = [score.reward for score in group if score.reward is not None]
+    known = [reward for reward in ranked_by(group, len(group)) if reward is not None]
     return bool(known) and max(known) - min(known) > ZERO_ADVANTAGE
 
 
@@ -26,17 +48,21 @@ def _by_turn(group: Sequence[Score]) -> list[list[float]]:
 
     A wrong final then blames no question before it. A malformed turn has no action, and gets -1.
     """
-    rewards = defaultdict(list)
+    rewards, free = defaultdict(list), _all_wrong(group)
+
+    def reward(result: Result) -> float:
+        return (_without_token_cost(result) if free else result.reward) or 0.0
+
     for turn in (turn for score in group if score.reward is not None for turn in score.turns):
         if not turn.result.format_error:
-            rewards[turn.result.action].append(turn.result.reward or 0.0)
+            rewards[turn.result.action].append(reward(turn.result))
 
     def advantage(result: Result) -> float:
         if result.format_error:
             return -1.0
         peers = rewards[result.action]
         spread = pstdev(peers)
-        return ((result.reward or 0.0) - fmean(peers)) / spread if spread > ZERO_ADVANTAGE else 0.0
+        return (reward(result) - fmean(peers)) / spread if spread > ZERO_ADVANTAGE else 0.0
 
     return [
         [0.0 if score.reward is None else advantage(turn.result) for turn in score.turns]

@@ -16,7 +16,7 @@ from polymath.core.task import MAX_TOKEN_LIMIT
 from polymath.errors import ScoringError
 from polymath.runs.recipe import Grpo, Sampling
 from polymath.training import step_log
-from polymath.training.advantages import has_signal, turn_advantages
+from polymath.training.advantages import has_signal, ranked_by, turn_advantages
 from polymath.training.job import Job
 from polymath.training.step_log import Rollout
 from polymath.training.trainer import LeanGRPOTrainer
@@ -46,7 +46,7 @@ def train_grpo(job: Job, stage: Grpo) -> None:
             scores = [rollout.scores[row] for row in rollout.batch]
             update = trainer.update(
                 [job.model.base.chat.transcript(rollout.episodes[row]) for row in rollout.batch],
-                [score.reward for score in scores],
+                ranked_by(scores, stage.group_size),
                 turn_advantages(scores, stage.group_size) if stage.credit_by_turn else None,
                 corrected,
             )

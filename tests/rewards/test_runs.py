@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 from pathlib import Path
 
 import pytest
@@ -175,3 +176,44 @@ def test_with_no_answers_and_no_reply_that_ends_a_run_goes_on_without_a_warm_up(
     assert polymath("train", *flags, *warmup, "--out", run.path, *SMALL).code == 0
     assert {row["stage"] for row in run.metrics()} == {"grpo"}
     assert any("there was no warm-up" in note for note in run.info()["notes"])
+
+
+def test_a_function_of_one_reply_in_a_package_trains_and_resumes_without_it(
+    write, sums, tiny, tmp_path
+):
+    (tmp_path / "kit").mkdir()
+    write("kit/__init__.py", "")
+    write("kit/prices.py", "BASE = 2")
+    source = """
+        from .prices import BASE
+
+        def compute_score(solution_str, ground_truth):
+            return {"score": BASE + (solution_str == ground_truth)}
+    """
+    flags = ["--reward", f"{write('kit/sums.py', source)}:compute_score", "--tasks", sums]
+    run = Run(tmp_path / "run")
+    assert polymath("train", *flags, "--model", tiny(), "--out", run.path, *SMALL).code == 0
+    shutil.rmtree(tmp_path / "kit")
+    assert polymath("train", "--resume", run.path, "--steps", 3).code == 0
+    assert [step["reward"] for step in run.steps()] == [2, 2, 2]
+
+
+def test_a_run_on_a_puzzle_shows_no_accuracy_by_its_target(write, tiny, tmp_path):
+    source = """
+        def pair(completion, target, cards):
+            return 1.0 if completion in (f"{a} + {target - a}" for a in cards[:2]) else 0.1
+    """
+    rows = [
+        {
+            "prompt": f"Make {2 * n + 3} of {n}, {n + 3}, 1.",
+            "target": 2 * n + 3,
+            "cards": [n, n + 3, 1],
+        }
+        for n in range(10, 50)
+    ]
+    flags = ["--reward", f"{write('r.py', source)}:pair", "--tasks", write("cards.jsonl", rows)]
+    out = tmp_path / "run"
+    ran = polymath("train", *flags, "--model", tiny(), "--out", out, *SMALL)
+    assert ran.lines[0]["results"]["rows"]["final"]["accuracy"] is None
+    assert polymath("train", "--resume", out, "--steps", 3).code == 0
+    assert {step["accuracy"] for step in Run(out).steps()} == {None}

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from polymath.core.episode import Episode
-from polymath.core.loop import play, scripted
+from polymath.core.loop import play, replayed, scripted
 from polymath.core.task import SPLITS, Settings
 from polymath.errors import InputError
 from polymath.files.splits import MOST_HELD_OUT
@@ -17,7 +17,7 @@ from polymath.runs.storage import read_lines
 from polymath.runs.tasks import open_saved
 from polymath.training.shorten import probe
 from polymath.training.shorten.intake import take_in
-from polymath.training.working import worked
+from polymath.training.working import cut_down, worked
 from tests.shorten.test_shorten import asked
 from tests.support.command import jsonl, polymath
 
@@ -54,6 +54,21 @@ def test_a_column_of_working_becomes_a_reply_that_is_right(tmp_path, row, reply)
     env = Problem(env="math", tasks=str(tmp_path / "one.jsonl")).open().env
     play([gold := Episode(env, next(env.all_tasks()))], scripted(env))
     assert worked(env, gold, Settings()).turns[0].reply == reply
+
+
+@pytest.mark.parametrize(
+    ("own", "cut"),
+    [
+        ("She has 76 - 25 = 51 left.\nAnswer: 51", "76-25=51. Answer: 51"),
+        ("It must be 51.\nAnswer: 51", None),  # a bare answer would teach guessing
+        ("First 76 - 20 = 56. Then 56 - 4 = 52. Then 52 - 1 = 51.\nAnswer: 51", None),
+        ("She has 76 + 25 = 101 left.\nAnswer: 101", None),
+    ],
+)
+def test_a_right_reply_of_one_or_two_sums_is_cut_down_to_them(tmp_path, own, cut):
+    (tmp_path / "one.jsonl").write_text(jsonl({"question": "76 less 25?", "answer": 51}))
+    env = Problem(env="math", tasks=str(tmp_path / "one.jsonl")).open().env
+    assert cut_down(replayed(env, next(env.all_tasks()), [own])).turns[0].reply == (cut or own)
 
 
 def test_a_large_file_holds_out_no_more_than_is_used_and_still_every_class(tmp_path):
@@ -150,7 +165,7 @@ def test_targets_are_raced_and_a_clearly_better_one_wins(tiny, tmp_path, monkeyp
     ]
     monkeypatch.setattr("polymath.training.stages.train_grpo", lambda *_: None)
     monkeypatch.setattr("polymath.training.pacing._FEWEST_LESSONS", 8)
-    monkeypatch.setattr("polymath.training.pacing._MOST_PASSES", 1)
+    monkeypatch.setattr("polymath.training.pacing.MOST_PASSES", 1)
     monkeypatch.setattr(probe, "_MOST_GROUPS", 8)
     monkeypatch.setattr("polymath.training.shorten.planner._MOST_RACE_STEPS", 30)
     result, run, _ = shorten(tmp_path, rows, "--model", tiny(), "--minutes", 10)

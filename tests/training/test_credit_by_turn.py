@@ -1,10 +1,11 @@
+import pytest
 import torch
 
 from polymath.core.loop import replay
 from polymath.envs import get_environment
 from polymath.runs.folder import Run
 from polymath.training import trainer, worker
-from polymath.training.advantages import turn_advantages
+from polymath.training.advantages import has_signal, ranked_by, turn_advantages
 from tests.training.test_team import gradient
 
 PRD = get_environment("prd")
@@ -24,6 +25,16 @@ def test_a_short_question_gains_even_where_the_final_is_wrong():
     assert [value > 0 for value in first] == [True, True, True, False]
     assert [value > 0 for value in second] == [False, False, False, False, True]
     assert second[0] == -1
+
+
+def test_length_does_not_rank_a_group_that_is_all_wrong():
+    short, long = episode("needs?", "No."), episode("what do you need?", "Spend at most $50k.")
+    assert short.reward > long.reward
+    assert ranked_by([short, long], 2) == pytest.approx([0.36, 0.36])
+    assert not has_signal([short, long])
+    assert {value for row in turn_advantages([short, long], 2) for value in row} == {0}
+    right = episode("needs?", RIGHT)
+    assert ranked_by([short, right], 2) == [short.reward, right.reward]
 
 
 def test_equal_turns_teach_nothing():

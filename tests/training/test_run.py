@@ -214,7 +214,7 @@ def test_a_run_whose_gold_cannot_win_never_starts(tmp_path):
 
 
 def test_a_limit_that_no_example_fits_is_named_as_the_cause(config, tmp_path):
-    with pytest.raises(InputError, match="higher --token-limit"):
+    with pytest.raises(InputError, match="higher token limit"):
         worker.train(config.changed(token_limit=1), Run(tmp_path / "run"))
 
 

@@ -28,7 +28,7 @@ def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     upload(page, "foo;reply to give;bar\nWho;Ada;Bob\n")
     expect(page.locator("#reading")).to_contain_text("no column is named as the question")
     pick(page, "Question column", "foo")
-    expect(page.locator("#reading")).to_contain_text("To name one, use “Columns”.")
+    expect(page.locator("#reading")).to_contain_text("'bar'. See “Columns”.")
     pick(page, "Answer column", "reply to give")
     expect(page.locator("#preview")).to_contain_text("Ada")
     upload(page, "question;A;B;answer\nWhich?;Rome;Lima;B\n")
