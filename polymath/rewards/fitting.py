@@ -5,23 +5,22 @@ The answer column is tried first, then the other columns, and then solutions tha
 
 import heapq
 import math
-import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, get_args
+from typing import get_args
 
 from polymath.core.row_task import AnsweredRowTask, RowTask, spelled, without_key
-from polymath.core.task import Settings
+from polymath.core.task import Settings, has_key
 from polymath.errors import InputError
 from polymath.grading.key import AnswerKey, Kind
-from polymath.grading.text import normalise
 from polymath.grading.whole import item_set
-from polymath.grading.whole.fence import unfenced
 from polymath.rewards import arithmetic
+from polymath.rewards.cases import case_of
+from polymath.rewards.checking import checks_a_solution
 from polymath.rewards.climbing import ROUNDING, Case, Climber, Tried
-from polymath.rewards.decoys import STOCK, decoys
+from polymath.rewards.decoys import STOCK
 from polymath.rewards.forms import ANSWER, WORKING, Form, Spelling
 from polymath.rewards.guesses import Guesses
 from polymath.rewards.own import OwnReward
@@ -30,7 +29,6 @@ _TASKS_TRIED, _MOST_SOLVED, _MOST_SEARCHED, _MOST_COLUMNS = 3, 120, 1000, 12
 _WORDS_OF_WORKING = 4  # beside the answer, from which a cell is a worked solution
 _FULL_MARKS = 1.0  # by custom
 _SPELLINGS: tuple[Spelling, ...] = get_args(Spelling)
-_ONE_ANSWER = (Kind.NUMBER, Kind.CHOICE, Kind.LABEL, Kind.YES_NO)
 _MARKED = re.compile(r"<(\w+)>\s*([^<]+?)\s*</\1>|\\boxed\{(.+)\}")
 
 
@@ -78,6 +76,8 @@ def fitted(
     """With the form that it pays for, where that can be found."""
     functions = replace(reward, rubric=None)
     fit = best_fit(functions, tasks, settings, example) if reward.functions else None
+    if fit and fit.form.column and not (fit.form.open or any(map(has_key, tasks))):
+        return reward  # that column may be only a word that a free reply must have
     if fit and fit.wants_more:  # what was taken for the answer may be a puzzle's input
         return replace(reward, form=replace(fit.form, column="", open=True))
     return replace(reward, form=fit.form) if fit else reward
@@ -90,18 +90,6 @@ def _floor(fit: Fit | None, side: int) -> float:
 
 def _is_given(task: AnsweredRowTask) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(task.cell)}(?!\w)", task.question))
-
-
-def wrong_answer(form: Form, task: AnsweredRowTask) -> str:
-    right, key = form.answer_to(task), task.key
-    if form.spelling == "option" and key.kind is Kind.CHOICE:
-        return next((option for option in key.options if option != right), "none")
-    if form.spelling == "cell" and right.isdecimal():
-        return str(int(right) + 1)
-    wrong = decoys(key, (), random.Random(0))[0]
-    if form.spelling in ("yes", "true") and key.kind is Kind.YES_NO:
-        return form.answer_to(replace(task, key=replace(key, answer=(wrong,))))
-    return wrong
 
 
 class _Fitter:
@@ -135,7 +123,7 @@ class _Fitter:
             is_worked = _is_worked(form.answer_to(some[0]), self._tasks[0])
             if not (templates := self._templates(some)) or (paid and is_worked):
                 continue
-            cases = [_case(form, task) for task in some]
+            cases = [case_of(form, task) for task in some]
             templates = [paid[0].form.template, ANSWER] if paid else templates
             guesses = None if self._example else self._guesses
             if tried := self.climber.best(form, templates, cases, guesses):
@@ -144,7 +132,10 @@ class _Fitter:
         if not fits:
             return None
         fit = max(fits, key=lambda f: (f.pays_answers, round(f.right, 9), self._wants_a_set(f)))
-        form = replace(fit.form, open=fit.tells_apart and self._checks_a_solution(fit))
+        may_check = fit.tells_apart and self.reads_rows
+        form = replace(
+            fit.form, open=may_check and checks_a_solution(self.climber, fit, fit.tasks[0])
+        )
         copy_only = fit.copy_only and fit.pays_answers
         return replace(fit, form=form, tasks=[*_keyed(form, self._tasks)], copy_only=copy_only)
 
@@ -191,7 +182,7 @@ class _Fitter:
         """With the best paid of these solutions, if it earns more than `floor`."""
         form, fits = Form(column="", open=True), []
         for solved in (_with_solution(task, solution) for solution in solutions):
-            case = _case(form, solved)
+            case = case_of(form, solved)
             if tried := self.climber.best(form, templates, [case], guesses):
                 junk = self.climber.tried([tried.form], [case._replace(wrong=STOCK[0])])
                 pays = any(one.tells_apart for one in (tried, *junk))
@@ -241,7 +232,7 @@ class _Fitter:
         """A list is no list of alternatives if all of it is paid, and one more item is not."""
         if fit.form.spelling not in ("items", "list"):
             return False
-        task, right, _ = _case(fit.form, fit.tasks[-1])
+        task, right, _ = case_of(fit.form, fit.tasks[-1])
         more = item_set.written([*item_set.items_in(right), STOCK[0]])
         return any(
             one.tells_apart for one in self.climber.tried([fit.form], [Case(task, right, more)])
@@ -253,35 +244,9 @@ class _Fitter:
         found = self.climber.tried([tried.form], swapped)
         return self.reads_rows and any(one.tells_apart for one in found)
 
-    def _checks_a_solution(self, fit: Fit) -> bool:
-        """Whether it runs a query, or pays a right reply though the row no longer has it."""
-        task, right, wrong = _case(fit.form, fit.tasks[0])
-        form, narrow = fit.form.narrowed(fit.tasks[0])
-        if narrow.key.kind is Kind.SQL:
-            query = unfenced(narrow.key.answer[0]).rstrip("; ")
-            same, denied = f"SELECT * FROM ({query}) AS t", f"not {query}"
-            tried = self.climber.tried([form], [Case(task, same, denied)])
-        elif narrow.key.kind in _ONE_ANSWER or not self.reads_rows:
-            return False
-        else:
-            columns = _without(dict(task.columns), right, wrong, narrow.key.kind is not Kind.SET)
-            blind = replace(task, columns=columns, cell=wrong)
-            changed = columns != dict(task.columns)
-            tried = self.climber.tried([fit.form], [Case(blind, right, wrong)]) if changed else []
-        return any(
-            one.gap > fit.gap * 0.75 and one.right > fit.right - fit.gap / 4 for one in tried
-        )
-
 
 def _keyed(form: Form, tasks: Sequence[RowTask]) -> Iterator[AnsweredRowTask]:
     return (task for task in map(form.keyed, tasks) if isinstance(task, AnsweredRowTask))
-
-
-def _case(form: Form, task: AnsweredRowTask) -> Case:
-    """The wrong answer has whatever tags the right one has."""
-    inner, narrow = Form(spelling=form.spelling, column=form.column).narrowed(task)
-    wrong = wrong_answer(inner, narrow)
-    return Case(task, form.answer_to(task), wrong if narrow is task else inner.write(wrong))
 
 
 def _with_solution(task: RowTask, solution: str) -> AnsweredRowTask:
@@ -294,15 +259,3 @@ def _is_worked(text: str, task: RowTask) -> bool:
         return False
     answer = Form().answer_to(task)
     return answer in text and len(text.split()) >= len(answer.split()) + _WORDS_OF_WORKING
-
-
-def _without(value: Any, answer: str, other: str, in_order: bool) -> Any:
-    """The row's cells, with `other` wherever the answer stood, as a text or as a list."""
-    words, wanted = (normalise(spelled(one)).split() for one in (value, answer))
-    if (words == wanted if in_order else sorted(words) == sorted(wanted)) and wanted:
-        return [other] if isinstance(value, list) else other
-    if isinstance(value, dict):
-        return {name: _without(part, answer, other, in_order) for name, part in value.items()}
-    if isinstance(value, list):
-        return [_without(part, answer, other, in_order) for part in value]
-    return value.replace(answer, other) if isinstance(value, str) else value

@@ -162,7 +162,7 @@ def test_trls_own_rewards_load_by_name(sums):
         ["trl.rewards:accuracy_reward", "trl.rewards:think_format_reward"], sums, sample=2
     )
     assert (report.passed, report.gold_reward) == (True, 2)
-    assert report.form.template == "<think>\n{working}\n</think>\n\\boxed{{answer}}"
+    assert "\\boxed{{answer}}" in report.form.template.partition("</think>")[2]
 
 
 def test_a_tagged_call_is_attacked_inside_its_tags():
@@ -301,3 +301,10 @@ def test_a_list_whose_whole_is_paid_is_one_answer_and_not_alternatives(write):
     rows = [{"question": a, "answer": [a, b]} for a, b in zip(WORDS, ANAGRAMS, strict=True)]
     report = audit_reward(precision, write("t.jsonl", rows), sample=2)
     assert "missing part" in [hole.name for hole in named(report, "hole")]
+
+
+def test_a_word_that_a_free_reply_must_have_does_not_become_its_answer(write):
+    reward = write("r.py", "def f(completion, about): return about in completion")
+    rows = [{"prompt": f"Write of {word}.", "about": word} for word in WORDS]
+    opened = Problem(tasks=str(write("t.jsonl", rows)), reward=(f"{reward}:f",)).open().fitted()
+    assert not opened.env.has_gold

@@ -178,6 +178,7 @@ def test_with_no_answers_and_no_reply_that_ends_a_run_goes_on_without_a_warm_up(
     assert any("there was no warm-up" in note for note in run.info()["notes"])
 
 
+@pytest.mark.slow
 def test_a_function_of_one_reply_in_a_package_trains_and_resumes_without_it(
     write, sums, tiny, tmp_path
 ):
@@ -198,6 +199,7 @@ def test_a_function_of_one_reply_in_a_package_trains_and_resumes_without_it(
     assert [step["reward"] for step in run.steps()] == [2, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_run_on_a_puzzle_shows_no_accuracy_by_its_target(write, tiny, tmp_path):
     source = """
         def pair(completion, target, cards):

@@ -111,6 +111,9 @@ def _audited(
     if any(finding.kind == "unaudited" for finding in report.findings):
         warnings.append(f"The reward was not audited. {report.findings[0].summary}")
         return opened, None
+    if not (report.passed or any(map(has_key, opened.tasks))):  # its right replies were a guess
+        warnings += report.warnings()
+        return opened, report
     if not report.has_verdict:
         raise InputError(
             f"Nothing was trained. {report.findings[0].summary} {report.findings[0].remedy}"
