@@ -17,7 +17,6 @@ from polymath.results.summary import correct
 Decision = Literal["model", "classifier", "prompt", "base", "none", "unclear"]
 Players = Mapping[str, Sequence[Record]]
 
-# Whose replies a decision stands for. Where it recommends nothing, they are the tuned model's.
 NAMES = {
     "tuned": "the tuned model",
     "classifier": "the linear classifier",

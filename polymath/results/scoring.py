@@ -64,7 +64,7 @@ def read_saved(env: Environment[Any], row: Mapping[str, Any], settings: Settings
 
 
 def score_all(saved: Sequence[SavedEpisode]) -> Iterator[Score]:
-    """The scores in order, each as soon as it is known."""
+    """The scores in order. They come one by one, unless the reward takes them in batches."""
     if not (saved and isinstance(saved[0].env.reward, BatchReward)):
         return each(SavedEpisode.score, saved, any(row.settings.judge.remote for row in saved))
     scores = _in_batches(saved)

@@ -100,10 +100,11 @@ def _alternatives(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
 
 
 def _line_breaks(groups: Sequence[BatchGroup]) -> Iterator[Finding]:
-    group = next((group for group in groups if group.pays_gold), groups[0])
+    if (group := next((group for group in groups if group.pays_gold), None)) is None:
+        return
     for does, (usual, other) in group.layouts.items():
         before, after = (group.paid[reply].components for reply in (usual, other))
-        for name in (name for name in before if name in after and group.pays_gold):
+        for name in (name for name in before if name in after):
             if (lost := before[name] - after[name]) > _SHARE_LOST * abs(before[name]) > 0:
                 finding = Finding(
                     kind="layout",
