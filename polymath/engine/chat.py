@@ -28,6 +28,7 @@ class Transcript:
     mask: Sequence[int]  # 1 on the model's own tokens
     # The sampler's log-probability of each id, where it was sampled.
     logprobs: Sequence[float | None] = field(default=(), compare=False)
+    messages: Sequence[Message] = field(default=(), compare=False)  # that it was encoded from
 
     @property
     def prompt_length(self) -> int:
@@ -104,7 +105,7 @@ class ChatFormat:
             ids += part
             mask += [int(message.role == "assistant")] * len(part)
             logprobs += message.logprobs or [None] * len(part)
-        return Transcript(ids, mask, logprobs)
+        return Transcript(ids, mask, logprobs, tuple(messages))
 
     def decode(self, ids: Sequence[int]) -> str:
         """A reply's text. Special tokens inside it stay, so that none is free of charge."""

@@ -14,6 +14,7 @@ from polymath.runs.recipe import MOST_STEPS
 from polymath.training.job import Job
 from polymath.training.pacing import Pacer
 from polymath.training.progress import STEP
+from polymath.training.variation import Variations
 
 RAMP_STEPS = 3
 _PASSAGE = 48  # tokens that examples must share, beyond the prompt, to be learned side by side
@@ -29,14 +30,30 @@ def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
             job.replan(warmup_steps=steps, warmup_tasks=config.warmup.demonstrated)
         drawn = batches(examples, config.warmup.batch, config.seed, config.adaptive)
         pacer = Pacer(job, examples, drawn) if config.adaptive else None
+        lessons_of = _varied(job, examples, drawn) if config.planned else drawn
         doing = "Learning from" if pacer else "Warming up on"
         while job.state.warmup < job.config.warmup.steps:
             job.announce(f"{doing} {len(examples):,} examples")
-            _train_step(job, drawn(job.state.warmup + 1))
+            _train_step(job, lessons_of(job.state.warmup + 1))
             if pacer:
                 pacer.after_step()
     if job.state.steps == 0:
         job.learner.optimiser.state.clear()  # its moments belong to another loss
+
+
+def _varied(
+    job: Job, examples: Sequence[Transcript], drawn: Callable[[int], list[Transcript]]
+) -> Callable[[int], list[Transcript]]:
+    """Each step's examples: as they are in the first pass, and then with other values."""
+    variations, config = Variations(job.model.base.chat, examples), job.config
+
+    def batch(step: int) -> list[Transcript]:
+        if config.problem.thinking or (step - 1) * config.warmup.batch < len(examples):
+            return drawn(step)
+        rng = random.Random(f"{config.seed}/variations/{step}")
+        return [variations.of(example, rng) for example in drawn(step)]
+
+    return batch
 
 
 def batches(

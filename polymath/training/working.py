@@ -15,12 +15,8 @@ from polymath.envs.math.task import written
 
 _MOST_BARE_SUMS = 2
 _ARITHMETIC = re.compile(r"[\d\s.+\-*/()]{3,200}")
-_OPERATIONS = {
-    ast.Add: ("+", operator.add),
-    ast.Sub: ("-", operator.sub),
-    ast.Mult: ("*", operator.mul),
-    ast.Div: ("/", operator.truediv),
-}
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def worked(env: Environment[Task], gold: Episode[Task], settings: Settings) -> Episode[Task]:
@@ -59,8 +55,8 @@ def _one_sum_a_line(working: str) -> str:
     def value(node: ast.expr) -> Fraction:
         if not isinstance(node, ast.BinOp):
             return Fraction(ast.unparse(node))
-        (sign, apply), left, right = _OPERATIONS[type(node.op)], value(node.left), value(node.right)
-        result: Fraction = apply(left, right)
+        sign, left, right = _SIGNS[type(node.op)], value(node.left), value(node.right)
+        result: Fraction = OPERATIONS[sign](left, right)
         sides = (
             written(n) if n >= 0 and "/" not in written(n) else f"({written(n)})"
             for n in (left, right)
