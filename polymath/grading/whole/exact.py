@@ -4,16 +4,23 @@ import re
 import unicodedata
 from itertools import zip_longest
 
-from polymath.grading.english import AUXILIARIES, is_function_word
+from polymath.grading.english import (
+    ARTICLES,
+    AUXILIARIES,
+    CONJUNCTIONS,
+    PREPOSITIONS,
+    is_function_word,
+)
 from polymath.grading.extract import without_thinking
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
-from polymath.grading.text import quoted, words
+from polymath.grading.text import fold, normalise, quoted, words
 from polymath.grading.whole.fence import unfenced
 
 _LONGEST_PHRASE, _LONGEST_NAME = 5, 12  # words
 _LONGEST_UNSPACED = 12  # characters, in a script that has no spaces
 _SUBJECTS = frozenset({"i", "you", "he", "she", "it", "we", "they"})
+_LEADS, _LONGEST_LEAD = ARTICLES | CONJUNCTIONS | PREPOSITIONS, 2
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")
 _STOP = re.compile(r"[.!?][\"'”’)]?$")
 # No formula has these, so they make a key code even where it has no word.
@@ -57,6 +64,8 @@ def verdict(key: AnswerKey, said: str) -> Verdict:
     text, wanted = _plain(said), [_plain(without_thinking(one)) for one in key.answer]
     if text in wanted:
         return Verdict(1.0, "The reply is exactly the expected text.", said)
+    if key.free_text and any(_is_same_excerpt(one, text, key.context) for one in wanted):
+        return Verdict(1.0, "The reply quotes the expected words of the passage.", said)
     pairs = enumerate(zip_longest(text, wanted[0]))
     start = text.rfind(" ", 0, next(at for at, (one, other) in pairs if one != other)) + 1
     why = (
@@ -64,6 +73,20 @@ def verdict(key: AnswerKey, said: str) -> Verdict:
         f"in place of {quoted(wanted[0][start:], 40)}."
     )
     return Verdict(0.0, why, said)
+
+
+def _is_same_excerpt(wanted: str, said: str, passage: str) -> bool:
+    """Where a quotation begins is a matter of taste, as in "because the roof fell in"."""
+    key, reply = normalise(wanted).split(), normalise(said).split()
+    core = key[1:] if key and key[0] in ARTICLES else key
+    lead = reply[: len(reply) - len(core)]
+    return (
+        reply[len(lead) :] == core
+        and len(lead) <= _LONGEST_LEAD
+        and all(word in _LEADS for word in lead)
+        and wanted in passage
+        and fold(said).strip(" .") in fold(passage)
+    )
 
 
 def _plain(text: str) -> str:
