@@ -13,17 +13,26 @@ ZERO_ADVANTAGE = 1e-6
 
 
 def ranked_by(scores: Sequence[Score], group_size: int) -> list[float | None]:
-    """The rewards. Where a group is all wrong, tokens are free, or saying nothing would win."""
     groups = (scores[at : at + group_size] for at in range(0, len(scores), group_size))
+    return [reward for group in groups for reward in _ranked(group)]
+
+
+def _ranked(group: Sequence[Score]) -> list[float | None]:
+    """Where a group is all wrong, tokens are free, or saying nothing would win.
+
+    A length term counts by the share that is right, so that hard problems keep their working.
+    """
+    if not (right := _share_right(group)):
+        return [*map(_without_token_cost, group)]
     return [
-        _without_token_cost(score) if _all_wrong(group) else score.reward
-        for group in groups
+        score.reward and score.reward - (1 - right) * score.components.get("length", 0.0)
         for score in group
     ]
 
 
-def _all_wrong(group: Sequence[Score]) -> bool:
-    return not any(score.outcome in ("correct", "scored") for score in group)
+def _share_right(group: Sequence[Score]) -> float:
+    scored = [score for score in group if score.reward is not None]
+    return fmean([score.outcome in ("correct", "scored") for score in scored] or [0])
 
 
 def _without_token_cost(paid: Score | Result) -> float | None:
@@ -48,7 +57,7 @@ def _by_turn(group: Sequence[Score]) -> list[list[float]]:
 
     A wrong final then blames no question before it. A malformed turn has no action, and gets -1.
     """
-    rewards, free = defaultdict(list), _all_wrong(group)
+    rewards, free = defaultdict(list), not _share_right(group)
 
     def reward(result: Result) -> float:
         return (_without_token_cost(result) if free else result.reward) or 0.0

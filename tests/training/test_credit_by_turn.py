@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from polymath.core.loop import replay
+from polymath.core.task import Settings
 from polymath.envs import get_environment
 from polymath.runs.folder import Run
 from polymath.training import trainer, worker
@@ -35,6 +36,20 @@ def test_length_does_not_rank_a_group_that_is_all_wrong():
     assert {value for row in turn_advantages([short, long], 2) for value in row} == {0}
     right = episode("needs?", RIGHT)
     assert ranked_by([short, right], 2) == [short.reward, right.reward]
+
+
+def test_a_length_term_counts_by_the_share_of_its_group_that_is_right():
+    env, settings = get_environment("math"), Settings(length_weight=0.5)
+    task = env.tasks("train")[0]
+    short, long, wrong = (
+        replay(env, task, [reply], settings)
+        for reply in (task.answer, f"Let me think this over.\nAnswer: {task.answer}", "Answer: -7")
+    )
+    assert ranked_by([short, long], 2) == [short.reward, long.reward]
+    hard = ranked_by([short, long, *[wrong] * 6], 8)
+    assert hard[1] == pytest.approx(long.reward - 0.75 * long.components["length"])
+    assert 0 < hard[0] - hard[1] < short.reward - long.reward
+    assert hard[2:] == [0] * 6
 
 
 def test_equal_turns_teach_nothing():
