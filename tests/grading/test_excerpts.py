@@ -13,6 +13,7 @@ PUMPS, PRICE = "the old pumps could no longer keep it dry", "price of slate fall
     ("answer", "reply", "right"),
     [
         (PUMPS, f"Because {PUMPS}.", True),
+        (PUMPS, f"“{PUMPS},”", True),
         (PUMPS, PUMPS.removeprefix("the "), True),
         (PUMPS, f"although {PUMPS}", False),  # which the passage does not say
         (PUMPS, "the old pumps could keep it dry", False),

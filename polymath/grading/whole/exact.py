@@ -85,7 +85,7 @@ def _is_same_excerpt(wanted: str, said: str, passage: str) -> bool:
         and len(lead) <= _LONGEST_LEAD
         and all(word in _LEADS for word in lead)
         and wanted in passage
-        and fold(said).strip(" .") in fold(passage)
+        and fold(said).strip(" .,;\"'") in fold(passage)
     )
 
 
