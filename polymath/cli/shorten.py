@@ -10,7 +10,7 @@ from polymath.cli import options
 from polymath.cli.output import draw, note, plain, print_json
 from polymath.files.weights import read_object
 from polymath.runs.folder import Run
-from polymath.runs.presets import DEFAULT_MINUTES
+from polymath.runs.presets import DEFAULT_MINUTES, DEFAULT_RANK
 from polymath.runs.recipe import DEFAULT_ACCURACY
 from polymath.runs.storage import Row
 
@@ -47,6 +47,9 @@ def shorten(
     sheet: options.SheetOption = None,
     database: options.DatabaseOption = None,
     seed: options.SeedOption = 0,
+    rank: Annotated[
+        int, typer.Option(help="LoRA's. A lower one gives a smaller adapter.")
+    ] = DEFAULT_RANK,
     out: options.OutOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the probe.")] = False,
     probe: Annotated[
@@ -81,6 +84,7 @@ def shorten(
             thinking=bool(thinking),
             precision=precision,
             seed=seed,
+            rank=rank,
             out=out,
             dry_run=dry_run,
             probe=read_object(probe).get("probe") or {} if probe else None,

@@ -3,12 +3,19 @@
 import json
 
 from polymath.errors import flag
-from polymath.runs.presets import FOLLOW_UP_SETTINGS, OWN_TERMS, configure, follow_up, usual
+from polymath.runs.presets import (
+    DEFAULT_RANK,
+    FOLLOW_UP_SETTINGS,
+    OWN_TERMS,
+    configure,
+    follow_up,
+    usual,
+)
 from polymath.runs.recipe import Recipe, nested
 
 _OF_SHORTEN = (
     *("model", "minutes", "test", "teacher", "columns", "database", "system_prompt", "thinking"),
-    *("reward", "rubric", "example", "accuracy", "seed", "precision"),
+    *("reward", "rubric", "example", "accuracy", "seed", "rank", "precision"),
 )
 
 
@@ -17,7 +24,7 @@ def arguments(recipe: Recipe) -> list[str]:
     own = recipe.settings()
     if recipe.planned:
         words, names = ["shorten", str(own["tasks"])], [*_OF_SHORTEN]
-        preset = Recipe.from_json(nested({"precision": "auto"})).settings()
+        preset = Recipe.from_json(nested({"precision": "auto", "rank": DEFAULT_RANK})).settings()
         if teacher := recipe.problem.teacher:
             own |= {"teacher": teacher.policy, "system_prompt": teacher.prompt}
     elif recipe.start:

@@ -16,6 +16,7 @@ GPU_MODEL = "Qwen/Qwen2.5-0.5B-Instruct"
 DEFAULT_PRESET = "quick"
 DEFAULT_GAME = "budget"  # on the Training tab, since GRPO improves it within that preset's time
 DEFAULT_MINUTES = 15.0  # of `shorten`
+DEFAULT_RANK = 16  # likewise
 TOLERANCE = 0.02  # of accuracy, wherever a run is meant to shorten
 
 # With any of these changed, a run is no longer the built-in game, and a preset has other values.

@@ -22,7 +22,7 @@ from polymath.results.run_report import run_report
 from polymath.runs.control import check_none_training, preparing
 from polymath.runs.folder import Run
 from polymath.runs.home import model_source, new_run
-from polymath.runs.presets import CPU_MODEL, DEFAULT_MINUTES, default_precision
+from polymath.runs.presets import CPU_MODEL, DEFAULT_MINUTES, DEFAULT_RANK, default_precision
 from polymath.runs.recipe import DEFAULT_ACCURACY, Recipe, nested
 from polymath.runs.storage import Row, write_json
 from polymath.runs.tasks import files_of, run_around
@@ -56,6 +56,7 @@ def shorten(
     thinking: bool = False,
     precision: Precision | None = None,
     seed: int = 0,
+    rank: int = DEFAULT_RANK,
     out: str | Path | None = None,
     dry_run: bool = False,
     probe: Row | None = None,
@@ -74,6 +75,7 @@ def shorten(
         "minutes": minutes,
         "accuracy": accuracy,
         "seed": seed,
+        "rank": rank,
         "columns": dict(columns or {}) or None,
         "database": database,
         "system_prompt": system_prompt,

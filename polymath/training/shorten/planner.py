@@ -6,7 +6,6 @@ from typing import Any
 from polymath.results.intervals import FEWEST_PAIRS
 from polymath.runs.presets import TOLERANCE
 from polymath.runs.recipe import MOST_STEPS, Recipe, Warmup
-from polymath.training.pacing import MOST_PASSES
 from polymath.training.shorten.intake import Intake
 from polymath.training.shorten.probe import Probe
 
@@ -18,12 +17,11 @@ _FEWEST_VALIDATED, _MOST_VALIDATED = 24, 200
 _FEWEST_TESTED, _MOST_PROMPT_TASKS = 20, 32
 _FEWEST_RACE_STEPS, _MOST_RACE_STEPS = 6, 60
 _SPARE_ROWS = 2  # times those that there seems to be time for
-_BATCH, _LESSONS_FOR_TWICE_THAT = 8, 12_000
+_BATCH = 8  # a larger one is no faster for each example, and leaves fewer updates
 _RATE, _LOWER_RATE = 1e-3, 5e-4
 _SMALL_MODEL = 200_000_000  # parameters
 
 _FIXED = {
-    "rank": 16,
     "groups": 8,
     "group_size": 8,
     "learning_rate": 1e-4,
@@ -42,7 +40,6 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
         return min(most, max(least, int(share * seconds / each)))
 
     lessons = affordable(_LEARNING, found.seconds_an_example, _BATCH, _BATCH * MOST_STEPS)
-    batch = 2 * _BATCH if min(lessons, MOST_PASSES * trained) >= _LESSONS_FOR_TWICE_THAT else _BATCH
     candidates = {
         target: affordable(_SAMPLING, found.seconds_a_group, 16, trained)
         if target == "sampled"
@@ -50,7 +47,7 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
         for target in _targets(intake, found)
     }
     first = next(iter(candidates))
-    a_step = batch * found.seconds_an_example
+    a_step = _BATCH * found.seconds_an_example
     validated = affordable(_A_VALIDATION, brief, _FEWEST_VALIDATED, _MOST_VALIDATED)
     validated = min(validated, len(env.tasks("validation")))
     small = found.parameters < _SMALL_MODEL and first != "sampled"
@@ -65,8 +62,8 @@ def plan(asked: Recipe, intake: Intake, found: Probe, seconds: float) -> Recipe:
             _A_LANE_OF_THE_RACE, a_step, _FEWEST_RACE_STEPS, _MOST_RACE_STEPS
         ),
         "warmup_tasks": candidates[first],
-        "warmup_steps": lessons // batch,
-        "warmup_batch": batch,
+        "warmup_steps": lessons // _BATCH,
+        "warmup_batch": _BATCH,
         "warmup_learning_rate": _RATE if small else _LOWER_RATE,
         "validation_tasks": validated,
         "calibration_tasks": affordable(
