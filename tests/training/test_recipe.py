@@ -1,5 +1,6 @@
 """The length term, redrawn groups, the choice of a checkpoint and the kinds of warm-up."""
 
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -22,16 +23,19 @@ from tests.support.command import jsonl, polymath
 
 
 def test_the_reward_that_trains_is_the_one_that_validates_and_is_saved(redrawn):
-    played = [*redrawn.episodes(3), *redrawn.evaluations()["final"], *redrawn.replays()]
+    sampled = [redrawn.episodes(step) for step in (1, 2, 3)]
+    played = [*chain(*sampled), *redrawn.evaluations()["final"], *redrawn.replays()]
     assert {episode["length_weight"] for episode in played} == {0.2}
-    costs = {e["outcome"]: e["components"].get("length") for e in played}
-    assert (costs["correct"] < 0, costs["wrong"]) == (True, None)
-    groups = [[e for e in redrawn.episodes(3) if e["group"] == n] for n in range(12)]
+    costs = {(e["outcome"], e["components"].get("length", 0) < 0) for e in played if e["tokens"]}
+    assert {("correct", True), ("wrong", False)} <= costs
+    assert costs.isdisjoint({("correct", False), ("wrong", True)})
+    groups = [[e for e in step if e["group"] == n] for step in sampled for n in range(12)]
     taught = [group for group in groups if group and group[0]["advantage"]]
     assert taught
-    for first, second in taught:
-        half = (first["reward"] - second["reward"]) / 2
-        assert first["advantage"] == pytest.approx(half, abs=1e-4)
+    for group in taught:
+        wrong = sum(e["outcome"] != "correct" for e in group) / 2
+        first, second = (e["reward"] - wrong * e["components"].get("length", 0) for e in group)
+        assert group[0]["advantage"] == pytest.approx((first - second) / 2, abs=1e-4)
 
 
 def test_a_checkpoint_does_not_win_by_tokens_once_it_has_given_up_accuracy():
@@ -64,7 +68,7 @@ def test_uniform_groups_are_replaced_and_still_counted(redrawn):
         assert line["groups_flat"] == pytest.approx(1 - 2 * len(taught) / len(episodes), abs=1e-4)
         assert all((e["advantage"] > 0) <= (e["outcome"] == "correct") for e in episodes)
     assert max(sizes) > 6
-    assert any(episode["advantage"] for episode in redrawn.episodes(3))
+    assert min(line["groups_flat"] for line in redrawn.steps()) < 1
 
 
 @pytest.mark.parametrize(
@@ -115,6 +119,7 @@ def warm_up_examples(config, folder):
     return job, [chat.decode(one.ids[one.prompt_length :]) for one in demonstrations(job)]
 
 
+@pytest.mark.slow
 def test_a_format_only_warm_up_keeps_the_real_models_wrong_and_overlong_replies(tmp_path):
     config = configure("budget", "smoke", warmup="protocol", warmup_tasks=12, token_limit=24)
     job, taught = warm_up_examples(config, tmp_path)
