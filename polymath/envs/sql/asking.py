@@ -1,6 +1,7 @@
 """A person's own question about their own database, as an episode over stdio."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,8 +13,8 @@ from polymath.core.loop import Policy
 from polymath.core.prompting import THINKING_TOKENS
 from polymath.core.task import Settings
 from polymath.database.client import Client
-from polymath.database.reader import Database
-from polymath.database.rows import ToolError
+from polymath.database.reader import Database, identifier
+from polymath.database.rows import Rows, ToolError
 from polymath.database.tools import LIST_TABLES
 from polymath.envs.sql import ENVIRONMENT
 from polymath.envs.sql.game import Inquiry
@@ -58,7 +59,25 @@ def own_episode(
         thinking=thinking,
         turn_limit=turn_limit or TURN_LIMIT,
     )
-    return Episode(replace(ENVIRONMENT, start=partial(Inquiry, call=client.call)), task, settings)
+    call = partial(_call_with_quotes, client, tables)
+    return Episode(replace(ENVIRONMENT, start=partial(Inquiry, call=call)), task, settings)
+
+
+def _call_with_quotes(
+    client: Client, tables: Sequence[str], tool: str, arguments: dict[str, Any]
+) -> Rows:
+    """A small model drops the quotes around a name such as Order Details, and never recovers."""
+    try:
+        return client.call(tool, arguments)
+    except ToolError:
+        sql = written = str(arguments.get("sql"))
+        for table in sorted(tables, key=len, reverse=True):
+            if (quoted := identifier(table)) != table:
+                bare = re.compile(rf"(?<=\bFROM |\bJOIN ){re.escape(table)}(?!\w)", re.IGNORECASE)
+                sql = quoted.join(bare.split(sql))
+        if sql == written:
+            raise
+        return client.call(tool, {**arguments, "sql": sql})
 
 
 @contextmanager
