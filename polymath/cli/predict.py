@@ -1,15 +1,9 @@
 """`polymath predict` and `polymath serve`."""
 
-import contextlib
-import csv
-import json
-import re
-import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,7 +11,6 @@ from polymath.cli import options
 from polymath.cli.output import note, print_json
 from polymath.cli.runs import RunArgument
 from polymath.errors import InputError
-from polymath.runs.storage import Row
 
 if TYPE_CHECKING:
     from polymath.inference.predictor import Predictor
@@ -28,8 +21,10 @@ _FallbackOption = Annotated[
         metavar="POLICY", help="Who answers when it is not sure: openai:MODEL@URL or hf:ID."
     ),
 ]
+_AccuracyOption = Annotated[
+    float | None, typer.Option(help="That a sure reply must have, in place of the run's own.")
+]
 _SECONDS_BETWEEN_LINES = 5
-_NUMBER = re.compile(r"[-+]\d+(?:[.,]\d+)?")  # which is no formula, though it starts like one
 
 
 def predict(
@@ -39,24 +34,25 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="Write .jsonl or .csv, in place of stdout.")
     ] = None,
     fallback: _FallbackOption = None,
+    accuracy: _AccuracyOption = None,
     column: options.ColumnOption = None,
     sheet: options.SheetOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Answer FILE's rows with what a run recommends, each with a confidence."""
-    from polymath.inference.predict import ADDED, column_name, lines, read_rows
+    from polymath.inference.output import writing
+    from polymath.inference.predict import lines, read_rows
     from polymath.policies.asking import load_model_policy
 
     if out and (out.suffix not in (".jsonl", ".csv") or not out.parent.is_dir() or out.is_dir()):
         raise InputError("--out takes a .jsonl or .csv file in a folder that exists.")
     if out and out.exists() and file.exists() and out.samefile(file):
         raise InputError("--out is the file of questions. Choose another name.")
-    predictor = _predictor(folder)
+    predictor = _predictor(folder, accuracy)
     rows = read_rows(predictor, file, options.columns_of(column, sheet), note)
     other = load_model_policy(fallback) if fallback else None
-    own = (column_name(name) for row in rows for name in row.given)
     counts, told = Counter({"rows": 0, "sure": 0, "handed_on": 0, "errors": 0}), time.monotonic()
-    with _writing(out, [*dict.fromkeys(own), *ADDED]) as write:
+    with writing(out, rows) as write:
         for line in lines(predictor, rows, other):
             write(line)
             handed_on = line["answered_by"] == "fallback"
@@ -77,6 +73,7 @@ def predict(
 def serve(
     folder: RunArgument,
     fallback: _FallbackOption = None,
+    accuracy: _AccuracyOption = None,
     host: Annotated[
         str, typer.Option(help="Any but this machine's own needs POLYMATH_ADMIN_TOKEN.")
     ] = "127.0.0.1",
@@ -87,46 +84,18 @@ def serve(
     from polymath.serving import completions
 
     with completions.listening(host, port) as (listener, access):
-        predictor = _predictor(folder)
+        predictor = _predictor(folder, accuracy)
         app = completions.app(predictor, load_model_policy(fallback) if fallback else None, access)
         shown = f"[{host}]" if ":" in host else host
         note(f"Serving {predictor.policy.name} at http://{shown}:{port}/v1")
         completions.run(app, listener)
 
 
-def _predictor(folder: str) -> "Predictor":
+def _predictor(folder: str, accuracy: float | None) -> "Predictor":
     from polymath.inference.predictor import Predictor
     from polymath.runs.home import find_run
 
-    predictor = Predictor(find_run(folder))
+    predictor = Predictor(find_run(folder)).wanting(accuracy)
     if predictor.threshold is None:
         note(f"Run {predictor.run.name} has no threshold, so no reply will be called sure.")
     return predictor
-
-
-@contextlib.contextmanager
-def _writing(out: Path | None, columns: Sequence[str]) -> Iterator[Callable[[Row], object]]:
-    """A file gets its name once it is whole. Until then, and after a failure, it is `.partial`."""
-    from polymath.results.records import csv_cell
-
-    def as_json(value: Any) -> str:
-        return json.dumps(value, default=str)
-
-    def as_cell(value: Any) -> object:
-        text = as_json(value) if isinstance(value, list | dict) else value
-        return text if _NUMBER.fullmatch(str(text)) else csv_cell(text)
-
-    if out is None:
-        yield lambda line: sys.stdout.write(as_json(line) + "\n")
-        return
-    draft, is_csv = out.with_name(f"{out.name}.partial"), out.suffix == ".csv"
-    with draft.open(
-        "w", encoding="utf-8-sig" if is_csv else "utf-8", errors="replace", newline=""
-    ) as file:
-        if not is_csv:
-            yield lambda line: file.write(as_json(line) + "\n")
-        else:
-            table = csv.writer(file)
-            table.writerow(map(csv_cell, columns))
-            yield lambda line: table.writerow(map(as_cell, map(line.get, columns)))
-    draft.replace(out)

@@ -18,7 +18,7 @@ from polymath.runs.folder import Run
 from polymath.runs.home import find_run
 
 ADDED = ("reply", "confidence", "sure", "answered_by", "error")
-_AT_ONCE = 128  # rows
+AT_ONCE = 128  # rows
 _ASKING = ("question", "context", "choices", "system", "tools")
 
 Line = dict[str, Any]
@@ -30,9 +30,10 @@ def predict(
     *,
     fallback: str | None = None,
     columns: Mapping[str, str] | None = None,
+    accuracy: float | None = None,
 ) -> list[Line]:
     """The lines of `polymath predict`. `rows` is a file, or questions, or rows as dicts."""
-    predictor = Predictor(run if isinstance(run, Run) else find_run(run))
+    predictor = Predictor(run if isinstance(run, Run) else find_run(run)).wanting(accuracy)
     other = load_model_policy(fallback) if fallback else None
     return [*lines(predictor, read_rows(predictor, rows, columns), other)]
 
@@ -54,8 +55,8 @@ def read_rows(
 
 
 def lines(predictor: Predictor, rows: Sequence[Row], fallback: Policy | None) -> Iterator[Line]:
-    for start in range(0, len(rows), _AT_ONCE):
-        some = rows[start : start + _AT_ONCE]
+    for start in range(0, len(rows), AT_ONCE):
+        some = rows[start : start + AT_ONCE]
         read = [_request(predictor, row) for row in some]
         asked = {at: one for at, one in enumerate(read) if isinstance(one, Request)}
         found = dict(zip(asked, predictor.answer([*asked.values()]), strict=True))

@@ -1,5 +1,6 @@
 """A run's recommended player, asked as it was tested."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from polymath.core.question import lettered
 from polymath.core.task import Settings, Task, has_key, key_of
 from polymath.core.task_rows import read_question, with_context
 from polymath.core.tools import HOW_TO_CALL, in_any_order, read_tools
-from polymath.errors import InputError, PolicyError
+from polymath.errors import InputError, PolicyError, SettingError
 from polymath.files.chat_tasks import texts
 from polymath.grading.extract import without_thinking
 from polymath.grading.key import Kind
@@ -20,7 +21,8 @@ from polymath.grading.whole import json_value
 from polymath.policies import asking
 from polymath.policies.resolve import load_policy
 from polymath.results.choice import player_for
-from polymath.results.handover import is_sure
+from polymath.results.decision import handover_at
+from polymath.results.handover import Handover, is_sure
 from polymath.results.options import HEADING
 from polymath.results.prompts import Prompt, prompted, untrained_prompt
 from polymath.runs.folder import Run
@@ -59,7 +61,7 @@ class Predictor:
             )
         saved = saved if run.status() == "finished" else {}
         self.player = player_for(saved.get("decision"))
-        self.threshold: float | None = (saved.get("handover") or {}).get("threshold")
+        self._handover: Handover | None = saved.get("handover")
         prompts: dict[str, Prompt] = {"base": untrained_prompt(env)}
         prompts["prompt"] = saved.get("best_prompt", {}).get("name", "task")
         limit = run.config().problem.token_limit or env.limits(next(env.all_tasks())).tokens
@@ -84,6 +86,18 @@ class Predictor:
         kinds = {(key_of(t).kind, key_of(t).options): t for t in env.tasks("train") if has_key(t)}
         by_row = self._has_choices or self.opened.shows_tools
         self._forms = [*({k[0]: t for k, t in kinds.items()} if by_row else kinds).values()]
+
+    @property
+    def threshold(self) -> float | None:
+        return self._handover["threshold"] if self._handover else None
+
+    def wanting(self, accuracy: float | None) -> "Predictor":
+        """With the threshold for that accuracy. None keeps the run's own."""
+        if accuracy is not None and not 0 < accuracy < 1:
+            raise SettingError("accuracy", "must be above 0 and below 1, such as 0.9.")
+        other = copy.copy(self)
+        other._handover = self._handover and handover_at(self.run, accuracy)
+        return other
 
     @cached_property
     def policy(self) -> Policy:

@@ -12,8 +12,9 @@ from polymath.results.choice import NAMES, Decision, Players, decide, player_for
 from polymath.results.comparison import compare, cut_off, on_shared_tasks
 from polymath.results.handover import Handover
 from polymath.results.prompts import Prompt, prompted
-from polymath.results.records import as_records
+from polymath.results.records import Record, as_records
 from polymath.results.summary import Summary, summarise
+from polymath.runs import shapes
 from polymath.runs.folder import Run
 from polymath.runs.storage import Row, read_lines
 
@@ -76,7 +77,8 @@ def weigh(run: Run, env: Environment[Any]) -> SavedDecision:
         name: cast(Summary, {**summarise(records, env.metrics), "split": "test", "seed": 0})
         for name, records in played.items()
     }
-    handovers = {name: _handover(run, name, played) for name in played}
+    target = run.config().evaluation.accuracy
+    handovers = {name: _handover(run, name, records, target) for name, records in played.items()}
     chosen = handovers[player_for(decision)]
     if chosen and decision not in ("none", "unclear"):
         summary += f" {handover.sentence(chosen, is_right.removeprefix('is '))}"
@@ -105,6 +107,20 @@ def weigh(run: Run, env: Environment[Any]) -> SavedDecision:
     }
 
 
+def recommended_episodes(run: Run) -> list[Record]:
+    """A decided run's, on the test tasks."""
+    player = player_for(run.info()["decision"]["decision"])
+    return as_records(read_lines(run.evaluation_file(PLAYERS[player]), shapes.episode))
+
+
+def handover_at(run: Run, accuracy: float | None) -> Handover | None:
+    """What a decided run would have, had it been asked for that accuracy. None: its own."""
+    saved: Handover | None = run.info()["decision"].get("handover")
+    if not (saved and accuracy):
+        return saved
+    return _handover(run, saved["player"], recommended_episodes(run), accuracy)
+
+
 def _played(run: Run) -> Players:
     every = {name: read_lines(run.evaluation_file(file)) for name, file in PLAYERS.items()}
     return {name: as_records(rows) for name, rows in every.items() if rows}
@@ -119,10 +135,9 @@ def _rivals(players: Players) -> Players:
     return {name: records for name, records in players.items() if name in NAMES}
 
 
-def _handover(run: Run, name: str, played: Players) -> Handover | None:
+def _handover(run: Run, name: str, test: Sequence[Record], target: float) -> Handover | None:
     validation = as_records(read_lines(run.calibration_file(PLAYERS[name])))
-    target = run.config().evaluation.accuracy
-    return handover.handover(name, target, validation, played[name]) if validation else None
+    return handover.handover(name, target, validation, test) if validation else None
 
 
 def _evidence(

@@ -27,21 +27,25 @@ class Confusion(TypedDict):
 
 
 def mistakes(records: Sequence[Record]) -> list[Mistake]:
-    """The confident ones first, since they are often the file's own wrong answers."""
     return [
         {
             "question": record["question"],
             "expected": expected_reply(record),
-            "reply": _said(record),
+            "reply": said(record),
             "confidence": record.get("confidence"),
         }
-        for record in sorted(_wrong(records), key=lambda one: -one.get("confidence", 0))[:SHOWN]
+        for record in mistakes_first(_wrong(records))[:SHOWN]
     ]
+
+
+def mistakes_first(records: Sequence[Record]) -> list[Record]:
+    """From the most confident, since those are often the file's own wrong answers."""
+    return sorted(records, key=lambda one: (not _wrong([one]), -one.get("confidence", 0)))
 
 
 def confusions(records: Sequence[Record]) -> list[Confusion]:
     """Labels or tools that were taken for another more than once."""
-    pairs = Counter((_class(expected_reply(one)), _class(_said(one))) for one in _wrong(records))
+    pairs = Counter((_class(expected_reply(one)), _class(said(one))) for one in _wrong(records))
     return [
         Confusion(expected=expected, reply=reply, n=count)
         for (expected, reply), count in pairs.most_common()
@@ -75,7 +79,7 @@ def _wrong(records: Sequence[Record]) -> list[Record]:
     ]
 
 
-def _said(record: Record) -> str:
+def said(record: Record) -> str:
     return without_thinking(record["replies"][-1]).strip()
 
 

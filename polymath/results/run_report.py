@@ -5,9 +5,8 @@ from dataclasses import replace
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.results import mistakes
-from polymath.results.choice import player_for
 from polymath.results.comparison import compare, run_differences
-from polymath.results.decision import AGREEMENT, PLAYERS, SavedDecision
+from polymath.results.decision import AGREEMENT, SavedDecision, recommended_episodes
 from polymath.results.diagnosis import diagnose
 from polymath.results.records import as_records
 from polymath.results.report import TUNED, Evaluations, Report, evaluations_report, result_of
@@ -15,7 +14,7 @@ from polymath.results.rescoring import strict_verdicts
 from polymath.results.spending import sentences, spending
 from polymath.runs.folder import EVALUATIONS, Run
 from polymath.runs.home import is_bundled
-from polymath.runs.storage import Row, read_lines
+from polymath.runs.storage import Row
 
 NO_STEP = "GRPO did not run, so the tuned model is the supervised warm-up."
 _TAUGHT = "Accuracy here is agreement with the teacher, whose own mistakes it cannot show."
@@ -123,10 +122,11 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
     gains, spent = saved["gains"], spending(run)
     if not run.steps():
         gains = gains | {"grpo": dict.fromkeys(gains["grpo"]) | {"n": 0, "verdict": NO_STEP}}
-    player = PLAYERS[player_for(saved["decision"])]
-    played = as_records(read_lines(run.evaluation_file(player)))
+    played = recommended_episodes(run)
     wrong, confused = mistakes.mistakes(played), mistakes.confusions(played)
     taught = saved.get("accuracy_is") == AGREEMENT
+    of_pairs = {caveat for pair in report.paired.values() for caveat in pair["caveats"]}
+    caveats = [one for one in report.caveats if one not in of_pairs]  # the evidence has those
     more = {"gains": gains, "mistakes": wrong, "confusions": confused, "training": spent}
     return replace(
         report,
@@ -134,7 +134,7 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
         decision=saved["decision"],
         evidence=saved.get("evidence", ()),
         training=sentences(spent) if spent else (),
-        caveats=[*([_TAUGHT] if taught else []), *_in_any_format(saved), *report.caveats],
+        caveats=[*([_TAUGHT] if taught else []), *_in_any_format(saved), *caveats],
         classes=saved["by_class"],
         prompt=saved["best_prompt"] if saved["decision"] == "prompt" else None,
         handover=saved.get("handover"),

@@ -21,6 +21,17 @@ def test_it_gives_the_replies_and_confidences_that_were_tested(caller, tmp_path)
     assert sum(line["sure"] for line in lines) == round(handover["share"] * len(tested)) > 10
 
 
+def test_another_accuracy_moves_the_threshold(caller):
+    questions = [record["question"] for record in caller.evaluations()["final"]]
+    own, same, strict = (
+        [line["sure"] for line in api.predict(caller, questions, accuracy=accuracy)]
+        for accuracy in (None, 0.8, 0.99)
+    )
+    assert (own, any(own), any(strict)) == (same, True, False)  # 30 rows cannot show 99%
+    ran = polymath("predict", caller.path, "unread.csv", "--accuracy", 90)
+    assert (ran.code, "--accuracy must be above 0 and below 1" in ran.err) == (2, True)
+
+
 def test_a_log_gets_one_line_for_each_row_and_other_tools_or_prompts_are_not_sure(caller, tmp_path):
     surest = max(caller.evaluations()["final"], key=lambda record: record["confidence"])
     number, said = int(surest["question"].split()[1]), {"role": "assistant", "content": "Done."}
