@@ -3,6 +3,7 @@
 Under its environment's name, it becomes the tuned checkpoint. That adapter is stored in half
 precision, so its evaluation is played again with those weights. Of a run on a task file, only the
 environment's own tasks are kept, and its comparison is played on the environment's test split.
+A run of `shorten` becomes the page's example, whole, so its file must be the project's own.
 """
 
 import argparse
@@ -10,19 +11,23 @@ import shlex
 import shutil
 import tempfile
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import safetensors.torch
 
 from polymath.engine.loading import load_model
 from polymath.engine.sources import ADAPTER_CONFIG, ADAPTER_WEIGHTS, base_model_of
+from polymath.results.decision import weigh
 from polymath.results.evaluation import evaluate
 from polymath.results.rescoring import rescore
 from polymath.runs.command_line import arguments
 from polymath.runs.folder import Run
-from polymath.runs.home import BUNDLED, MADE_BY, find_run
+from polymath.runs.home import BUNDLED, EXAMPLE_RUN, MADE_BY, find_run
 from polymath.runs.storage import Row, read_lines, write_lines
-from polymath.training.closing import contestants
+from polymath.runs.tasks import open_saved
+from polymath.serving.examples import sample_file
+from polymath.training.closing import Contestant, contestants
 from polymath.training.plan import Plan
 
 EPISODES_EVERY = 10  # GRPO steps; the first and the last are kept too
@@ -76,6 +81,28 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
         shutil.copytree(target.path, destination)
     destination.chmod(0o755)
     return destination
+
+
+def bundle_example(source: Run) -> Path:
+    if source.tasks_file(sample_file().name).read_bytes() != sample_file().read_bytes():
+        raise SystemExit(f"The example is a run on examples/{sample_file().name}.")
+    shutil.rmtree(EXAMPLE_RUN, ignore_errors=True)
+    unused = ("*adapter", "checkpoints", "race", "demonstrations.jsonl", "worker.log", ".lock")
+    target = Run(shutil.copytree(source.path, EXAMPLE_RUN, ignore=shutil.ignore_patterns(*unused)))
+    halve_adapter(source, target)
+    plan, player = Plan.of(target.config(), open_saved(target)), Contestant("tuned", target.adapter)
+    policy = player.policy(load_model(str(plan.config.model), precision=plan.config.precision).base)
+    files = {target.evaluation_file("final"): plan.test}
+    files[target.calibration_file("final")] = plan.calibration
+    if not target.info()["best"]["step"]:
+        files[target.evaluation_file("warmup")] = plan.test
+    for path, tasks in files.items():
+        write_lines(path, chain.from_iterable(evaluate(plan.env, policy, tasks, plan.settings)))
+    command = shlex.join(arguments(plan.config.changed(tasks=f"examples/{sample_file().name}")))
+    notes = [*target.info()["notes"], f"Its rows are model-written. {MADE_BY} polymath {command}"]
+    target.update(decision=weigh(target, plan.env), notes=notes)
+    target.public_file.touch()
+    return target.path
 
 
 def base_rows(old: Run, source: Run, model: str) -> dict[str, list[Row]]:
@@ -148,4 +175,8 @@ if __name__ == "__main__":
     parser.add_argument("--test-tasks", type=int, help="Extend its comparison to this many tasks.")
     parser.add_argument("--credit", help="A sentence that names the public data in its task file.")
     given = parser.parse_args()
-    print(bundle(find_run(given.run), given.name, given.test_tasks, given.credit))
+    run = find_run(given.run)
+    if run.config().planned:
+        print(bundle_example(run))
+    else:
+        print(bundle(run, given.name, given.test_tasks, given.credit))

@@ -19,7 +19,9 @@ from polymath.runs.recipe import Recipe
 from polymath.runs.storage import read_lines, replace_file
 
 BUNDLED = Path(__file__).parent / "bundled"
+EXAMPLE_RUN = BUNDLED / "calls"  # of `shorten`, on the example tool calls
 LONGEST_NAME = 60
+_SECONDS_TO_CLAIM = 60
 MADE_BY = "It was made by:"  # begins the command that repeats a run
 
 
@@ -118,9 +120,24 @@ def active_run() -> Run | None:
     return next((run for run in list_runs() if run.worker()), None)
 
 
+def preparing_runs() -> list[Run]:
+    """Those whose worker is still reading, asking a teacher or probing, and has saved no run."""
+    runs = (run for run in map(Run, home().glob("runs/*")) if not run.info_file.exists())
+    return [run for run in runs if run.worker() or _is_new(run)]
+
+
+def _is_new(run: Run) -> bool:
+    """Its worker may not have claimed it yet."""
+    with contextlib.suppress(OSError):
+        return time.time() - run.path.stat().st_mtime < _SECONDS_TO_CLAIM and not run.log_tail()
+    return False
+
+
 def bundled_runs() -> list[Run]:
     """The runs that ship with Polymath, in the environments' order. They are for reading only."""
-    folders = (sorted(BUNDLED.glob(f"{name}*")) for name in environment_names())
+    folders = (
+        sorted(BUNDLED.glob(f"{name}*")) for name in (*environment_names(), EXAMPLE_RUN.name)
+    )
     return [Run(folder) for folder in dict.fromkeys(chain.from_iterable(folders))]
 
 

@@ -9,7 +9,7 @@ from polymath.results.run_report import run_report
 from polymath.results.summary import summarise
 from polymath.runs.home import BUNDLED, bundled_run, bundled_runs, find_run
 from polymath.runs.storage import bytes_under, read_lines
-from polymath.runs.tasks import sides_in
+from polymath.runs.tasks import open_saved, sides_in
 from polymath.training.plan import Plan
 from tests.support.command import polymath
 from tests.support.reading import read_tasks
@@ -17,7 +17,7 @@ from tests.support.reading import read_tasks
 
 @pytest.mark.parametrize("run", bundled_runs(), ids=lambda run: run.name)
 def test_a_bundled_run_still_fits_its_environment(run):
-    now = Plan.new(run.config()).identity()
+    now = Plan.of(run.config(), open_saved(run)).identity()
     for key in ("prompt_hash", "tasks_hash"):
         assert run.info()[key] == now[key], "Train it again and bundle that."
     saved = run.evaluations()["final"]
