@@ -27,6 +27,9 @@ _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _JSON_START = re.compile(r"(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[{\[\]\"])")
 _Renamings = dict[tuple[str, ...], dict[str, str]]  # for each set of keys, the field of each
 _COLUMNS_LISTED = 30
+_NO_TABLE = re.compile(
+    rb"%PDF-|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8[79]a|\x1f\x8b|7z\xbc\xaf|Rar!\x1a"
+)
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -110,6 +113,11 @@ def _parse(data: bytes, source: str, names: Names, note: Note, sheet: str | None
         return parquet_rows(data, source)
     if data.startswith(_OLD_WORKBOOK):
         raise InputError(f"{source} is an old or a locked workbook. Save it as XLSX or CSV.")
+    if _NO_TABLE.match(data):
+        raise InputError(
+            f"{source} is a document, an image or an archive. "
+            "Give its rows as CSV, JSON, JSONL, XLSX or Parquet."
+        )
     text = decode(data, source, note)
     if header := anki.HEADER.match(text):
         return anki.anki_rows(header[0], text[header.end() :], source, names, note)

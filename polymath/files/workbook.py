@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import openpyxl
@@ -40,6 +41,16 @@ def workbook_rows(
         raise InputError(
             f"{source} cannot be read as a workbook ({first_line(error)}). Save it as XLSX or CSV."
         ) from error
+
+
+def sheet_names(path: Path) -> list[str]:
+    """None, for a file that is no workbook."""
+    try:
+        _check_size(data := path.read_bytes(), path.name)
+        with warnings.catch_warnings(action="ignore"):
+            return [sheet.title for sheet in _open(data, values=True).worksheets]
+    except Exception:  # reading its rows says why
+        return []
 
 
 def _check_size(data: bytes, source: str) -> None:

@@ -1,5 +1,7 @@
 """A person's tasks as they were read, and whether there are enough of them to evaluate."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from polymath.core.classes import answer_classes
@@ -45,12 +47,24 @@ def _kind(task: Task) -> str:
     return key_of(task).kind if has_key(task) else ""
 
 
+def _by_turns(env: Environment[Any], tasks: Sequence[Task]) -> list[Task]:
+    """One of each class, then another of each, since a file is often sorted by them."""
+    classes, seen = answer_classes(env, tasks), Counter[str]()
+
+    def turn(task: Task) -> int:
+        name = classes.get(task.id) or task.category or ""
+        seen[name] += 1
+        return seen[name]
+
+    return sorted(tasks, key=turn)
+
+
 def preview(env: Environment[Any], per_split: int, page: int = 0) -> Table:
     start = page * per_split
     rows = tuple(
         (split, task.difficulty, task.question, env.answer_key(task), _kind(task))
         for split in SPLITS
-        for task in env.tasks(split)[start : start + per_split]
+        for task in _by_turns(env, env.tasks(split))[start : start + per_split]
     )
     columns = ("Split", "Difficulty", "What the model reads", "Answer key", "Kind")
     return Table(f"Tasks {start + 1} to {start + per_split} of each split, as read", columns, rows)

@@ -1,6 +1,7 @@
 """Start, claim and stop workers. A worker is `polymath train`, in a process of its own."""
 
 import contextlib
+import math
 import os
 import shutil
 import signal
@@ -24,7 +25,6 @@ from polymath.runs.storage import write_json
 
 STOP_DEADLINE = 15.0  # seconds that a worker has to save before it is killed
 _START_DEADLINE = 60.0
-_PROBE_DEADLINE = 1800.0
 _POLL = 0.05
 # So that the page answers while a run has both cores. Windows has classes in place of numbers.
 _NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
@@ -110,11 +110,16 @@ def launch(recipe: Recipe) -> Run:
     return run
 
 
-def launch_shorten(arguments: Sequence[str]) -> Run:
-    """That command probes the model before it has a recipe, or a run."""
-    with _new_folder(new_run("shorten")) as run:
-        _spawn(run, ["shorten", *arguments, "--out", str(run.path)], _PROBE_DEADLINE)
-    return run
+def launch_shorten(run: Run, arguments: Sequence[str]) -> None:
+    """That command may ask a teacher for hours before it has a run. It can be stopped meanwhile."""
+    try:
+        with _new_folder(run):
+            _spawn(run, ["shorten", *arguments, "--out", str(run.path)], math.inf)
+    except InputError as error:
+        if run.teacher_file.exists():
+            kept = f"The teacher's answers are kept. Go on with `{run.resume_command}`."
+            raise InputError(f"{error} {kept}") from error
+        raise
 
 
 @contextlib.contextmanager
@@ -123,7 +128,8 @@ def _new_folder(run: Run) -> Iterator[Run]:
     try:
         yield run
     except InputError:
-        if not run.info_file.exists():
+        taught = run.teacher_file.exists() and run.teacher_file.stat().st_size  # and paid for
+        if not (run.info_file.exists() or taught):
             shutil.rmtree(run.path, ignore_errors=True)
         raise
 

@@ -30,7 +30,7 @@ def day(line: Row) -> str:
 
 
 def _headline(run: Run) -> str | None:
-    """The final adapter on the test split, and what it started from. Any format counts."""
+    """The final adapter on the test split, and what it started from."""
     if run.status() != "finished":
         return None
     final = _result(run.evaluation_file("final"))
@@ -49,10 +49,11 @@ def _read_result(path: Path, version: int) -> str | None:
     rows = [row for row in read_lines(path, shapes.episode) if row["reward"] is not None]
     if not rows:
         return None
-    right = (row["outcome"] == "correct" or bool(row.get("correct_any_format")) for row in rows)
-    merit = f"{fmean(right):.0%}"
-    if any(row["outcome"] != "correct" and row.get("correct_any_format") for row in rows):
-        merit += " in any format"
+    right = fmean(row["outcome"] == "correct" for row in rows)
+    loosely = fmean(
+        row["outcome"] == "correct" or bool(row.get("correct_any_format")) for row in rows
+    )
+    merit = f"{right:.0%}" + (f" ({loosely:.0%} in any format)" if loosely > right else "")
     if any(row["outcome"] == "scored" for row in rows):
         merit = f"reward {fmean(row['reward'] for row in rows):.2f}"
     return f"{merit} at {fmean(row['tokens'] for row in rows):.0f} tokens"

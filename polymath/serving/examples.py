@@ -25,7 +25,7 @@ def example_functions(label: str) -> list[str]:
 
 
 def sample_file() -> Path:
-    return beside_the_package() / "examples" / "station.csv"
+    return beside_the_package() / "examples" / "calls.jsonl"
 
 
 def example_path(name: str) -> str:

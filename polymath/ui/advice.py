@@ -11,6 +11,8 @@ CONTROLS = {
     "minutes": "Minutes",
     "model": "Model",
     "report_to": "Also report to",
+    "sheet": "Sheet",
+    "teacher": "Teacher",
     "seed": "Seed",
     "steps": "GRPO steps",
     "temperature": "Temperature",

@@ -1,5 +1,6 @@
 """Controls that several tabs have, and the reading of their values."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -62,15 +63,19 @@ def offer(choices: Choices, current: object = None) -> Any:
     )
 
 
+def offer_players(choices: Choices, current: object) -> Any:
+    """What was typed stays, but a run that has left the list does not."""
+    if re.fullmatch(r"run:[0-9a-f]{12}", str(current)) and current not in dict(choices).values():
+        return offer(choices)
+    return gr.update(choices=choices)
+
+
 def reveal(elem_id: str, *buttons: gr.Button) -> None:
     """On a phone a button's result lands below the controls, out of sight. Scroll to it.
 
     Call it before a button's handler is wired: Gradio runs a click's listeners one after another.
     """
-    script = f"""() => {{
-        const result = document.getElementById("{elem_id}");
-        if (result.getBoundingClientRect().top > innerHeight - 200) result.scrollIntoView();
-    }}"""
+    script = f"() => {{ polymath.reveal('{elem_id}'); }}"
     gr.on([button.click for button in buttons], None, js=script, api_visibility="private")
 
 
@@ -78,8 +83,22 @@ def warn_of_unknown_run() -> None:
     gr.Warning("The run that the link names is not in the list, so another is shown.", title="")
 
 
-def step(number: int, title: str, hint: str) -> None:
-    gr.HTML(render("step", number=number, title=title, hint=hint))
+def step(title: str, hint: str) -> None:
+    gr.HTML(render("step", title=title, hint=hint))
+
+
+def page_slider(label: str) -> gr.Slider:
+    # Without its reset button, which would move it and tell no handler.
+    return gr.Slider(1, 2, 1, step=1, label=label, visible=False, interactive=True, buttons=[])
+
+
+def offer_pages(count: int) -> Any:
+    return gr.update(visible=count > 1, maximum=max(2, count), value=1)
+
+
+def page_number(value: object) -> int | None:
+    """From 0. None while its box is being retyped."""
+    return None if value is None else max(1, whole_number(value, "The page")) - 1
 
 
 def command_box(name: str) -> gr.Textbox:

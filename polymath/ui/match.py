@@ -1,9 +1,10 @@
 """One task in the Command Center, played by one player or by two side by side."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from statistics import median, mode
 from typing import Any
 
 from polymath.core.environment import Environment
@@ -15,6 +16,7 @@ from polymath.errors import InputError, PolymathError
 from polymath.grading.judge import Judge, KeywordJudge
 from polymath.results.evaluation import correct_any_format
 from polymath.runs.home import bundled_run
+from polymath.runs.storage import Row
 from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import check_players, offered, prompt_notes, prompting_each
 from polymath.ui.background import frames
@@ -167,13 +169,28 @@ def _check_other_formats(side: Side) -> None:
     side.right_in_another_format = wrong and bool(correct_any_format(side.episode))
 
 
+def typical(*players: Sequence[Row]) -> tuple[Row, ...]:
+    """The task on which each has its commonest result, and is nearest to its median length."""
+    lengths = [median(record["tokens"] for record in records) for records in players]
+    results = [mode(record["outcome"] == "correct" for record in records) for records in players]
+
+    def distance(played: tuple[Row, ...]) -> tuple[int, float]:
+        sides = [*zip(played, results, lengths, strict=True)]
+        unusual = sum((one["outcome"] == "correct") != result for one, result, _ in sides)
+        return unusual, sum(
+            abs(one["tokens"] - length) / max(1, length) for one, _, length in sides
+        )
+
+    return min(zip(*players, strict=False), key=distance)
+
+
 @cache
 def recorded_match(env: str) -> Match | None:
-    """The first task of the bundled checkpoint's test, as it and its base model played it."""
+    """A typical task of the bundled checkpoint's test, as it and its base model played it."""
     saved = run.evaluations() if (run := bundled_run(env)) else {}
     if not {"final", "base"} <= saved.keys():
         return None
-    records = saved["final"][0], saved["base"][0]
+    records = typical(saved["final"], saved["base"])
     terms = Terms(env, records[0]["task"], "strict", ("tuned", "base"))
     match = Match(terms, KeywordJudge(), recorded=True)
     for side, record in zip(match.sides, records, strict=True):

@@ -9,11 +9,7 @@ from polymath.ui.site import Site
 
 GROUPS = {
     "Watch and play": {"play": "Command Center", "playground": "Playground", "ask": "Ask"},
-    "Check a reward": {
-        "audit": "Reward Audit",
-        "function": "Reward Function",
-        "simulation": "Simulation",
-    },
+    "Check a reward": {"audit": "Reward Audit", "simulation": "Simulation"},
     "Train and read results": {"shorten": "Shorten", "train": "Training", "results": "Results"},
 }
 _TITLES = {name: title for tabs in GROUPS.values() for name, title in tabs.items()}
@@ -53,6 +49,6 @@ class Navigation:
         opened = [site.page.load, self._links.click]
         site.in_browser(opened, _FOLLOW_THE_ADDRESS, outputs=[site.run, self.tabs])
         site.in_browser([site.run.change], "(run) => polymath.link('run', run)", [site.run])
-        for tab in self.tabs.children:
+        for place, tab in enumerate(self.tabs.children):
             assert isinstance(tab, gr.Tab)
-            site.in_browser([tab.select], f"() => polymath.showTab('{tab.id}')")
+            site.in_browser([tab.select], f"() => polymath.selected('{tab.id}', {place} === 0)")

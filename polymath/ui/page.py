@@ -26,13 +26,12 @@ from polymath.ui.markup import notice, render
 from polymath.ui.navigation import Navigation
 from polymath.ui.queue import add_queue
 from polymath.ui.site import Call, Site, Updates
-from polymath.ui.streaming import send_updates_whole
+from polymath.ui.streaming import ending_lost_streams, send_updates_whole
 from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
 from polymath.ui.tabs.playground import Playground
 from polymath.ui.tabs.results import Results
-from polymath.ui.tabs.reward_audit import RewardAudit
-from polymath.ui.tabs.reward_function import RewardFunction
+from polymath.ui.tabs.rewards import GAME, Rewards
 from polymath.ui.tabs.shorten import Shorten
 from polymath.ui.tabs.simulation import SimulationTab
 from polymath.ui.tabs.training import Training
@@ -59,7 +58,10 @@ def serve(
     cap = None if access.private else VISITOR_JUDGE_CALLS_PER_HOUR
     judge = choose_judge(judge_choice, fallback=True, calls_per_hour=cap)
     page = build_page(judge, access, players)
-    guards = [Middleware(RequestBodyLimitMiddleware, _MAX_REQUEST_BYTES)]
+    guards = [
+        Middleware(RequestBodyLimitMiddleware, _MAX_REQUEST_BYTES),
+        Middleware(ending_lost_streams),
+    ]
     guards += [] if access.private else [Middleware(refusing_uploads_when_full)]
     servers = OpenEnvServers(controls.environments(), shared=not access.private)
     try:
@@ -115,9 +117,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
             with navigation.tab("ask") as tab:
                 Ask(site, tab)
             with navigation.tab("audit") as tab:
-                audit = RewardAudit(site, tab)
-            with navigation.tab("function"):
-                RewardFunction(site)
+                rewards = Rewards(site, tab)
             with navigation.tab("simulation") as tab:
                 SimulationTab(site, tab)
             with navigation.tab("shorten") as tab:
@@ -129,6 +129,10 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         navigation.wire()
         site.admin_token.render()
         verdict.render()
+        for area in site.areas:
+            area.stamp.render()
+
+        audit = rewards.game
 
         def play_run(call: Call) -> Iterator[Updates]:
             steps = center.play_run(call, known_run(call[training.view.picker]))
@@ -141,11 +145,11 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
 
         def attack_own(call: Call) -> Iterator[Updates]:
             steps = audit.show_own_tasks(call)
-            yield {**next(steps), tabs: gr.Tabs(selected="audit")}
+            yield {**next(steps), rewards.kind: GAME, tabs: gr.Tabs(selected="audit")}
             yield from steps
 
         site.on([own.train.click], train_on_own, training.reads, [tabs, *training.writes])
-        site.on([own.attack.click], attack_own, audit.reads, [tabs, *audit.writes])
+        site.on([own.attack.click], attack_own, audit.reads, [tabs, rewards.kind, *audit.writes])
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
         site.on([training.view.play.click], play_run, reads, writes, lane="model", once=True)
     add_queue(page)

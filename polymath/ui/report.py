@@ -18,7 +18,7 @@ _CLASSES_DRAWN = 8
 
 
 def conclusion(report: Report, terms: str = "") -> str:
-    return render("report", report=report, terms=terms)
+    return render("report", report=report, terms=terms, grounds=True)
 
 
 def tables(report: Report) -> str:

@@ -5,6 +5,7 @@ window.polymath = {
   values: {},
   picks: {},
   working: new Set(),
+  outdated: {},
 
   linked(name) {
     return new URLSearchParams(location.search).get(name) ?? "";
@@ -16,15 +17,43 @@ window.polymath = {
     if (url.href !== location.href) history[how](null, "", url);
   },
 
+  // The first tab announces itself as the page opens, even after the one that the address names.
+  selected(id, isFirst) {
+    if (isFirst && !this.announced) this.announced = true;
+    else this.showTab(id);
+  },
+
   showTab(id) {
-    // The first tab announces itself as the page opens, even if the address names another.
-    if (opening.contains("opening") && id !== this.linked("tab")) return;
     opening.remove("opening");
     this.link("tab", id);
     for (const link of document.querySelectorAll("#navigation a"))
       link.ariaCurrent = link.dataset.tab === id ? "page" : null;
-    // A chart that was drawn while its tab was hidden has Plotly's default width.
+    this.redrawCharts();
+  },
+
+  // A chart that was drawn while it was hidden has Plotly's default width.
+  redrawCharts() {
     setTimeout(() => dispatchEvent(new Event("resize")), 100);
+  },
+
+  // Hide a result whose stamp has other values than the controls. A rule outlives a redrawn box.
+  compare(area, hint, stamp, values) {
+    const same = ([at, value]) => String(value ?? "") === String(values[at] ?? "");
+    this.outdated[area] ??= document.head.appendChild(document.createElement("style"));
+    this.outdated[area].textContent = Object.entries(JSON.parse(stamp || "{}")).every(same)
+      ? ""
+      : `#${area} { min-height: 42px; border-radius: 10px; outline: 1px dashed var(--border-color-primary); }
+         #${area} * { visibility: hidden !important; }
+         #${area}::before { content: ${JSON.stringify(hint)}; position: absolute; padding: 9px 14px; color: var(--body-text-color-subdued); }`;
+  },
+
+  // Scroll to something that is out of sight, once it has been drawn.
+  async reveal(id) {
+    for (let tries = 0; tries < 300; tries++) {
+      const box = document.getElementById(id);
+      if (box?.innerText) return box.getBoundingClientRect().top > innerHeight - 200 && box.scrollIntoView();
+      await new Promise((later) => setTimeout(later, 100));
+    }
   },
 
   note(picker, value) {
@@ -44,7 +73,25 @@ window.polymath = {
   },
 };
 
+if (polymath.linked("tab") === "function") {
+  polymath.link("tab", "audit");
+  polymath.link("reward", "function");
+}
 if (polymath.linked("tab")) opening.add("opening");
+const ofTheRun = {train: "run", shorten: "shorten-area"}[polymath.linked("tab")];
+if (ofTheRun && polymath.linked("run")) polymath.reveal(ofTheRun);
+
+// When a control with the focus goes, the focus passes to the nearest box that stays.
+let around = [];
+addEventListener("pointerdown", () => (around = []));
+addEventListener("keydown", (event) => (around = event.composedPath().slice(1, -4)), true);
+setInterval(() => {
+  if (document.activeElement !== document.body) return;
+  const box = around.find((one) => one.checkVisibility?.({visibilityProperty: true}));
+  if (!box) return;
+  if (!box.hasAttribute("tabindex")) box.tabIndex = -1;
+  box.focus({preventScroll: true});
+}, 200);
 
 // A quick handler has ended before a double click's second half, which would run it again.
 addEventListener(

@@ -22,6 +22,7 @@ from polymath.serving.load import LONG, LONG_TEXTS, check_visitors_text
 from polymath.serving.players import Players
 from polymath.ui.advice import for_the_page
 from polymath.ui.background import Cancelled
+from polymath.ui.result_area import ResultArea
 
 Updates = dict[Any, Any]  # a new value, or a `gr.update`, for each component that changes
 
@@ -80,6 +81,9 @@ class Site:
         self.weights = self.remembered("weights", {})
         self.run = gr.Textbox(label="Linked run", visible="hidden", container=False)
         self.own_tasks = gr.State(None)
+        # It changes whenever a file of the Shorten tab does, or the way in which one is read.
+        self.upload = gr.Textbox(visible="hidden", container=False)
+        self.areas: list[ResultArea] = []
         self._writers = gr.State({})  # for each component, the newest call that has written it
         self._role = gr.State({})  # whether this page's caller is the admin, or has been
         self._call_numbers = itertools.count()
@@ -100,9 +104,19 @@ class Site:
         return own if own and own.env.name == env else None
 
     def saved_weights(self, call: Call, env: Environment[Any]) -> dict[str, float] | None:
+        """As they were set, so they need not sum to 1."""
         saved = call[self.weights]
         mine = isinstance(saved, dict) and saved.get(env.name)
-        return validate_weights(env, mine) if isinstance(mine, dict) else None
+        if not isinstance(mine, dict):
+            return None
+        return {name: mine[name] for name in validate_weights(env, mine)}
+
+    def tie(self, area: ResultArea, inputs: Sequence[Any], drawn: Sequence[Any]) -> None:
+        """Before any handler is wired that writes `drawn`, which makes a new result."""
+        area.inputs, area.drawn = inputs, drawn
+        self.areas.append(area)
+        compared = [area.stamp, *inputs]
+        self.in_browser([one.change for one in compared], area.script, compared)
 
     def in_browser(
         self,
@@ -111,7 +125,8 @@ class Site:
         inputs: Sequence[Any] = (),
         outputs: Sequence[Any] = (),
     ) -> None:
-        gr.on([*triggers], None, [*inputs], [*outputs], js=script, api_visibility="private")
+        terms: dict[str, Any] = {"api_visibility": "private", "trigger_mode": "multiple"}
+        gr.on([*triggers], None, [*inputs], [*outputs], js=script, **terms)
 
     def picked(self, picker: gr.Dropdown) -> Any:
         """The event of a person choosing another value. Gradio's `input` fires on any blur."""
@@ -152,6 +167,9 @@ class Site:
         `prefix` names a handler that is wired twice.
         """
 
+        outputs = list(dict.fromkeys(writes))
+        areas = [area for area in self.areas if not set(outputs).isdisjoint(area.drawn)]
+
         def call(values: Mapping[Any, Any], request: gr.Request) -> Call:
             token, key = (str(values[c] or "") for c in (self.admin_token, self.visitor_key))
             caller = self.access.caller(request.headers, token, key)
@@ -164,7 +182,7 @@ class Site:
 
         def stream(values: Mapping[Any, Any], request: gr.Request) -> Iterator[Any]:
             number, writers = next(self._call_numbers), values[self._writers] if newest_wins else {}
-            made = call(values, request)
+            made, shown = call(values, request), dict(values)
             with _as_message(made.caller), contextlib.suppress(Cancelled):
                 typed = sum(len(value) for value in values.values() if isinstance(value, str))
                 if not made.caller.admin:
@@ -175,7 +193,8 @@ class Site:
                 for updates in [result] if isinstance(result, dict) else _at_least_one(result):
                     fresh = {c: u for c, u in updates.items() if writers.get(c, 0) <= number}
                     writers.update(dict.fromkeys(fresh, number))
-                    yield _copied(fresh) or gr.skip()
+                    shown |= _values(fresh)
+                    yield _copied(fresh) | _stamps(areas, fresh, shown) or gr.skip()
 
         def single(values: Mapping[Any, Any], request: gr.Request) -> Any:
             return next(stream(values, request), gr.skip())
@@ -188,7 +207,7 @@ class Site:
             list(triggers),
             stream if inspect.isgeneratorfunction(handler) else single,
             inputs={*reads, self.admin_token, self.visitor_key, self._writers, self._role},
-            outputs=list(dict.fromkeys(writes)),
+            outputs=[*outputs, *(area.stamp for area in areas)],
             api_name=name,
             api_visibility="private",
             # Gradio's own check fails an event that was sent just before a picker's choices
@@ -215,6 +234,22 @@ def _awaited(trigger: Any) -> bool:
 def _at_least_one(frames: Iterator[Updates]) -> Iterator[Updates]:
     yield next(frames, {})
     yield from frames
+
+
+def _values(updates: Updates) -> Updates:
+    """What these leave in their components."""
+    changes = {c: u for c, u in updates.items() if type(u) is dict and "__type__" in u}
+    kept = {c: u for c, u in updates.items() if c not in changes}
+    return kept | {c: change["value"] for c, change in changes.items() if "value" in change}
+
+
+def _stamps(areas: Sequence[ResultArea], updates: Updates, values: Mapping[Any, Any]) -> Updates:
+    stamps = {}
+    for area in areas:
+        drawn = [updates[part] for part in area.drawn if part in updates]
+        if drawn and (stamp := area.stamped(values)):
+            stamps[area.stamp] = stamp if any(drawn) else ""  # an empty one is never outdated
+    return stamps
 
 
 def _copied(updates: Updates) -> Updates:

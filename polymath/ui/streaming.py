@@ -1,16 +1,36 @@
-"""Keep a handler's later update from spoiling its earlier one in the browser.
-
-Gradio sends each update of a stream as edits to the one before, and the browser makes them in
-place, even while it is still applying that one. A picker then got its new choices without its new
-value. So an update that is more than a text is sent whole.
-"""
+"""Two repairs to the stream in which Gradio sends a page its updates."""
 
 from typing import Any
 
 import gradio as gr
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+
+def ending_lost_streams(app: ASGIApp) -> ASGIApp:
+    """Gradio forgets a page whose stream is cut, and a page that is being left may open another.
+
+    That stream says that the session is not found, and then raises a 404 which cannot be sent.
+    """
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except RuntimeError as error:
+            lost = isinstance(error.__cause__, HTTPException)
+            if not (lost and scope["path"].endswith("/queue/data")):
+                raise
+            await send({"type": "http.response.body"})
+
+    return serve
 
 
 def send_updates_whole(page: gr.Blocks) -> None:
+    """Unless it is only text.
+
+    Gradio sends each update as edits to the one before, and the browser makes them in place, even
+    while it is still applying that one. A picker could get new choices without its new value.
+    """
     as_edits = page.handle_streaming_diffs
 
     def send(function: Any, data: list[Any], *args: Any, **options: Any) -> list[Any]:

@@ -38,6 +38,12 @@ class PrivateFile:
         shutil.move(upload, private.path)
         return private
 
+    @classmethod
+    def copy_of(cls, path: Path) -> "PrivateFile":
+        copy = cls(path.name)
+        shutil.copyfile(path, copy.path)
+        return copy
+
     def discard(self) -> None:
         self._folder.cleanup()
 

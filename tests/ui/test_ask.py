@@ -37,6 +37,7 @@ def ask(page, question, answer):
     expect(card(page, "Answer")).to_have_text(answer)
 
 
+@pytest.mark.slow
 def test_an_upload_is_asked_by_its_visitor_while_another_keeps_the_sample(visit, public, own):
     page, other = arrive(visit, public), arrive(visit, public)
     notes = own.with_name("notes.txt")

@@ -53,6 +53,9 @@ def test_text_is_readable_and_nothing_scrolls_sideways(visit, public, width, sch
         if title == "Shorten":
             press(page, "Try a sample file")
             expect(page.locator("#own-audit")).to_contain_text("Passed")
+            press(page, "Open a finished run")
+            unfold(page, "The evidence")
+            expect(page.locator("#shorten-tables table").first).to_be_visible()
         elif title == "Results":
             unfold(page, "Tables and downloads")
             expect(page.locator("#results table").first).to_be_visible()

@@ -14,6 +14,7 @@ from tests.support.browsing import expect_message, field, open_tab, pick, press
 pytestmark = pytest.mark.xdist_group("public")
 
 
+@pytest.mark.slow
 def test_the_admin_renames_compares_and_deletes_a_run_and_then_signs_out(visit, public):
     run = Run(shutil.copytree(bundled_run("sql").path, public.home / "runs" / "mine"))
     page = visit(public)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from polymath.envs import get_environment
 from polymath.results.scoring import score_row
 from polymath.runs.home import bundled_run
+from polymath.ui.match import typical
 from tests.support.app import running_app
 from tests.support.browsing import (
     card,
@@ -100,8 +101,8 @@ def test_a_raw_reply_is_shown_as_text_and_bad_json_costs_its_penalty(page):
 def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
     tuned, base = page.locator(".side").first, page.locator(".side").nth(1)
     expect(page.locator("#board")).to_contain_text("Recorded, not live")
-    for side, row in ((tuned, "final"), (base, "base")):
-        saved = bundled_run("prd").evaluations()[row][0]
+    played = bundled_run("prd").evaluations()
+    for side, saved in zip((tuned, base), typical(played["final"], played["base"]), strict=True):
         assert side.locator(".timeline pre").all_inner_texts() == saved["replies"]
         expect(side.locator(".timeline li").first).to_be_in_viewport()
 
@@ -123,6 +124,7 @@ def test_the_tuned_agent_streams_and_wins_beside_the_base_model(page, app):
     expect(card(tuned, "Turns")).to_have_text("1 / 8")
 
 
+@pytest.mark.slow
 def test_a_phone_scrolls_to_an_episode_before_it_ends_and_a_reload_clears_it(visit, app):
     page = visit(app, viewport={"width": 390, "height": 800})
     set_up_match(page, "Base model")
@@ -148,6 +150,7 @@ def test_an_episode_that_is_cut_short_ends_by_drawing_the_one_that_replaced_it(a
     assert "streaming" not in boards[-1]
 
 
+@pytest.mark.slow
 def test_a_model_answers_a_question_that_the_visitor_types(page):
     tick(page, "Token budget")
     field(page, "Your question").fill("What is the capital of Japan?")
@@ -166,6 +169,7 @@ def test_a_model_answers_a_question_that_the_visitor_types(page):
     expect(base.locator(".feedback")).to_contain_text("Tokyo")
 
 
+@pytest.mark.slow
 def test_the_playground_scores_an_answer_and_keeps_each_visitors_average(page, visit, app):
     open_tab(page, "Playground")
     scorecard = page.locator("#scorecard")
@@ -209,6 +213,7 @@ def test_the_simulation_is_drawn_and_labelled(page):
     expect(page.locator("#simulation-chart .scatterlayer .point")).to_have_count(60)
 
 
+@pytest.mark.slow
 def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page):
     open_tab(page, "Reward Audit")
     classic, strict = (page.locator(f'[data-rules="{rules}"]') for rules in ("classic", "strict"))
@@ -249,6 +254,7 @@ def test_the_audit_opens_on_the_caveman_prd_and_its_weights_reach_training(page)
     expect(page.locator("#command textarea")).to_have_value(re.compile('"efficiency": 0.0'))
 
 
+@pytest.mark.slow
 def test_without_its_model_the_page_says_why_and_the_rest_works(visit, tmp_path):
     with running_app(tmp_path, HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "empty")) as app:
         page = visit(app, viewport={"width": 390, "height": 800})

@@ -164,6 +164,7 @@ def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
     expect(results).to_contain_text("caveman")
 
 
+@pytest.mark.slow
 def test_seal_starts_from_the_page_and_its_edits_can_be_read(page, app):
     open_tab(page, "Training")
     pick(page, "Run", "math-seal (bundled)")

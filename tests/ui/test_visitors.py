@@ -17,6 +17,7 @@ from tests.support.app import ADMIN_TOKEN, ROOT
 from tests.support.handlers import Handlers, Refused
 
 BANKED = get_environment("budget").tasks("test")[0].id
+OWN = "Your own functions"
 ADMIN = {"Admin token": ADMIN_TOKEN}
 
 pytestmark = pytest.mark.xdist_group("public")
@@ -94,10 +95,14 @@ def test_only_an_admin_reads_a_decision_which_names_the_tasks_classes(public):
     views = [page.call("runview_pick_run", {**picked, **who}) for who in (ADMIN, {})]
     assert ["Accuracy by class" in view for view in views] == [True, False]
     linked = {"Linked run": run_key(run)}
-    views = [page.call("shorten_watch", {**linked, **who}) for who in (ADMIN, {})]
-    assert ["finished" in view for view in views] == [True, False]
-    with pytest.raises(Refused, match="Pick a run"):
-        page.call("shortenexport_adapter", linked)
+    views = [page.call("shortenrun_watch", {**linked, **who}) for who in (ADMIN, {})]
+    assert ["Test replies" in view for view in views] == [True, False]
+    picked = {"Run to show": run_key(run), "Request": "Which platform?"}
+    for handler in ("shortenexport_adapter", "shortenrun_turn_page"):
+        with pytest.raises(Refused, match="Visitors cannot read"):
+            page.call(handler, picked)
+    for handler in ("usemodel_try", "usemodel_choose"):
+        assert "Visitors cannot read" in page.call(handler, picked)
     shutil.rmtree(run.path)
 
 
@@ -123,6 +128,19 @@ def test_an_oversized_request_is_refused_on_any_route(public, path):
     assert httpx.post(public.url + path, content=b" " * (2**24 + 1)).status_code == 413
 
 
+def test_the_stream_of_a_page_that_was_left_ends_quietly(public):
+    start = len(public.log.read_text())
+    (message,) = filter(None, Handlers(public.url).messages())
+    assert message["session_not_found"]
+    assert public.state()
+    assert "Traceback" not in public.log.read_text()[start:]
+
+
+def test_a_database_that_the_server_has_lost_is_not_swapped_for_the_sample(public):
+    with pytest.raises(Refused, match="no longer has your database"):
+        Handlers(public.url).call("ask_ask", {"Opened database": "1f2e3d4c"})
+
+
 def test_uploads_are_refused_once_they_fill_their_room(public):
     filler = public.home.parent / "gradio" / "filler"
     filler.parent.mkdir(exist_ok=True)
@@ -134,6 +152,7 @@ def test_uploads_are_refused_once_they_fill_their_room(public):
     assert Handlers(public.url).upload("mine.csv", b"question,answer")
 
 
+@pytest.mark.slow
 def test_a_visitor_stops_their_own_run_and_nobody_elses(public):
     starter, other = Handlers(public.url), Handlers(public.url)
     starter.call("training_start_run", {"Preset": "smoke"})
@@ -183,10 +202,12 @@ def test_a_visitor_may_audit_an_example_reward_but_run_no_file(public, tmp_path)
     source.write_text(
         "open(__file__ + '.ran', 'w')\ndef f(completions): return [1] * len(completions)"
     )
-    page, named = Handlers(public.url), {"Or your own functions": f"{source}:f"}
-    assert "can be gamed" in page.call("rewardfunction_audit", {"Example": "A substring match"})
-    for values in (named, {"Example": f"{source}:f"}):
-        with pytest.raises(Refused, match=r"Visitors cannot run|Pick an example"):
+    page, named = Handlers(public.url), {"Function": OWN, OWN: f"{source}:f"}
+    assert "can be gamed" in page.call(
+        "rewardfunction_audit", {**named, "Function": "A substring match"}
+    )
+    for values in (named, {"Function": f"{source}:f"}):
+        with pytest.raises(Refused, match=r"Visitors cannot run|Pick a function"):
             page.call("rewardfunction_audit", values)
     assert not (tmp_path / "r.py.ran").exists()
     assert "Constant: f" in page.call("rewardfunction_audit", {**named, **ADMIN})

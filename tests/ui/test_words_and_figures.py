@@ -8,6 +8,8 @@ from polymath.files.record import ColumnError
 from polymath.ui.advice import CONTROLS, for_the_page
 from polymath.ui.controls import held_out_choices
 from polymath.ui.markup import rounded_parts
+from polymath.ui.match import typical
+from polymath.ui.replies import side_by_side
 
 
 @pytest.mark.parametrize(
@@ -16,8 +18,8 @@ from polymath.ui.markup import rounded_parts
         (ColumnError("Which is the answer?"), "Which is the answer? See “Columns”."),
         (SettingError("minutes", "must be over 0."), "“Minutes” must be over 0."),
         (
-            Message.after("a.xlsx: ", Message("skipped one.", "sheet", "Give --sheet NAME.")),
-            "a.xlsx: skipped one. Give --sheet NAME (on the command line).",
+            Message.after("a.xlsx: ", Message("has queries.", "database", "Give --database FILE.")),
+            "a.xlsx: has queries. Give --database FILE (on the command line).",
         ),
         (InputError("The reply use --model is wrong."), "The reply use --model is wrong."),
     ],
@@ -44,6 +46,30 @@ def test_rounded_parts_add_up_to_their_rounded_total():
         shown = rounded_parts(parts)
         assert round(sum(shown), 3) == round(sum(parts), 3)
         assert all(abs(a - b) < 0.001 for a, b in zip(parts, shown, strict=True))
+
+
+def test_the_first_episode_is_a_typical_one():
+    def played(*episodes):
+        return [{"at": at, "outcome": o, "tokens": t} for at, (o, t) in enumerate(episodes)]
+
+    tuned = played(
+        ("correct", 73), ("wrong", 95), ("correct", 95), ("correct", 96), ("correct", 99)
+    )
+    base = played(("wrong", 40), ("wrong", 300), ("wrong", 90), ("wrong", 310), ("wrong", 480))
+    assert [record["at"] for record in typical(tuned, base)] == [3, 3]
+
+
+def test_json_is_marked_by_field_and_not_by_its_spelling():
+    expected = '{"name":"book","arguments":{"day":"Friday","people":4,"room":"A"}}'
+    reply = '{"arguments": {"people": 4.0, "day": "Monday", "quiet": true}, "name": "book"}'
+    wanted, given = side_by_side(expected, reply)
+    assert [(line.field, line.value) for line in given if line.differs] == [
+        ("day", '"Monday"'),
+        ("room", "(absent)"),
+        ("quiet", "true"),
+    ]
+    assert [line.field for line in wanted] == ["name", "day", "people", "room", "quiet"]
+    assert side_by_side(expected, '{"name":')[1] == [("", '{"name":', False)]
 
 
 def test_no_two_tasks_have_one_label():

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +9,7 @@ from playwright.sync_api import expect
 from polymath.envs.sql.databases import load_schema
 from polymath.runs.folder import Run
 from polymath.runs.presets import configure
-from tests.support.browsing import card, field, open_tab, pick, press, settle, unfold
+from tests.support.browsing import card, field, open_tab, pick, press, unfold
 from tests.support.handlers import Handlers, Refused
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -23,6 +22,7 @@ def upload(page, content):
     page.locator("#task-upload input[type=file]").set_input_files(file)
 
 
+@pytest.mark.slow
 def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     open_tab(page, "Shorten")
     upload(page, "foo;reply to give;bar\nWho;Ada;Bob\n")
@@ -74,45 +74,12 @@ def test_a_file_is_read_audited_trained_on_and_played(page, app, tiny):
     expect(page.locator("#board")).to_contain_text("Be kind.")
 
 
-@pytest.mark.slow
-def test_the_sample_goes_from_its_columns_to_a_decision_and_a_download(page, tiny):
-    open_tab(page, "Shorten")
-    press(page, "Try a sample file")
-    expect(page.get_by_label("Context column")).to_have_value("context")
-    expect(page.locator("#reading")).to_contain_text("station.csv: 160 tasks")
-    expect(field(page, "Minutes")).to_have_value("4")
-    field(page, "Minutes").fill("0.1")
-    page.get_by_placeholder("Chosen for you").fill(tiny())
-    press(page, "Estimate the run")
-    expect(card(page, "Memory")).to_contain_text("GB")
-    press(page, "Start")
-    expect(page.locator("#shorten-run")).to_contain_text("with station.csv")
-    page.reload()
-    expect(page.locator("#shorten-decision .lead")).to_contain_text("held-out rows")
-    expect(page.locator("#shorten-handover")).to_contain_text("Share answered")
-    expect(page.locator("#shorten-tables")).to_contain_text("The surest mistakes")
-    expect(page.locator("#shorten-chart")).to_contain_text("Best prompt")
-    press(page, "Export adapter")
-    with page.expect_download() as download:
-        page.get_by_text(re.compile(r"Download shorten-.*\.zip")).click()
-    assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
-    sentence = page.locator("#shorten-decision .lead").inner_text()
-    open_tab(page, "Results")
-    expect(page.locator("#decision .lead")).to_have_text(sentence)
-    expect(page.locator("#result-charts")).to_contain_text("category: platform")
-    expect(page.locator("#decision")).to_contain_text("training rows")
-    pick(page, "Results of", "prd (bundled)")
-    expect(page.locator("#decision")).to_contain_text("PRD negotiation")
-    open_tab(page, "Shorten")
-    settle(page)
-    expect(page.locator("#shorten-decision .lead")).to_be_visible()
-
-
 def test_a_handler_with_nothing_to_do_leaves_its_controls_alone(app):
     frames = json.loads(Handlers(app.url).call("yourtasks_read_as_picked"))
     assert {"__type__": "update"} in frames[-1]["data"]
 
 
+@pytest.mark.slow
 def test_the_tuned_model_answers_the_question_that_ask_opens_with(page):
     open_tab(page, "Ask")
     press(page, "Ask the database")

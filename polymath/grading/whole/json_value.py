@@ -135,12 +135,7 @@ def verdict(key: AnswerKey, said: str) -> Verdict:
 def _compared(wanted: Any, value: Any, said: str) -> Verdict:
     """The score is the share of the two values' leaves that agree, so an invented one costs."""
     expected, given = dict(leaves(wanted)), dict(leaves(value))
-    paths = [*(expected | given)]
-    differing = [
-        path
-        for path in paths
-        if path not in expected or path not in given or not _same(expected[path], given[path])
-    ]
+    differing = differences(expected, given)
     tools = tools_called(wanted)
     right_tool = sorted(tools) == sorted(tools_called(value)) if tools else None
     names, missed = field_names(wanted), {_field(path, bool(tools)) for path in differing}
@@ -157,7 +152,16 @@ def _compared(wanted: Any, value: Any, said: str) -> Verdict:
         why = f"The reply calls {called}. The expected call is to {quoted(', '.join(tools))}."
         return Verdict(0.0, why, said, parts=parts)
     why = _difference(differing, expected, given)
-    return Verdict(1 - len(differing) / len(paths), why, said, parts=parts)
+    return Verdict(1 - len(differing) / len(expected | given), why, said, parts=parts)
+
+
+def differences(expected: dict[Path, Any], given: dict[Path, Any]) -> list[Path]:
+    """Between two values' leaves."""
+    return [
+        path
+        for path in expected | given
+        if path not in expected or path not in given or not _same(expected[path], given[path])
+    ]
 
 
 def _difference(differing: list[Path], expected: dict[Path, Any], given: dict[Path, Any]) -> str:

@@ -25,7 +25,7 @@ def accuracy_against_tokens(summaries: Mapping[str, Summary]) -> go.Figure:
     graded = all("scored" not in summary.get("outcomes", ()) for summary in summaries.values())
     what, axis, key = _ACCURACY if graded else _REWARD
     title = f"{what} and tokens: top left is best"
-    figure = chart(title, "Tokens per episode", axis, height=420, share=graded)
+    figure = chart(title, "Tokens written per task", axis, height=420, share=graded)
     for name, summary in summaries.items():
         if summary["n"]:
             x, across = _estimates([summary], "mean_tokens")
@@ -70,7 +70,7 @@ def accuracy_by_class(
 
 
 def tokens_by_difficulty(summaries: Mapping[str, Summary]) -> go.Figure:
-    figure = chart("Tokens by difficulty", "Difficulty", "Tokens per episode", height=360)
+    figure = chart("Tokens by difficulty", "Difficulty", "Tokens written per task", height=360)
     for name, summary in summaries.items():
         tiers = summary["by_difficulty"]
         tokens, spread = _estimates(list(tiers.values()), "mean_tokens")

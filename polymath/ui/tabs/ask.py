@@ -1,5 +1,6 @@
 """Ask a question about a SQLite file, and see the MCP calls behind the answer."""
 
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -24,12 +25,14 @@ from polymath.ui import controls
 from polymath.ui.background import Cancelled, frames
 from polymath.ui.controls import Choices
 from polymath.ui.markup import render
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.uploads import PrivateFile
 
 _SAMPLE = "library-1"
 _SAMPLE_QUESTION = "How many books have the genre Poetry?"
 _TABLES_SHOWN = 20
+_LOADING = "Loading the player. A model's first load can take a minute."
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class AskedDatabase:
             tables = [str(row[0]) for row in database.list_tables().rows]
         except ToolError as error:
             raise InputError(str(error)) from error
+        if not tables:
+            raise InputError(f"{self.name} has no tables. Give a database that holds some data.")
         rows = tuple((table, _columns(database, table)) for table in tables[:_TABLES_SHOWN])
         some = f", the first {len(rows)} shown" if len(tables) > len(rows) else ""
         count = counted(len(tables), "table")
@@ -64,6 +69,7 @@ class AskedDatabase:
 class _Progress:
     """What the worker thread has done so far, for the handler to draw."""
 
+    database: str = ""
     player: str = ""
     waiting: str = ""
     draft: str = ""
@@ -102,20 +108,31 @@ class Ask:
                 )
                 sample = gr.Button("Use the sample database")
                 self._tables = gr.HTML(_tables(self._sample.overview()), elem_id="ask-tables")
-            with gr.Column(scale=3, min_width=330):
+                # Empty for the sample. A restarted server has lost any other file.
+                self._opened = gr.Textbox(
+                    label="Opened database", visible="hidden", container=False
+                )
+            area = ResultArea("ask-area", "Press Ask the database.", scale=3, min_width=330)
+            with area.column:
                 self._answer = gr.HTML(_Progress().html(), elem_id="ask-answer")
-        held = [self._source, self._question, self._suggested, self._asked]
+        site.tie(area, [self._opened, self._question, self._player], [self._answer])
+        held = [self._opened, self._source, self._question, self._suggested, self._asked]
         opened, uploaded = [*held[:-1], self._tables, self._answer], [*held, self._upload]
         site.on([self._upload.upload], self._open_upload, uploaded, [*opened, self._upload])
         site.on([self._path.submit], self._open_path, [*held, self._path], opened)
         controls.reveal("ask-answer", ask)
         site.on([sample.click], self._open_sample, held, opened)
-        site.on([tab.select, site.admin_token.submit], self._list_players, [], [self._player])
+        site.on(
+            [tab.select, site.admin_token.submit],
+            self._list_players,
+            [self._player],
+            [self._player],
+        )
         asks, reads = [ask.click, self._question.submit], [*held, self._player]
         site.on(asks, self._ask, reads, [self._answer], lane="model", once=True)
 
     def _list_players(self, call: Call) -> Updates:
-        return {self._player: gr.update(choices=_players(call.caller))}
+        return {self._player: controls.offer_players(_players(call.caller), call[self._player])}
 
     def _open_upload(self, call: Call) -> Iterator[Updates]:
         yield {self._upload: None}  # ready for another file, even if this one is refused
@@ -142,16 +159,20 @@ class Ask:
         if previous := call[self._source]:
             previous.discard()
         updates = {self._source: source, self._tables: _tables(overview)}
+        updates[self._opened] = secrets.token_hex(4) if source else ""
         if call.text(self._question) in ("", call[self._suggested]):  # it was about another file
-            table = next((row[0] for row in overview.rows), "")
+            table = overview.rows[0][0]
             suggested = f"How many rows are in {table}?" if source else _SAMPLE_QUESTION
             updates |= dict.fromkeys((self._question, self._suggested), suggested)
         return updates | {self._answer: _Progress().html()}
 
     def _ask(self, call: Call) -> Iterator[Updates]:
-        path, question = (call[self._source] or self._sample).path, call.text(self._question)
+        if call[self._opened] and not call[self._source]:
+            raise InputError("The server no longer has your database. Upload it again.")
+        source, question = call[self._source] or self._sample, call.text(self._question)
+        path = source.path
         asking.check_request(path, question)
-        progress = _Progress(waiting="Loading the player. A model's first load can take a minute.")
+        progress = _Progress(source.name, waiting=_LOADING)
 
         def work(check: Callable[[], None]) -> None:
             def on_text(_: int, text: str) -> None:

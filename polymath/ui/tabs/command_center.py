@@ -21,10 +21,15 @@ from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.figures.play import turn_rewards
 from polymath.ui.markup import notice, render
 from polymath.ui.match import BY_HAND, Match, Terms, recorded_match
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
 
 _NOBODY = "nobody"
 _ENDED = "This episode has ended. Press Play it yourself or Play it live to start another."
+_CHANGED = "The task or the players have changed. Press Play it live or Play it yourself."
+_DROP_THE_GIVEN_ANSWER = """(answer, given) => [
+    given && answer === given ? "" : {__type__: "update"}, "",
+]"""
 
 
 class CommandCenter:
@@ -36,7 +41,7 @@ class CommandCenter:
         self._typed = [*self._form.inputs, self._raw_mode, self._raw]
         self.reads = [*self._terms, *self._typed, self._copied]
         self._views = [self._match, self._board, self._chart, self._told]
-        parts = [self._setup, self._own, self._hand, self._fields, self._count]
+        parts = [self._setup, self._own, self._hand, self._fields, self._count, self._given]
         self.writes = [*self.reads, *self._views, *parts]
         self._wire(tab)
 
@@ -48,6 +53,9 @@ class CommandCenter:
         )
         first.close()
         self._match = gr.State(None, delete_callback=lambda match: match and match.close())
+        self._given = gr.Textbox(
+            visible="hidden", container=False
+        )  # an answer that the page put in
         self._copied = gr.State("")  # the form's reply, when it last became the raw one
         with gr.Row(elem_classes="toolbar"):
             self._env = controls.environment_picker(envs, scale=4, min_width=330)
@@ -79,13 +87,20 @@ class CommandCenter:
                 self._send = gr.Button("Send reply", variant="primary")
                 self._count = gr.HTML(elem_id="token-count")
                 self._raw_mode = gr.Checkbox(label="Raw mode: type the whole reply")
-            with gr.Column(scale=2, min_width=330):
+            self._area = ResultArea("board-area", _CHANGED, scale=2, min_width=330)
+            with self._area.column:
                 self._board = gr.HTML(first.board(), elem_id="board")
                 self._chart = controls.plot(visible=False, elem_id="turn-chart")
 
     def _wire(self, tab: gr.Tab) -> None:
         on, picked, reads, writes = self._site.on, self._site.picked, self.reads, self.writes
-        controls.reveal("match", self._run, self._versus, self._myself)
+        self._site.tie(self._area, [*self._pickers, self._question, self._answer], [self._board])
+        self._area.stamp.value = self._area.stamped({one: one.value for one in self._area.inputs})
+        given = [self._answer, self._given]
+        self._site.in_browser([self._question.input], _DROP_THE_GIVEN_ANSWER, given, given)
+        controls.reveal("match", self._run, self._versus)
+        controls.reveal("hand", self._myself)
+        on([self._question.blur, self._answer.blur], self._follow_by_hand, reads, writes)
         running = [self._run.click, self._question.submit, self._answer.submit]
         on(running, self._run_episode, reads, writes, lane="model", once=True)
         on([self._versus.click], self._run_versus, reads, writes, lane="model", once=True)
@@ -102,7 +117,7 @@ class CommandCenter:
         on([self._raw_mode.input], self._switch_mode, reads, raw)
         players = [self._player, self._rival]
         opened = [self._site.page.load, tab.select, self._site.admin_token.submit]
-        on(opened, self._list_players, [self._env], players)
+        on(opened, self._list_players, [self._env, *players], players)
 
     def play_run(self, call: Call, run: Run) -> Iterator[Updates]:
         """Play one episode, as another tab asks. A run on a file gets one of its test tasks."""
@@ -117,6 +132,7 @@ class CommandCenter:
             answer = tested[0].get("answer") or ""
             updates[self._question] = env.read_task(tested[0]).question
             updates[self._answer] = answer[0] if isinstance(answer, list) else answer
+            updates[self._given] = updates[self._answer]
         for picker in (self._task, self._rival):
             chosen[picker] = updates[picker]["value"]
         chosen |= {part: updates[part] for part in (self._question, self._answer, self._match)}
@@ -124,8 +140,9 @@ class CommandCenter:
         yield from self._run_episode(call.having(chosen))
 
     def _list_players(self, call: Call) -> Updates:
-        players, rivals = _players(get_environment(call[self._env]), call.caller)
-        return {self._player: gr.update(choices=players), self._rival: gr.update(choices=rivals)}
+        lists = _players(get_environment(call[self._env]), call.caller)
+        pickers = zip((self._player, self._rival), lists, strict=True)
+        return {picker: controls.offer_players(one, call[picker]) for picker, one in pickers}
 
     def _choose_environment(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
@@ -160,6 +177,10 @@ class CommandCenter:
             **self._count_tokens(call),
             self._hand: gr.update(visible=by_hand),
         }
+
+    def _follow_by_hand(self, call: Call) -> Updates:
+        """A person must see the task that their reply is scored on."""
+        return self._follow_controls(call) if call[self._player] == BY_HAND else {}
 
     def _restart(self, call: Call) -> Updates:
         return self._draw(self._current(call, afresh=True))

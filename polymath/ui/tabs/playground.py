@@ -1,5 +1,6 @@
 """Answer one question by hand, and see exactly what the reward pays for."""
 
+import json
 import random
 from typing import Any
 
@@ -15,7 +16,14 @@ from polymath.errors import InputError
 from polymath.ui import controls
 from polymath.ui.controls import Choices, ReplyForm
 from polymath.ui.markup import render, rounded_parts
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
+
+# Gradio reloads the page after a cut in the network, so the browser keeps what was typed.
+_KEEP = """(recalled, ...values) => {
+    if (recalled) sessionStorage.playground = JSON.stringify(values);
+}"""
+_RECALL = "(recalled) => recalled || sessionStorage.playground || '[]'"
 
 
 class Playground:
@@ -35,14 +43,23 @@ class Playground:
                 with gr.Row():
                     submit = gr.Button("Submit & Score", variant="primary")
                     another = gr.Button("Another question")
-            with gr.Column(scale=3, min_width=330):
-                self._card = gr.HTML(self._scorecard(envs[0], task), elem_id="scorecard")
+            with gr.Column(scale=3, min_width=330, elem_id="scorecard"):
+                self._prompt = gr.HTML(render("question", task=task))
+                area = ResultArea("score-area", "Press Submit & Score for this reply.")
+                with area.column:
+                    self._card = gr.HTML(self._scorecard(envs[0], task))
         picked = [self._env, self._tier, self._task]
-        shown = [self._task, self._card]
+        self._typed: list[Any] = [*picked, *self._form.inputs, self._rules]
+        site.tie(area, self._typed, [self._card])
+        shown = [self._task, self._prompt, self._card]
+        self._draft = gr.Textbox(visible="hidden", container=False)
+        site.in_browser([one.change for one in self._typed], _KEEP, [self._draft, *self._typed])
+        site.in_browser([tab.select], _RECALL, [self._draft], [self._draft])
+        site.on([self._draft.change], self._restore, [self._draft], [*self._typed, *shown])
         site.on([self._env.input], self._choose_environment, picked, [*shown, *self._form.inputs])
         site.on([self._tier.input, another.click], self._draw_question, picked, shown)
-        site.on([site.picked(self._task)], self._show_question, picked, [self._card])
-        reads = [*picked, *self._form.inputs, self._rules, self._totals]
+        site.on([site.picked(self._task)], self._show_question, picked, shown[1:])
+        reads = [*self._typed, self._totals]
         controls.reveal("scorecard", submit)
         site.on([submit.click], self._score, reads, [self._card, self._totals], once=True)
 
@@ -60,7 +77,23 @@ class Playground:
 
     def _show_question(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
-        return {self._card: self._scorecard(env, env.find_task(call[self._task]))}
+        task = env.find_task(call[self._task])
+        return {self._prompt: render("question", task=task), self._card: self._scorecard(env, task)}
+
+    def _restore(self, call: Call) -> Updates:
+        try:
+            values = dict(zip(self._typed, json.loads(call.text(self._draft)), strict=True))
+            env = get_environment(values[self._env])
+            form = self._form.show(env.form(env.find_task(values[self._task])))
+        except (ValueError, TypeError, InputError):  # there is none, or it is of another release
+            return {}
+        questions = controls.offer(_questions(env, values[self._tier]), values[self._task])
+        return {
+            **values,
+            **{box: update | {"value": values[box]} for box, update in form.items()},
+            **self._show_question(call.having(values)),
+            self._task: questions,
+        }
 
     def _score(self, call: Call) -> Updates:
         env, rules = get_environment(call[self._env]), call[self._rules]

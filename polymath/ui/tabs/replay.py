@@ -17,7 +17,14 @@ class Replay:
         self._picker = picker
         self._pinned = gr.State(None)
         self._slider = gr.Slider(
-            0, 1, value=0, step=1, label="Replay a step", visible=False, interactive=True
+            0,
+            1,
+            value=0,
+            step=1,
+            label="Replay a step",
+            visible=False,
+            interactive=True,
+            buttons=[],
         )
         with gr.Row(elem_id="replay"):
             self._curve = controls.plot(visible=False)

@@ -37,17 +37,21 @@ from polymath.serving.players import (
     run_lines,
 )
 from polymath.ui import controls
+from polymath.ui.advice import for_the_page
 from polymath.ui.background import frames
 from polymath.ui.figures.curves import overlaid
 from polymath.ui.figures.play import simulated_accuracy
 from polymath.ui.figures.results import tokens_by_difficulty
 from polymath.ui.markup import notice, render
+from polymath.ui.replies import replies
 from polymath.ui.report import charts, conclusion, tables
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
 
 _AS_PLAYED = "as played"
 _EVERY_TIER = "all"
 _NO_RUN = "none"
+_SECONDS_BETWEEN_LOOKS = 3  # at a run that is training
 _BATCH = 8  # small, so that the progress bar moves
 _PROMPTS = {"task": "the task's prompt", "plain": "no format asked", "brief": "told to be brief"}
 
@@ -60,6 +64,7 @@ class Results:
         self._cancelling = gr.State(None)  # the event that ends this visitor's comparison
         self._followed = gr.State(None)  # the linked run and its status, when last looked at
         self._notes = gr.State(())
+        self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         self._lay_out_controls()
         self._lay_out_views()
         self._wire(tab)
@@ -84,6 +89,12 @@ class Results:
 
     def _lay_out_views(self) -> None:
         self._progress = gr.HTML(elem_id="evaluation-progress")
+        self._area = ResultArea("results-area", "Pick a run, or press Compare for these players.")
+        with self._area.column:
+            self._lay_out_evidence()
+        self._lay_out_overlay()
+
+    def _lay_out_evidence(self) -> None:
         self._decision = gr.HTML(notice("Reading the results…", "busy"), elem_id="decision")
         with gr.Column() as self._evidence:
             with gr.Column(elem_id="result-charts"):
@@ -101,6 +112,8 @@ class Results:
                         suffix: gr.DownloadButton(f"Episodes as {suffix.upper()}", min_width=140)
                         for suffix in ("jsonl", "csv")
                     }
+
+    def _lay_out_overlay(self) -> None:
         with gr.Accordion("Overlay the curves of runs", open=False) as self._overlaying:
             self._overlay = gr.Dropdown(label="Overlay runs", multiselect=True, interactive=True)
             self._caveats = gr.HTML(elem_id="overlay-caveats")
@@ -113,8 +126,16 @@ class Results:
         views = [*scored, self._decision, self._evidence, self._tables, *self._charts]
         views += [self._changes, *self._files.values()]
         overlay, players = [self._caveats, *self._curves], [self._first, self._second]
+        compared = [self._env, *players, self._prompt, self._tier, self._count]
+        site.tie(self._area, [self._run, self._rival, *compared], [self._decision])
         runs = [self._run, self._rival, site.run, self._followed]
-        on([tab.select, site.admin_token.submit], self._open, [*runs, *scored], [*runs, *views])
+        views.append(self._timer)
+        on(
+            [tab.select, site.admin_token.submit, self._timer.tick],
+            self._open,
+            [*runs, *scored],
+            [*runs, *views],
+        )
         listing = [tab.select, self._env.input, site.admin_token.submit]
         on(listing, self._list_players, [self._env, *players], players)
         picked = [site.picked(self._run), site.picked(self._rival)]
@@ -123,8 +144,9 @@ class Results:
         on([site.picked(self._against)], self._show_changes, scored, [self._changes])
         overlaid_runs = [self._overlay, self._run]
         on([self._overlaying.expand], self._open_overlay, overlaid_runs, [self._overlay, *overlay])
+        on([tab.select], self._relist_overlay, overlaid_runs, [self._overlay, *overlay])
         on([self._overlay.input], self._draw_overlay, [self._overlay], overlay)
-        asked = [self._env, *players, self._prompt, self._tier, self._count, *scored]
+        asked = [*compared, *scored]
         writes = [*views, self._progress, self._run, self._cancelling]
         controls.reveal("evaluation-progress", self._evaluate)
         site.on([self._evaluate.click], self._compare, asked, writes, lane="long", once=True)
@@ -137,6 +159,10 @@ class Results:
         readable = [(lines[key]["label"], key) for key in sound if call.caller.may_read(runs[key])]
         tested = [(label, key) for label, key in readable if lines[key]["headline"]]
         linked = linked_key(call.text(self._site.run)) or (tested or [("", "")])[0][1]
+        if linked in sound and not call.caller.may_read(runs[linked]):  # the link is kept
+            unpicked = {self._run: gr.update(choices=readable, value=None), self._followed: None}
+            yield unpicked | self._show_none(call.caller.refusal())
+            return
         picker = controls.offer(readable, linked)
         key = picker["value"]
         if linked and key != linked:
@@ -167,6 +193,10 @@ class Results:
         drawn = self._draw_overlay(call.having({self._overlay: overlay}))
         return {self._overlay: gr.update(choices=every, value=overlay), **drawn}
 
+    def _relist_overlay(self, call: Call) -> Updates:
+        """Runs may have been made, renamed or deleted in another tab."""
+        return self._open_overlay(call) if call[self._overlay] else {}
+
     def _list_players(self, call: Call) -> Updates:
         env = get_environment(call[self._env])
         choices = [(label, value) for value, label in offered(env, call.caller).items()]
@@ -181,13 +211,19 @@ class Results:
         yield from self._follow(call)
 
     def _follow(self, call: Call) -> Iterator[Updates]:
-        run = known_run(call[self._run])
-        status, progress = run.status(), run.progress()
-        yield {self._followed: (call[self._run], status)}
+        try:
+            yield from self._read_run(call, known_run(call[self._run]))
+        except InputError as error:
+            yield self._show_none(call.caller.told(for_the_page(error)))
+
+    def _read_run(self, call: Call, run: Run) -> Iterator[Updates]:
+        status = run.status()
+        watched = {self._timer: gr.Timer(active=status == "running")}
+        yield {self._followed: (call[self._run], status), **watched}
         if status != "finished":
             yield self._show_none(
-                f"Run {run.name} is {status}, at step {progress.done} of {progress.total}, so it "
-                "has no results yet. The Training tab shows how it stands."
+                f"Run {run.name} is {status}, so it has no results yet. "
+                "The Training tab shows how it stands."
             )
         elif call[self._rival] not in (None, _NO_RUN, call[self._run]):
             rival = known_run(call[self._rival])
@@ -242,11 +278,17 @@ class Results:
                     played[label] += as_records(batch)
 
         cancel, shown = threading.Event(), ""
-        yield {self._cancelling: cancel}
+        yield {self._cancelling: cancel, self._timer: gr.Timer(active=False)}
         try:
             for _ in frames(work, cancel):
                 done = sum(map(len, list(played.values())))
-                bar = render("progress", activity=activity, done=done, total=2 * len(tasks))
+                bar = render(
+                    "progress",
+                    activity=activity,
+                    done=done,
+                    total=2 * len(tasks),
+                    unit="episodes played",
+                )
                 yield {self._progress: bar} if shown != (shown := bar) else {}
         except Exception:
             yield {self._progress: notice("Cancelled.") if cancel.is_set() else ""}
@@ -319,7 +361,8 @@ class Results:
             return {self._changes: ""}
         first = next(iter(evaluations))
         changed = compare(evaluations[first], evaluations[against])["changed"]
-        return {self._changes: render("changes", changed=changed, names=(first, against))}
+        shown = render("changes", changed=changed, names=(first, against))
+        return {self._changes: shown if changed else shown + replies(evaluations[first])}
 
     def _evaluations(self, call: Call) -> Evaluations:
         evaluations: Evaluations | None = call[self._shown]

@@ -19,6 +19,7 @@ from polymath.files.weights import save_weights, validate_weights
 from polymath.ui import controls
 from polymath.ui.figures.play import attack_rewards
 from polymath.ui.markup import notice, render
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
 
 _SIDES: tuple[Rules, ...] = ("classic", "strict")
@@ -55,16 +56,27 @@ class RewardAudit:
                     with gr.Row():
                         save = gr.Button("Save for training", min_width=140)
                         reset = gr.Button("Reset weights", min_width=140)
-                    self._download = gr.DownloadButton("Download weights.json", visible=False)
+                    saved = ResultArea("saved-area", "These weights are not saved.")
+                    with saved.column:
+                        self._saved = gr.HTML(elem_id="saved-weights")
+                        self._download = gr.DownloadButton("Download weights.json", visible=False)
             with gr.Column(scale=3, min_width=330):
-                self._trial = gr.HTML(notice("Playing the attacks…", "busy"), elem_id="attack")
-                self._report = gr.HTML(elem_id="audit")
-                self._chart = controls.plot(elem_id="audit-chart")
+                trial = ResultArea("attack-area", "Press Try this exploit.")
+                with trial.column:
+                    self._trial = gr.HTML(notice("Playing the attacks…", "busy"), elem_id="attack")
+                report = ResultArea("audit-area", "Trying every kind of attack…")
+                with report.column:
+                    self._report = gr.HTML(elem_id="audit")
+                    self._chart = controls.plot(elem_id="audit-chart")
         tried = [self._task, self._replies, self._wasteful]
+        terms = [self._env, self._use_own, *self._sliders]
+        site.tie(saved, self._sliders, [self._saved])
+        site.tie(trial, [*terms, *tried], [self._trial])
+        site.tie(report, terms, [self._report])
         kept = [self._use_own, *tried, self._suggested, self._weighed, *self._sliders]
         reads = self.reads = [self._env, site.own_tasks, site.weights, *kept]
         views = [self._trial, self._report, self._chart]
-        shown = [self._hint, self._weighing, self._download, self._opened]
+        shown = [self._hint, self._weighing, self._saved, self._download, self._opened]
         writes = self.writes = [self._env, *kept, *views, *shown]
         on = partial(site.on, newest_wins=True)
         on([tab.select], self._open, [*reads, self._opened], writes)
@@ -80,7 +92,7 @@ class RewardAudit:
         on([attack.click], self._attack, reads, [self._trial])
         on([slider.input for slider in self._sliders], self._audit, reads, views)
         on([reset.click], self._reset_weights, reads, [*self._sliders, *views])
-        on([save.click], self._save, reads, [site.weights, self._download, self._hint])
+        on([save.click], self._save, reads, [site.weights, self._download, self._saved])
 
     def show_own_tasks(self, call: Call) -> Iterator[Updates]:
         values = {self._env: self._site.uploaded(call).env.name, self._use_own: True}
@@ -99,18 +111,18 @@ class RewardAudit:
         env = get_environment(call[self._env])
         weighted = [other.title for other in controls.environments(lambda e: e.weights)]
         saved = self._site.saved_weights(call, env)
-        if not env.weights:
-            hint = f"To move a reward's weights, pick {' or '.join(weighted)}."
-        else:
-            hint = f"{_SAVED} {_MOVE}" if saved else _MOVE
+        hint = (
+            _MOVE if env.weights else f"To move a reward's weights, pick {' or '.join(weighted)}."
+        )
         # Sliders that were moved and not saved stay as they are while another game is looked at.
         fresh = (saved or env.weights) if env.name != call[self._weighed] else {}
+        hidden = {self._download: gr.update(visible=False)}
         yield {
             self._opened: True,
             self._hint: notice(hint),
             self._weighing: gr.update(visible=bool(env.weights)),
-            self._download: gr.update(visible=False),
             **({self._weighed: env.name, **self._set_sliders(fresh)} if fresh else {}),
+            **({self._saved: notice(_SAVED) if saved else "", **hidden} if fresh else {}),
         }
         values = dict(zip(self._sliders, fresh.values(), strict=False))
         yield from self._show_tasks(call.having(values))
@@ -162,7 +174,9 @@ class RewardAudit:
         generated = text.strip() == call[self._suggested].strip()
         doubt = "" if generated else _may_be_honest(trials["strict"], wasteful)
         verdicts = {rules: _verdict(trial, doubt) for rules, trial in trials.items()}
-        shown = render("attack", trials=trials, verdicts=verdicts, last=attack.replies[-1:])
+        shown = render(
+            "attack", trials=trials, verdicts=verdicts, task=task, last=attack.replies[-1:]
+        )
         return {self._trial: shown}
 
     def _audit(self, call: Call) -> Updates:
@@ -171,7 +185,10 @@ class RewardAudit:
     def _reports(self, call: Call) -> Updates:
         run = _audits.__wrapped__ if call[self._use_own] else _audits  # an upload is never kept
         audits = run(self._environment(call), self._weights(call))
-        return {self._report: render("audit", audits=audits), self._chart: attack_rewards(audits)}
+        own = call[self._use_own] and self._site.own_tasks_for(call, call[self._env])
+        subject = own.path.name if own else self._environment(call).title
+        shown = render("audit", audits=audits, subject=subject)
+        return {self._report: shown, self._chart: attack_rewards(audits)}
 
     def _reset_weights(self, call: Call) -> Updates:
         env = self._environment(call)
@@ -179,13 +196,14 @@ class RewardAudit:
         return self._set_sliders(env.weights) | self._audit(call.having(defaults))
 
     def _save(self, call: Call) -> Iterator[Updates]:
-        env, weights = self._environment(call), dict(self._weights(call))
+        env = self._environment(call)
+        weights = self._as_set(call, env)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "weights.json"
             save_weights(env, weights, path)
             others = call[self._site.weights]
             yield {
-                self._hint: notice(_SAVED, "good"),
+                self._saved: notice(_SAVED, "good"),
                 self._site.weights: {**(others if type(others) is dict else {}), env.name: weights},
                 self._download: gr.update(value=str(path), visible=True),
             }
@@ -196,8 +214,11 @@ class RewardAudit:
 
     def _weights(self, call: Call) -> _Weights:
         env = self._environment(call)
-        chosen = {name: call[s] for name, s in zip(env.weights, self._sliders, strict=False)}
+        chosen = self._as_set(call, env)
         return tuple(validate_weights(env, chosen).items()) if chosen else ()
+
+    def _as_set(self, call: Call, env: Environment[Any]) -> dict[str, float]:
+        return {name: call[s] for name, s in zip(env.weights, self._sliders, strict=False)}
 
     def _set_sliders(self, weights: Mapping[str, float]) -> Updates:
         updates = {slider: gr.update(visible=False) for slider in self._sliders}

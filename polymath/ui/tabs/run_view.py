@@ -13,7 +13,7 @@ from polymath.errors import InputError
 from polymath.results.run_report import closing_report, run_report
 from polymath.runs import control
 from polymath.runs.folder import Run
-from polymath.runs.home import active_run, model_source
+from polymath.runs.home import EXAMPLE_RUN, active_run, model_source
 from polymath.runs.recipe import Recipe
 from polymath.serving.players import known_run, linked_key, listed_run, run_key, run_lines
 from polymath.ui import controls
@@ -21,6 +21,7 @@ from polymath.ui.advice import for_the_page
 from polymath.ui.figures.curves import CURVES, seal_curves, training_curves
 from polymath.ui.markup import notice, render
 from polymath.ui.report import conclusion, tables
+from polymath.ui.result_area import ResultArea
 from polymath.ui.run_status import run_status
 from polymath.ui.site import Call, Site, Updates
 from polymath.ui.tabs.export import Export
@@ -43,6 +44,7 @@ class RunView:
     def __init__(self, site: Site, tab: gr.Tab) -> None:
         self._site = site
         self._lay_out()
+        site.tie(self._area, [self.picker], [self._status])
         self.reads = [self.picker, self._step, self._drawn, site.run]
         self.reads += [*self._replay.reads, *self._export.reads]
         views = [self._step, self._drawn, self._timer, self._status, *self._curves, self._results]
@@ -51,8 +53,8 @@ class RunView:
         self.writes = [self.picker, site.run, *views]
         on, reads, writes = site.on, self.reads, self.writes
         on([tab.select, site.admin_token.submit], self._open, reads, writes)
-        on([self._timer.tick], self._watch, reads, views)
-        on([picked := site.picked(self.picker)], self._pick_run, reads, writes)
+        on([self._timer.tick], self._watch, reads, views, newest_wins=True)
+        on([picked := site.picked(self.picker)], self._pick_run, reads, writes, newest_wins=True)
         on([self._step.input], self._read_step, reads, [self._groups])
         on([self._stop.click], self._stop_run, reads, writes, once=True)
         on([self._resume.click], self._resume_run, reads, writes, once=True)
@@ -62,6 +64,11 @@ class RunView:
         self._drawn = gr.State(_Drawn())
         self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         self.picker = gr.Dropdown(label="Run", interactive=True)
+        self._area = ResultArea("run-area", "Opening that run…")
+        with self._area.column:
+            self._lay_out_run()
+
+    def _lay_out_run(self) -> None:
         self._status = gr.HTML(elem_id="run")
         with gr.Row():
             names = ("Stop and save", "Resume", "Play this run")
@@ -155,6 +162,7 @@ class RunView:
         config, running = run.config(), status == "running"
         readable = call.caller.may_read(run)
         usable = readable and run.adapter.is_dir()
+        playable = config.env in environment_names() and run.path != EXAMPLE_RUN
         shown = run_status(run, call.caller, metrics, validations)
         now = (run, status, len(metrics), len(validations), len(run.replays()))
         if now == call[self._drawn].source:
@@ -173,7 +181,7 @@ class RunView:
             self._timer: gr.Timer(active=running),
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
-            self.play: gr.update(interactive=usable and config.env in environment_names()),
+            self.play: gr.update(interactive=usable and playable),
             **self._export.show(call, run if readable else None),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: results,

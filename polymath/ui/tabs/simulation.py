@@ -12,6 +12,7 @@ from polymath.files.tasks import default_environment
 from polymath.ui import controls
 from polymath.ui.figures.play import simulated_curve
 from polymath.ui.markup import notice, render
+from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
 
 
@@ -31,10 +32,12 @@ class SimulationTab:
                 self._rules = controls.rules_picker()
                 self._seed = gr.Number(0, label="Seed")
                 run = gr.Button("Run simulation", variant="primary")
-            with gr.Column(scale=3, min_width=330):
+            area = ResultArea("simulation-area", "Simulating…", scale=3, min_width=330)
+            with area.column:
                 self._summary = gr.HTML(notice(simulation.LABEL, "warn"), elem_id="simulation")
                 self._chart = controls.plot(elem_id="simulation-chart")
         reads: list[Any] = [self._env, self._episodes, self._rules, self._seed]
+        site.tie(area, reads, [self._summary])
         controls.reveal("simulation", run)
         changes = [box.change for box in reads]
         site.on(

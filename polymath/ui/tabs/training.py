@@ -10,6 +10,7 @@ import gradio as gr
 
 from polymath.envs import get_environment
 from polymath.errors import InputError, SettingError
+from polymath.files.weights import validate_weights
 from polymath.runs.command_line import arguments
 from polymath.runs.presets import DEFAULT_GAME, DEFAULT_PRESET, PRESETS, configure, follow_up
 from polymath.runs.recipe import Recipe, Tracker
@@ -122,6 +123,7 @@ class Training:
     def _config(self, call: Call) -> Recipe:
         env = get_environment(call[self._env])
         own = self._site.own_tasks_for(call, env.name) if call[self._use_own] else None
+        saved = self._site.saved_weights(call, env)
         tuning = {name: _number(call.text(box), name) for name, box in self._tuning.items()}
         return configure(
             env.name,
@@ -129,7 +131,7 @@ class Training:
             rules=call[self._rules],
             steps=controls.whole_number(call[self._steps], "The number of steps"),
             seed=controls.whole_number(call[self._seed], "The seed"),
-            weights=self._site.saved_weights(call, env) if call[self._use_weights] else None,
+            weights=validate_weights(env, saved) if saved and call[self._use_weights] else None,
             tasks=own and str(own.path),
             columns=(own and own.columns) or None,
             reply_format="plain" if env.plain and call[self._plain] else None,
