@@ -69,6 +69,7 @@ def test_each_kernel_samples_and_learns_nearly_as_float32_does(forced, kernel, a
 
 
 @needs_int8
+@pytest.mark.slow
 def test_the_real_model_in_int8_stays_close():
     reduced = with_new_adapter(load_model(CPU_MODEL, precision="auto").base, rank=2, seed=0)
     exact = with_new_adapter(load_model(CPU_MODEL).base, rank=2, seed=0)

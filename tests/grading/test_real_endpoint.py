@@ -57,6 +57,7 @@ def answers(url):
         return False
 
 
+@pytest.mark.slow
 def test_a_real_model_gives_a_verdict_that_can_be_read(url, monkeypatch):
     monkeypatch.setenv("POLYMATH_JUDGE_URL", url)
     monkeypatch.setenv("POLYMATH_JUDGE_MODEL", MODEL)
@@ -74,6 +75,7 @@ def test_a_real_model_gives_a_verdict_that_can_be_read(url, monkeypatch):
         choose_judge("llm").review(case, first)
 
 
+@pytest.mark.slow
 def test_a_real_model_plays_and_stops_one_token_over_the_limit(url):
     settings = Settings(token_limit=3, instructions="Write a long story.")
     episodes = [Episode(TOY, task, settings) for task in TOY.tasks("test")[:2]]

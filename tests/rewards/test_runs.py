@@ -142,6 +142,7 @@ def test_a_reward_can_score_an_environments_own_tasks(write):
     assert polymath("audit", "--env", "sql", "--reward", reward).code == 2
 
 
+@pytest.mark.slow
 def test_a_quiet_run_is_reported_as_no_evidence(write, sums, tiny):
     reward = f"{write('r.py', SOURCE)}:match"
     training = ("--train", 0.25, "--model", tiny(), "--token-limit", 4)

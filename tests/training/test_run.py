@@ -163,6 +163,7 @@ def test_flags_that_cannot_work_are_refused(flags, cause, tmp_path):
 
 
 @pytest.mark.parametrize(("architecture", "path"), [("qwen2", "fast"), ("gemma", "plain")])
+@pytest.mark.slow
 def test_another_model_trains_on_several_turns_and_reloads(tiny, tmp_path, architecture, path):
     model = tiny(architecture)
     ran = polymath(
@@ -251,6 +252,7 @@ def test_a_judge_that_keeps_failing_stops_the_run_and_scores_nothing(config, tmp
 
 
 @pytest.mark.parametrize("env", ["math", "sql"])
+@pytest.mark.slow
 def test_separate_outages_of_a_tool_do_not_end_a_run(env, tiny, tmp_path, monkeypatch):
     sample = grpo.sample_groups
 

@@ -10,6 +10,7 @@ from polymath.runs.folder import Run
 from tests.support.app import ROOT
 
 
+@pytest.mark.slow
 def test_figures_reach_weights_and_biases_offline(config, tmp_path):
     run, config = Run(tmp_path / "run"), config.changed(steps=2, report_to=("wandb",))
     offline = {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
