@@ -40,7 +40,7 @@ def mistakes(records: Sequence[Record]) -> list[Mistake]:
 
 def mistakes_first(records: Sequence[Record]) -> list[Record]:
     """From the most confident, since those are often the file's own wrong answers."""
-    return sorted(records, key=lambda one: (not _wrong([one]), -one.get("confidence", 0)))
+    return sorted(records, key=lambda one: (not is_mistake(one), -one.get("confidence", 0)))
 
 
 def confusions(records: Sequence[Record]) -> list[Confusion]:
@@ -73,10 +73,12 @@ def tables(wrong: Sequence[Mistake], confused: Sequence[Confusion]) -> list[Tabl
     return [table for table in both if table.rows]
 
 
+def is_mistake(record: Record) -> bool:
+    return record["reward"] is not None and record["outcome"] not in ("correct", "scored")
+
+
 def _wrong(records: Sequence[Record]) -> list[Record]:
-    return [
-        r for r in records if r["reward"] is not None and r["outcome"] not in ("correct", "scored")
-    ]
+    return [*filter(is_mistake, records)]
 
 
 def said(record: Record) -> str:

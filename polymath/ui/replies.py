@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from polymath.grading.whole import json_value
-from polymath.results.mistakes import mistakes_first, said
+from polymath.results.mistakes import is_mistake, mistakes_first, said
 from polymath.results.records import Record, expected_reply
 from polymath.ui.markup import render
 
@@ -27,7 +27,7 @@ def replies(records: Sequence[Record], page: int = 0) -> str:
     start = _A_PAGE * min(page, pages(records) - 1)
     shown = mistakes_first(records)[start : start + _A_PAGE]
     rows = [(record, *side_by_side(expected_reply(record), said(record))) for record in shown]
-    wrong = sum(record["outcome"] not in ("correct", "scored") for record in records)
+    wrong = sum(map(is_mistake, records))
     return render("replies", rows=rows, start=start, total=len(records), wrong=wrong)
 
 

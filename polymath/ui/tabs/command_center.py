@@ -53,9 +53,8 @@ class CommandCenter:
         )
         first.close()
         self._match = gr.State(None, delete_callback=lambda match: match and match.close())
-        self._given = gr.Textbox(
-            visible="hidden", container=False
-        )  # an answer that the page put in
+        # An answer that the page put in, which goes when its question is changed.
+        self._given = gr.Textbox(visible="hidden", container=False)
         self._copied = gr.State("")  # the form's reply, when it last became the raw one
         with gr.Row(elem_classes="toolbar"):
             self._env = controls.environment_picker(envs, scale=4, min_width=330)

@@ -19,7 +19,9 @@ from polymath.inference.predictor import Predictor
 from polymath.results import handover
 from polymath.results.choice import NAMES
 from polymath.results.decision import AGREEMENT, handover_at
+from polymath.runs import shapes
 from polymath.runs.folder import Run
+from polymath.runs.storage import read_lines
 from polymath.serving.access import VISITOR_PREDICTIONS
 from polymath.serving.players import known_run
 from polymath.ui import controls
@@ -94,7 +96,7 @@ class UseModel:
 
     def show(self, call: Call, run: Run) -> Updates:
         """For a finished run. The box opens with a test row, so that it can be tried at once."""
-        first = run.evaluations()["final"][0]
+        first = read_lines(run.evaluation_file("final"), shapes.episode)[0]
         accuracy = {self._accuracy: round(100 * run.config().evaluation.accuracy, 1)}
         return {
             **accuracy,
