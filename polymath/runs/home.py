@@ -123,7 +123,7 @@ def active_run() -> Run | None:
 def preparing_runs() -> list[Run]:
     """Those whose worker is still reading, asking a teacher or probing, and has saved no run."""
     runs = (run for run in map(Run, home().glob("runs/*")) if not run.info_file.exists())
-    return [run for run in runs if run.worker() or _is_new(run)]
+    return [run for run in runs if _is_new(run) or run.worker()]
 
 
 def _is_new(run: Run) -> bool:

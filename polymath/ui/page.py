@@ -26,7 +26,7 @@ from polymath.ui.markup import notice, render
 from polymath.ui.navigation import Navigation
 from polymath.ui.queue import add_queue
 from polymath.ui.site import Call, Site, Updates
-from polymath.ui.streaming import ending_lost_streams, send_updates_whole
+from polymath.ui.streaming import allow_twin_streams, ending_lost_streams, send_updates_whole
 from polymath.ui.tabs.ask import Ask
 from polymath.ui.tabs.command_center import CommandCenter
 from polymath.ui.tabs.playground import Playground
@@ -153,6 +153,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
         reads, writes = [training.view.picker, *center.reads], [tabs, *center.writes]
         site.on([training.view.play.click], play_run, reads, writes, lane="model", once=True)
     add_queue(page)
+    allow_twin_streams(page)
     send_updates_whole(page)
     return page
 

@@ -1,8 +1,9 @@
-"""Two repairs to the stream in which Gradio sends a page its updates."""
+"""Repairs to the stream in which Gradio sends a page its updates."""
 
 from typing import Any
 
 import gradio as gr
+from gradio.utils import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -23,6 +24,18 @@ def ending_lost_streams(app: ASGIApp) -> ASGIApp:
             await send({"type": "http.response.body"})
 
     return serve
+
+
+class _Mailboxes(LRUCache[str, Any]):
+    def __delitem__(self, page: str) -> None:
+        if page in self:
+            super().__delitem__(page)
+
+
+def allow_twin_streams(page: gr.Blocks) -> None:
+    """A page may have two streams as it is left, and each deletes the page's messages."""
+    queue = page._queue
+    queue.pending_messages_per_session = _Mailboxes(queue.pending_messages_per_session.max_size)
 
 
 def send_updates_whole(page: gr.Blocks) -> None:

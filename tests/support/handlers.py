@@ -38,8 +38,11 @@ class Handlers:
         sent = self._http.post("/gradio_api/queue/join", json=body)
         return sent.raise_for_status().json()["event_id"]
 
+    def stream(self):
+        return self._http.stream("GET", "/gradio_api/queue/data", params=self._session)
+
     def messages(self):
-        with self._http.stream("GET", "/gradio_api/queue/data", params=self._session) as stream:
+        with self.stream() as stream:
             for line in stream.iter_lines():
                 yield json.loads(line.removeprefix("data:") or "{}")
 

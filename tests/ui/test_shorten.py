@@ -120,7 +120,10 @@ def test_a_teacher_and_a_test_file_end_in_a_decision_and_a_download(page, app, t
         expect(start).to_be_visible()
         before = set(app.home.glob("runs/*"))
         try:
+            remembered = "localStorage.getItem('polymath-shortened')"
+            last = page.evaluate(remembered)
             start.click()
+            page.wait_for_function(f"(last) => {remembered} !== last", arg=last)
             (folder,) = wait_for(lambda: set(app.home.glob("runs/*")) - before)
             page.reload()  # while it is starting
             expect(page.locator("#shorten-decision")).to_contain_text(f"Run {folder.name}")

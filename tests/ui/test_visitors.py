@@ -136,6 +136,15 @@ def test_the_stream_of_a_page_that_was_left_ends_quietly(public):
     assert "Traceback" not in public.log.read_text()[start:]
 
 
+def test_a_page_that_is_left_with_two_streams_open_ends_quietly(public):
+    start, visitor = len(public.log.read_text()), Handlers(public.url)
+    visitor.call("shortenrun_watch")
+    with visitor.stream(), visitor.stream():
+        assert public.state()
+    assert Handlers(public.url).call("shortenrun_watch")
+    assert "Traceback" not in public.log.read_text()[start:]
+
+
 def test_a_database_that_the_server_has_lost_is_not_swapped_for_the_sample(public):
     with pytest.raises(Refused, match="no longer has your database"):
         Handlers(public.url).call("ask_ask", {"Opened database": "1f2e3d4c"})

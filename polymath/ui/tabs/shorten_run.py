@@ -109,8 +109,9 @@ class ShortenRun:
 
     def _run(self, call: Call) -> Run | None:
         """The linked run or, if that is of another kind, the one that this browser last showed."""
-        runs = {key: run for key, run in known_runs().items() if run.config().evaluation.decide}
-        runs |= {run_key(run): run for run in preparing_runs()}
+        # In this order, a run that saves itself between the two lists is in one of them.
+        runs = {run_key(run): run for run in preparing_runs()}
+        runs |= {key: run for key, run in known_runs().items() if run.config().evaluation.decide}
         keys = (linked_key(call.text(self._site.run)), call.text(self._mine))
         return next(filter(None, map(runs.get, keys)), None)
 
