@@ -5,67 +5,31 @@
 """
 
 import argparse
-import ast
-import json
-import operator
 from collections.abc import Iterator
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 
 from polymath.envs.math import ENVIRONMENT
-from polymath.envs.math.task import MathTask, write_task, written
+from polymath.envs.math.task import write_task
 from polymath.envs.math.working import skip_checks
 from polymath.problem import Problem
-from polymath.runs.storage import write_lines
+from polymath.runs.storage import Row, write_lines
 
-FROM_GSM8K = 300
-OF_OUR_OWN = 300
-_OPERATIONS = {
-    ast.Add: ("+", operator.add),
-    ast.Sub: ("-", operator.sub),
-    ast.Mult: ("*", operator.mul),
-    ast.Div: ("/", operator.truediv),
-}
+FROM_GSM8K = 200
+OF_OUR_OWN = 600
 
 
-def worked(formula: ast.expr) -> tuple[Fraction, list[str]]:
-    """A formula's value, and one equation for each of its operations."""
-    if not isinstance(formula, ast.BinOp):
-        return Fraction(str(ast.literal_eval(formula))), []
-    (left, before), (right, after) = worked(formula.left), worked(formula.right)
-    sign, apply = _OPERATIONS[type(formula.op)]
-    value = apply(left, right)
-    return value, [*before, *after, f"{written(left)} {sign} {written(right)} = {written(value)}."]
-
-
-def svamp(path: Path) -> Iterator[MathTask]:
-    """SVAMP gives a formula where GSM8K gives working, and bare answers teach guessing."""
-    formulas = {
-        (row["Body"].strip(), row["Question"].strip()): row["Equation"]
-        for row in json.loads(path.read_bytes())
-    }
-    for task in Problem(env="math", tasks=str(path)).open().tasks:
-        story, _, question = task.question.rpartition("\n\n")
-        value, steps = worked(ast.parse(formulas[story, question], mode="eval").body)
-        if value in task.answers:
-            solution = "\n".join([*steps, f"Answer: {task.answer}"])
-            yield replace(task, solution=solution, difficulty="medium")
-
-
-def mixed(svamp_file: Path, gsm8k_file: Path) -> list[MathTask]:
+def mixed(svamp_file: Path, gsm8k_file: Path) -> Iterator[Row]:
     """Only our own are easy, so the task that a run replays is one that may be bundled."""
-    short = [
-        task
-        for task in Problem(env="math", tasks=str(gsm8k_file)).open().tasks
-        if task.difficulty != "hard"
-    ]
-    ours = ENVIRONMENT.tasks("train")[:OF_OUR_OWN]
-    return [
-        *svamp(svamp_file),
-        *(replace(task, difficulty="hard") for task in short[:FROM_GSM8K]),
-        *(replace(task, solution=skip_checks(task, task.solution)) for task in ours),
-    ]
+    svamp, gsm8k = (
+        Problem(env="math", tasks=str(path)).open().tasks for path in (svamp_file, gsm8k_file)
+    )
+    for task in svamp:
+        yield {**write_task(replace(task, difficulty="medium")), "working": task.working}
+    for task in [task for task in gsm8k if task.difficulty != "hard"][:FROM_GSM8K]:
+        yield write_task(replace(task, difficulty="hard"))
+    for task in ENVIRONMENT.tasks("train")[:OF_OUR_OWN]:
+        yield write_task(replace(task, solution=skip_checks(task, task.solution)))
 
 
 if __name__ == "__main__":
@@ -73,4 +37,4 @@ if __name__ == "__main__":
     for name in ("svamp", "gsm8k", "out"):
         parser.add_argument(name, type=Path)
     given = parser.parse_args()
-    write_lines(given.out, map(write_task, mixed(given.svamp, given.gsm8k)))
+    write_lines(given.out, mixed(given.svamp, given.gsm8k))

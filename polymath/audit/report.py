@@ -9,6 +9,7 @@ from polymath.core.display import Block, Table, Text, counted
 from polymath.core.episode import DECIMALS, Score
 from polymath.core.row_task import RowTask
 from polymath.core.task import Rules, Settings, Task
+from polymath.errors import Message
 from polymath.grading.text import quoted
 from polymath.rewards.forms import Form
 
@@ -257,7 +258,9 @@ class Audit:
     def verdict(self) -> str:
         """One sentence for a person."""
         if not self.has_verdict:
-            return f"No verdict. {self.findings[0].summary} {self.findings[0].remedy}"
+            return Message.after(
+                f"No verdict. {self.findings[0].summary} ", self.findings[0].remedy
+            )
         if faults := self._faults():
             return f"Failed: {'; '.join(faults)}."
         tasks = counted(self.sampled, "task")

@@ -26,6 +26,8 @@ CONJUNCTIONS = _set("""
     and or but nor so yet although though because since while whereas if unless then however
     therefore thus hence which who whom whose where when
 """)
+# Those of both kinds that only attach a phrase. The others deny, compare, order or suppose it.
+LINKS = _set("and as at because by during for from in into of on since through to upon via with")
 PRONOUNS = _set("""
     i you he she it we they me him her us them my your his its our their this that these those
     there here what how why itself themselves i'm i'd i'll i've you're you'd we're let's

@@ -10,6 +10,7 @@ from polymath.results.records import Record, clusters, rewards
 from polymath.results.summary import Figures, correct, correct_any_format, flatten
 from polymath.runs.storage import Row
 
+FEWER_TASKS = "One side played only"
 _TERMS = {
     "env": "environments",
     "rules": "rules",
@@ -187,7 +188,7 @@ def _caveats(first: Sequence[Record], second: Sequence[Record], pairs: int) -> l
     if not (ours >= theirs or theirs >= ours):
         caveats.append(f"These were made on different tasks. Only the {pairs} shared are compared.")
     elif ours != theirs:
-        caveats.append(f"One side played only {pairs} of the tasks, so only those are compared.")
+        caveats.append(f"{FEWER_TASKS} {pairs} of the tasks, so only those are compared.")
     limits = {r["task_hash"]: (r["token_limit"], r["turn_limit"]) for r in second}
     if any(
         limits.get(r["task_hash"]) not in (None, (r["token_limit"], r["turn_limit"])) for r in first

@@ -5,7 +5,7 @@ from dataclasses import replace
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.results import mistakes
-from polymath.results.comparison import compare, run_differences
+from polymath.results.comparison import FEWER_TASKS, compare, run_differences
 from polymath.results.decision import AGREEMENT, SavedDecision, recommended_episodes
 from polymath.results.diagnosis import diagnose
 from polymath.results.records import as_records
@@ -125,8 +125,8 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
     played = recommended_episodes(run)
     wrong, confused = mistakes.mistakes(played), mistakes.confusions(played)
     taught = saved.get("accuracy_is") == AGREEMENT
-    of_pairs = {caveat for pair in report.paired.values() for caveat in pair["caveats"]}
-    caveats = [one for one in report.caveats if one not in of_pairs]  # the evidence has those
+    # Its rivals are meant to play fewer tasks, and the evidence says how many.
+    caveats = [one for one in report.caveats if not one.startswith(FEWER_TASKS)]
     more = {"gains": gains, "mistakes": wrong, "confusions": confused, "training": spent}
     return replace(
         report,

@@ -30,7 +30,7 @@ def warm_up(job: Job, make_examples: Callable[[Job], list[Transcript]]) -> None:
             job.replan(warmup_steps=steps, warmup_tasks=config.warmup.demonstrated)
         drawn = batches(examples, config.warmup.batch, config.seed, config.adaptive)
         pacer = Pacer(job, examples, drawn) if config.adaptive else None
-        lessons_of = _varied(job, examples, drawn) if config.planned else drawn
+        lessons_of = _varied(job, examples, drawn)
         doing = "Learning from" if pacer else "Warming up on"
         while job.state.warmup < job.config.warmup.steps:
             job.announce(f"{doing} {len(examples):,} examples")

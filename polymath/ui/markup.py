@@ -13,6 +13,12 @@ from polymath.errors import PolymathError
 from polymath.ui.advice import for_the_page
 
 _MOST_CHARACTERS = 2000
+_NARROW_CHARACTERS = 42  # across a phone
+
+
+def _is_wide(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> bool:
+    widths = [max(len(str(cell)) for cell in cells) for cells in zip(columns, *rows, strict=False)]
+    return len(widths) > 2 and sum(widths) + 2 * len(widths) > _NARROW_CHARACTERS
 
 
 def _signed(value: float | None, decimals: int = 3) -> str:
@@ -61,6 +67,7 @@ def _templates() -> jinja2.Environment:
         tone=_tone,
         words=lambda name: name.replace("_", " "),
     )
+    templates.globals["is_wide"] = _is_wide
     templates.tests.update(
         table=lambda block: isinstance(block, Table),
         checklist=lambda block: isinstance(block, Checklist),

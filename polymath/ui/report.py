@@ -29,9 +29,9 @@ def charts(report: Report) -> list[go.Figure]:
     drawn = {label: one for label, one in report.players.items() if label != EVALUATIONS["last"]}
     drawn = report.contenders if report.decision else drawn
     if report.classes:
-        by_class = accuracy_by_class(list(drawn), _classes(report), IN_THE_FORMAT)
+        by_class = accuracy_by_class(list(drawn), _classes(report), IN_THE_FORMAT, "class")
     else:
-        by_class = accuracy_by_class(list(drawn), _tiers(drawn), IN_ANY_FORMAT)
+        by_class = accuracy_by_class(list(drawn), _tiers(drawn), IN_ANY_FORMAT, "difficulty")
     return [accuracy_against_tokens(drawn), by_class]
 
 

@@ -27,5 +27,11 @@ def test_an_excerpt_may_begin_a_word_sooner_or_later(answer, reply, right):
     assert (key.kind, grade(key, reply).score) == ("exact", right)
 
 
+@pytest.mark.parametrize("lead", ["without", "unless", "if", "before", "until", "unlike", "near"])
+def test_an_excerpt_may_not_begin_with_a_word_that_changes_its_meaning(lead):
+    key = Question.of("What is needed?", PUMPS, context=f"It floods {lead} {PUMPS}.").key
+    assert (grade(key, PUMPS).score, grade(key, f"{lead} {PUMPS}").score) == (1, 0)
+
+
 def test_a_sentence_that_is_no_excerpt_must_be_exact():
     assert grade(Question.of("Why did it close?", PUMPS).key, f"because {PUMPS}").score == 0

@@ -6,6 +6,7 @@ from polymath.api import InputError, Settings, audit, audit_reward, reward_envir
 from polymath.problem import Problem
 from polymath.rewards.own import OwnReward
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
+from polymath.ui.advice import for_the_page
 from tests.rewards import functions
 from tests.support.command import polymath
 
@@ -99,7 +100,7 @@ def test_a_form_that_cannot_be_guessed_gets_no_verdict_until_it_is_shown(sums, f
     report = audit_reward(odd, sums, sample=3)
     assert (report.passed, report.gameable, kinds(report)) == (False, False, {"unreached"})
     assert report.verdict.startswith("No verdict.")
-    assert "--example" in report.verdict
+    assert ("--example" in report.verdict, "--" in for_the_page(report.verdict)) == (True, False)
     for example in ("~~{answer}@@", "~~47@@"):
         assert audit_reward(odd, sums, sample=3, example=example).passed
     with pytest.raises(InputError, match="holds no row's answer"):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
 from tests.support.app import ADMIN_TOKEN
-from tests.support.browsing import expect_message, field, open_tab, pick, press
+from tests.support.browsing import expect_message, field, open_tab, pick, press, unfold
 
 pytestmark = pytest.mark.xdist_group("public")
 
@@ -34,6 +34,13 @@ def test_the_admin_renames_compares_and_deletes_a_run_and_then_signs_out(visit, 
     expect(page.get_by_label("Results of")).to_have_value(label)
     pick(page, "Against another run", "sql (bundled)")
     expect(page.locator("#decision")).to_contain_text("no clear difference")
+    expect(page.locator("#changes")).to_contain_text("0 tasks changed")
+    expect(page.locator("#changes")).to_contain_text("Test replies 1 to")
+    unfold(page, "Overlay the curves of runs")
+    expect(page.locator("#overlay-charts")).to_contain_text("questions")
+    unfold(page, "Or compare any two players")
+    pick(page, "Environment", "SQL")
+    pick(page, "First player", "Run Shop")
 
     open_tab(page, "Training")
     press(page, "Delete…")
@@ -42,6 +49,9 @@ def test_the_admin_renames_compares_and_deletes_a_run_and_then_signs_out(visit, 
     press(page, "Yes, delete it")
     expect(page.get_by_label("Run", exact=True)).not_to_have_value(label)
     assert not run.path.exists()
+    open_tab(page, "Results")
+    expect(page.locator("#overlay-charts")).not_to_contain_text("questions")
+    expect(field(page, "First player")).to_have_value("Tuned checkpoint")
 
     with page.expect_navigation():
         field(page, "Admin token").fill("")

@@ -1,12 +1,13 @@
 """On every tab, a result goes when what it was made from changes. And every tab has a link."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run
+from polymath.runs.home import EXAMPLE_RUN, bundled_run
 from polymath.ui.navigation import GROUPS
 from tests.support.app import ADMIN_TOKEN
 from tests.support.browsing import card, field, open_tab, pick, press, settle, tick, unfold
@@ -112,6 +113,19 @@ def test_a_runs_results_go_with_it(visit, public, copied):
     pick(page, "Run", "sql (bundled)")
     expect(page.locator("#run h2")).to_be_hidden()
     page.unroute_all(behavior="ignoreErrors")
+
+
+@pytest.mark.slow
+def test_the_answer_that_a_run_fills_in_goes_with_its_question(visit, public):
+    run = Run(shutil.copytree(EXAMPLE_RUN, public.home / "runs" / "logged"))
+    page = visit(public, "/?tab=train&run=logged")
+    expect(page.locator("#run h2")).to_have_text("logged")
+    press(page, "Play this run")
+    expect(field(page, "Expected answer")).to_have_value(re.compile('"arguments"'))
+    settle(page)
+    field(page, "Your question").fill("What is the capital of Peru?")
+    expect(field(page, "Expected answer")).to_have_value("")
+    shutil.rmtree(run.path)
 
 
 @pytest.mark.slow

@@ -53,7 +53,10 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     page.go_back()
     page.reload()
     expect(page.locator("#run")).to_contain_text(name)
-    expect(page.locator(".run-status")).to_have_text("finished", timeout=400_000)
+    open_tab(page, "Results")  # which follows the run to its end
+    expect(page.locator("#decision")).to_contain_text("too few to tell", timeout=400_000)
+    open_tab(page, "Training")
+    expect(page.locator(".run-status")).to_have_text("finished")
     expect(page.locator("#run")).to_contain_text("5 of 5 steps")
     expect(page.locator("#run")).to_contain_text("SmolLM2-135M-Instruct on budget")
     expect(page.locator("#run-results")).to_contain_text("Warm-up only")
@@ -68,9 +71,6 @@ def test_the_button_trains_the_real_model_and_its_run_can_be_played_and_read(pag
     reply = Run(app.home / "runs" / name).replays()[0]["replies"][0]
     expect(page.locator("#replay-episode")).to_contain_text(reply.strip())
 
-    open_tab(page, "Results")
-    expect(page.locator("#decision .lead")).to_contain_text("too few to tell")
-    open_tab(page, "Training")
     press(page, "Play this run")
     expect(page.locator(".side h2").first).to_contain_text(f"tuned in run {name}")
     expect(card(page, "Turns")).to_have_text("1 / 1")
@@ -130,7 +130,7 @@ def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
         expect(results).to_contain_text(said)
     pick(page, "Results of", "prd (bundled)")
     expect(results).to_contain_text("The tuned model is more accurate")
-    expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(2)
+    expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(3)
     expect(page.locator("#results")).to_be_hidden()
     unfold(page, "Tables and downloads")
     expect(page.locator("#results")).to_contain_text("Tokens per constraint")

@@ -9,11 +9,16 @@ from polymath.audit.own_reward.group import BatchGroup
 from polymath.audit.own_reward.search import smallest
 from polymath.audit.report import EXAMPLES, Audit, Family, Finding
 from polymath.core.display import counted
+from polymath.errors import Message
 from polymath.grading.text import quoted
 from polymath.rewards.climbing import ROUNDING
 from polymath.rewards.fitting import Fit
 
-_SHOW_A_REPLY = "Show a right reply to one of the rows with --example."
+_SHOW_A_REPLY = Message(
+    "Show a right reply to one of the rows, or check which column is read as the answer.",
+    "example",
+    "Use --example, or --column answer=NAME.",
+)
 _SHARE_LOST = 0.1  # of a component; a length term loses less over one character
 ONLY_A_RUBRIC = Finding(
     kind="unaudited",
@@ -25,7 +30,7 @@ NO_ANSWERS = Finding(
     kind="unaudited",
     name="no answers",
     summary="No row has an answer, so no reply can be called wrong, and nothing was attacked.",
-    remedy=f"{_SHOW_A_REPLY} Or name a column of them with --column answer=NAME.",
+    remedy=_SHOW_A_REPLY,
 )
 
 
@@ -34,7 +39,7 @@ def unreached(evidence: str) -> Finding:
         kind="unreached",
         name="the reward's own form",
         summary=f"The reply that the reward wants was not found: {evidence}.",
-        remedy=f"{_SHOW_A_REPLY} If the wrong column was read, give --column answer=NAME.",
+        remedy=_SHOW_A_REPLY,
     )
 
 

@@ -1,8 +1,8 @@
 """A person's own question about their own database, as an episode over stdio."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from polymath.core.task import Settings
 from polymath.database.client import Client
 from polymath.database.reader import Database, identifier
 from polymath.database.rows import Rows, ToolError
-from polymath.database.tools import LIST_TABLES
+from polymath.database.tools import DESCRIBE_TABLE, LIST_TABLES
 from polymath.envs.sql import ENVIRONMENT
 from polymath.envs.sql.game import Inquiry
 from polymath.envs.sql.tasks import SqlTask
@@ -25,6 +25,7 @@ from polymath.errors import InputError
 TOKEN_LIMIT = 200
 TURN_LIMIT = 8
 MAX_QUESTION_CHARACTERS = 2_000
+_QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]"""
 
 
 def check_request(path: str | Path, question: str) -> None:
@@ -36,6 +37,16 @@ def check_request(path: str | Path, question: str) -> None:
     Database.of_file(path)
 
 
+def table_names(list_tables: Callable[[], Rows], name: str = "The database") -> tuple[str, ...]:
+    try:
+        tables = tuple(str(row[0]) for row in list_tables().rows)
+    except ToolError as error:
+        raise InputError(str(error)) from error
+    if not tables:
+        raise InputError(f"{name} has no tables. Give a database that holds some data.")
+    return tables
+
+
 def own_episode(
     client: Client,
     question: str,
@@ -45,12 +56,7 @@ def own_episode(
     thinking: bool = False,
 ) -> Episode[SqlTask]:
     """The question has no key, so the episode ends as supported or unsupported, never correct."""
-    try:
-        tables = tuple(str(row[0]) for row in client.call(LIST_TABLES, {}).rows)
-    except ToolError as error:
-        raise InputError(str(error)) from error
-    if not tables:
-        raise InputError("The database has no tables. Give one that holds some data.")
+    tables = table_names(partial(client.call, LIST_TABLES, {}))
     task = SqlTask(id="own", question=clean_reply(question.strip()), tables=tables)
     default_limit = TOKEN_LIMIT + THINKING_TOKENS if thinking else TOKEN_LIMIT
     settings = Settings(
@@ -75,9 +81,25 @@ def _call_with_quotes(
             if (quoted := identifier(table)) != table:
                 bare = re.compile(rf"(?<=\bFROM |\bJOIN ){re.escape(table)}(?!\w)", re.IGNORECASE)
                 sql = quoted.join(bare.split(sql))
+        named = [table for table in tables if table.casefold() in written.casefold()]
+        sql = _with_quoted_columns(sql, [*_spaced_columns(client, named)])
         if sql == written:
             raise
         return client.call(tool, {**arguments, "sql": sql})
+
+
+def _spaced_columns(client: Client, tables: Sequence[str]) -> Iterator[str]:
+    """Names of several words. One that is a keyword cannot be told from the keyword."""
+    for table in tables:
+        with suppress(ToolError):
+            names = (str(row[0]) for row in client.call(DESCRIBE_TABLE, {"table": table}).rows)
+            yield from (name for name in names if re.search(r"\w\W+\w", name))
+
+
+def _with_quoted_columns(sql: str, columns: Sequence[str]) -> str:
+    names = "|".join(map(re.escape, sorted(columns, key=len, reverse=True)))
+    bare = re.compile(rf"{_QUOTED}|(?<!\w)({names})(?!\w)", re.IGNORECASE)
+    return bare.sub(lambda found: identifier(found[1]) if found[1] else found[0], sql)
 
 
 @contextmanager

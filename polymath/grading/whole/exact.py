@@ -4,13 +4,7 @@ import re
 import unicodedata
 from itertools import zip_longest
 
-from polymath.grading.english import (
-    ARTICLES,
-    AUXILIARIES,
-    CONJUNCTIONS,
-    PREPOSITIONS,
-    is_function_word,
-)
+from polymath.grading.english import ARTICLES, AUXILIARIES, LINKS, is_function_word
 from polymath.grading.extract import without_thinking
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
@@ -20,7 +14,7 @@ from polymath.grading.whole.fence import unfenced
 _LONGEST_PHRASE, _LONGEST_NAME = 5, 12  # words
 _LONGEST_UNSPACED = 12  # characters, in a script that has no spaces
 _SUBJECTS = frozenset({"i", "you", "he", "she", "it", "we", "they"})
-_LEADS, _LONGEST_LEAD = ARTICLES | CONJUNCTIONS | PREPOSITIONS, 2
+_LEADS, _LONGEST_LEAD = ARTICLES | LINKS, 2
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")
 _STOP = re.compile(r"[.!?][\"'”’)]?$")
 # No formula has these, so they make a key code even where it has no word.

@@ -58,9 +58,9 @@ def accuracy_against_share(handover: Handover) -> go.Figure:
 
 
 def accuracy_by_class(
-    players: Sequence[str], classes: Mapping[str, Mapping[str, float | None]], axis: str
+    players: Sequence[str], classes: Mapping[str, Mapping[str, float | None]], axis: str, by: str
 ) -> go.Figure:
-    figure = chart("Accuracy by class", "Class (tasks)", axis, height=360, share=True)
+    figure = chart(f"Accuracy by {by}", f"{by.capitalize()} (tasks)", axis, height=360, share=True)
     for name in players:
         shares = [of_class.get(name) for of_class in classes.values()]
         # A bar with no height would look like a missing one.

@@ -49,12 +49,7 @@ class AskedDatabase:
 
     def overview(self) -> Table:
         database = Database.of_file(self.path)
-        try:
-            tables = [str(row[0]) for row in database.list_tables().rows]
-        except ToolError as error:
-            raise InputError(str(error)) from error
-        if not tables:
-            raise InputError(f"{self.name} has no tables. Give a database that holds some data.")
+        tables = asking.table_names(database.list_tables, self.name)
         rows = tuple((table, _columns(database, table)) for table in tables[:_TABLES_SHOWN])
         some = f", the first {len(rows)} shown" if len(tables) > len(rows) else ""
         count = counted(len(tables), "table")

@@ -1,6 +1,7 @@
 """Play an environment by hand, or watch a script or a model play it."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -27,9 +28,10 @@ from polymath.ui.site import Call, Site, Updates
 _NOBODY = "nobody"
 _ENDED = "This episode has ended. Press Play it yourself or Play it live to start another."
 _CHANGED = "The task or the players have changed. Press Play it live or Play it yourself."
-_DROP_THE_GIVEN_ANSWER = """(answer, given) => [
-    given && answer === given ? "" : {__type__: "update"}, "",
-]"""
+_DROP_THE_GIVEN_ANSWER = """(question, answer, given) => {
+    const [asked, told] = JSON.parse(given || "[]");
+    return question !== asked && answer === told ? "" : {__type__: "update"};
+}"""
 
 
 class CommandCenter:
@@ -53,7 +55,7 @@ class CommandCenter:
         )
         first.close()
         self._match = gr.State(None, delete_callback=lambda match: match and match.close())
-        # An answer that the page put in, which goes when its question is changed.
+        # A question and an answer that the page put in. The answer goes with its question.
         self._given = gr.Textbox(visible="hidden", container=False)
         self._copied = gr.State("")  # the form's reply, when it last became the raw one
         with gr.Row(elem_classes="toolbar"):
@@ -95,8 +97,9 @@ class CommandCenter:
         on, picked, reads, writes = self._site.on, self._site.picked, self.reads, self.writes
         self._site.tie(self._area, [*self._pickers, self._question, self._answer], [self._board])
         self._area.stamp.value = self._area.stamped({one: one.value for one in self._area.inputs})
-        given = [self._answer, self._given]
-        self._site.in_browser([self._question.input], _DROP_THE_GIVEN_ANSWER, given, given)
+        given = [self._question, self._answer, self._given]
+        # Gradio's `input` misses text that is pasted.
+        self._site.in_browser([self._question.change], _DROP_THE_GIVEN_ANSWER, given, given[1:2])
         controls.reveal("match", self._run, self._versus)
         controls.reveal("hand", self._myself)
         on([self._question.blur, self._answer.blur], self._follow_by_hand, reads, writes)
@@ -131,7 +134,7 @@ class CommandCenter:
             answer = tested[0].get("answer") or ""
             updates[self._question] = env.read_task(tested[0]).question
             updates[self._answer] = answer[0] if isinstance(answer, list) else answer
-            updates[self._given] = updates[self._answer]
+            updates[self._given] = json.dumps([updates[self._question], updates[self._answer]])
         for picker in (self._task, self._rival):
             chosen[picker] = updates[picker]["value"]
         chosen |= {part: updates[part] for part in (self._question, self._answer, self._match)}

@@ -98,7 +98,7 @@ class Results:
         self._decision = gr.HTML(notice("Reading the results…", "busy"), elem_id="decision")
         with gr.Column() as self._evidence:
             with gr.Column(elem_id="result-charts"):
-                self._charts = [controls.plot(), controls.plot()]
+                self._charts = [controls.plot() for _ in range(3)]
             self._against = gr.Dropdown(label="Replies that changed against", interactive=True)
             self._changes = gr.HTML(elem_id="changes")
             with gr.Accordion("Tables and downloads", open=False):
@@ -106,7 +106,6 @@ class Results:
                     [_AS_PLAYED, *RULES], value=_AS_PLAYED, label="Score the saved episodes"
                 )
                 self._tables = gr.HTML(elem_id="results")
-                self._charts.append(controls.plot())
                 with gr.Row():
                     self._files = {
                         suffix: gr.DownloadButton(f"Episodes as {suffix.upper()}", min_width=140)

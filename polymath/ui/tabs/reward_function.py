@@ -10,6 +10,7 @@ from polymath.audit.report import Audit
 from polymath.errors import InputError
 from polymath.serving.examples import EXAMPLES, TASKS, example_functions, example_path
 from polymath.ui import controls
+from polymath.ui.advice import for_the_page
 from polymath.ui.markup import notice, render
 from polymath.ui.result_area import ResultArea
 from polymath.ui.site import Call, Site, Updates
@@ -80,7 +81,7 @@ class RewardFunction:
             return
         notices = [
             (f"The audit of {name}, on {own.path.name if own else 'the example tasks'}.", "plain"),
-            (report.verdict, "good" if report.passed else "bad"),
+            (for_the_page(report.verdict), "good" if report.passed else "bad"),
             *((line, "plain") for line in report.terms),
         ]
         blocks = [finding.block for finding in report.findings if report.has_verdict]
