@@ -10,6 +10,8 @@ from polymath.core.episode import Score
 
 # A group of equal rewards can be a rounding error away from its own mean.
 ZERO_ADVANTAGE = 1e-6
+# Five tokens' price in `prd`. With no floor, one spare token weighs as much as a wrong answer.
+_LEAST_SPREAD = 0.01
 
 
 def ranked_by(scores: Sequence[Score], group_size: int) -> list[float | None]:
@@ -55,25 +57,28 @@ def turn_advantages(scores: Sequence[Score], group_size: int) -> list[list[float
 def _by_turn(group: Sequence[Score]) -> list[list[float]]:
     """Each turn's own reward, standardised among the group's turns that took the same action.
 
-    A wrong final then blames no question before it. A malformed turn has no action, and gets -1.
+    An earlier turn also shares the last one's gain or loss, unscaled, since a careless draft
+    spoils the final. A malformed turn has no action, and gets -1.
     """
     rewards, free = defaultdict(list), not _share_right(group)
+    scored = [score for score in group if score.reward is not None]
 
     def reward(result: Result) -> float:
         return (_without_token_cost(result) if free else result.reward) or 0.0
 
-    for turn in (turn for score in group if score.reward is not None for turn in score.turns):
+    for turn in (turn for score in scored for turn in score.turns):
         if not turn.result.format_error:
             rewards[turn.result.action].append(reward(turn.result))
 
-    def advantage(result: Result) -> float:
+    def advantage(result: Result, later: float = 0.0) -> float:
         if result.format_error:
             return -1.0
         peers = rewards[result.action]
-        spread = pstdev(peers)
-        return (reward(result) - fmean(peers)) / spread if spread > ZERO_ADVANTAGE else 0.0
+        return (reward(result) - fmean(peers)) / max(pstdev(peers), _LEAST_SPREAD) + later
 
-    return [
-        [0.0 if score.reward is None else advantage(turn.result) for turn in score.turns]
-        for score in group
-    ]
+    def row(score: Score) -> list[float]:
+        *earlier, last = (turn.result for turn in score.turns)
+        ending = reward(last) - fmean(reward(one.turns[-1].result) for one in scored)
+        return [*(advantage(result, ending) for result in earlier), advantage(last)]
+
+    return [[0.0] * len(score.turns) if score.reward is None else row(score) for score in group]

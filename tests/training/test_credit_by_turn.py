@@ -28,6 +28,18 @@ def test_a_short_question_gains_even_where_the_final_is_wrong():
     assert second[0] == -1
 
 
+def test_an_earlier_turn_shares_the_blame_for_a_wrong_final():
+    wrong, right = turn_advantages([episode("needs?", "Nothing."), episode("needs?", RIGHT)], 2)
+    assert wrong[:3] == pytest.approx([-value for value in right[:3]])
+    assert wrong[-1] < wrong[0] < -0.4
+
+
+def test_one_spare_token_weighs_less_than_a_wrong_final():
+    spare = episode("needs?", RIGHT.replace("Offer", "Also offer"))
+    padded, _ = turn_advantages([spare, episode("needs?", RIGHT)], 2)
+    assert (spare.correct, -0.3 < padded[-1] < 0) == (True, True)
+
+
 def test_length_does_not_rank_a_group_that_is_all_wrong():
     short, long = episode("needs?", "No."), episode("what do you need?", "Spend at most $50k.")
     assert short.reward > long.reward
