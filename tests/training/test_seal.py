@@ -11,7 +11,7 @@ from polymath.runs.folder import Run
 from polymath.runs.presets import Preset, configure, follow_up
 from polymath.runs.recipe import Recipe
 from polymath.training import worker
-from polymath.training.seal import rounds, solver
+from polymath.training.seal import rounds, writer, solver
 from polymath.training.seal.edits import Edit, selections
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
 from tests.support.command import polymath
@@ -86,6 +86,20 @@ def test_the_model_writes_an_edit_that_shortens_its_replies_at_the_same_accuracy
         0,
     )
     assert "scripted edits" in run.info()["notes"][0]
+
+
+def test_an_edit_is_begun_even_for_a_writer_that_has_learned_nothing(study, tmp_path):
+    first, second = study["phase1"], Run(tmp_path / "seal")
+    worker.train(follow_up(first.config(), str(first.path), steps=1, warmup_steps=0), second)
+    assert [edit["text"][:15] for edit in second.edits(1)] == ["SELF_EDIT\nRule:"] * 2
+
+
+def test_the_writer_is_warmed_up_on_every_number_of_solutions(study, tmp_path, monkeypatch):
+    shown = mock.Mock(wraps=writer.request)
+    monkeypatch.setattr(writer, "request", shown)
+    first, changes = study["phase1"], {"steps": 1, "warmup_steps": 8, "edit_examples": 3}
+    worker.train(follow_up(first.config(), str(first.path), **changes), Run(tmp_path / "seal"))
+    assert {len(call.args[0]) for call in shown.call_args_list} == {1, 2, 3}
 
 
 def test_the_controls_start_from_phase_1_and_train_for_as_long_as_seal(study):

@@ -14,7 +14,8 @@ INSTRUCTIONS = "Write a SELF_EDIT: a rule for shorter solutions, then each solut
 RULE_INSTRUCTIONS = "Give a rule for solving problems like this one in few words."
 
 _HEADER = "SELF_EDIT"
-_OPENING = re.compile(rf"\s*{_HEADER}\s+Rule: *(\S[^\n]*)")
+OPENING = f"{_HEADER}\nRule:"
+_RULE = re.compile(rf"\s*{_HEADER}\s+Rule: *(\S[^\n]*)")
 _NUMBER = re.compile(r"^\[(\d{1,3})\] *", re.MULTILINE)
 
 
@@ -26,7 +27,7 @@ class Edit:
     @classmethod
     def read(cls, text: str, problems: int) -> "Edit | None":
         """None if it is no edit. Examples for problems that were not shown are left out."""
-        opening = _OPENING.match(text)
+        opening = _RULE.match(text)
         if not opening:
             return None
         _, *parts = _NUMBER.split(text[opening.end() :])
@@ -39,7 +40,7 @@ class Edit:
     @property
     def text(self) -> str:
         examples = (f"[{place + 1}] {example}" for place, example in self.examples.items())
-        return "\n".join([_HEADER, f"Rule: {self.rule}", *examples])
+        return "\n".join([f"{OPENING} {self.rule}", *examples])
 
 
 def request(solved: Sequence[tuple[str, str]]) -> str:

@@ -11,7 +11,7 @@ from polymath.results.evaluation import evaluate
 from polymath.runs.recipe import Seal
 from polymath.runs.storage import Row
 from polymath.training.job import Job
-from polymath.training.seal.edits import Edit, conversation, request
+from polymath.training.seal.edits import OPENING, Edit, conversation, request
 
 _COOLER = 0.7  # than the run's temperature, at which most edits miscopy a number
 _OUTER_STEPS = 2
@@ -42,7 +42,8 @@ def edit_demonstrations(job: Job) -> list[Transcript]:
     examples = []
     for number in range(config.warmup.steps * config.warmup.batch):
         family, rule = rng.choice(families), rules[number % len(rules)]
-        shown = rng.sample(family, min(len(family), stage.edit_examples))
+        # A round that solves few problems shows fewer, and an unseen number breaks the format.
+        shown = rng.sample(family, rng.randint(1, min(len(family), stage.edit_examples)))
         solved = [(task, own[task.id]) for task in shown] if own else _gold(job, shown)
         shorten = job.env.shortenings[rule]
         edit = Edit(rule, {place: shorten(*pair) for place, pair in enumerate(solved)})
@@ -74,12 +75,13 @@ def _rules_that_shorten(job: Job, solved: Solved) -> list[str]:
 
 
 def write_edits(job: Job, requests: Sequence[str], step: int) -> list[str]:
+    """Each is begun for the writer, which may otherwise skip the opening."""
     chat, config = job.model.base.chat, job.config
-    prompts = [chat.encode(conversation(text)).ids for text in requests]
+    prompts = [chat.encode(conversation(text, OPENING)).ids[:-1] for text in requests]  # not ended
     sampler = job.model.sampler(_COOLER * config.stage.temperature, f"{config.seed}/edits/{step}")
     # An edit that is longer than its request could shorten nothing.
     samples = sampler.sample(prompts, [*map(job.settings.counter.count, requests)])
-    return [chat.decode(sample.ids) for sample in samples]
+    return [OPENING + chat.decode(sample.ids) for sample in samples]
 
 
 def reinforce(job: Job, kept: Sequence[Row]) -> float:
