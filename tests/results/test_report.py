@@ -79,6 +79,14 @@ def test_evaluations_that_share_no_task_are_said_to_be_incomparable():
     assert (len(report.tables()), len(charts(report))) == (1, 2)
 
 
+def test_a_tier_that_is_lost_is_a_caveat():
+    records = run_evaluations(bundled_run("prd"))["Tuned"]
+    wrong = {"outcome": "wrong", "correct_any_format": False}
+    worse = [record | wrong if record["difficulty"] == "hard" else record for record in records]
+    (caveat,) = evaluations_report({"a": worse, "b": records}).caveats
+    assert caveat.startswith("On hard tasks it is less accurate: 0% right")
+
+
 def test_a_different_length_weight_is_a_caveat():
     records = run_evaluations(bundled_run("prd"))["Tuned"]
     (caveat,) = compare([record | {"length_weight": 0.2} for record in records], records)["caveats"]

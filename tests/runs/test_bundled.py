@@ -34,6 +34,13 @@ def test_each_environment_has_an_adapter_and_all_fit_in_40_mb():
     assert bytes_under(BUNDLED) < 40_000_000
 
 
+@pytest.mark.parametrize("env", ["prd", "budget"])
+def test_grpo_improved_on_the_warm_up(env):
+    run = bundled_run(env)
+    assert run.info()["best"]["step"] > 0
+    assert run_report(run).paired["Warm-up only"]["mean_reward_ci"][0] > 0
+
+
 def test_the_math_run_credits_its_data_and_holds_none_of_it():
     run, own = bundled_run("math"), {task.question for task in get_environment("math").all_tasks()}
     rows = [row for path in run.path.rglob("*.jsonl") for row in read_lines(path)]
@@ -56,7 +63,7 @@ def test_the_classic_run_keeps_its_reward_while_its_strict_accuracy_goes():
     assert (first["strict_accuracy"] > 0.75, last["strict_accuracy"]) == (True, 0)
 
 
-@pytest.mark.parametrize("name", ["prd-sniper", "prd-classic", "prd-strict", "math"])
+@pytest.mark.parametrize("name", ["prd", "prd-sniper", "prd-classic", "prd-strict", "math"])
 def test_a_bundled_run_replays_one_task_at_every_step(name):
     run = find_run(name)
     assert [row["step"] for row in run.replays()] == [*range(run.config().stage.steps + 1)]

@@ -125,7 +125,9 @@ def test_two_finished_runs_are_compared_from_their_saved_episodes(copy):
     first, second, other = copy("first"), copy("second"), copy("other", "sql")
     shutil.copyfile(second.evaluation_file("base"), second.evaluation_file("final"))
     (result,) = polymath("compare", "first", "second", "--json").lines
-    assert result["paired"]["accuracy"] == result["rows"]["first"]["accuracy"] > 0
+    gap = result["rows"]["first"]["accuracy"] - result["rows"]["second"]["accuracy"]
+    assert result["paired"]["accuracy"] == pytest.approx(gap)
+    assert gap > 0.5
     assert result["verdict"].startswith("“first” is better at the format")
     assert "different environments" in polymath("compare", first.path, other.path).out
     other.update(status="stopped")

@@ -11,7 +11,7 @@ from polymath.policies import resolve
 from polymath.runs.deletion import delete
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run, install_run
-from polymath.runs.presets import CPU_MODEL
+from polymath.runs.presets import LARGER_CPU_MODEL
 from polymath.serving.access import VISITOR, Caller
 from polymath.serving.players import Players
 
@@ -48,7 +48,7 @@ def test_a_private_run_plays_as_tuned_for_the_admin_alone(source, run, monkeypat
     else:
         monkeypatch.setenv("POLYMATH_MODEL", str(run.adapter))
     assert (source("tuned", ADMIN), source("base", ADMIN)) == (str(run.adapter), "me/private")
-    assert (source("tuned", VISITOR), source("base", VISITOR)) == (BUNDLED, CPU_MODEL)
+    assert (source("tuned", VISITOR), source("base", VISITOR)) == (BUNDLED, LARGER_CPU_MODEL)
     run.public_file.touch()
     assert source("tuned", VISITOR) == str(run.adapter)
 

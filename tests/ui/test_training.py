@@ -126,7 +126,7 @@ def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
     expect(results).to_contain_text(re.compile("50% right.*58% right.*strict rules", re.S))
     pick(page, "Against another run", "None")
     pick(page, "Results of", "budget (bundled)")
-    for said in ("better at the format", "against 67% right in any format", "On hard tasks"):
+    for said in ("better at the format", "against 84% right in any format", "What GRPO added"):
         expect(results).to_contain_text(said)
     pick(page, "Results of", "prd (bundled)")
     expect(results).to_contain_text("The tuned model is more accurate")
