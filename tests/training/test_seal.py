@@ -11,7 +11,7 @@ from polymath.runs.folder import Run
 from polymath.runs.presets import Preset, configure, follow_up
 from polymath.runs.recipe import Recipe
 from polymath.training import worker
-from polymath.training.seal import rounds, writer, solver
+from polymath.training.seal import rounds, solver, writer
 from polymath.training.seal.edits import Edit, selections
 from polymath.training.seal.verdicts import Standing, judge_edit, with_choice
 from tests.support.command import polymath

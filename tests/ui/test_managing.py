@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from polymath.runs.folder import Run
 from polymath.runs.home import bundled_run
 from tests.support.app import ADMIN_TOKEN
-from tests.support.browsing import expect_message, field, open_tab, pick, press, unfold
+from tests.support.browsing import expect_message, field, open_tab, pick, press, tick, unfold
 
 pytestmark = pytest.mark.xdist_group("public")
 
@@ -39,7 +39,7 @@ def test_the_admin_renames_compares_and_deletes_a_run_and_then_signs_out(visit, 
     unfold(page, "Overlay the curves of runs")
     expect(page.locator("#overlay-charts")).to_contain_text("questions")
     unfold(page, "Or compare any two players")
-    pick(page, "Environment", "SQL")
+    tick(page, "SQL through MCP")
     pick(page, "First player", "Run Shop")
 
     open_tab(page, "Training")
