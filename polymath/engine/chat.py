@@ -107,6 +107,11 @@ class ChatFormat:
             logprobs += message.logprobs or [None] * len(part)
         return Transcript(ids, mask, logprobs, tuple(messages))
 
+    def begun(self, messages: Sequence[Message], thinking: bool = False) -> Transcript:
+        """With the last reply left open, for the model to go on from."""
+        whole = self.encode(messages, thinking)
+        return Transcript(whole.ids[:-1], whole.mask[:-1])
+
     def decode(self, ids: Sequence[int]) -> str:
         """A reply's text. Special tokens inside it stay, so that none is free of charge."""
         body = ids[:-1] if ids and ids[-1] in self.stop_ids else ids

@@ -10,7 +10,6 @@ from polymath.results.records import Record, clusters, rewards
 from polymath.results.summary import Figures, correct, correct_any_format, flatten
 from polymath.runs.storage import Row
 
-FEWER_TASKS = "One side played only"
 _TERMS = {
     "env": "environments",
     "rules": "rules",
@@ -54,8 +53,9 @@ def compare(
     first: Sequence[Record],
     second: Sequence[Record],
     names: tuple[str, str] = ("The first", "the second"),
+    sampled: bool = False,
 ) -> Comparison:
-    """Differences are the first less the second."""
+    """Differences are the first less the second. `sampled`: one was meant to play fewer tasks."""
     ours, theirs = on_shared_tasks(first, second)
     pairs = list(zip(ours, theirs, strict=True))
     graded = [[r for r in side if r["outcome"] != "scored"] for side in (ours, theirs)]
@@ -72,7 +72,7 @@ def compare(
         ),
     }
     format_asked = all(record.get("format_asked", True) for record in (*ours, *theirs))
-    caveats = _caveats(first, second, len(pairs))
+    caveats = _caveats(first, second, len(pairs), sampled)
     mostly_format = _format_caveat(differences["accuracy"], any_format) if format_asked else []
     if format_asked:
         judged = {name: differences[name] for name in _WORDS if name in differences}
@@ -176,7 +176,9 @@ def _listed(words: Sequence[str], joiner: str) -> str:
     return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else words[0]
 
 
-def _caveats(first: Sequence[Record], second: Sequence[Record], pairs: int) -> list[str]:
+def _caveats(
+    first: Sequence[Record], second: Sequence[Record], pairs: int, sampled: bool
+) -> list[str]:
     caveats = [
         f"These were made with different {term}: {first[0].get(key)} and {second[0].get(key)}."
         for key, term in _TERMS.items()
@@ -187,8 +189,8 @@ def _caveats(first: Sequence[Record], second: Sequence[Record], pairs: int) -> l
     ours, theirs = ({record["task_hash"] for record in side} for side in (first, second))
     if not (ours >= theirs or theirs >= ours):
         caveats.append(f"These were made on different tasks. Only the {pairs} shared are compared.")
-    elif ours != theirs:
-        caveats.append(f"{FEWER_TASKS} {pairs} of the tasks, so only those are compared.")
+    elif ours != theirs and not sampled:
+        caveats.append(f"One side played only {pairs} of the tasks, so only those are compared.")
     limits = {r["task_hash"]: (r["token_limit"], r["turn_limit"]) for r in second}
     if any(
         limits.get(r["task_hash"]) not in (None, (r["token_limit"], r["turn_limit"])) for r in first

@@ -160,7 +160,9 @@ def _as_agreement(table: Table) -> Table:
     )
 
 
-def evaluations_report(evaluations: Evaluations, notes: Sequence[str] = ()) -> Report:
+def evaluations_report(
+    evaluations: Evaluations, notes: Sequence[str] = (), sampled: bool = False
+) -> Report:
     """The first evaluation against each of the others. `notes` lead its caveats."""
     (label, first), *others = evaluations.items()
     name = TUNED if label == EVALUATIONS["final"] else f"“{label}”"
@@ -172,7 +174,9 @@ def evaluations_report(evaluations: Evaluations, notes: Sequence[str] = ()) -> R
     if not others:
         summary = f"{name} has nothing to be compared with ({result_of(first)})."
         return Report(summary, caveats=notes, players=players, metrics=metrics)
-    paired = {label: compare(first, records, (name, f"“{label}”")) for label, records in others}
+    paired = {
+        label: compare(first, records, (name, f"“{label}”"), sampled) for label, records in others
+    }
     against = baseline(evaluations)
     second = evaluations[against]
     summary = _verdict(first, second, (name, _BASELINES.get(against, f"“{against}”")))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from polymath.envs import environment_names, get_environment
 from polymath.errors import InputError
 from polymath.results import mistakes
-from polymath.results.comparison import FEWER_TASKS, compare, run_differences
+from polymath.results.comparison import compare, run_differences
 from polymath.results.decision import AGREEMENT, SavedDecision, recommended_episodes
 from polymath.results.diagnosis import diagnose
 from polymath.results.records import as_records
@@ -69,7 +69,8 @@ def closing_report(run: Run) -> Report:
     waiting = f"The run is {run.status()}, so there is no verdict yet."
     if not evaluations:
         return Report(waiting)
-    report = evaluations_report(evaluations)
+    # A decision's rivals are meant to play fewer tasks, and its evidence says how many.
+    report = evaluations_report(evaluations, sampled=run.config().evaluation.decide)
     if not (final := evaluations.get(EVALUATIONS["final"])):
         return Report(waiting, players=report.players, metrics=report.metrics)
     caveats = [*strict_verdicts(final, TUNED), *report.caveats]
@@ -125,8 +126,6 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
     played = recommended_episodes(run)
     wrong, confused = mistakes.mistakes(played), mistakes.confusions(played)
     taught = saved.get("accuracy_is") == AGREEMENT
-    # Its rivals are meant to play fewer tasks, and the evidence says how many.
-    caveats = [one for one in report.caveats if not one.startswith(FEWER_TASKS)]
     more = {"gains": gains, "mistakes": wrong, "confusions": confused, "training": spent}
     return replace(
         report,
@@ -134,7 +133,7 @@ def _decided(report: Report, run: Run, saved: SavedDecision) -> Report:
         decision=saved["decision"],
         evidence=saved.get("evidence", ()),
         training=sentences(spent) if spent else (),
-        caveats=[*([_TAUGHT] if taught else []), *_in_any_format(saved), *caveats],
+        caveats=[*([_TAUGHT] if taught else []), *_in_any_format(saved), *report.caveats],
         classes=saved["by_class"],
         prompt=saved["best_prompt"] if saved["decision"] == "prompt" else None,
         handover=saved.get("handover"),

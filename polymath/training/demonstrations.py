@@ -177,9 +177,8 @@ def _reply_starts(job: Job, env: Environment[Task], tasks: Sequence[Task]) -> li
     starts = []
     for task in tasks:
         with Episode(job.env, task, job.settings) as episode:
-            begun = Message("assistant", env.reply_start(task))
-            whole = job.model.base.chat.encode([*episode.messages, begun], episode.thinking)
-        starts.append(Transcript(whole.ids[:-1], whole.mask[:-1]))  # without the end token
+            messages = [*episode.messages, Message("assistant", env.reply_start(task))]
+            starts.append(job.model.base.chat.begun(messages, episode.thinking))
     return starts
 
 

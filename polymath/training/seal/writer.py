@@ -77,7 +77,7 @@ def _rules_that_shorten(job: Job, solved: Solved) -> list[str]:
 def write_edits(job: Job, requests: Sequence[str], step: int) -> list[str]:
     """Each is begun for the writer, which may otherwise skip the opening."""
     chat, config = job.model.base.chat, job.config
-    prompts = [chat.encode(conversation(text, OPENING)).ids[:-1] for text in requests]  # not ended
+    prompts = [chat.begun(conversation(text, OPENING)).ids for text in requests]
     sampler = job.model.sampler(_COOLER * config.stage.temperature, f"{config.seed}/edits/{step}")
     # An edit that is longer than its request could shorten nothing.
     samples = sampler.sample(prompts, [*map(job.settings.counter.count, requests)])
