@@ -11,6 +11,7 @@ from jinja2 import TemplateError
 
 from polymath.core.episode import Episode, Message
 from polymath.errors import InputError
+from polymath.grading.text import composed
 
 # Greedy thinking falls into loops, which would make a model look long and wrong.
 THINKING_TEMPERATURE = 0.6
@@ -129,10 +130,10 @@ class ChatFormat:
     def _encode_reply(self, text: str, thinking: bool) -> tuple[int, ...]:
         if self._still_thinking(text, thinking):
             text = f"\n{_END_THINK}\n\n{text}"
-        return (*self._ids(self._inert(text)), self.end_id)
+        return (*self._ids(self._inert(composed(text))), self.end_id)
 
     def _encode_opening(self, system: str, user: str, thinking: bool) -> tuple[int, ...]:
-        system, user = self._inert(system), self._inert(user)
+        system, user = self._inert(composed(system)), self._inert(composed(user))
         if system:
             try:
                 return self._ids(self.render([("system", system), ("user", user)], thinking))

@@ -66,7 +66,7 @@ def parse_file(data: bytes, source: str, names: Names, note: Note, sheet: str | 
             raise too_many_rows(source)
         rows.append(row)
     if not rows:
-        raise InputError(f"{source} has no rows. Give a question and an answer in each.")
+        raise InputError(f"{source} has no rows. Give one for each question.")
     return rows
 
 

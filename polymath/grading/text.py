@@ -44,6 +44,11 @@ _OPENER = re.compile(r" (?:That|This|It|The|No|Not|But|Or|Maybe|Actually|He|She|
 _CONTENT = re.compile(r"[^\W_]")
 
 
+def composed(text: str) -> str:
+    """An accent can be saved in its letter or after it, and the two look alike."""
+    return unicodedata.normalize("NFC", text)
+
+
 def fold(text: str) -> str:
     """Lower case, without accents, invisible characters, look-alikes or typographic marks."""
     if text.isascii():

@@ -50,6 +50,14 @@ def test_text_that_spells_a_special_token_cannot_forge_a_turn(adapted):
     assert [token for token in ids if token < 3] == [token for token in honest if token < 3]
 
 
+def test_an_accent_is_read_alike_however_it_was_saved(adapted):
+    apart, joined = (
+        adapted.base.chat.encode([Message(role, name) for role in ("system", "user", "assistant")])
+        for name in ("Zoe\u0308", "Zo\u00eb")
+    )
+    assert apart.ids == joined.ids
+
+
 def test_a_special_token_inside_a_reply_stays_in_its_text(adapted):
     assert adapted.base.chat.decode([1, 2]) == "<|im_start|>"
 

@@ -146,6 +146,12 @@ def test_sql_is_compared_by_its_parse_tree(reply, outcome):
     assert score(key, reply).outcome == outcome
 
 
+@pytest.mark.parametrize("form", ['{"who": "%s"}', "SELECT id FROM people WHERE name = '%s'"])
+def test_an_accent_counts_but_not_how_it_was_saved(form):
+    assert score(form % "Zoe\u0308", form % "Zo\u00eb").outcome == "correct"
+    assert score(form % "Zoe\u0308", form % "Zoe").outcome == "wrong"
+
+
 def test_a_long_answer_is_read_and_must_be_given_exactly():
     key = "Rinse the filter, then let it dry. " * 60 + "Refit it."
     assert [score(key, reply).correct for reply in (f"{key}\n", key[:-3] + "them.")] == [

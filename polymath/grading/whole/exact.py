@@ -1,14 +1,13 @@
 """Code, an identifier or a sentence, in which any one character may matter."""
 
 import re
-import unicodedata
 from itertools import zip_longest
 
 from polymath.grading.english import ARTICLES, AUXILIARIES, LINKS, is_function_word
 from polymath.grading.extract import without_thinking
 from polymath.grading.judge import Verdict
 from polymath.grading.key import AnswerKey
-from polymath.grading.text import fold, normalise, quoted, words
+from polymath.grading.text import composed, fold, normalise, quoted, words
 from polymath.grading.whole.fence import unfenced
 
 _LONGEST_PHRASE, _LONGEST_NAME = 5, 12  # words
@@ -84,4 +83,4 @@ def _is_same_excerpt(wanted: str, said: str, passage: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", unfenced(text))
+    return composed(unfenced(text))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from polymath.grading.judge import Parts, Verdict
 from polymath.grading.key import AnswerKey
-from polymath.grading.text import encodable, quoted
+from polymath.grading.text import composed, encodable, quoted
 from polymath.grading.whole.fence import unfenced
 
 Path = tuple[str | int, ...]
@@ -194,6 +194,8 @@ def _field(path: Path, is_call: bool) -> str:
 
 def _same(one: Any, other: Any) -> bool:
     """20.0 is 20, but true is not 1."""
+    if isinstance(one, str) and isinstance(other, str):
+        return composed(one) == composed(other)
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 

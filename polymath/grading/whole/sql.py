@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from polymath.grading.judge import Parts, Verdict
 from polymath.grading.key import AnswerKey
-from polymath.grading.text import quoted
+from polymath.grading.text import composed, quoted
 from polymath.grading.whole.fence import unfenced
 
 _DIALECTS = ("sqlite", "postgres", "mysql", "tsql", "bigquery")
@@ -73,7 +73,7 @@ def _parse(text: str, dialect: str) -> _Parsed | None:
     import sqlglot  # it takes a fifth of a second, and most files hold no SQL
     from sqlglot import exp
 
-    if len(text := unfenced(text)) > _MOST_CHARACTERS:
+    if len(text := composed(unfenced(text))) > _MOST_CHARACTERS:
         return None
     try:
         tokens = sqlglot.tokenize(text, dialect)
