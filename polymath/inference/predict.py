@@ -1,9 +1,11 @@
 """Answer every row of a file, in order, and hand the unsure ones on."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from polymath.core.display import counted
 from polymath.core.episode import Reply
 from polymath.core.loop import Policy
 from polymath.errors import InputError, PolicyError
@@ -51,7 +53,12 @@ def read_rows(
     }
     if not isinstance(given, str | Path):
         given = [{"question": one} if isinstance(one, str) else one for one in given]
-    return read_requests(given, note, columns or {}, usual)
+    rows = read_requests(given, note, columns or {}, usual)
+    requests = (_request(predictor, row) for row in rows)
+    causes = Counter(one.unfamiliar for one in requests if isinstance(one, Request))
+    for cause in filter(None, causes):
+        note(f"A request with {cause} is never sure: {counted(causes[cause], 'row')} here.")
+    return rows
 
 
 def lines(predictor: Predictor, rows: Sequence[Row], fallback: Policy | None) -> Iterator[Line]:

@@ -37,7 +37,7 @@ class Request:
     system: str = ""  # its own, where that is not above it
     tools: str = ""  # likewise
     options: tuple[str, ...] = ()  # its own choices or tools, if the run's differed by row
-    familiar: bool = True  # whether it has the run's prompt and tools
+    unfamiliar: str = ""  # what it has that the run was not tested on
 
 
 @dataclass(frozen=True)
@@ -114,16 +114,22 @@ class Predictor:
         above += [HOW_TO_CALL + tools.text] if opened.shows_tools and tools.text else []
         question = with_context(read_question(row), [*above, *texts(row.get("context"))])
         choices = tuple(row.get("choices") or ()) if self._has_choices else ()
-        familiar = not system or system in self._prompts or len(self._prompts) > _MOST_PROMPTS
-        familiar &= opened.shows_tools or not tools.text or in_any_order(tools.text) in self._tools
-        familiar &= self._has_history or "\nAssistant: " not in question
         return Request(
             question + lettered(choices),
             "" if opened.shows_system else system,
             "" if opened.shows_tools else tools.text,
             choices or (tools.names if opened.shows_tools else ()),
-            familiar,
+            self._unfamiliar(system, tools.text, question),
         )
+
+    def _unfamiliar(self, system: str, tools: str, question: str) -> str:
+        if system and system not in self._prompts and len(self._prompts) <= _MOST_PROMPTS:
+            return "a system prompt other than the run's"
+        if tools and not self.opened.shows_tools and in_any_order(tools) not in self._tools:
+            return "tools other than the run's"
+        if "\nAssistant: " in question and not self._has_history:
+            return "earlier turns, which the run's rows lack"
+        return ""
 
     def answer(self, requests: Sequence[Request]) -> list[Prediction]:
         tasks = (Task(id="request", question=one.question) for one in requests)
@@ -141,7 +147,7 @@ class Predictor:
         """With its own prompt and tools or, failing those, what the run's rivals were told."""
         tools = request.tools and HOW_TO_CALL + request.tools
         own = request.system or self.opened.env.briefing or self.opened.env.instructions
-        system = f"{own}\n\n{tools}".strip() if tools or not request.familiar else self._briefing
+        system = f"{own}\n\n{tools}".strip() if tools or request.unfamiliar else self._briefing
         return asking.request(system, request.question)
 
     def _judged(self, request: Request, reply: Reply | PolicyError) -> Prediction:
@@ -150,7 +156,7 @@ class Predictor:
         text = without_thinking(reply.text).strip()
         usable = not reply.cut_off and self._is_well_formed(request, text)
         confidence = math.exp(sum(reply.logprobs)) if usable else 0.0
-        sure = request.familiar and is_sure(confidence, self.threshold)
+        sure = not request.unfamiliar and is_sure(confidence, self.threshold)
         return Prediction(text, confidence, sure, max(0, len(reply.token_ids or ()) - 1))
 
     def _is_well_formed(self, request: Request, text: str) -> bool:

@@ -35,6 +35,7 @@ from polymath.serving.load import MAX_BODY_BYTES, Batches, Busy, read_body
 
 _BODY = "The request body"
 _AT_ONCE, _MOST_WAITING = 32, 512  # requests
+_LOG = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -94,6 +95,7 @@ class _Service:
         self._predictor, self._fallback, self._name = predictor, fallback, predictor.run.name
         self._own = Batches(predictor.answer, _AT_ONCE, _MOST_WAITING)
         self._others = Batches(self._ask_fallback, _AT_ONCE, _MOST_WAITING)
+        self._told = {""}  # each cause once, since a client repeats it in every request
 
     async def models(self, _: HttpRequest) -> Response:
         model = {"id": self._name, "object": "model", "created": 0, "owned_by": "polymath"}
@@ -115,7 +117,10 @@ class _Service:
             if relay is None:
                 raise
             return await chat_responses.relayed(relay.client, body, _mark("fallback"))
-        usual = request.familiar and _asks_nothing_special(body)
+        if request.unfamiliar not in self._told:
+            self._told.add(request.unfamiliar)
+            _LOG.warning("A request came with %s. Such a one is never sure.", request.unfamiliar)
+        usual = not request.unfamiliar and _asks_nothing_special(body)
         found = await self._own.run(request) if usual or not self._fallback else Prediction("")
         sure = usual and found.sure and _suits(body, found)
         if not sure and relay:

@@ -44,7 +44,10 @@ def test_a_log_gets_one_line_for_each_row_and_other_tools_or_prompts_are_not_sur
         {"messages": [{"role": "narrator", "content": "?"}]},
     ]
     (tmp_path / "log.jsonl").write_text(jsonl(*rows))
-    lines = polymath("predict", caller.path, tmp_path / "log.jsonl", "--json").lines
+    ran = polymath("predict", caller.path, tmp_path / "log.jsonl", "--json")
+    lines = ran.lines
+    for cause in ("a system prompt other", "tools other", "earlier turns"):
+        assert f"A request with {cause}" in ran.err
     assert [{key: line[key] for key in row} for row, line in zip(rows, lines, strict=True)] == rows
     assert [line["sure"] for line in lines] == [True, True, False, False, False, False]
     assert json.loads(lines[0]["reply"]) == json.loads(surest["expected_reply"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import sys
 import threading
@@ -134,6 +135,16 @@ def test_with_no_fallback_it_answers_and_marks_and_a_token_guards_it(sorter):
         False,
         "classifier",
     )
+
+
+def test_the_server_says_once_why_a_clients_requests_are_never_sure(sorter, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("polymath"), "propagate", True)
+    app = completions.app(Predictor(sorter), None, Access("127.0.0.1", None))
+    with TestClient(app, "http://127.0.0.1") as client:
+        for system in ("", "You are a poet.", "You are a pirate."):
+            messages = [{"role": "system", "content": system}, {"role": "user", "content": "Hi"}]
+            client.post("/v1/chat/completions", json={"messages": messages}).raise_for_status()
+    assert caplog.text.count("A request came with") == caplog.text.count("a system prompt") == 1
 
 
 def test_another_address_is_refused_without_a_token(sorter, monkeypatch):
