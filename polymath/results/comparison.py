@@ -140,7 +140,7 @@ def cut_off(name: str, records: Sequence[Record]) -> str:
         return ""
     return (
         f" {name[:1].upper()}{name[1:]} hit a limit on {missed} of the {len(records)} tasks "
-        "before it was right, and those count as wrong."
+        "with no right answer yet, and those count as wrong."
     )
 
 

@@ -23,6 +23,7 @@ from polymath.runs.storage import Row
 Evaluations = dict[str, list[Record]]  # by label; the first is compared with the rest
 
 TUNED = "The tuned model"
+_RESULT = ("accuracy", "mean_reward", "mean_tokens")
 _BASELINES = {EVALUATIONS["start"]: "the phase 1 model", EVALUATIONS["base"]: "the base model"}
 
 
@@ -84,7 +85,7 @@ class Report:
         labels = [EVALUATIONS[file] for file in (leader, *PLAYERS.values())]
         players = {label: self.players[label] for label in labels if label in self.players}
         warmup, tuned = (players.get(EVALUATIONS[file]) for file in ("warmup", "final"))
-        if warmup and tuned and {**warmup, "policy": ""} == {**tuned, "policy": ""}:
+        if warmup and tuned and all(warmup.get(key) == tuned.get(key) for key in _RESULT):
             del players[EVALUATIONS["warmup"]]
         return players
 
@@ -92,8 +93,13 @@ class Report:
         players = self.contenders
         names = {EVALUATIONS[file]: name for name, file in PLAYERS.items()}
         columns = {names[label]: label for label in players if names[label] != "commonest"}
+        tested = self.players[EVALUATIONS["final"]]["n"]
+        headings = {
+            name: label if (n := players[label]["n"]) == tested else f"{label}, on {n} in all"
+            for name, label in columns.items()
+        }
         return [
-            *([class_table(self.classes, columns)] if self.classes else []),
+            *([class_table(self.classes, headings)] if self.classes else []),
             *field_tables({label: players[label] for label in columns.values()}),
             *self.mistakes,
             *([handover_table(self.handover)] if self.handover and self.handover["curve"] else []),

@@ -80,7 +80,7 @@ def reveal(elem_id: str, *buttons: gr.Button) -> None:
 
 
 def warn_of_unknown_run() -> None:
-    gr.Warning("The run that the link names is not in the list, so another is shown.", title="")
+    gr.Warning("The run that the link names is not in the list.", title="")
 
 
 def step(title: str, hint: str) -> None:

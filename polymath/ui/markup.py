@@ -14,6 +14,7 @@ from polymath.ui.advice import for_the_page
 
 _MOST_CHARACTERS = 2000
 _NARROW_CHARACTERS = 42  # across a phone
+_JUDGES = {"KeywordJudge": "offline", "LocalJudge": "local model", "LLMJudge": "LLM"}
 
 
 def _is_wide(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> bool:
@@ -64,6 +65,7 @@ def _templates() -> jinja2.Environment:
         clipped=_clipped,
         counted=counted,
         duration=_duration,
+        judge=lambda name: _JUDGES.get(name, name),
         tone=_tone,
         words=lambda name: name.replace("_", " "),
     )

@@ -42,7 +42,6 @@ from polymath.ui.uploads import refusing_uploads_when_full
 _RELOAD_ON_SIGN_OUT = "(shown) => { if (shown.includes('Signing out')) location.reload(); }"
 # Higher than their limit, so that uploads and /api refuse in their own words.
 _MAX_REQUEST_BYTES = 2 * MAX_BODY_BYTES
-_JUDGES = {"KeywordJudge": "offline", "LocalJudge": "local model", "LLMJudge": "LLM"}
 _DOWNLOAD_SECONDS = 3600  # how long a file that was made for a download is kept
 
 
@@ -160,8 +159,7 @@ def build_page(judge: Judge, access: Access, players: Players) -> gr.Blocks:
 
 def _add_header(site: Site) -> None:
     def draw() -> str:
-        judge = type(site.judge).__name__
-        return render("header", players=site.players, judge=_JUDGES.get(judge, judge))
+        return render("header", players=site.players, judge=type(site.judge).__name__)
 
     def greet(call: Call) -> Updates:
         return {**refresh(call), site.visitor_key: call.caller.key or secrets.token_hex(16)}

@@ -37,8 +37,9 @@ def charts(report: Report) -> list[go.Figure]:
 
 def _classes(report: Report) -> dict[str, dict[str, float | None]]:
     player = player_for(report.decision)
+    several = len({row["by"] for row in report.classes}) > 1
     return {
-        f"{row['by']}: {row['class']:.24} ({row['n']})": {
+        f"{row['by']}: " * several + f"{row['class']:.24} ({row['n']})": {
             EVALUATIONS[file]: row["accuracy"].get(name) for name, file in PLAYERS.items()
         }
         for row in worst_classes(report.classes, player, _CLASSES_DRAWN)

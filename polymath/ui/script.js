@@ -73,6 +73,9 @@ window.polymath = {
   },
 };
 
+// With a <base>, Plotly names a chart's fills by the whole address, and loses them when that changes.
+if (document.baseURI === new URL(".", location).href) document.querySelector("base")?.remove();
+
 if (polymath.linked("tab") === "function") {
   polymath.link("tab", "audit");
   polymath.link("reward", "function");

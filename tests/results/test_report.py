@@ -10,7 +10,7 @@ from polymath.results.comparison import compare
 from polymath.results.report import evaluations_report
 from polymath.results.run_report import run_evaluations, run_report
 from polymath.runs.folder import Run
-from polymath.runs.home import bundled_run
+from polymath.runs.home import EXAMPLE_RUN, bundled_run
 from polymath.runs.storage import read_lines, write_lines
 from polymath.ui.report import charts, conclusion
 from tests.support.command import polymath
@@ -48,8 +48,17 @@ def test_a_decision_says_which_accuracy_it_counts_where_the_two_differ(decided):
     decided.update(decision=saved)
     report = run_report(decided)
     assert "In any format, the tuned model is right on 100%" in report.caveats[0]
-    axes = [chart.layout.yaxis.title.text for chart in charts(report)]
+    overall, by_class = (chart.layout for chart in charts(report))
+    axes = [overall.yaxis.title.text, by_class.xaxis.title.text]
     assert axes == ["Right in any format", "Right in the format"]
+
+
+def test_the_example_shows_each_player_once_in_its_own_colour_and_who_played_fewer():
+    report = run_report(Run(EXAMPLE_RUN))
+    bars = charts(report)[1].data
+    assert [bar.name for bar in bars] == ["Tuned", "Best prompt", "Base", "Commonest answer"]
+    assert len({bar.marker.color for bar in bars}) == len(bars)
+    assert {"Tuned", "Base, on 16 in all"} <= set(report.tables()[0].columns)
 
 
 def test_a_verdict_says_which_accuracy_it_gives_where_the_two_differ():

@@ -32,6 +32,7 @@ def test_the_finished_example_can_be_read_tried_and_given_a_file(page):
     expect(page.locator("#shorten-decision")).to_be_in_viewport()
     expect(page.locator("#shorten-handover")).to_contain_text("Share answered")
     expect(page.locator("#shorten-replies .reply").first.locator("mark").first).to_be_visible()
+    expect(page.locator("#shorten-sure")).to_contain_text("Asking for less changes nothing")
     page.get_by_label("range slider for Page of replies").fill("20")
     expect(page.locator("#shorten-replies .chip")).to_have_text(["correct"] * 6)
 
@@ -46,6 +47,8 @@ def test_the_finished_example_can_be_read_tried_and_given_a_file(page):
     press(page, "Get the reply")
     expect(card(page, "Handed on")).to_have_text("Yes")
 
+    upload(page, "requests", "odd.csv", b"north,south\n1,2\n")
+    expect(page.locator("#predictions")).to_contain_text("Name its columns as in the run's own")
     upload(page, "requests", "new.csv", b"id,question\n7,=1+1\n8,Is Harbour open on Sat?\n")
     expect(page.locator("#predictions")).to_contain_text("answered 2 rows of new.csv")
     with page.expect_download() as download:

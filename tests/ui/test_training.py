@@ -116,6 +116,19 @@ def test_a_run_stops_resumes_and_exports_and_a_second_one_is_refused(page, app, 
     assert "adapter_model.safetensors" in zipfile.ZipFile(download.value.path()).namelist()
 
 
+def test_charts_keep_their_fills_when_the_address_changes(visit, app):
+    page = visit(app, "/?tab=shorten&run=nonesuch")
+    expect_message(page, "is not in the list")
+    page.goto(f"{app.url}/?tab=train&run=calls")
+    expect(page.locator("#groups")).to_contain_text("took no GRPO step")
+    expect(page.locator(".curves .js-plotly-plot:visible")).to_have_count(1)
+    for run in ("prd", "budget"):
+        pick(page, "Run", f"{run} (bundled)")
+        expect(page.locator("#run")).to_contain_text(run)
+        expect(page.locator(".curves .bars path[style*=url]").first).to_be_attached()
+        expect(page.locator(".curves .bars path[style*=http]")).to_have_count(0)
+
+
 def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
     page = visit(app, "/?tab=results&run=nonesuch")
     expect_message(page, "is not in the list")

@@ -9,15 +9,17 @@ from polymath.results.handover import Handover
 from polymath.results.summary import Summary
 from polymath.results.tables import IN_ANY_FORMAT
 from polymath.runs.folder import EVALUATIONS
-from polymath.ui.figures.base import add_bars, add_line, chart, error_bars, finished, label
+from polymath.ui.figures.base import SHARES, add_bars, add_line, chart, error_bars, finished, label
 
 _ACCURACY = "Accuracy", IN_ANY_FORMAT, "accuracy_any_format"
 _REWARD = "Reward", "Mean reward", "mean_reward"
-_ROWS = (
-    *("final", "base", "warmup", "prompt", "base_brief", "base_plain", "start", "last"),
-    *("classifier", "commonest"),
+# A row has one look in every run. Those that share one are never in the same chart.
+_LOOKS = (
+    *(["final"], ["base"], ["warmup"], ["prompt"], ["base_brief", "classifier"]),
+    *(["base_plain"], ["start", "commonest"], ["last"]),
 )
-_SERIES = {EVALUATIONS[row]: place for place, row in enumerate(_ROWS)}  # one look in every run
+_SERIES = {EVALUATIONS[row]: place for place, rows in enumerate(_LOOKS) for row in rows}
+_BAR = 13  # pixels
 
 
 def accuracy_against_tokens(summaries: Mapping[str, Summary]) -> go.Figure:
@@ -53,19 +55,23 @@ def accuracy_against_share(handover: Handover) -> go.Figure:
         spread = error_bars([handover["accuracy"]], [handover["accuracy_ci"]])
         point = [handover["share"]], [handover["accuracy"]]
         add_line(figure, "Sure replies", *point, mode="markers", error_y=spread, marker_size=11)
-    figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(tickformat=".0%")
+    figure.update_xaxes(tickformat=".0%", range=[0, 1.02]).update_yaxes(tickformat=".2~%")
     return finished(figure.update_layout(showlegend=True))
 
 
 def accuracy_by_class(
     players: Sequence[str], classes: Mapping[str, Mapping[str, float | None]], axis: str, by: str
 ) -> go.Figure:
-    figure = chart(f"Accuracy by {by}", f"{by.capitalize()} (tasks)", axis, height=360, share=True)
+    """The bars lie on their side, so that a phone has room for the classes' names."""
+    height = max(360, 150 + _BAR * len(classes) * (len(players) + 1))
+    figure = chart(f"Accuracy by {by}", axis, f"{by.capitalize()} (tasks)", height=height)
     for name in players:
         shares = [of_class.get(name) for of_class in classes.values()]
         # A bar with no height would look like a missing one.
         zeros = {"text": ["0" if one == 0 else "" for one in shares], "textposition": "outside"}
-        add_bars(figure, name, [*map(label, classes)], shares, _SERIES.get(name), **zeros)
+        names = [*map(label, classes)]
+        add_bars(figure, name, shares, names, _SERIES.get(name), orientation="h", **zeros)
+    figure.update_xaxes(**SHARES).update_yaxes(autorange="reversed", showgrid=False)
     return finished(figure.update_layout(showlegend=True), "These tasks have no answers")
 
 

@@ -171,6 +171,8 @@ class RunView:
             metrics, validations
         )
         steps = [(f"Step {row['step']}", row["step"]) for row in run.steps()]
+        if not (steps or running or config.stage.kind == "seal"):
+            figures = figures[:1]  # the warm-up's
         results = ""
         if status == "finished":
             report = run_report(run) if readable else closing_report(run).without_rows()
@@ -181,7 +183,7 @@ class RunView:
             self._timer: gr.Timer(active=running),
             self._stop: gr.update(interactive=running, value="Stop and save"),
             self._resume: gr.update(interactive=status not in ("running", "finished")),
-            self.play: gr.update(interactive=usable and playable),
+            self.play: gr.update(interactive=usable, visible=playable),
             **self._export.show(call, run if readable else None),
             self._step: gr.update(choices=[("Latest", _LATEST), *steps]),
             self._results: results,
@@ -206,4 +208,6 @@ class RunView:
         step = controls.whole_number(call[self._step] or len(run.steps()), "The step")
         if run.config().stage.kind == "seal":
             return {self._groups: render("edits", step=step, edits=run.edits(step))}
+        if not step and run.status() != "running":
+            return {self._groups: notice("This run took no GRPO step, so it has no groups.")}
         return {self._groups: render("groups", step=step, episodes=run.episodes(step))}

@@ -39,6 +39,7 @@ class ShortenRun:
         on, reads, writes = site.on, self.reads, self.writes
         looks = [tab.select, self._timer.tick, site.admin_token.submit]
         on(looks, self.watch, reads, writes, newest_wins=True)
+        on([tab.select], self._check_link, [site.run], [])
         on(
             [site.picked(self._picker)],
             self._pick,
@@ -94,6 +95,12 @@ class ShortenRun:
     def follow(self, call: Call, run: Run) -> Updates:
         linked = {self._site.run: run_key(run)}
         return linked | self.watch(call.having(linked))
+
+    def _check_link(self, call: Call) -> Updates:
+        linked = linked_key(call.text(self._site.run))
+        if linked and linked not in {*map(run_key, preparing_runs()), *run_lines()}:
+            controls.warn_of_unknown_run()
+        return {}
 
     def _open_example(self, call: Call) -> Updates:
         return self.follow(call, find_run(EXAMPLE_RUN))

@@ -13,6 +13,7 @@ from gradio.utils import get_upload_folder
 from polymath.core.display import counted
 from polymath.core.task_rows import with_context
 from polymath.errors import InputError
+from polymath.files.record import ColumnError
 from polymath.inference.output import writing
 from polymath.inference.predict import AT_ONCE, lines, read_rows
 from polymath.inference.predictor import Predictor
@@ -35,6 +36,9 @@ from polymath.ui.uploads import PrivateFile
 _ASKING = threading.Lock()  # a predictor takes one caller at a time
 _LOADING = "Answering. A model's first load can take a minute."
 _CHANGED = "The run or the accuracy has changed."
+_ANY_ACCURACY = 0.01
+_AT_THE_FLOOR = " Asking for less changes nothing: the least confident few are always handed on."
+_MALFORMED = "the reply is cut off, or is not one of the run's tools, labels or forms"
 
 
 class UseModel:
@@ -44,7 +48,7 @@ class UseModel:
     def lay_out_trial(self) -> None:
         with gr.Row():
             with gr.Column(min_width=330) as self._choosing:
-                controls.step("Choose what to trust", "Less sure replies are handed on.")
+                controls.step("Choose what to trust", "The rest go to your larger model.")
                 self._accuracy = gr.Slider(
                     50, 99.9, 95, step=0.1, label="Accuracy wanted, %", interactive=True, buttons=[]
                 )
@@ -53,7 +57,7 @@ class UseModel:
                     self._sure = gr.HTML(elem_id="shorten-sure")
                     self._curve = controls.plot(elem_id="shorten-handover")
             with gr.Column(min_width=330):
-                controls.step("Try it", "Put any context above the request.")
+                controls.step("Try it", "Its confidence holds for requests like the file's.")
                 self._request = gr.Textbox(label="Request", lines=2, max_lines=8, interactive=True)
                 self._answer = gr.Button("Get the reply", variant="primary")
                 self._reply_area = ResultArea("prediction-area", "Press Get the reply.")
@@ -102,7 +106,10 @@ class UseModel:
             **accuracy,
             **self._choose(call.having(accuracy)),
             self._choosing: gr.update(visible=bool(run.info()["decision"].get("handover"))),
-            self._request: with_context(first["question"], first.get("context")),
+            self._request: gr.update(
+                value=with_context(first["question"], first.get("context")),
+                info="Put its context above it." if first.get("context") else "",
+            ),
             self._reply: "",
             self._told: "",
             self._download: gr.update(visible=False),
@@ -135,6 +142,9 @@ class UseModel:
             return {self._serve: shlex.join(line), self._sure: "", self._curve: None}
         taught = run.info()["decision"].get("accuracy_is") == AGREEMENT
         said = handover.sentence(found, "agrees with the teacher" if taught else "right")
+        loosest = handover_at(run, _ANY_ACCURACY)
+        if found["threshold"] and loosest and found["threshold"] == loosest["threshold"]:
+            said += _AT_THE_FLOOR
         return {
             self._serve: shlex.join(line),
             self._sure: notice(f"Asked for {100 * found['target']:g}%. {said}"),
@@ -155,13 +165,16 @@ class UseModel:
         try:
             predictor = self._predictor(call)
             with _ASKING:
-                (found,) = predictor.answer([predictor.request({"question": asked})])
+                (found,) = predictor.answer([request := predictor.request({"question": asked})])
             if found.error:
                 raise InputError(found.error)
         except InputError as error:
             yield {self._reply: notice(call.caller.told(for_the_page(error)), "bad")}
             return
         named = {"player": NAMES[predictor.player], "run": predictor.run.name, "request": asked}
+        named["cause"] = "" if found.confidence else _MALFORMED
+        if request.unfamiliar:
+            named["cause"] = f"the request has {request.unfamiliar}"
         yield {
             self._reply: render("prediction", found=found, threshold=predictor.threshold, **named)
         }
@@ -171,6 +184,9 @@ class UseModel:
         yield {**hidden, self._told: notice(_LOADING, "busy")}
         try:
             yield from self._answer_file(call, PrivateFile.uploaded(call.text(self._file)))
+        except ColumnError as error:  # the pickers above are for the file that is trained on
+            said = f"{error.message.statement} Name its columns as in the run's own file."
+            yield {self._told: notice(call.caller.told(said), "bad")}
         except InputError as error:
             yield {self._told: notice(call.caller.told(for_the_page(error)), "bad")}
 
@@ -194,8 +210,8 @@ class UseModel:
                         write(line)
                         sure, failed = sure + line["sure"], failed + bool(line["error"])
         said = (
-            f"Run {predictor.run.name} answered {counted(len(rows), 'row')} of {file.path.name}: "
-            f"{sure:,} sure, and {failed:,} with an error."
+            f"The run “{predictor.run.name}” answered {counted(len(rows), 'row')} of "
+            f"{file.path.name}: {sure:,} sure, and {failed:,} with an error."
         )
         notices = [(said, "warn" if failed else "good"), *((note, "plain") for note in notes)]
         label = f"Download {out.path.name}"

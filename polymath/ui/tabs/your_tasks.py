@@ -229,7 +229,7 @@ class _Reading:
         notes = [(note, "warn" if isinstance(note, Caution) else "plain") for note in self._notes]
         notes += [(warning, "warn") for warning in [too_small(self.own)] if warning]
         sound = all(tone == "plain" for _, tone in notes)
-        read = f"{self.file.path.name}: {sizes(self.own)}, scored as {self.own.title}."
+        read = f"{self.file.path.name}: {sizes(self.own)}."
         return [(read, "good" if sound else "plain"), *notes]
 
 
