@@ -34,7 +34,13 @@ EPISODES_EVERY = 10  # GRPO steps; the first and the last are kept too
 BATCH = 48
 
 
-def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | None) -> Path:
+def bundle(
+    source: Run,
+    name: str | None,
+    test_tasks: int | None,
+    base_tasks: int | None,
+    credit: str | None,
+) -> Path:
     config = source.config()
     if borrowed := source.start_adapter.is_dir() and not config.start:
         config = config.changed(model=base_model_of(str(source.start_adapter)))
@@ -72,11 +78,12 @@ def bundle(source: Run, name: str | None, test_tasks: int | None, credit: str | 
             )
         base = load_model(str(config.model), precision=config.precision).base
         for row, records in played.items():
-            if rest := plan.test[len(records) :]:
+            tasks = plan.test[:base_tasks] if row.startswith("base") else plan.test
+            if rest := tasks[len(records) :]:
                 policy, prompt = players[row].policy(base), players[row].prompt
                 for batch in evaluate(plan.env, policy, rest, plan.settings, prompt, batch=BATCH):
                     records += batch
-            write_lines(target.evaluation_file(row), records[: len(plan.test)])
+            write_lines(target.evaluation_file(row), records[: len(tasks)])
         shutil.rmtree(destination, ignore_errors=True)
         shutil.copytree(target.path, destination)
     destination.chmod(0o755)
@@ -173,10 +180,11 @@ if __name__ == "__main__":
     parser.add_argument("run")
     parser.add_argument("--name", help="Bundle it under another name, without its adapter.")
     parser.add_argument("--test-tasks", type=int, help="Extend its comparison to this many tasks.")
+    parser.add_argument("--base-tasks", type=int, help="Fewer for the base model, which is slow.")
     parser.add_argument("--credit", help="A sentence that names the public data in its task file.")
     given = parser.parse_args()
     run = find_run(given.run)
     if run.config().planned:
         print(bundle_example(run))
     else:
-        print(bundle(run, given.name, given.test_tasks, given.credit))
+        print(bundle(run, given.name, given.test_tasks, given.base_tasks, given.credit))

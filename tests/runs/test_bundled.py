@@ -34,7 +34,7 @@ def test_each_environment_has_an_adapter_and_all_fit_in_40_mb():
     assert bytes_under(BUNDLED) < 40_000_000
 
 
-@pytest.mark.parametrize("env", ["prd", "budget"])
+@pytest.mark.parametrize("env", ["prd", "budget", "sql"])
 def test_grpo_improved_on_the_warm_up(env):
     run = bundled_run(env)
     assert run.info()["best"]["step"] > 0
