@@ -30,7 +30,7 @@ def stock_dtypes() -> list[str]:
 
 def measure(workload: str, given: argparse.Namespace, folder: Path) -> dict[str, Any]:
     terms = {"warmup": "usual", "groups": 2, "group_size": 8, **UNTESTED}
-    config = configure(workload, model=given.model, **terms)
+    config = configure(workload, model=given.model, credit_by_turn=False, **terms)
     adapter = (given.keep or folder) / f"{workload}-warm-up" / "adapter"
     if not adapter.is_dir():
         print(f"{workload}: warming up", file=sys.stderr)

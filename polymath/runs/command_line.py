@@ -46,7 +46,7 @@ def arguments(recipe: Recipe) -> list[str]:
         elif name == "weights":
             words += [flag(name), json.dumps(value)]
         elif isinstance(value, bool):
-            words.append(flag(name))
+            words.append(flag(name if value else f"no_{name}"))
         elif isinstance(value, tuple):
             words += [word for item in value for word in (flag(name), item)]
         elif value is not None or name == "difficulty":

@@ -48,7 +48,7 @@ _FULL = {
 PRESETS = {
     "quick": Preset(
         "About five minutes on two cores, on easy tasks. That is enough to see GRPO's gain in "
-        "the token budget game. In the others, most of the gain is the warm-up's.",
+        "the token budget and PRD games. In the others, most of the gain is the warm-up's.",
         {"difficulty": "easy", "steps": 8, "validate_every": 8},
         multi_turn={
             "warmup_steps": 44,
@@ -68,7 +68,22 @@ PRESETS = {
                 "validate_every": 4,
                 "validation_tasks": 32,
                 "test_tasks": 64,
-            }
+            },
+            "prd": {
+                "warmup": "protocol",
+                "warmup_steps": 64,
+                "warmup_batch": 4,
+                "warmup_learning_rate": 1e-3,
+                "steps": 10,
+                "groups": 4,
+                "group_size": 4,
+                "learning_rate": 1e-4,
+                "temperature": 0.6,  # at 1, so short a warm-up is seldom right, and GRPO unlearns
+                "credit_by_turn": True,
+                "validate_every": 10,
+                "validation_tasks": 12,
+                "test_tasks": 24,
+            },
         },
     ),
     "smoke": Preset(
@@ -130,6 +145,8 @@ def configure(env: str, preset: str = DEFAULT_PRESET, **changes: Any) -> Recipe:
         values["warmup"] = "sampled"
     if all(given.get(name, value) == value for name, value in OWN_TERMS.items()):
         values |= chosen.built_in.get(env, {})
+    if "length_weight" in given or given.get("scale_advantages"):  # they rank whole episodes
+        values.pop("credit_by_turn", None)
     return Recipe.from_json(nested(values | given))
 
 

@@ -43,8 +43,15 @@ def test_the_command_that_the_page_shows_starts_the_same_run(preset, own, monkey
 
 def test_the_quick_preset_takes_fewer_of_a_conversations_long_episodes():
     sizes = [configure(env).evaluation.test_tasks for env in ("prd", "sql", "budget", "math")]
-    assert sizes == [12, 12, 64, 24]
-    assert arguments(configure("prd", test_tasks=24))[-2:] == ["--test-tasks", "24"]
+    assert sizes == [24, 12, 64, 24]
+    assert arguments(configure("sql", test_tasks=24))[-2:] == ["--test-tasks", "24"]
+
+
+@pytest.mark.parametrize("own", [{"length_weight": 0.2}, {"scale_advantages": True}])
+def test_the_quick_presets_credit_by_turn_gives_way_to_a_flag_that_ranks_episodes(own):
+    assert configure("prd").stage.credit_by_turn
+    assert not configure("prd", **own).stage.credit_by_turn
+    assert "--no-credit-by-turn" in arguments(configure("prd", **own))
 
 
 def test_the_quick_preset_teaches_only_the_format_in_the_built_in_budget_game_alone():
