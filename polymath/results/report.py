@@ -93,7 +93,7 @@ class Report:
         players = self.contenders
         names = {EVALUATIONS[file]: name for name, file in PLAYERS.items()}
         columns = {names[label]: label for label in players if names[label] != "commonest"}
-        tested = self.players[EVALUATIONS["final"]]["n"]
+        tested = max(summary["n"] for summary in self.players.values())
         headings = {
             name: label if (n := players[label]["n"]) == tested else f"{label}, on {n} in all"
             for name, label in columns.items()

@@ -39,6 +39,7 @@ def test_a_run_with_no_tuned_row_says_that_it_must_wait(decided, decide, decisio
     told = run_report(decided).to_json()
     assert told["summary"].startswith("The run is stopped, so there is no")
     assert (told["decision"], told["results"]["paired"]) == (decision, {})
+    assert any("Base" in table.columns for table in run_report(decided).tables())
 
 
 def test_a_decision_says_which_accuracy_it_counts_where_the_two_differ(decided):
