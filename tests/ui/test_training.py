@@ -141,9 +141,13 @@ def test_results_open_on_a_linked_run_and_compare_any_two_players(visit, app):
     pick(page, "Results of", "budget (bundled)")
     for said in ("better at the format", "against 84% right in any format", "What GRPO added"):
         expect(results).to_contain_text(said)
+    charts = page.locator("#result-charts .js-plotly-plot:visible")
+    pick(page, "Results of", "calls (bundled)")  # whose rows have no tiers
+    expect(results).to_contain_text("Use the tuned model")
+    expect(charts).to_have_count(2)
     pick(page, "Results of", "prd (bundled)")
     expect(results).to_contain_text("The tuned model is more accurate")
-    expect(page.locator("#result-charts .js-plotly-plot")).to_have_count(3)
+    expect(charts.nth(2)).to_contain_text("Tokens by difficulty")
     expect(page.locator("#results")).to_be_hidden()
     unfold(page, "Tables and downloads")
     expect(page.locator("#results")).to_contain_text("Tokens per constraint")

@@ -338,7 +338,9 @@ class Results:
             played = call[self._shown][first]  # rescoring may have ended an episode early
             notes = [*call[self._notes], *strict_verdicts(played, f"“{first}”")]
             report = evaluations_report(evaluations, notes)
-        figures = [*charts(report), tokens_by_difficulty(report.players)]
+        tiered = len(report.players[first]["by_difficulty"]) > 1
+        by_tier = gr.update(value=tokens_by_difficulty(report.players), visible=tiered)
+        figures = [*charts(report), by_tier]
         labelled = [{**row, "player": label} for label, rows in evaluations.items() for row in rows]
         with tempfile.TemporaryDirectory() as folder:
             paths = {button: Path(folder) / f"episodes.{s}" for s, button in self._files.items()}
