@@ -102,9 +102,9 @@ def run_around(adapter: str) -> Run | None:
     return run if folder.is_dir() and run.info_file.exists() else None
 
 
-def seen_by(model: str | None) -> Sides:
+def seen_by(model: str | None, built_in: bool = True) -> Sides:
     """An adapter that is trained further has seen the tasks of the run that made it."""
-    return sides_in([run]) if model and (run := run_around(model)) else {}
+    return sides_in([run], built_in) if model and (run := run_around(model)) else {}
 
 
 def save_sides(run: Run, env: Environment[Any], source: str | None) -> None:

@@ -32,7 +32,7 @@ from polymath.runs.home import model_source
 from polymath.runs.recipe import Recipe
 from polymath.runs.rewards import keep_reward
 from polymath.runs.storage import Row, replace_file, write_json, write_lines
-from polymath.runs.tasks import in_copies, keep_copies, open_new, run_around, save_sides
+from polymath.runs.tasks import in_copies, keep_copies, open_new, run_around, save_sides, seen_by
 
 GOLD_CHECKS = 200
 _REWARD_CHECKS = 4
@@ -232,8 +232,9 @@ def create(run: Run, plan: Plan, more: Row | None = None) -> None:
             config = replace(config, model=str(adapter))
     if config.problem.database:  # it may be large, so it is not copied
         config = config.changed(database=str(Path(config.problem.database).expanduser().resolve()))
-    if config.problem.tasks:
-        save_sides(run, plan.env, str(first.adapter) if config.start else config.model)
+    source = str(first.adapter) if config.start else config.model
+    if config.problem.tasks or seen_by(source, built_in=False):
+        save_sides(run, plan.env, source)
     if reward := plan.opened.reward:
         more["reward"] = keep_reward(run, reward)
         config = config.changed(reward=tuple(map(str, reward.sources)))

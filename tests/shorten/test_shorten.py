@@ -129,12 +129,12 @@ def test_rows_that_a_run_has_seen_are_never_held_out_for_it(shortened, tmp_path)
     assert (whole["n"], whole["seen_by_run"]) == (110, len(seen))
 
 
-def test_an_adapter_that_is_trained_further_remembers_what_it_saw(shortened, tmp_path):
+@pytest.mark.parametrize("on_a_file", [True, False])
+def test_an_adapter_that_is_trained_further_remembers_what_it_saw(shortened, tmp_path, on_a_file):
     _, first = shortened
     (tmp_path / "new.jsonl").write_text(jsonl(*sums(10)))
-    config = api.configure(
-        "budget", "smoke", tasks=str(tmp_path / "new.jsonl"), model=str(first.adapter)
-    )
+    tasks = str(tmp_path / "new.jsonl") if on_a_file else None
+    config = api.configure("budget", "smoke", tasks=tasks, model=str(first.adapter))
     create(second := Run(tmp_path / "run"), Plan.new(config))
     assert sides_in([first]).items() < sides_in([second]).items()
 
