@@ -32,6 +32,10 @@ from polymath.training.plan import Plan
 
 EPISODES_EVERY = 10  # GRPO steps; the first and the last are kept too
 BATCH = 48
+ON_OWN_TASKS = (
+    "Its curves cover that file's tasks. Its saved episodes and its comparison are on "
+    "Polymath's own tasks alone."
+)
 
 
 def bundle(
@@ -46,8 +50,8 @@ def bundle(
         config = config.changed(model=base_model_of(str(source.start_adapter)))
     if source.status() != "finished" or Path(str(config.model)).is_absolute():
         raise SystemExit("Bundle a finished run of a Hub model.")
-    if config.problem.tasks and (config.start or not credit):
-        raise SystemExit("A run on a task file needs --credit, and cannot follow another.")
+    if source.split_file.exists() and (config.start or not credit):
+        raise SystemExit("A run that learned a task file needs --credit, and cannot follow up.")
     if config.start and test_tasks:
         raise SystemExit("A follow-up's rows come from the run before it. Leave --test-tasks out.")
     destination = BUNDLED / (name or config.env)
@@ -62,13 +66,14 @@ def bundle(
     with tempfile.TemporaryDirectory() as scratch:
         target = Run(Path(scratch))
         copy_history(source, target)
-        if borrowed:  # its config named a local folder
-            first = Path(str(source.config().model))
-            made = shlex.join(arguments(Run(first.parent).config()))
-            note = f"It started from the {first.name} of: polymath {made}"
-            target.update(config=config.to_json(), notes=[*target.info()["notes"], note])
+        notes = [*target.info()["notes"], *filter(None, [credit])]
         if config.problem.tasks:
-            keep_own_tasks(source, target, plan, str(credit))
+            keep_own_tasks(target, plan)
+            notes.append(ON_OWN_TASKS)
+        if borrowed or config.problem.tasks:  # the config that is kept does not repeat the run
+            notes.append(f"{MADE_BY} {commands(source)}")
+            target.update(config=plan.config.to_json(), **plan.identity())
+        target.update(notes=notes)
         players = contestants(source, plan.env)
         if destination.name == config.env:
             halve_adapter(source, target)
@@ -138,6 +143,7 @@ def copy_history(source: Run, target: Run) -> None:
     config = source.config()
     steps = {1, config.stage.steps, *range(EPISODES_EVERY, config.stage.steps, EPISODES_EVERY)}
     kept = [source.info_file, source.metrics_file, source.validation_file, source.replay_file]
+    kept.append(source.split_file)  # no text; it keeps `eval` off the tasks that were trained on
     kept += source.path.glob("edits/*.jsonl")
     kept += map(source.episodes_file, steps)
     for path in filter(Path.exists, kept):
@@ -149,22 +155,23 @@ def copy_history(source: Run, target: Run) -> None:
         target.update(notes=[*source.info()["notes"], note])
 
 
-def keep_own_tasks(source: Run, target: Run, plan: Plan, credit: str) -> None:
-    """The split holds no text, and keeps `eval` from testing on a task that was trained on."""
+def keep_own_tasks(target: Run, plan: Plan) -> None:
     own = {task.question for task in plan.env.all_tasks()}
-    shutil.copyfile(source.split_file, target.split_file)
     for path in (target.replay_file, *target.path.glob("episodes/*")):
         if rows := [row for row in read_lines(path) if row["question"] in own]:
             write_lines(path, rows)
         else:
             path.unlink(missing_ok=True)
-    command = shlex.join(arguments(source.config()))
-    note = (
-        f"{credit} Its curves cover those tasks too. Its saved episodes and its comparison are on "
-        f"Polymath's own tasks alone. {MADE_BY} polymath {command}"
-    )
-    notes = [*target.info()["notes"], note]
-    target.update(notes=notes, config=plan.config.to_json(), **plan.identity())
+
+
+def commands(run: Run) -> str:
+    """Its own, after that of the run whose adapter it started from."""
+    config = run.config()
+    if config.start or not run.start_adapter.is_dir():
+        return f"polymath {shlex.join(arguments(config))}"
+    adapter = Path(str(config.model))
+    own = shlex.join(arguments(config.changed(model=f"first/{adapter.name}")))
+    return f"{commands(Run(adapter.parent))} --out first && polymath {own}"
 
 
 def halve_adapter(source: Run, target: Run) -> None:
@@ -181,7 +188,7 @@ if __name__ == "__main__":
     parser.add_argument("--name", help="Bundle it under another name, without its adapter.")
     parser.add_argument("--test-tasks", type=int, help="Extend its comparison to this many tasks.")
     parser.add_argument("--base-tasks", type=int, help="Fewer for the base model, which is slow.")
-    parser.add_argument("--credit", help="A sentence that names the public data in its task file.")
+    parser.add_argument("--credit", help="A sentence that names the public data that it learned.")
     given = parser.parse_args()
     run = find_run(given.run)
     if run.config().planned:

@@ -58,10 +58,10 @@ def _show(folder: str, as_json: bool) -> None:
         print_json({**report.to_json(), **line})
         return
     state = f"{line['status']}, {line['steps_done']}/{line['steps_total']} steps, {line['model']}"
-    # A bundled copy of a run on a task file has its command among its notes.
     sentences = (
         [state, line["error"], f"Go on with: {run.resume_command}"] if line["error"] else [state]
     )
+    # A bundled copy may have its command among its notes.
     if line["env"] in environment_names() and not any(MADE_BY in said for said in report.notes):
         sentences.append(f"{MADE_BY} polymath {shlex.join(arguments(run.config()))}")
     draw([Text(run.name, "\n".join(sentences)), *report.blocks()])
