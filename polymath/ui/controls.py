@@ -11,6 +11,7 @@ from polymath.core.environment import Environment
 from polymath.core.task import RULES, Task
 from polymath.envs import all_environments
 from polymath.errors import InputError
+from polymath.serving.load import MAX_BODY_BYTES
 from polymath.ui.markup import render
 from polymath.ui.site import Call, Updates
 
@@ -114,6 +115,10 @@ def whole_number(value: object, name: str) -> int:
 
 def plot(**more: Any) -> gr.Plot:
     return gr.Plot(show_label=False, min_width=320, **more)
+
+
+def upload(label: str, **more: Any) -> gr.File:
+    return gr.File(label=f"{label}, up to {MAX_BODY_BYTES >> 20} MB", **more)
 
 
 class ReplyForm:

@@ -19,7 +19,6 @@ from polymath.envs.sql.players import KEYLESS
 from polymath.envs.sql.tasks import SqlTask
 from polymath.errors import InputError, PolymathError, first_line
 from polymath.serving.access import VISITOR, Caller
-from polymath.serving.load import MAX_BODY_BYTES
 from polymath.serving.players import offered, prompting
 from polymath.ui import controls
 from polymath.ui.background import Cancelled, frames
@@ -91,10 +90,8 @@ class Ask:
                 self._question = gr.Textbox(_SAMPLE_QUESTION, label="Question for the database")
                 self._player = gr.Dropdown(players, label="Answered by", allow_custom_value=True)
                 ask = gr.Button("Ask the database", variant="primary")
-                self._upload = gr.File(
-                    label=f"Your own SQLite file, up to {MAX_BODY_BYTES // 2**20} MB",
-                    height=140,
-                    elem_id="ask-upload",
+                self._upload = controls.upload(
+                    "Your own SQLite file", height=140, elem_id="ask-upload"
                 )
                 self._path = gr.Textbox(
                     label="Or a path on this machine",

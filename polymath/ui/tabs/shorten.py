@@ -60,7 +60,7 @@ class Shorten:
                         lines=2,
                     )
                 with gr.Column(min_width=300):
-                    self._test = gr.File(label="Test file", height=130, elem_id="test-upload")
+                    self._test = controls.upload("Test file", height=130, elem_id="test-upload")
                     self._untest = gr.Button(visible=False)
             with gr.Row(elem_classes="toolbar"):
                 self._minutes = gr.Number(DEFAULT_MINUTES, label="Minutes", min_width=110)

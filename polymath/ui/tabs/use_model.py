@@ -68,7 +68,7 @@ class UseModel:
         with gr.Row():
             with gr.Column(min_width=330):
                 controls.step("Answer a file", "Its rows need no answers.")
-                self._file = gr.File(label="Requests to answer", height=130, elem_id="requests")
+                self._file = controls.upload("Requests to answer", height=130, elem_id="requests")
                 self._file_area = ResultArea("predictions-area", f"{_CHANGED} Upload it again.")
                 with self._file_area.column:
                     self._told = gr.HTML(elem_id="predictions")

@@ -20,7 +20,6 @@ from polymath.files.workbook import sheet_names
 from polymath.problem import Problem
 from polymath.results.task_set import preview, sizes, too_small
 from polymath.serving.examples import sample_file
-from polymath.serving.load import MAX_BODY_BYTES
 from polymath.ui import controls
 from polymath.ui.advice import for_the_page
 from polymath.ui.markup import notice, render
@@ -70,8 +69,8 @@ class YourTasks:
         controls.step("1. Upload a file", "A log of tool calls, or 50 or more questions.")
         with gr.Row():
             with gr.Column(min_width=330):
-                label = f"CSV, JSON, JSONL, XLSX or Parquet, up to {MAX_BODY_BYTES >> 20} MB"
-                self._upload_box = gr.File(label=label, height=150, elem_id="task-upload")
+                label = "CSV, JSON, JSONL, XLSX or Parquet"
+                self._upload_box = controls.upload(label, height=150, elem_id="task-upload")
                 with gr.Row():
                     self._sample = gr.Button("Try a sample file", min_width=140)
                     self.example = gr.Button("Open a finished run", min_width=180)
